@@ -1,0 +1,71 @@
+//! From a snapshot to findings. One rule a file, in `rules`.
+
+mod context;
+mod rules;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod unknown;
+pub mod verify;
+
+use serde::Serialize;
+
+use self::context::Context;
+pub use self::rules::RULES;
+pub use self::summary::{ComponentGroup, Summary};
+use crate::model::{Failure, Finding, Minor, Severity, Snapshot, Unknown, Waiver};
+use crate::provider::DesignOptions;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Whatever is fatal in this release is a blocker.
+    pub target: Option<Minor>,
+    pub waivers: Vec<Waiver>,
+    pub design: DesignOptions,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Audit {
+    schema_version: u32,
+    pub cluster: Summary,
+    pub components: Vec<ComponentGroup>,
+    pub findings: Vec<Finding>,
+    pub unknown: Vec<Unknown>,
+    /// Some of `unknown` was asked for. The rest would need host access, which was not.
+    #[serde(skip)]
+    pub incomplete: bool,
+}
+
+impl Audit {
+    pub fn has_unseen_component(&self) -> bool {
+        self.components.iter().any(|group| group.state == "unknown")
+    }
+
+    pub fn at_least(&self, severity: Severity) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(move |finding| finding.reaches(severity))
+    }
+}
+
+pub fn audit(snapshot: &Snapshot, options: &Options) -> Result<Audit, Failure> {
+    let context = Context::new(snapshot, options)?;
+    let mut findings: Vec<_> = RULES.iter().flat_map(|rule| rule.findings(&context)).collect();
+    waive(&mut findings, &options.waivers);
+    findings.sort_by_key(|finding| finding.severity);
+    let (asked, unasked) = unknown::list(&context);
+    Ok(Audit {
+        schema_version: 1,
+        cluster: summary::of_cluster(&context),
+        components: summary::of_components(&context),
+        findings,
+        incomplete: !asked.is_empty(),
+        unknown: [asked, unasked].concat(),
+    })
+}
+
+pub fn waive(findings: &mut [Finding], waivers: &[Waiver]) {
+    for finding in findings {
+        let may_be_waived = RULES.iter().any(|rule| rule.id == finding.rule && rule.waivable);
+        finding.waived = may_be_waived && waivers.iter().any(|waiver| waiver.covers(&finding.rule, &finding.subject));
+    }
+}

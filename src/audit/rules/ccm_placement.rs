@@ -1,0 +1,45 @@
+use super::{Context, Findings, Rule};
+use crate::model::{Kind, ObjectRef, ROLE_LABELS, is_managed};
+use crate::provider::SECURE_PORT;
+
+pub const RULE: Rule = Rule {
+    id: "ccm-placement",
+    waivable: true,
+    reason: "A CCM that has no Node to run on, or whose port, lock or name is taken, initialises nothing, and \
+        every tainted Node stays closed to new pods.",
+    check,
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    let snapshot = context.snapshot;
+    for second in snapshot.ccms.items().iter().skip(1).filter(|_| context.migrating) {
+        findings.block(&second.workload, "is a second CCM", "remove all but one");
+    }
+    let Some(design) = context.new_ccm().filter(|_| context.migrating) else { return };
+    if snapshot.nodes.value().is_some() && design.nodes().is_empty() {
+        findings.block(
+            design.workload(),
+            "no Node has a control-plane role label, so the CCM has nowhere to run",
+            format!("label the control plane's Nodes {}", ROLE_LABELS[0]),
+        );
+    }
+    for node in design.nodes() {
+        if let Some(holder) = snapshot.pods.value().and_then(|pods| pods.host_ports.get(&node.name)?.get(&SECURE_PORT))
+        {
+            findings.block(
+                node.subject(),
+                format!("{holder} holds the CCM's port {SECURE_PORT}"),
+                "move that pod to another port",
+            );
+        }
+    }
+    for object in snapshot.existing_objects.items().iter().filter(|object| !is_managed(object)) {
+        if let Some(kind) = Kind::of(object) {
+            findings.block(
+                ObjectRef::of(kind, object),
+                "has a name that the CCM needs, and ccmctl did not create it",
+                "delete it, if it is left from an earlier attempt",
+            );
+        }
+    }
+}

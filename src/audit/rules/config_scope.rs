@@ -1,0 +1,23 @@
+use super::{Context, Findings, Rule};
+use crate::model::REGION_LABELS;
+
+pub const RULE: Rule = Rule {
+    id: "config-scope",
+    waivable: true,
+    reason: "A CCM that looks in the wrong region is told, without any error, that a machine does not exist. All \
+        looks well until a Node is not Ready, and is deleted.",
+    check,
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    let Some(region) = context.new_ccm().and_then(|design| design.conversion.region.as_deref()) else { return };
+    for node in context.nodes_at_stake() {
+        if let Some(other) = node.twin_label(REGION_LABELS).filter(|other| *other != region) {
+            findings.block(
+                node.subject(),
+                format!("is in {other}, and the cloud config covers only {region}"),
+                "correct the region in the config",
+            );
+        }
+    }
+}

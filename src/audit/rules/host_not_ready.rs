@@ -1,0 +1,42 @@
+use super::{Context, Findings, Rule};
+use crate::flags;
+use crate::model::Host;
+
+/// Files, backups and their temporary copies are a few kilobytes each.
+const BYTES_NEEDED: u64 = 1 << 20;
+
+pub const RULE: Rule = Rule {
+    id: "host-not-ready",
+    waivable: false,
+    reason: "An edit needs flags that are written where ccmctl can change them and nothing else, and room on the \
+        host for the new file and its backup.",
+    check,
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    for instance in context.pending() {
+        let Some((host, planned)) =
+            context.snapshot.host(instance.node).zip(flags::host_edit(context.snapshot, instance))
+        else {
+            continue;
+        };
+        match planned {
+            Err(error) => findings.block(
+                instance.subject(),
+                format!("its flags cannot be edited: {error}"),
+                "write the cloud flags plainly, or make this edit by hand",
+            ),
+            Ok(edit) => {
+                for path in edit.files.iter().map(|(path, _)| path.as_str()).chain([Host::BACKUP_FOLDER]) {
+                    if host.free_space.get(path).is_some_and(|free| *free < BYTES_NEEDED) {
+                        findings.block(
+                            instance.subject(),
+                            format!("the file system of {path} is full or read-only"),
+                            "make room there",
+                        );
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,26 @@
+use super::{Context, Findings, Rule};
+use crate::model::Severity;
+
+pub const RULE: Rule = Rule {
+    id: "kube-proxy-name",
+    waivable: true,
+    reason: "kube-proxy finds local endpoints by its own name. If that is not the Node's name, Services with \
+        externalTrafficPolicy: Local fail their health checks.",
+    check,
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    let snapshot = context.snapshot;
+    let has_local_traffic = snapshot.load_balancers.items().iter().any(|balancer| balancer.local_traffic);
+    for proxy in snapshot.pods.value().filter(|_| context.migrating).into_iter().flat_map(|pods| &pods.kube_proxies) {
+        let name = proxy.hostname_override.as_ref().or(snapshot.host(&proxy.node).map(|host| &host.machine.hostname));
+        if let Some(name) = name.filter(|name| !name.eq_ignore_ascii_case(&proxy.node) && !name.contains("$(")) {
+            findings.add(
+                if has_local_traffic { Severity::Blocker } else { Severity::Warning },
+                format!("node/{}", proxy.node),
+                format!("its kube-proxy calls itself {name}"),
+                "give kube-proxy --hostname-override from spec.nodeName",
+            );
+        }
+    }
+}

@@ -1,0 +1,67 @@
+use super::{Context, Findings, Rule};
+use crate::flags::Flags;
+use crate::model::{Component, Controller, Severity, StepName};
+use std::collections::BTreeSet;
+
+pub const RULE: Rule = Rule {
+    id: "mixed-state",
+    waivable: true,
+    reason: "kube-controller-manager and a CCM hold different locks, so nothing stops both from running one \
+        controller. They then fight over load balancers and routes. Where neither runs it, nothing repairs \
+        them.",
+    check,
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    let snapshot = context.snapshot;
+    let managers: Vec<_> = context.of(Component::ControllerManager).collect();
+    for ccm in snapshot.ccms.items() {
+        let ccm_flags = Flags::of(&ccm.args);
+        for manager in &managers {
+            let shared = &manager.flags.in_tree_controllers() & &ccm_flags.ccm_controllers();
+            let take_turns =
+                [&manager.flags, &ccm_flags].iter().all(|flags| flags.switch("enable-leader-migration") == Some(true));
+            if !shared.is_empty() && !take_turns {
+                let message = format!("runs {}, and so does {}", Controller::list(shared), ccm.workload);
+                findings.block(manager.subject(), message, "set --controllers=cloud-node on the CCM");
+            }
+        }
+        if ccm.ready_pods == 0 {
+            findings.block(
+                &ccm.workload,
+                "none of its pods is ready",
+                "repair it, or delete it and run `ccmctl migrate`",
+            );
+        }
+    }
+    let settings: BTreeSet<_> = managers
+        .iter()
+        .map(|manager| (manager.flags.cluster_name(), manager.flags.wants_routes(), manager.flags.get("cluster-cidr")))
+        .collect();
+    if context.migrating && settings.len() > 1 {
+        let message = "its instances disagree on the cluster's name, CIDR or routes, which the CCM inherits";
+        findings.block(Component::ControllerManager, message, "give them the same flags");
+    }
+    let Some(design) = context.design.as_ref().filter(|_| context.migrating && snapshot.ccms.value().is_some()) else {
+        return;
+    };
+    let mut missing = &design.controllers_after(StepName::Finish) - &design.running_controllers();
+    // While kube-controller-manager is in-tree, `in-tree-provider` has said it all.
+    missing.retain(|_| managers.iter().all(|manager| !manager.flags.is_in_tree()));
+    if !missing.is_empty() {
+        findings.add(
+            Severity::Action,
+            design.workload(),
+            format!("nothing runs {}", Controller::list(missing)),
+            "`ccmctl migrate` gives it to the CCM",
+        );
+    }
+    for node in snapshot.nodes.items().iter().filter(|node| node.is_uninitialized()) {
+        findings.add(
+            Severity::Action,
+            node.subject(),
+            "has the uninitialized taint, so no new pod lands on it",
+            "`ccmctl migrate` has the CCM initialise it",
+        );
+    }
+}

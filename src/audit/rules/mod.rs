@@ -1,0 +1,83 @@
+mod ccm_placement;
+mod config;
+mod config_scope;
+mod csi_driver_missing;
+mod fatal_flag;
+mod host_not_ready;
+pub(super) mod in_tree_provider;
+mod installer_drift;
+mod kube_proxy_name;
+mod load_balancer;
+mod mixed_state;
+mod node_addresses;
+mod node_labels;
+mod node_not_ready;
+mod node_rename;
+mod provider_id;
+mod shadowed_flags;
+mod stray_manifest;
+mod unsupported;
+
+use super::Context;
+use crate::model::{Finding, Severity};
+
+pub const RULES: &[Rule] = &[
+    in_tree_provider::RULE,
+    fatal_flag::RULE,
+    unsupported::RULE,
+    mixed_state::RULE,
+    node_rename::RULE,
+    kube_proxy_name::RULE,
+    node_not_ready::RULE,
+    provider_id::RULE,
+    node_addresses::RULE,
+    node_labels::RULE,
+    config_scope::RULE,
+    config::CREDENTIALS,
+    config::TRUNCATED_VALUE,
+    config::CHANGED_DEFAULT,
+    config::UNKNOWN_KEY,
+    load_balancer::RULE,
+    csi_driver_missing::RULE,
+    ccm_placement::RULE,
+    shadowed_flags::RULE,
+    stray_manifest::RULE,
+    installer_drift::RULE,
+    host_not_ready::RULE,
+];
+
+pub struct Rule {
+    /// A public contract.
+    pub id: &'static str,
+    /// False where no operator could make going ahead safe.
+    pub waivable: bool,
+    /// For `ccmctl explain`.
+    pub reason: &'static str,
+    check: fn(&Context, &mut Findings),
+}
+
+impl Rule {
+    /// Its own findings, and those that converting the cloud config made under its ID.
+    pub(super) fn findings(&self, context: &Context) -> Vec<Finding> {
+        let of_config = context.new_ccm().into_iter().flat_map(|design| &design.conversion.findings);
+        let mut findings =
+            Findings { rule: self.id, list: of_config.filter(|finding| finding.rule == self.id).cloned().collect() };
+        (self.check)(context, &mut findings);
+        findings.list
+    }
+}
+
+struct Findings {
+    rule: &'static str,
+    list: Vec<Finding>,
+}
+
+impl Findings {
+    fn add(&mut self, severity: Severity, subject: impl ToString, message: impl Into<String>, fix: impl Into<String>) {
+        self.list.push(Finding::new(self.rule, severity, subject, message).fix(fix));
+    }
+
+    fn block(&mut self, subject: impl ToString, message: impl Into<String>, fix: impl Into<String>) {
+        self.add(Severity::Blocker, subject, message, fix);
+    }
+}

@@ -1,0 +1,47 @@
+use super::{Context, Findings, Rule};
+use crate::model::{Address, PROVIDED_NODE_IP, Severity, same_addresses};
+
+pub const RULE: Rule = Rule {
+    id: "node-addresses",
+    waivable: true,
+    reason: "A CCM rewrites every Node's addresses as it starts. It honours the kubelet's --node-ip only through \
+        an annotation, which in-tree kubelets write from about 1.24.",
+    check,
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    for (kubelet, node, _) in context.pending_kubelets() {
+        let node_ip = kubelet.flags.get("node-ip").filter(|ip| !["0.0.0.0", "::"].contains(ip));
+        if let Some(ip) = node_ip.filter(|_| !node.annotations.contains_key(PROVIDED_NODE_IP)) {
+            let fix = format!("kubectl annotate node {} {PROVIDED_NODE_IP}={ip}", node.name);
+            findings.block(
+                node.subject(),
+                "the CCM cannot see its kubelet's --node-ip, so the two would overwrite each other's addresses",
+                fix,
+            );
+        } else if node_ip.is_none()
+            && node.addresses.iter().filter(|address| address.kind == Address::INTERNAL_IP).count() > 1
+        {
+            let message = "has several InternalIPs and no --node-ip; the gates hold only the first one fixed";
+            findings.add(
+                Severity::Warning,
+                node.subject(),
+                message,
+                "to pin it, set --node-ip, which hides the others",
+            );
+        }
+    }
+    for (node, outcome) in
+        context.outcomes().filter(|(node, outcome)| !same_addresses(&node.addresses, &outcome.addresses))
+    {
+        let change =
+            node.identity().differences(&outcome).into_iter().find(|difference| difference.field == "addresses");
+        let message = change.map(|change| format!("the CCM changes {} to {}", change.before, change.after));
+        findings.add(
+            Severity::Action,
+            node.subject(),
+            message.unwrap_or_default(),
+            "check that nothing relies on the old one; the primary address stays",
+        );
+    }
+}

@@ -1,0 +1,30 @@
+use super::{Context, Findings, Rule};
+use crate::model::{Component, NODE_NOT_READY};
+
+pub const RULE: Rule = Rule {
+    id: NODE_NOT_READY,
+    waivable: true,
+    reason: "A CCM deletes, at once, a Node that is not Ready and that it cannot find in the cloud. Such a Node \
+        cannot be proven or switched either. A waiver leaves a worker alone, and lets the CCM delete it.",
+    check,
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    for node in context.nodes_at_stake().filter(|node| !node.ready) {
+        let fix = match context.snapshot.is_control_plane(node) {
+            true => "repair it",
+            false => "repair or delete it, or let it go with --allow node-not-ready:NAME",
+        };
+        findings.block(node.subject(), "is not Ready", fix);
+    }
+    let pods = Component::CONTROL_PLANE.into_iter().flat_map(|component| context.snapshot.control_plane(component));
+    for pod in pods.filter(|pod| {
+        context.migrating && !pod.ready && context.snapshot.node(&pod.node).is_some_and(|node| node.ready)
+    }) {
+        findings.block(
+            pod.subject(),
+            "is not ready, and the control plane must be whole before any of it restarts",
+            "wait for it, or repair it",
+        );
+    }
+}

@@ -1,0 +1,36 @@
+use super::{Context, Findings, Rule};
+use crate::model::{HOSTNAME_LABEL, Mode, Severity};
+
+pub const RULE: Rule = Rule {
+    id: "node-rename",
+    waivable: false,
+    reason: "In-tree, the provider picks a Node's name. An external kubelet takes --hostname-override, or else \
+        the host's name. If that is another name, it kills every container on the node, and no undo brings \
+        them back.",
+    check,
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    for (kubelet, node, host) in context.pending_kubelets() {
+        // With no login, the hostname label is the hint: the kubelet sets it from the host's name.
+        let hostname = host.map(|host| &host.machine.hostname).or(node.labels.get(HOSTNAME_LABEL));
+        let future_name = kubelet.flags.external_node_name(hostname.map(String::as_str));
+        if let Some(name) = future_name.filter(|name| *name != node.name && kubelet.flags.mode() != Mode::External) {
+            let message = format!("as external, its kubelet would call itself {name}, and kill every container on it");
+            findings.add(
+                Severity::Action,
+                node.subject(),
+                message,
+                "`ccmctl migrate` pins the name with --hostname-override, in the same edit",
+            );
+        }
+        let identity = host.and_then(|host| host.kubelet_identity.value()?.strip_prefix("system:node:"));
+        if let Some(other) = identity.filter(|name| *name != node.name) {
+            findings.block(
+                node.subject(),
+                format!("its kubelet's client certificate is for the Node {other}"),
+                "issue one for this Node's name",
+            );
+        }
+    }
+}

@@ -1,0 +1,48 @@
+use super::{Context, Findings, Rule};
+use crate::model::Severity;
+use crate::syntax::redact::pattern;
+use std::collections::BTreeMap;
+
+pub const RULE: Rule = Rule {
+    id: "provider-id",
+    waivable: true,
+    reason: "A CCM finds a Node's machine by its providerID, which can be set once and never changed. With a \
+        wrong one the Node is bound to another machine, or deleted as soon as it is not Ready.",
+    check,
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    let Some(design) = &context.design else { return };
+    let format = pattern(design.provider.id_pattern());
+    let mut owners = BTreeMap::new();
+    for node in context.nodes_at_stake() {
+        let register_again = "drain the node, delete its Node, and let it register again";
+        match &node.provider_id {
+            Some(id) if !format.is_match(id) => {
+                findings.block(node.subject(), format!("the CCM cannot read its providerID {id}"), register_again)
+            }
+            Some(id) => {
+                if let Some(other) = owners.insert(id.rsplit('/').next(), &node.name) {
+                    findings.block(
+                        node.subject(),
+                        format!("its providerID names the same machine as that of {other}"),
+                        "delete the Node that is stale",
+                    );
+                }
+            }
+            None if context.switchover().is_none_or(|switchover| switchover.finds_by_name(node)) => {
+                findings.add(
+                    Severity::Action,
+                    node.subject(),
+                    "has no providerID",
+                    "`ccmctl migrate` has the CCM set it, which cannot be undone",
+                );
+            }
+            None => findings.block(
+                node.subject(),
+                "has no providerID, and the CCM cannot find its machine by its name",
+                "set spec.providerID",
+            ),
+        }
+    }
+}

@@ -1,0 +1,35 @@
+use super::{Context, Findings, Rule};
+use crate::model::Component;
+
+pub const RULE: Rule = Rule {
+    id: "stray-manifest",
+    waivable: false,
+    reason: "The kubelet loads every file in its static pod folder whose name does not start with a dot, \
+        whatever the extension. A backup left there can win over the edited manifest, now or at the next \
+        reboot.",
+    check,
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    for (node, host) in &context.snapshot.hosts {
+        for component in Component::CONTROL_PLANE {
+            let pod = context.snapshot.control_plane(component).find(|pod| pod.node == *node);
+            let paths = host
+                .value()
+                .and_then(|host| host.static_pods.get(pod.map_or(component.program(), |pod| pod.static_name())));
+            match (paths, pod) {
+                (Some(paths), _) if paths.len() > 1 => findings.block(
+                    format!("{component}/{node}"),
+                    format!("is defined by each of {}", paths.join(", ")),
+                    "move the copies out of that folder",
+                ),
+                (Some(paths), None) => findings.block(
+                    format!("{component}/{node}"),
+                    format!("{} defines it, but no mirror pod shows it", paths.join(", ")),
+                    "repair the pod, or move the file away",
+                ),
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Context;
+use super::rules::in_tree_provider;
+use crate::flags::Flags;
+use crate::model::{Component, Controller, Minor, Mode};
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub context: Option<String>,
+    pub server: Option<String>,
+    pub version: Option<String>,
+    pub provider: Option<String>,
+    pub installer: Option<&'static str>,
+    pub nodes: Option<usize>,
+    /// The first release in which an in-tree component of this cluster does not start.
+    pub stops_working_in: Option<Minor>,
+    pub ccm: Option<CcmSummary>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct CcmSummary {
+    pub workload: String,
+    pub image: String,
+    pub controllers: Vec<Controller>,
+}
+
+/// The instances of a component that are in the same state.
+#[derive(Clone, Debug, Serialize)]
+pub struct ComponentGroup {
+    pub component: Component,
+    /// `in-tree`, `external`, `none` or `unknown`.
+    pub state: &'static str,
+    pub provider: Option<String>,
+    pub version: Option<String>,
+    pub nodes: Vec<String>,
+}
+
+pub fn of_cluster(context: &Context) -> Summary {
+    let snapshot = context.snapshot;
+    Summary {
+        context: snapshot.cluster.context.clone(),
+        server: snapshot.cluster.server.clone(),
+        version: snapshot.version.value().cloned().or_else(|| snapshot.minor().map(String::from)),
+        provider: context.cloud.clone(),
+        installer: context.installer.value().map(|installer| installer.name),
+        nodes: snapshot.nodes.value().map(Vec::len),
+        stops_working_in: context
+            .instances
+            .iter()
+            .filter_map(|instance| in_tree_provider::stops_in(context, instance))
+            .min(),
+        ccm: snapshot.ccm().map(|ccm| CcmSummary {
+            workload: ccm.workload.to_string(),
+            image: ccm.image.clone(),
+            controllers: Flags::of(&ccm.args).ccm_controllers().into_iter().collect(),
+        }),
+    }
+}
+
+pub fn of_components(context: &Context) -> Vec<ComponentGroup> {
+    let snapshot = context.snapshot;
+    let mut groups: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    for component in Component::CONTROL_PLANE {
+        for pod in snapshot.control_plane(component) {
+            groups
+                .entry((component, Some(Flags::of(&pod.args).mode()), pod.tag().map(String::from)))
+                .or_default()
+                .push(pod.node.clone());
+        }
+        let unseen = super::unknown::nodes_without(snapshot, component);
+        if !unseen.is_empty() || snapshot.control_plane(component).next().is_none() {
+            groups.insert((component, None, None), unseen);
+        }
+    }
+    for node in snapshot.nodes.items() {
+        let mode = node.kubelet_args.value().map(|args| Flags::of(args).mode());
+        groups
+            .entry((Component::Kubelet, mode, Some(node.kubelet_version.clone())))
+            .or_default()
+            .push(node.name.clone());
+    }
+    if snapshot.nodes.value().is_none() {
+        groups.insert((Component::Kubelet, None, None), Vec::new());
+    }
+    let group = |((component, mode, version), nodes)| {
+        let (state, provider) = match mode {
+            Some(Mode::InTree(provider)) => ("in-tree", Some(provider)),
+            Some(Mode::External) => ("external", None),
+            Some(Mode::NoProvider) => ("none", None),
+            None => ("unknown", None),
+        };
+        ComponentGroup { component, state, provider, version, nodes }
+    };
+    groups.into_iter().map(group).collect()
+}

@@ -1,0 +1,117 @@
+//! Whether a cluster is migrated, and is still the cluster that it was.
+
+use serde::Serialize;
+
+use super::{Audit, Options};
+use crate::flags::Flags;
+use crate::model::{Baseline, Controller, Severity, Snapshot, primary_address};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Passed,
+    Failed,
+    Unknown,
+    Skipped,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    pub check: &'static str,
+    pub outcome: Outcome,
+    pub details: Vec<String>,
+}
+
+impl Check {
+    pub fn of(check: &'static str, faults: Vec<String>) -> Self {
+        Self { check, outcome: if faults.is_empty() { Outcome::Passed } else { Outcome::Failed }, details: faults }
+    }
+
+    fn unless_unknown(self, reason: Option<&str>) -> Self {
+        reason.map_or(self.clone(), |reason| Self { outcome: Outcome::Unknown, details: vec![reason.into()], ..self })
+    }
+}
+
+/// Blockers and actions that stand, but for those of Nodes that are free to go.
+pub fn objections(snapshot: &Snapshot, options: &Options, audit: &Audit) -> Vec<String> {
+    let is_let_go = |subject: &str| {
+        let node = subject.split_once('/').and_then(|(_, name)| snapshot.node(name));
+        node.is_some_and(|node| snapshot.is_free_to_go(node, &options.waivers))
+    };
+    let standing = audit.at_least(Severity::Action).filter(|finding| !is_let_go(&finding.subject));
+    standing.map(|finding| format!("{}: {}", finding.subject, finding.message)).collect()
+}
+
+pub fn checks(snapshot: &Snapshot, options: &Options, audit: &Audit, baseline: Option<&Baseline>) -> Vec<Check> {
+    let mut clean = Check::of("nothing is left to migrate", objections(snapshot, options, audit));
+    if clean.outcome == Outcome::Passed && audit.incomplete {
+        clean = clean.unless_unknown(Some("not everything could be read; `ccmctl audit` lists what"));
+    }
+    let has_ccm = snapshot
+        .ccms
+        .items()
+        .iter()
+        .any(|ccm| ccm.ready_pods > 0 && Flags::of(&ccm.args).ccm_controllers().contains(&Controller::CloudNode));
+    let nodes = snapshot.nodes.items().iter().filter(|node| !snapshot.is_free_to_go(node, &options.waivers));
+    let node_faults = nodes.filter_map(|node| {
+        let faults = [
+            (!node.ready, "is not Ready"),
+            (node.is_uninitialized(), "is uninitialized"),
+            (node.provider_id.is_none(), "has no providerID"),
+        ];
+        faults.iter().find(|(applies, _)| *applies).map(|(_, fault)| format!("{} {fault}", node.subject()))
+    });
+    let against_baseline = |check, faults: fn(&Snapshot, &Baseline) -> Vec<String>, unknown| match baseline {
+        Some(baseline) => Check::of(check, faults(snapshot, baseline)).unless_unknown(unknown),
+        None => {
+            Check { check, outcome: Outcome::Skipped, details: vec!["there is no baseline to compare with".into()] }
+        }
+    };
+    vec![
+        clean,
+        Check::of(
+            "a CCM runs",
+            (!has_ccm).then(|| "none with cloud-node has a ready pod".into()).into_iter().collect(),
+        )
+        .unless_unknown(snapshot.ccms.unknown_reason()),
+        Check::of("every Node is Ready and initialised", node_faults.collect())
+            .unless_unknown(snapshot.nodes.unknown_reason()),
+        against_baseline(
+            "Nodes have their old UID, providerID and primary address",
+            changed_nodes,
+            snapshot.nodes.unknown_reason(),
+        ),
+        against_baseline(
+            "load balancers have their old address, and sync",
+            changed_balancers,
+            snapshot.load_balancers.unknown_reason(),
+        ),
+    ]
+}
+
+fn changed_nodes(snapshot: &Snapshot, baseline: &Baseline) -> Vec<String> {
+    let faults = baseline.nodes.iter().filter_map(|old| {
+        let fault = match snapshot.node(&old.name) {
+            None => "is gone",
+            Some(new) if new.uid != old.uid => "has registered again",
+            Some(new) if old.provider_id.is_some() && new.provider_id != old.provider_id => "has another providerID",
+            Some(new) if new.internal_ip() != primary_address(&old.addresses) => "has another primary address",
+            Some(_) => return None,
+        };
+        Some(format!("node/{} {fault}", old.name))
+    });
+    faults.collect()
+}
+
+fn changed_balancers(snapshot: &Snapshot, baseline: &Baseline) -> Vec<String> {
+    let faults = baseline.load_balancers.iter().filter(|old| old.is_healthy()).filter_map(|old| {
+        let new = snapshot.load_balancers.items().iter().find(|new| new.uid == old.uid)?;
+        match &new.sync_error {
+            _ if new.ingress != old.ingress => {
+                Some(format!("{} moved from {} to {}", old.service, old.ingress.join(", "), new.ingress.join(", ")))
+            }
+            error => error.as_ref().map(|error| format!("{} fails to sync: {error}", old.service)),
+        }
+    });
+    faults.collect()
+}

@@ -1,0 +1,45 @@
+use anyhow::Result;
+
+use super::options::{Global, Inputs};
+use super::output;
+use crate::audit::Options;
+use crate::model::{Exit, Minor, Severity};
+use crate::report;
+use crate::syntax::yaml;
+use crate::workflow::Audited;
+
+/// Show who runs an in-tree provider, and what stands in the way of a migration. Changes nothing
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  ccmctl audit --target-version 1.27")]
+pub struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// Count whatever is fatal in this Kubernetes release as a blocker
+    #[arg(long, value_name = "X.Y")]
+    target_version: Option<Minor>,
+    /// Exit 3 on a finding of this severity or worse
+    #[arg(long, value_name = "SEVERITY", default_value = "blocker")]
+    fail_on: Severity,
+    /// The report's format
+    #[arg(short, long, value_name = "FORMAT", default_value = "table")]
+    output: Output,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Output {
+    Table,
+    Json,
+    Yaml,
+}
+
+pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
+    let (collected, session) = args.inputs.sources(global.access(false)).collect().await?;
+    let audited =
+        Audited::new(collected, &Options { target: args.target_version, ..global.audit_options() }, session.is_none())?;
+    match args.output {
+        Output::Table => output::show(&report::audit::table(&audited.audit))?,
+        Output::Json => output::emit_json(&audited.audit)?,
+        Output::Yaml => output::emit(&yaml::write(&audited.audit)?)?,
+    }
+    Ok(audited.exit(args.fail_on))
+}

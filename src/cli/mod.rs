@@ -1,0 +1,82 @@
+//! The command line. One file a subcommand: its arguments and one function.
+
+mod audit;
+mod completions;
+mod explain;
+mod generate;
+mod migrate;
+mod options;
+mod output;
+mod snapshot;
+mod taint;
+mod verify;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+
+use self::options::Global;
+use crate::model::{Exit, Failure};
+use crate::report;
+
+/// Moves a live Kubernetes cluster from an in-tree cloud provider to an external cloud-controller-manager (CCM)
+#[derive(Parser)]
+#[command(version, max_term_width = 110, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+const EXIT_CODES: &str = "Exit codes:
+  0  done, or no blocker
+  1  bad input, or the cluster cannot be reached
+  2  usage
+  3  a blocker, or verify failed
+  4  no blocker, but something that was asked for could not be read
+  5  the migration stopped part-way";
+
+#[derive(Subcommand)]
+enum Command {
+    Audit(audit::Args),
+    Snapshot(snapshot::Args),
+    #[command(subcommand)]
+    Generate(generate::Command),
+    Migrate(migrate::Args),
+    Verify(verify::Args),
+    Taint(taint::TaintArgs),
+    Untaint(taint::UntaintArgs),
+    Explain(explain::Args),
+    Completions(completions::Args),
+}
+
+/// Runs ccmctl with the process's arguments, and returns its exit code.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    output::set_color(cli.global.color);
+    let exit = run(&cli).unwrap_or_else(|error| {
+        let failure = error.downcast::<Failure>().unwrap_or_else(|error| Failure::new(format!("{error:#}")));
+        output::note(&report::outcome::failure(&failure));
+        failure.exit
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn run(Cli { command, global }: &Cli) -> Result<Exit> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    runtime.block_on(async {
+        match command {
+            Command::Audit(args) => audit::run(args, global).await,
+            Command::Snapshot(args) => snapshot::run(args, global).await,
+            Command::Generate(command) => generate::run(command, global).await,
+            Command::Migrate(args) => migrate::run(args, global).await,
+            Command::Verify(args) => verify::run(args, global).await,
+            Command::Taint(args) => taint::taint(args, global).await,
+            Command::Untaint(args) => taint::untaint(args, global).await,
+            Command::Explain(args) => explain::run(args),
+            Command::Completions(args) => completions::run(args),
+        }
+    })
+}

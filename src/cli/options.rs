@@ -1,0 +1,151 @@
+//! Flags that several subcommands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{Args, ColorChoice, ValueEnum};
+
+use crate::audit::{Options, RULES};
+use crate::cluster::Connection;
+use crate::collect::SshAddress;
+use crate::execute::{Limits, MaxUnavailable};
+use crate::host::SshOptions;
+use crate::model::{Failure, Waiver};
+use crate::workflow::{Access, Sources};
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]
+    #[arg(long, global = true, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The context in it [default: the current one]
+    #[arg(long, global = true, value_name = "NAME")]
+    context: Option<String>,
+    /// The user to impersonate
+    #[arg(long = "as", global = true, value_name = "USER")]
+    impersonate: Option<String>,
+    /// The longest wait for one API request; 0 for no limit
+    #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = duration)]
+    request_timeout: Duration,
+    /// How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]
+    #[arg(long, global = true, value_name = "WAY")]
+    host_access: Option<HostAccess>,
+    /// The file to use instead of ~/.ssh/config
+    #[arg(long, global = true, value_name = "FILE")]
+    ssh_config: Option<PathBuf>,
+    /// The user to log in as; any but root needs sudo without a password
+    #[arg(long, global = true, value_name = "USER")]
+    ssh_user: Option<String>,
+    /// Which of a Node's addresses to log in to [default: internal-ip]
+    #[arg(long, global = true, value_name = "KIND")]
+    ssh_address: Option<SshAddress>,
+    /// Accept a rule's findings, or one subject's; may be repeated
+    #[arg(long, global = true, value_name = "RULE[:SUBJECT]", value_parser = waiver)]
+    allow: Vec<Waiver>,
+    /// Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]
+    #[arg(long, global = true, value_name = "DIR", env = "CCMCTL_STATE_DIR", hide_env_values = true)]
+    state_dir: Option<PathBuf>,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+    /// Show progress as a line for every change and gate
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum HostAccess {
+    Ssh,
+    None,
+}
+
+impl Global {
+    /// `hosts_by_default` is for a command that cannot do without them.
+    pub fn access(&self, hosts_by_default: bool) -> Access {
+        let names_ssh = self.ssh_config.is_some() || self.ssh_user.is_some() || self.ssh_address.is_some();
+        Access {
+            connection: Connection {
+                kubeconfig: self.kubeconfig.clone(),
+                context: self.context.clone(),
+                impersonate: self.impersonate.clone(),
+                request_timeout: self.request_timeout,
+            },
+            ssh: SshOptions { config: self.ssh_config.clone(), user: self.ssh_user.clone() },
+            ssh_address: self.ssh_address.unwrap_or_default(),
+            read_hosts: self.host_access.map_or(hosts_by_default || names_ssh, |way| way == HostAccess::Ssh),
+        }
+    }
+
+    pub fn audit_options(&self) -> Options {
+        Options { waivers: self.allow.clone(), ..Options::default() }
+    }
+
+    pub fn state_folder(&self) -> Result<PathBuf> {
+        let from_env = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let usual = from_env("XDG_STATE_HOME")
+            .or_else(|| Some(from_env("HOME")?.join(".local/state")))
+            .map(|base| base.join("ccmctl"));
+        Ok(self.state_dir.clone().or(usual).ok_or_else(|| {
+            Failure::new("there is no home folder to keep the journal in").hint("name a folder with --state-dir")
+        })?)
+    }
+}
+
+#[derive(Args)]
+pub struct Inputs {
+    /// Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub from: Vec<PathBuf>,
+    /// Use this copy of the in-tree cloud config instead of the one on the hosts
+    #[arg(long, value_name = "FILE")]
+    cloud_config: Option<PathBuf>,
+}
+
+impl Inputs {
+    pub fn sources(&self, access: Access) -> Sources {
+        Sources { files: self.from.clone(), cloud_config: self.cloud_config.clone(), access }
+    }
+}
+
+#[derive(Args)]
+pub struct Pacing {
+    /// The most Nodes in one wave
+    #[arg(long, value_name = "N|N%", default_value = "10%")]
+    max_unavailable: MaxUnavailable,
+    /// Wait this long at every gate [default: each gate's own, 2 to 5 minutes]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    gate_timeout: Option<Duration>,
+}
+
+impl Pacing {
+    pub fn limits(&self) -> Limits {
+        Limits { max_unavailable: self.max_unavailable, gate_timeout: self.gate_timeout }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum TextOrJson {
+    Text,
+    Json,
+}
+
+/// As kubectl takes it: `90s`, `1h30m`, or a number of seconds.
+fn duration(text: &str) -> Result<Duration, String> {
+    let with_units = || Duration::try_from(text.parse::<jiff::SignedDuration>().ok()?).ok();
+    text.parse()
+        .ok()
+        .map(Duration::from_secs)
+        .or_else(with_units)
+        .ok_or_else(|| "expected a duration such as 90s or 1h30m".into())
+}
+
+fn waiver(text: &str) -> Result<Waiver, String> {
+    let waiver: Waiver = text.parse()?;
+    match RULES.iter().find(|rule| rule.id == waiver.rule) {
+        Some(rule) if rule.waivable => Ok(waiver),
+        Some(rule) => Err(format!("this rule cannot be waived; `ccmctl explain {}` says why", rule.id)),
+        None => Err("there is no such rule; `ccmctl explain` lists them".into()),
+    }
+}

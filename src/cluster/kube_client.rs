@@ -1,0 +1,172 @@
+use std::error::Error;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use http::Method;
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use serde_json::Value;
+
+use super::{ApiError, Cluster, Query, Result};
+use crate::model::{ClusterRef, Failure, Kind, ObjectRef};
+use crate::syntax::redact::scrub;
+
+const PAGE_SIZE: &str = "500";
+
+/// How to reach the cluster, as kubectl's flags say it.
+#[derive(Clone, Debug, Default)]
+pub struct Connection {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    pub impersonate: Option<String>,
+    /// Zero means no limit.
+    pub request_timeout: Duration,
+}
+
+pub struct KubeCluster {
+    client: kube::Client,
+    timeout: Duration,
+}
+
+impl KubeCluster {
+    /// Reads the kubeconfig. No request is sent yet.
+    pub async fn open(connection: &Connection) -> std::result::Result<(Self, ClusterRef), Failure> {
+        let unusable = |cause: String| {
+            Failure::new(format!("cannot use the kubeconfig: {cause}"))
+                .hint("name one with --kubeconfig or KUBECONFIG, and a context in it with --context")
+        };
+        let describe = |error: KubeconfigError| match error {
+            // The parser's message quotes the file, keys and all.
+            KubeconfigError::Parse(_) => unusable("it is not valid YAML of that kind".into()),
+            error => unusable(root_cause(&error, true)),
+        };
+        let file =
+            connection.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from).map_err(describe)?;
+        let context = connection.context.clone().or(file.current_context.clone());
+        let options = KubeConfigOptions { context: context.clone(), ..KubeConfigOptions::default() };
+        let mut config = kube::Config::from_custom_kubeconfig(file, &options).await.map_err(describe)?;
+        // kube would retry a refusal for minutes. Gates and changes have deadlines of their own.
+        config.default_retry = false;
+        config.auth_info.impersonate = connection.impersonate.clone().or(config.auth_info.impersonate);
+        let server = Some(scrub(config.cluster_url.to_string().trim_end_matches('/')));
+        let client = kube::Client::try_from(config).map_err(|error| unusable(root_cause(&error, false)))?;
+        let timeout = Some(connection.request_timeout).filter(|timeout| !timeout.is_zero()).unwrap_or(Duration::MAX);
+        Ok((Self { client, timeout }, ClusterRef { context, server, uid: None }))
+    }
+
+    async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Vec<u8>> {
+        let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let request = (http::Request::builder().method(method).uri(path).header("Content-Type", content_type))
+            .header("User-Agent", concat!("ccmctl/", env!("CARGO_PKG_VERSION")))
+            .body(body.map(Value::to_string).unwrap_or_default().into_bytes().into())
+            .map_err(|_| ApiError::Malformed(format!("the path {path}")))?;
+        let exchange = async {
+            let (head, body) = self.client.send(request).await?.into_parts();
+            Ok::<_, kube::Error>((head.status, body.collect_bytes().await?))
+        };
+        let (status, body) = tokio::time::timeout(self.timeout, exchange)
+            .await
+            .map_err(|_| ApiError::Unreachable(format!("timed out after {:?}", self.timeout)))?
+            .map_err(|error| ApiError::Unreachable(root_cause(&error, false)))?;
+        if status.is_success() {
+            return Ok(body.into());
+        }
+        let document = serde_json::from_slice::<Value>(&body).unwrap_or_default();
+        let message = document["message"].as_str().map_or_else(|| format!("HTTP {status}"), scrub);
+        Err(ApiError::Status { code: status.as_u16(), message })
+    }
+
+    async fn json(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
+        serde_json::from_slice(&self.send(method, path, body).await?)
+            .map_err(|_| ApiError::Malformed(format!("the answer to {path}")))
+    }
+}
+
+/// The innermost cause is the one that an operator can act on. Only its first line is kept:
+/// a credential plugin's error can go on with that plugin's output.
+fn root_cause(error: &(dyn Error + 'static), keep_outer: bool) -> String {
+    let chain = std::iter::successors(Some(error), |error| (*error).source());
+    let cause = if keep_outer { error } else { chain.last().unwrap_or(error) }.to_string();
+    scrub(cause.split(": Output {").next().and_then(|cause| cause.lines().next()).unwrap_or_default())
+}
+
+fn escape(text: &str) -> String {
+    let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~:".contains(&byte);
+    text.bytes().map(|byte| if is_safe(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }).collect()
+}
+
+fn collection(kind: Kind, namespace: Option<&str>) -> String {
+    let (group, resource) = kind.resource();
+    let root = if group.is_empty() { "/api/v1".into() } else { format!("/apis/{group}/v1") };
+    format!("{root}{}/{resource}", namespace.map(|name| format!("/namespaces/{}", escape(name))).unwrap_or_default())
+}
+
+fn path(object: &ObjectRef) -> String {
+    format!("{}/{}", collection(object.kind, object.namespace.as_deref()), escape(&object.name))
+}
+
+#[async_trait(?Send)]
+impl Cluster for KubeCluster {
+    async fn get(&self, object: &ObjectRef) -> Result<Option<Value>> {
+        match self.json(Method::GET, &path(object), None).await {
+            Err(error) if error.is(404) => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    async fn list(&self, query: &Query, each: &mut dyn FnMut(Value) -> Result<()>) -> Result<String> {
+        let (labels, fields) = (escape(&query.labels), escape(&query.fields));
+        let base = collection(query.kind, query.namespace.as_deref());
+        let mut token = String::new();
+        loop {
+            let path =
+                format!("{base}?limit={PAGE_SIZE}&labelSelector={labels}&fieldSelector={fields}&continue={token}");
+            let mut page = self.json(Method::GET, &path, None).await?;
+            match page.get_mut("items").map(Value::take) {
+                Some(Value::Array(items)) => items.into_iter().try_for_each(&mut *each)?,
+                Some(Value::Null) => {}
+                _ => return Err(ApiError::Malformed(format!("the list {base}"))),
+            }
+            token = escape(page["metadata"]["continue"].as_str().unwrap_or_default());
+            if token.is_empty() {
+                return Ok(page["metadata"]["resourceVersion"].as_str().unwrap_or_default().into());
+            }
+        }
+    }
+
+    async fn changes_since(&self, kind: Kind, version: &str) -> Result<(Vec<Value>, String)> {
+        let path = format!("{}?watch=1&timeoutSeconds=1&resourceVersion={}", collection(kind, None), escape(version));
+        let body = self.send(Method::GET, &path, None).await?;
+        let (mut objects, mut version) = (Vec::new(), version.to_string());
+        for event in serde_json::Deserializer::from_slice(&body).into_iter::<Value>() {
+            let event = event.map_err(|_| ApiError::Malformed("a watch event".into()))?;
+            let object = &event["object"];
+            if event["type"] == "ERROR" {
+                let code = object["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(500);
+                return Err(ApiError::Status { code, message: object["message"].as_str().unwrap_or_default().into() });
+            }
+            version = object["metadata"]["resourceVersion"].as_str().unwrap_or(&version).into();
+            objects.push(object.clone());
+        }
+        Ok((objects, version))
+    }
+
+    async fn create(&self, object: &ObjectRef, content: &Value) -> Result<Value> {
+        self.json(Method::POST, &collection(object.kind, object.namespace.as_deref()), Some(content)).await
+    }
+
+    async fn patch(&self, object: &ObjectRef, patch: &Value) -> Result<()> {
+        self.send(Method::PATCH, &path(object), Some(patch)).await.map(drop)
+    }
+
+    async fn delete(&self, object: &ObjectRef) -> Result<()> {
+        match self.send(Method::DELETE, &format!("{}?propagationPolicy=Background", path(object)), None).await {
+            Err(error) if !error.is(404) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    async fn read(&self, path: &str) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.send(Method::GET, path, None).await?).into_owned())
+    }
+}

@@ -1,0 +1,119 @@
+//! The seam to the API server.
+
+#[cfg(test)]
+pub mod fake;
+mod kube_client;
+pub mod objects;
+
+use async_trait::async_trait;
+pub use kube_client::{Connection, KubeCluster};
+use serde_json::{Value, json};
+
+use crate::model::{Kind, ObjectRef, Permission};
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum ApiError {
+    #[error("the API server did not answer: {0}")]
+    Unreachable(String),
+    #[error("{message}")]
+    Status { code: u16, message: String },
+    #[error("{0} has a form that ccmctl cannot read")]
+    Malformed(String),
+}
+
+impl ApiError {
+    pub fn is(&self, status: u16) -> bool {
+        matches!(self, Self::Status { code, .. } if *code == status)
+    }
+
+    /// Whether trying again can help.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Unreachable(_) | Self::Status { code: 409 | 429 | 500.., .. })
+    }
+}
+
+pub type Result<T> = std::result::Result<T, ApiError>;
+
+/// Which objects to list.
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub kind: Kind,
+    pub namespace: Option<String>,
+    pub labels: String,
+    pub fields: String,
+}
+
+impl Query {
+    pub fn all(kind: Kind) -> Self {
+        Self { kind, namespace: None, labels: String::new(), fields: String::new() }
+    }
+
+    pub fn within(self, namespace: Option<&str>) -> Self {
+        Self { namespace: namespace.map(String::from), ..self }
+    }
+
+    pub fn labels(self, selector: impl Into<String>) -> Self {
+        Self { labels: selector.into(), ..self }
+    }
+
+    pub fn fields(self, selector: impl Into<String>) -> Self {
+        Self { fields: selector.into(), ..self }
+    }
+}
+
+/// Objects are raw JSON here, and are patched, never replaced: typed structs would drop the fields of
+/// older servers.
+#[async_trait(?Send)]
+pub trait Cluster {
+    async fn get(&self, object: &ObjectRef) -> Result<Option<Value>>;
+
+    /// Hands the objects over page by page, and returns the list's resourceVersion.
+    async fn list(&self, query: &Query, each: &mut dyn FnMut(Value) -> Result<()>) -> Result<String>;
+
+    /// Every version of an object of this kind since `version`, and the version to go on from.
+    async fn changes_since(&self, kind: Kind, version: &str) -> Result<(Vec<Value>, String)>;
+
+    async fn create(&self, object: &ObjectRef, content: &Value) -> Result<Value>;
+
+    /// A JSON merge patch. With a `metadata.resourceVersion` in it, a concurrent change gives a 409.
+    async fn patch(&self, object: &ObjectRef, patch: &Value) -> Result<()>;
+
+    async fn delete(&self, object: &ObjectRef) -> Result<()>;
+
+    /// A path that is no object: the version, a log, a kubelet's endpoint.
+    async fn read(&self, path: &str) -> Result<String>;
+}
+
+impl dyn Cluster + '_ {
+    /// Lists objects, keeping what `trim` makes of each.
+    pub async fn collect<T>(&self, query: &Query, mut trim: impl FnMut(&Value) -> Result<Option<T>>) -> Result<Vec<T>> {
+        let mut kept = Vec::new();
+        self.list(query, &mut |object| trim(&object).map(|trimmed| kept.extend(trimmed))).await?;
+        Ok(kept)
+    }
+
+    pub async fn require(&self, object: &ObjectRef) -> Result<Value> {
+        self.get(object)
+            .await?
+            .ok_or_else(|| ApiError::Status { code: 404, message: format!("{object} does not exist") })
+    }
+
+    pub async fn read_kubelet(&self, node: &str, path: &str) -> Result<String> {
+        self.read(&format!("/api/v1/nodes/{node}/proxy/{path}")).await
+    }
+
+    /// Asks whether `user`, or else the caller, has a permission.
+    pub async fn is_allowed(&self, user: Option<&str>, permission: &Permission) -> Result<bool> {
+        let (resource, subresource) = permission.resource.split_once('/').unwrap_or((&permission.resource, ""));
+        let mut spec = json!({"resourceAttributes": {
+            "verb": permission.verb, "group": permission.group, "resource": resource, "subresource": subresource,
+            "namespace": permission.namespace, "name": permission.name,
+        }});
+        let kind = user.map_or(Kind::SelfSubjectAccessReview, |user| {
+            spec["user"] = user.into();
+            Kind::SubjectAccessReview
+        });
+        let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": kind, "spec": spec});
+        Ok(self.create(&kind.named(""), &review).await?["status"]["allowed"] == true)
+    }
+}

@@ -1,0 +1,26 @@
+//! Trims API objects to the fields that rules and gates need, and masks them.
+
+mod node;
+mod pod;
+mod service;
+
+pub use node::{heartbeat, kubelet_args, node};
+pub use pod::{ccm, container_env, container_state, control_plane_pod, kube_proxy, selected_labels};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+pub use service::{ServiceEvent, load_balancer, service_event};
+
+use super::{ApiError, Result};
+
+fn typed<T: DeserializeOwned>(object: &Value, what: &str) -> Result<T> {
+    // serde's own message can quote a value.
+    T::deserialize(object).map_err(|_| ApiError::Malformed(format!("{what} {}", text(&object["metadata"]["name"]))))
+}
+
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().into()
+}

@@ -1,0 +1,51 @@
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1 as api;
+use serde_json::Value;
+
+use super::{Result, items, typed};
+use crate::model::{Address, Fact, Node, PROVEN_BY, PROVIDED_NODE_IP, Taint};
+use crate::syntax::redact::scrub_args;
+
+pub fn node(object: &Value) -> Result<Node> {
+    let api::Node { metadata, spec, status } = typed(object, "Node")?;
+    let (spec, status) = (spec.unwrap_or_default(), status.unwrap_or_default());
+    let info = status.node_info.unwrap_or_default();
+    let is_true =
+        |kind: &str| status.conditions.iter().flatten().any(|found| found.type_ == kind && found.status == "True");
+    let annotations = metadata.annotations.into_iter().flatten().map(|(key, value)| {
+        let value = if [PROVIDED_NODE_IP, PROVEN_BY].contains(&key.as_str()) { value } else { String::new() };
+        (key, value)
+    });
+    let attached = status.volumes_attached.into_iter().flatten().map(|volume| volume.name);
+    Ok(Node {
+        name: metadata.name.unwrap_or_default(),
+        uid: metadata.uid.unwrap_or_default(),
+        provider_id: spec.provider_id.filter(|id| !id.is_empty()),
+        labels: metadata.labels.unwrap_or_default(),
+        annotations: annotations.collect(),
+        taints: spec.taints.into_iter().flatten().map(|taint| Taint { key: taint.key, effect: taint.effect }).collect(),
+        addresses: status.addresses.iter().flatten().map(|found| Address::new(&found.type_, &found.address)).collect(),
+        ready: is_true("Ready"),
+        network_unavailable: is_true("NetworkUnavailable"),
+        kubelet_version: info.kubelet_version,
+        os: info.operating_system,
+        boot_id: info.boot_id,
+        machine_id: info.machine_id,
+        volumes: attached.chain(status.volumes_in_use.into_iter().flatten()).collect(),
+        kubelet_args: Fact::default(),
+        kubelet_gates: Fact::default(),
+    })
+}
+
+/// When the kubelet last reported the Node's readiness, by the host's clock.
+pub fn heartbeat(node: &Value) -> Option<Timestamp> {
+    let ready = items(&node["status"]["conditions"]).iter().find(|condition| condition["type"] == "Ready")?;
+    ready["lastHeartbeatTime"].as_str()?.parse().ok()
+}
+
+/// Reads the answer of a kubelet's `debug/pprof/cmdline`. Anything without a flag in it is not that answer.
+pub fn kubelet_args(cmdline: &str) -> Option<Vec<String>> {
+    let args: Vec<_> =
+        cmdline.split('\0').skip(1).skip_while(|word| !word.starts_with('-')).map(String::from).collect();
+    (!args.is_empty()).then(|| scrub_args(&args))
+}

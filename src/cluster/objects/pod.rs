@@ -1,0 +1,153 @@
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1 as api;
+use serde_json::Value;
+
+use super::{Result, items, text, typed};
+use crate::model::{
+    CLOUD_LABELS, Ccm, Component, ControlPlanePod, HOSTNAME_LABEL, HostMount, Kind, KubeProxy, LabelUse, ObjectRef,
+    SYSTEM_NAMESPACE, is_managed,
+};
+use crate::syntax::argv;
+use crate::syntax::redact::scrub_args;
+
+fn args(container: &api::Container, is_program: impl Fn(&str) -> bool) -> (Vec<String>, bool) {
+    let words: Vec<_> = container.command.iter().chain(&container.args).flatten().cloned().collect();
+    let (args, shell_wrapped) = argv::of_container(&words, is_program);
+    (scrub_args(&args), shell_wrapped)
+}
+
+/// The container of a kube-system pod that runs this program.
+fn system_container(pod: &Value, program: &str) -> Result<Option<(api::PodSpec, api::Container)>> {
+    let runs_it = |container: &Value| {
+        let command = container["command"][0].as_str().unwrap_or_default();
+        container["name"] == program || command.rsplit('/').next() == Some(program)
+    };
+    let is_system = pod["metadata"]["namespace"].as_str().is_none_or(|namespace| namespace == SYSTEM_NAMESPACE);
+    let Some(index) = items(&pod["spec"]["containers"]).iter().position(runs_it).filter(|_| is_system) else {
+        return Ok(None);
+    };
+    let mut spec = typed::<api::Pod>(pod, "Pod")?.spec.unwrap_or_default();
+    let container = spec.containers.swap_remove(index);
+    Ok(Some((spec, container)))
+}
+
+pub fn control_plane_pod(pod: &Value) -> Result<Option<ControlPlanePod>> {
+    for component in Component::CONTROL_PLANE {
+        let Some((spec, container)) = system_container(pod, component.program())? else { continue };
+        let (args, shell_wrapped) = args(&container, |program| program == component.program());
+        let mount = |mount: &api::VolumeMount| {
+            let source = spec.volumes.iter().flatten().find(|volume| volume.name == mount.name)?.host_path.as_ref()?;
+            let sub_path = mount.sub_path.as_ref().map(|path| format!("/{path}"));
+            Some(HostMount {
+                host_path: format!("{}{}", source.path.trim_end_matches('/'), sub_path.as_deref().unwrap_or_default()),
+                mount_path: mount.mount_path.trim_end_matches('/').into(),
+                read_only: mount.read_only == Some(true),
+                path_type: source.type_.clone().filter(|kind| !kind.is_empty() && sub_path.is_none()),
+            })
+        };
+        return Ok(Some(ControlPlanePod {
+            component,
+            name: text(&pod["metadata"]["name"]),
+            node: spec.node_name.clone().unwrap_or_else(|| "unscheduled".into()),
+            image: container.image.clone().unwrap_or_default(),
+            args,
+            shell_wrapped,
+            is_static: pod["metadata"]["annotations"]["kubernetes.io/config.source"] == "file",
+            ready: container_state(pod, &container.name).is_ok(),
+            host_ip: pod["status"]["hostIP"].as_str().map(String::from),
+            env: container_env(pod, &container.name).into_keys().collect(),
+            mounts: container.volume_mounts.iter().flatten().filter_map(mount).collect(),
+            container: container.name,
+        }));
+    }
+    Ok(None)
+}
+
+/// Variables with a literal value, unmasked.
+pub fn container_env(pod: &Value, container: &str) -> BTreeMap<String, String> {
+    let containers = items(&pod["spec"]["containers"]).iter().filter(|found| found["name"] == container);
+    let variables = containers.flat_map(|found| items(&found["env"]));
+    variables.filter_map(|variable| Some((text(&variable["name"]), variable["value"].as_str()?.into()))).collect()
+}
+
+/// The ID of a container that is running and ready, or else what keeps it from that.
+pub fn container_state(pod: &Value, container: &str) -> std::result::Result<String, String> {
+    let describe = |state: &Value| format!("{} {}", text(&state["reason"]), text(&state["message"])).trim().to_string();
+    let Some(status) = items(&pod["status"]["containerStatuses"]).iter().find(|status| status["name"] == container)
+    else {
+        let unmet = items(&pod["status"]["conditions"]).iter().find(|condition| condition["status"] == "False");
+        return Err(format!("has not started {}", describe(unmet.unwrap_or(&pod["status"]))).trim().into());
+    };
+    let state = &status["state"];
+    match (&state["waiting"], &state["terminated"]) {
+        (waiting @ Value::Object(_), _) => Err(format!("is waiting: {}", describe(waiting))),
+        (_, ended @ Value::Object(_)) => Err(format!("has exited with status {}", ended["exitCode"])),
+        _ if status["ready"] != true => Err("is not ready".into()),
+        _ => Ok(text(&status["containerID"]).rsplit('/').next().unwrap_or_default().into()),
+    }
+}
+
+pub fn kube_proxy(pod: &Value) -> Result<Option<KubeProxy>> {
+    let Some((spec, container)) = system_container(pod, "kube-proxy")? else { return Ok(None) };
+    let node = spec.node_name.unwrap_or_default();
+    let flags = argv::parse(&args(&container, |program| program == "kube-proxy").0, |_| None);
+    let mut name = flags.into_iter().rfind(|flag| flag.name == "hostname-override").and_then(|flag| flag.value);
+    for variable in container.env.iter().flatten() {
+        let field = variable.value_from.as_ref().and_then(|source| source.field_ref.as_ref());
+        if field.is_some_and(|field| field.field_path == "spec.nodeName") {
+            name = name.map(|name| name.replace(&format!("$({})", variable.name), &node));
+        }
+    }
+    Ok(Some(KubeProxy { node, hostname_override: name }))
+}
+
+/// The CCM that a DaemonSet, a Deployment or a pod runs. `--cloud-provider` does not tell: autoscalers have it too.
+pub fn ccm(kind: Kind, object: &Value) -> Result<Option<Ccm>> {
+    let is_ccm = |name: &str| name.contains("cloud-controller-manager") && !name.contains("operator");
+    let spec = if kind == Kind::Pod { &object["spec"] } else { &object["spec"]["template"]["spec"] };
+    let runs_one = |container: &&Value| {
+        let names = [&container["name"], &container["image"], &container["command"][0]];
+        names.iter().any(|name| is_ccm(text(name).rsplit('/').next().unwrap_or_default()))
+    };
+    let Some(container) = items(&spec["containers"]).iter().find(runs_one) else { return Ok(None) };
+    let container: api::Container = typed(container, "a container of a CCM")?;
+    let (args, shell_wrapped) = args(&container, is_ccm);
+    let ready_pods = match kind {
+        Kind::Pod => Some(container_state(object, &container.name).is_ok().into()),
+        _ => object["status"]["numberReady"].as_u64().or(object["status"]["readyReplicas"].as_u64()),
+    };
+    Ok(Some(Ccm {
+        workload: ObjectRef::of(kind, object),
+        uid: text(&object["metadata"]["uid"]),
+        container: container.name,
+        image: container.image.unwrap_or_default(),
+        args,
+        shell_wrapped,
+        owner: owner(&object["metadata"]).map(String::from),
+        managed: is_managed(object),
+        ready_pods: ready_pods.unwrap_or_default(),
+    }))
+}
+
+fn owner(metadata: &Value) -> Option<&'static str> {
+    let keys: Vec<_> = ["labels", "annotations"]
+        .iter()
+        .filter_map(|map| metadata[map].as_object())
+        .flat_map(|map| map.keys())
+        .collect();
+    let owners = [("argocd.argoproj.io/", "Argo CD"), ("toolkit.fluxcd.io/", "Flux"), ("meta.helm.sh/", "Helm")];
+    owners.into_iter().find(|(mark, _)| keys.iter().any(|key| key.contains(mark))).map(|(_, name)| name)
+}
+
+/// What a `nodeSelector` and required node selector terms ask of the labels that a migration can change.
+pub fn selected_labels(subject: &str, selector: &Value, terms: &Value) -> Vec<LabelUse> {
+    let plain = selector.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), vec![text(value)]));
+    let expressions = items(&terms["nodeSelectorTerms"]).iter().flat_map(|term| items(&term["matchExpressions"]));
+    let expressions =
+        expressions.map(|found| (text(&found["key"]), items(&found["values"]).iter().map(text).collect()));
+    (plain.chain(expressions))
+        .filter(|(key, _)| key == HOSTNAME_LABEL || CLOUD_LABELS.as_flattened().contains(&key.as_str()))
+        .map(|(key, values)| LabelUse { subject: subject.into(), key, values })
+        .collect()
+}

@@ -1,0 +1,166 @@
+//! Takes API objects into a snapshot one at a time, whether they come from a server or from a dump.
+
+use serde_json::Value;
+
+use super::Collected;
+use crate::cluster::Result;
+use crate::cluster::objects::{self, items, text};
+use crate::flags::{self, Flags};
+use crate::installer::kubeadm;
+use crate::model::{Component, CsiNode, Fact, Kind, ObjectRef, Pods, VolumeUse, Volumes};
+use crate::release::VOLUME_PLUGINS;
+
+impl Collected {
+    /// Makes the facts of a kind known, and empty until objects are added.
+    pub(super) fn expect(&mut self, kind: Kind, origin: &str) {
+        fn start<T: Default>(fact: &mut Fact<T>, origin: &str) {
+            if fact.value().is_none() {
+                *fact = Fact::known(T::default(), origin);
+            }
+        }
+        let snapshot = &mut self.snapshot;
+        match kind {
+            Kind::Node => start(&mut snapshot.nodes, origin),
+            Kind::Pod => start(&mut snapshot.pods, origin),
+            Kind::DaemonSet | Kind::Deployment => start(&mut snapshot.ccms, origin),
+            Kind::Service => start(&mut snapshot.load_balancers, origin),
+            Kind::PersistentVolume => start(&mut snapshot.persistent_volumes, origin),
+            Kind::StorageClass => start(&mut snapshot.storage_classes, origin),
+            Kind::CSIDriver => start(&mut snapshot.csi_drivers, origin),
+            Kind::CSINode => start(&mut snapshot.csi_nodes, origin),
+            _ => {}
+        }
+    }
+
+    /// A list that broke off is unknown as a whole.
+    pub(super) fn give_up(&mut self, kind: Kind, reason: &str) {
+        let snapshot = &mut self.snapshot;
+        match kind {
+            Kind::Node => snapshot.nodes = Fact::unknown(reason),
+            Kind::Pod => snapshot.pods = Fact::unknown(reason),
+            Kind::DaemonSet | Kind::Deployment => snapshot.ccms = Fact::unknown(reason),
+            Kind::Service | Kind::Event => snapshot.load_balancers = Fact::unknown(reason),
+            Kind::PersistentVolume => snapshot.persistent_volumes = Fact::unknown(reason),
+            Kind::StorageClass => snapshot.storage_classes = Fact::unknown(reason),
+            Kind::CSIDriver => snapshot.csi_drivers = Fact::unknown(reason),
+            Kind::CSINode => snapshot.csi_nodes = Fact::unknown(reason),
+            _ => {}
+        }
+    }
+
+    pub(super) fn absorb(&mut self, kind: Kind, object: &Value, origin: &str) -> Result<()> {
+        self.expect(kind, origin);
+        let reference = ObjectRef::of(kind, object);
+        let snapshot = &mut self.snapshot;
+        match kind {
+            Kind::Node => snapshot.nodes.extend([objects::node(object)?], origin),
+            Kind::Pod => self.absorb_pod(object, origin)?,
+            Kind::DaemonSet | Kind::Deployment => snapshot.ccms.extend(objects::ccm(kind, object)?, origin),
+            Kind::Service => snapshot.load_balancers.extend(objects::load_balancer(object)?, origin),
+            Kind::PersistentVolume => {
+                if let Fact::Known { value: Volumes { in_tree, label_uses }, .. } = &mut snapshot.persistent_volumes {
+                    let (subject, spec) = (reference.to_string(), &object["spec"]);
+                    in_tree.extend(in_tree_source(&subject, spec));
+                    label_uses.extend(objects::selected_labels(
+                        &subject,
+                        &Value::Null,
+                        &spec["nodeAffinity"]["required"],
+                    ));
+                }
+            }
+            Kind::StorageClass => {
+                let plugin = VOLUME_PLUGINS.iter().find(|plugin| object["provisioner"] == plugin.name);
+                snapshot.storage_classes.extend(
+                    plugin.map(|plugin| VolumeUse { subject: reference.to_string(), plugin: plugin.name.into() }),
+                    origin,
+                );
+            }
+            Kind::CSIDriver => snapshot.csi_drivers.extend([reference.name], origin),
+            Kind::CSINode => {
+                let migrated = text(&object["metadata"]["annotations"]["storage.alpha.kubernetes.io/migrated-plugins"]);
+                let drivers = items(&object["spec"]["drivers"]).iter().map(|driver| text(&driver["name"])).collect();
+                let migrated_plugins = migrated.split_terminator(',').map(String::from).collect();
+                snapshot.csi_nodes.extend([CsiNode { name: reference.name, drivers, migrated_plugins }], origin);
+            }
+            Kind::ConfigMap if reference == kubeadm::config_map() => {
+                let masked = object["data"][kubeadm::CONFIG_KEY].as_str().map(flags::kubeadm::mask).transpose();
+                snapshot.kubeadm_config = Fact::from_read(masked, reference.to_string());
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn absorb_pod(&mut self, pod: &Value, origin: &str) -> Result<()> {
+        let Fact::Known { value: Pods { control_plane, kube_proxies, label_uses, inline_volumes, host_ports }, .. } =
+            &mut self.snapshot.pods
+        else {
+            return Ok(());
+        };
+        if pod["status"]["phase"] == "Succeeded" || pod["status"]["phase"] == "Failed" {
+            return Ok(());
+        }
+        let (reference, spec) = (ObjectRef::of(Kind::Pod, pod), &pod["spec"]);
+        let owner = items(&pod["metadata"]["ownerReferences"])
+            .iter()
+            .find(|owner| owner["controller"] == true && owner["kind"] != "Node");
+        // Replicas count once, as their owner.
+        let subject = owner.map_or(reference.to_string(), |owner| {
+            format!(
+                "{}/{}/{}",
+                text(&owner["kind"]).to_lowercase(),
+                text(&pod["metadata"]["namespace"]),
+                text(&owner["name"])
+            )
+        });
+        let required = &spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+        label_uses.extend(objects::selected_labels(&subject, &spec["nodeSelector"], required));
+        inline_volumes.extend(items(&spec["volumes"]).iter().filter_map(|volume| in_tree_source(&subject, volume)));
+        kube_proxies.extend(objects::kube_proxy(pod)?);
+        let ports = items(&spec["containers"]).iter().flat_map(|container| items(&container["ports"]));
+        for port in ports.filter_map(|port| u16::try_from(port["hostPort"].as_u64()?).ok()) {
+            host_ports.entry(text(&spec["nodeName"])).or_default().insert(port, subject.clone());
+        }
+        if let Some(found) = objects::control_plane_pod(pod)? {
+            // The CCM inherits from the first in-tree one; see `Design::controller_manager`.
+            let rank = |pod: &crate::model::ControlPlanePod| (!Flags::of(&pod.args).is_in_tree(), pod.name.clone());
+            let mut rivals = control_plane.iter().filter(|other| other.component == found.component);
+            if found.component == Component::ControllerManager && rivals.all(|other| rank(&found) < rank(other)) {
+                objects::container_env(pod, &found.container)
+                    .into_iter()
+                    .for_each(|(name, value)| self.secrets.insert(name, value));
+            }
+            control_plane.push(found);
+        } else if owner.is_none() {
+            objects::ccm(Kind::Pod, pod)?.into_iter().for_each(|ccm| self.snapshot.ccms.extend([ccm], origin));
+        }
+        Ok(())
+    }
+
+    /// Sorts every list, and drops what overlapping dumps repeat, so that a plan does not depend on the input's order.
+    pub(super) fn settle(&mut self) {
+        fn sort<T, K: Ord>(list: &mut Vec<T>, key: impl Fn(&T) -> K) {
+            list.sort_by_key(&key);
+            list.dedup_by_key(|item| key(item));
+        }
+        fn sort_fact<T, K: Ord>(fact: &mut Fact<Vec<T>>, key: impl Fn(&T) -> K) {
+            if let Fact::Known { value, .. } = fact {
+                sort(value, key);
+            }
+        }
+        let snapshot = &mut self.snapshot;
+        sort_fact(&mut snapshot.nodes, |node| node.name.clone());
+        sort_fact(&mut snapshot.ccms, |ccm| ccm.workload.clone());
+        sort_fact(&mut snapshot.load_balancers, |balancer| balancer.service.clone());
+        sort_fact(&mut snapshot.storage_classes, Clone::clone);
+        if let Fact::Known { value: pods, .. } = &mut snapshot.pods {
+            sort(&mut pods.control_plane, |pod| (pod.component, pod.name.clone(), pod.node.clone()));
+            sort(&mut pods.kube_proxies, |proxy| proxy.node.clone());
+        }
+    }
+}
+
+fn in_tree_source(subject: &str, source: &Value) -> Option<VolumeUse> {
+    let plugin = VOLUME_PLUGINS.iter().find(|plugin| source[plugin.field].is_object())?;
+    Some(VolumeUse { subject: subject.into(), plugin: plugin.name.into() })
+}

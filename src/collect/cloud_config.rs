@@ -1,0 +1,82 @@
+//! Finds and reads the config of the in-tree provider.
+
+use std::collections::BTreeSet;
+
+use super::{Collected, Input};
+use crate::flags::{self, CLOUD_CONFIG, Flags};
+use crate::host::Hosts;
+use crate::model::{Component, Fact, Failure, Snapshot};
+use crate::provider::{self, CONFIG_KEY};
+use crate::syntax::gcfg::Document;
+
+/// (Node, path on the host) of the copies that kube-controller-manager reads. If that is external already,
+/// of one that a kubelet reads.
+fn locations(snapshot: &Snapshot) -> Vec<(String, String)> {
+    let managers = || snapshot.control_plane(Component::ControllerManager);
+    let of_managers = managers().filter_map(|pod| {
+        let path = Flags::of(&pod.args).get(CLOUD_CONFIG)?.to_string();
+        Some((pod.node.clone(), pod.host_path(&path).unwrap_or(path)))
+    });
+    let mut found: Vec<_> = of_managers.collect();
+    if found.is_empty() && !managers().any(|pod| Flags::of(&pod.args).is_in_tree()) {
+        let kubelets = flags::instances(snapshot)
+            .into_iter()
+            .filter(|instance| instance.component == Component::Kubelet && instance.flags.is_in_tree());
+        found.extend(
+            kubelets.filter_map(|kubelet| Some((kubelet.node.into(), kubelet.flags.get(CLOUD_CONFIG)?.into()))).take(1),
+        );
+    }
+    found
+}
+
+pub fn without_hosts(snapshot: &mut Snapshot) {
+    let is_seen = snapshot.control_plane(Component::ControllerManager).next().is_some();
+    snapshot.cloud_config = match locations(snapshot).first() {
+        Some((_, path)) => Fact::unknown(format!("{path} is on the hosts, and needs host access or --cloud-config")),
+        None if is_seen => Fact::Absent,
+        None => Fact::unknown("the flags of kube-controller-manager are not known"),
+    };
+}
+
+pub async fn from_hosts(hosts: &dyn Hosts, collected: &mut Collected) {
+    if let Err(reason) = read_copies(hosts, collected).await {
+        collected.snapshot.cloud_config = Fact::unknown(reason);
+    }
+}
+
+async fn read_copies(hosts: &dyn Hosts, collected: &mut Collected) -> Result<(), String> {
+    let mut meanings = BTreeSet::new();
+    let mut first = None;
+    for (name, path) in locations(&collected.snapshot) {
+        let snapshot = &collected.snapshot;
+        if let Some(reason) = snapshot.hosts.get(&name).and_then(Fact::unknown_reason) {
+            return Err(reason.into());
+        }
+        let node = snapshot.node(&name).ok_or_else(|| format!("{path} is on {name}, which is not a known Node"))?;
+        let text = hosts.read_text(&snapshot.host_ref(node), &path).await.map_err(|error| error.to_string())?;
+        let config = Document::parse(&text.ok_or_else(|| format!("{path} is missing on {name}"))?)
+            .map_err(|error| format!("{path}: {error}"))?;
+        meanings.insert(config.entries().iter().map(|entry| entry.meaning()).collect::<BTreeSet<_>>());
+        if meanings.len() > 1 {
+            return Err(format!(
+                "{path} differs between the control-plane hosts; give the right one with --cloud-config"
+            ));
+        }
+        first.get_or_insert((config, path));
+    }
+    first.iter().for_each(|(config, path)| collected.keep_cloud_config(config, path));
+    Ok(())
+}
+
+impl Collected {
+    pub fn use_cloud_config(&mut self, input: &Input) -> Result<(), Failure> {
+        Document::parse(&input.text)
+            .map(|config| self.keep_cloud_config(&config, &input.name))
+            .map_err(|error| input.invalid(&error))
+    }
+
+    fn keep_cloud_config(&mut self, config: &Document, name: &str) {
+        self.snapshot.cloud_config = Fact::known(provider::mask_config(config), name);
+        self.secrets.insert(CONFIG_KEY, config.text());
+    }
+}

@@ -1,0 +1,147 @@
+//! What only a login can tell: where flags are written, and whether the real run could work there.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use futures::{StreamExt, stream};
+use x509_cert::der::Decode;
+
+use super::{Collected, cloud_config};
+use crate::flags::{self, Flags};
+use crate::host::{HostError, Hosts};
+use crate::model::{Component, Fact, Host, HostRef, Node, Snapshot};
+use crate::syntax::yaml;
+
+const CONCURRENT_LOGINS: usize = 16;
+
+/// Which of a Node's addresses ssh is given.
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum SshAddress {
+    #[default]
+    InternalIp,
+    ExternalIp,
+    /// The Node's name
+    Name,
+}
+
+pub async fn add_hosts(hosts: &dyn Hosts, address: SshAddress, collected: &mut Collected) {
+    let snapshot = &collected.snapshot;
+    let visits = stream::iter(snapshot.nodes.items()).map(|node| visit(hosts, address, snapshot, node));
+    let visits: Vec<_> = visits.buffered(CONCURRENT_LOGINS).collect().await;
+    let Snapshot { nodes: Fact::Known { value: nodes, .. }, hosts: seen, .. } = &mut collected.snapshot else { return };
+    for (node, visit) in nodes.iter_mut().zip(visits) {
+        if let Ok((_, Some(args))) = &visit {
+            node.kubelet_args = Fact::known(args.clone(), "the kubelet's process");
+        }
+        seen.insert(node.name.clone(), Fact::from_read(visit.map(|(host, _)| Some(host)), "a login"));
+    }
+    if collected.snapshot.cloud_config.value().is_none() {
+        cloud_config::without_hosts(&mut collected.snapshot);
+        cloud_config::from_hosts(hosts, collected).await;
+    }
+}
+
+/// Also returns the kubelet's arguments, if the API server could not tell them.
+async fn visit(
+    hosts: &dyn Hosts,
+    address: SshAddress,
+    snapshot: &Snapshot,
+    node: &Node,
+) -> Result<(Host, Option<Vec<String>>), HostError> {
+    let address = match address {
+        SshAddress::InternalIp => node.internal_ip(),
+        SshAddress::ExternalIp => {
+            node.addresses.iter().find(|found| found.kind == "ExternalIP").map(|found| found.address.as_str())
+        }
+        SshAddress::Name => Some(node.name.as_str()),
+    };
+    let address = address
+        .ok_or_else(|| HostError::Failed("the Node has no such address; choose another with --ssh-address".into()))?;
+    let target = HostRef { name: node.name.clone(), address: address.into() };
+
+    let machine = hosts.machine(&target).await?;
+    // Both, as cloned images share a machine ID and containers share a boot ID.
+    if [(&node.boot_id, &machine.boot_id), (&node.machine_id, &machine.machine_id)]
+        .iter()
+        .any(|(api, login)| !api.is_empty() && api != login)
+    {
+        return Err(HostError::Failed(
+            "the login reached a machine that is not this Node; check --ssh-address and your ssh_config".into(),
+        ));
+    }
+    let files = hosts.kubelet_files(&target, &machine.kubelet_unit).await?;
+    let mut host = Host { address: address.into(), machine, files, ..Host::default() };
+
+    let from_process = match node.kubelet_args.value() {
+        Some(_) => None,
+        None => {
+            hosts.processes(&target).await?.into_iter().find(|process| process.is_kubelet()).map(|process| process.args)
+        }
+    };
+    let flags = Flags::of(node.kubelet_args.value().or(from_process.as_ref()).map_or(&[], Vec::as_slice));
+    host.kubelet_identity = Fact::from_read(client_identity(hosts, &target, &flags).await, "its client certificate");
+    add_static_pods(hosts, &target, &flags, snapshot, &mut host).await?;
+
+    let existing = host.files.iter().filter(|(_, file)| file.value().is_some()).map(|(path, _)| path.as_str());
+    for path in existing.chain([Host::BACKUP_FOLDER]) {
+        host.free_space.insert(path.into(), hosts.free_space(&target, path).await?);
+    }
+    Ok((host, from_process))
+}
+
+async fn add_static_pods(
+    hosts: &dyn Hosts,
+    target: &HostRef,
+    kubelet: &Flags,
+    snapshot: &Snapshot,
+    host: &mut Host,
+) -> Result<(), HostError> {
+    let folder = match (kubelet.get("pod-manifest-path"), kubelet.get("config")) {
+        (Some(folder), _) => Some(folder.to_string()),
+        (None, Some(config)) => read_yaml(hosts, target, config)
+            .await?
+            .and_then(|config| config["staticPodPath"].as_str().map(String::from)),
+        (None, None) => None,
+    };
+    let Some(folder) = folder.filter(|folder| !folder.is_empty()) else { return Ok(()) };
+    let pods = Component::CONTROL_PLANE.into_iter().flat_map(|component| snapshot.control_plane(component));
+    let wanted: Vec<_> = pods.filter(|pod| pod.node == target.name).map(|pod| pod.static_name()).collect();
+    for path in hosts.list(target, folder.trim_end_matches('/')).await? {
+        let text = String::from_utf8_lossy(&hosts.read(target, &path).await?.unwrap_or_default()).into_owned();
+        // The kubelet passes over a file that is no pod, and reads only the first document of one that is.
+        let first = yaml::documents(&text).unwrap_or_default().into_iter().next().unwrap_or_default();
+        let Some(name) = first["metadata"]["name"].as_str() else { continue };
+        host.static_pods.entry(name.into()).or_default().push(path.clone());
+        if wanted.contains(&name) {
+            host.files.insert(path.clone(), Fact::from_read(flags::pod::mask_manifest(&text).map(Some), path));
+        }
+    }
+    Ok(())
+}
+
+async fn read_yaml(hosts: &dyn Hosts, target: &HostRef, path: &str) -> Result<Option<serde_json::Value>, HostError> {
+    let document = hosts.read_text(target, path).await?.map(|text| yaml::document(&text)).transpose();
+    document.map_err(|error| HostError::Failed(format!("{path}: {error}")))
+}
+
+/// `None` for a kubelet that logs in with a token.
+async fn client_identity(hosts: &dyn Hosts, target: &HostRef, kubelet: &Flags) -> Result<Option<String>, HostError> {
+    let Some(path) = kubelet.get("kubeconfig") else { return Ok(None) };
+    let Some(config) = read_yaml(hosts, target, path).await? else { return Ok(None) };
+    let user = &config["users"][0]["user"];
+    let pem = match (user["client-certificate-data"].as_str(), user["client-certificate"].as_str()) {
+        (Some(data), _) => BASE64.decode(data).ok(),
+        // A relative path starts at the kubeconfig's folder.
+        (None, Some(file)) => {
+            hosts.read(target, &std::path::Path::new(path).with_file_name("").join(file).to_string_lossy()).await?
+        }
+        (None, None) => return Ok(None),
+    };
+    let name = pem.and_then(|pem| common_name(&String::from_utf8_lossy(&pem)));
+    name.map(Some).ok_or_else(|| HostError::Failed(format!("the client certificate of {path} could not be read")))
+}
+
+fn common_name(pem: &str) -> Option<String> {
+    let body = pem.split_once("-----BEGIN CERTIFICATE-----")?.1.split_once("-----END")?.0;
+    let certificate = x509_cert::Certificate::from_der(&BASE64.decode(body.replace(['\r', '\n'], "")).ok()?).ok()?;
+    certificate.tbs_certificate.subject.0.iter().find_map(|part| part.to_string().strip_prefix("CN=").map(String::from))
+}

@@ -1,0 +1,164 @@
+use std::collections::BTreeMap;
+
+use futures::{StreamExt, stream};
+use serde_json::{Value, json};
+
+use super::{Collected, cloud_config};
+use crate::cluster::objects::{self, ServiceEvent, text};
+use crate::cluster::{ApiError, Cluster, Query};
+use crate::installer::kubeadm;
+use crate::model::{ClusterRef, Fact, Failure, Kind, Node, SYSTEM_NAMESPACE, Snapshot};
+use crate::provider;
+
+const ORIGIN: &str = "the API server";
+const CONCURRENT_KUBELETS: usize = 32;
+const LISTS: [Kind; 9] = [
+    Kind::Node,
+    Kind::Pod,
+    Kind::DaemonSet,
+    Kind::Deployment,
+    Kind::Service,
+    Kind::PersistentVolume,
+    Kind::StorageClass,
+    Kind::CSIDriver,
+    Kind::CSINode,
+];
+
+/// Reads only some kinds. What is forbidden becomes unknown; only no answer at all is an error.
+pub async fn lists(cluster: &dyn Cluster, reference: ClusterRef, kinds: &[Kind]) -> Result<Collected, Failure> {
+    let mut collected = Collected::default();
+    collected.snapshot.version = version(cluster, &reference).await?;
+    let uid = cluster
+        .get(&Kind::Namespace.named(SYSTEM_NAMESPACE))
+        .await
+        .ok()
+        .flatten()
+        .map(|found| text(&found["metadata"]["uid"]));
+    collected.snapshot.cluster = ClusterRef { uid, ..reference };
+
+    let mut failures = Vec::new();
+    for &kind in kinds {
+        collected.expect(kind, ORIGIN);
+        match cluster.list(&Query::all(kind), &mut |object| collected.absorb(kind, &object, ORIGIN)).await {
+            Err(error @ ApiError::Unreachable(_)) => return Err(unreachable(&collected.snapshot.cluster, &error)),
+            Err(error) => failures.push((kind, describe(&error))),
+            Ok(_) => {}
+        }
+    }
+    if let Err(error) = add_sync_errors(cluster, &mut collected.snapshot).await {
+        failures.push((Kind::Event, describe(&error)));
+    }
+    failures.iter().for_each(|(kind, reason)| collected.give_up(*kind, reason));
+    collected.settle();
+    Ok(collected)
+}
+
+/// Reads all that the API server and the kubelets can tell, with GET requests alone.
+pub async fn from_cluster(cluster: &dyn Cluster, reference: ClusterRef) -> Result<Collected, Failure> {
+    let mut collected = lists(cluster, reference, &LISTS).await?;
+    collected.snapshot.kubeadm_config = Fact::Absent;
+    let config = cluster.get(&kubeadm::config_map()).await;
+    if let Err(error) =
+        config.and_then(|found| found.iter().try_for_each(|found| collected.absorb(Kind::ConfigMap, found, ORIGIN)))
+    {
+        collected.snapshot.kubeadm_config = Fact::unknown(describe(&error));
+    }
+    if let Fact::Known { value: nodes, .. } = &mut collected.snapshot.nodes {
+        stream::iter(nodes).for_each_concurrent(CONCURRENT_KUBELETS, |node| ask_kubelet(cluster, node)).await;
+    }
+    cloud_config::without_hosts(&mut collected.snapshot);
+    Ok(collected)
+}
+
+async fn version(cluster: &dyn Cluster, reference: &ClusterRef) -> Result<Fact<String>, Failure> {
+    match cluster.read("/version").await {
+        Err(error) if error.is(403) && !error.to_string().contains("impersonate") => {
+            Ok(Fact::unknown(describe(&error)))
+        }
+        Err(error) => Err(unreachable(reference, &error)),
+        Ok(answer) => match serde_json::from_str::<Value>(&answer).unwrap_or_default()["gitVersion"].as_str() {
+            Some(version) => Ok(Fact::known(version.into(), ORIGIN)),
+            None => Err(unreachable(reference, &ApiError::Malformed("its version".into()))),
+        },
+    }
+}
+
+fn unreachable(cluster: &ClusterRef, error: &ApiError) -> Failure {
+    let hint = match error {
+        ApiError::Status { code: 401 | 403, .. } => "renew the credentials in the kubeconfig, and check --as",
+        _ => "check the context, your network or VPN, and that `kubectl get nodes` works",
+    };
+    Failure::new(format!("cannot read the cluster at {}: {error}", cluster.server.as_deref().unwrap_or("its address")))
+        .hint(hint)
+}
+
+/// Leaves the object's name out of a refusal, so that one missing permission reads as one message.
+fn describe(error: &ApiError) -> String {
+    let message = error.to_string();
+    message.split_once(" is forbidden: ").map_or(message.clone(), |(_, why)| format!("forbidden: {why}"))
+}
+
+async fn ask_kubelet(cluster: &dyn Cluster, node: &mut Node) {
+    let (cmdline, config) = futures::join!(
+        cluster.read_kubelet(&node.name, "debug/pprof/cmdline"),
+        cluster.read_kubelet(&node.name, "configz")
+    );
+    let silent = |error: ApiError| match error {
+        ApiError::Status { code: 403, .. } => describe(&error),
+        ApiError::Status { code: 404 | 405, .. } => "the kubelet's debug endpoints are off".into(),
+        _ => "the kubelet did not answer the API server".into(),
+    };
+    let garbled = || "the kubelet's answer could not be read".to_string();
+    let args = cmdline.map_err(silent).and_then(|answer| objects::kubelet_args(&answer).ok_or_else(garbled));
+    node.kubelet_args = Fact::from_read(args.map(Some), "the kubelet's debug endpoint");
+    let gates = config.map_err(silent).and_then(|answer| {
+        let config: Value = serde_json::from_str(&answer).map_err(|_| garbled())?;
+        let gates = config["kubeletconfig"]["featureGates"].as_object().into_iter().flatten();
+        Ok(Some(gates.map(|(name, on)| (name.clone(), on == true)).collect()))
+    });
+    node.kubelet_gates = Fact::from_read(gates, "the kubelet's configz");
+}
+
+async fn add_sync_errors(cluster: &dyn Cluster, snapshot: &mut Snapshot) -> Result<(), ApiError> {
+    let Fact::Known { value: balancers, .. } = &mut snapshot.load_balancers else { return Ok(()) };
+    if balancers.is_empty() {
+        return Ok(());
+    }
+    let query = Query::all(Kind::Event).fields("involvedObject.kind=Service");
+    let mut events = cluster.collect(&query, |event| Ok(objects::service_event(event))).await?;
+    events.sort_by_key(|event| (event.time.clone(), event.error.is_none()));
+    let latest: BTreeMap<_, _> =
+        events.into_iter().map(|ServiceEvent { service_uid, error, .. }| (service_uid, error)).collect();
+    for balancer in balancers {
+        balancer.sync_error = latest.get(&balancer.uid).cloned().flatten();
+    }
+    Ok(())
+}
+
+/// Looks up the names that a new CCM would take. The audit does without, so that it needs no access to Secrets.
+pub async fn add_existing_objects(cluster: &dyn Cluster, snapshot: &mut Snapshot) {
+    let provider =
+        provider::cloud_of(snapshot).and_then(|cloud| provider::named(&cloud)).filter(|_| snapshot.ccm().is_none());
+    snapshot.existing_objects = Fact::known(Vec::new(), ORIGIN);
+    for object in provider.map(provider::object_names).unwrap_or_default() {
+        match cluster.get(&object).await {
+            Ok(found) => snapshot.existing_objects.extend(found.as_ref().map(trimmed), ORIGIN),
+            Err(error) => return snapshot.existing_objects = Fact::unknown(describe(&error)),
+        }
+    }
+}
+
+/// Without data, and without annotations, where kubectl keeps a copy of the data.
+fn trimmed(object: &Value) -> Value {
+    let metadata = &object["metadata"];
+    let mut kept = json!({});
+    json_patch::merge(
+        &mut kept,
+        &json!({
+            "apiVersion": object["apiVersion"], "kind": object["kind"],
+            "metadata": {"name": metadata["name"], "namespace": metadata["namespace"], "labels": metadata["labels"]},
+            "type": object["type"], "rules": object["rules"], "roleRef": object["roleRef"], "subjects": object["subjects"],
+        }),
+    );
+    kept
+}

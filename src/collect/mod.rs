@@ -1,0 +1,22 @@
+//! Facts in: from the API server, from hosts, or from files.
+
+mod absorb;
+mod cloud_config;
+mod files;
+mod hosts;
+mod live;
+
+pub use files::{Input, from_files};
+pub use hosts::{SshAddress, add_hosts};
+pub use live::{add_existing_objects, from_cluster, lists};
+
+use crate::model::{Secrets, Snapshot, Unknown};
+
+#[derive(Default)]
+pub struct Collected {
+    pub snapshot: Snapshot,
+    /// The real cloud config and kube-controller-manager's real environment, where they were read.
+    pub secrets: Secrets,
+    /// Files in a folder that could not be used.
+    pub skipped: Vec<Unknown>,
+}

@@ -1,0 +1,106 @@
+//! What the component that failed a gate has to say for itself.
+
+use super::unit::UnitRun;
+use crate::cluster::objects::{self, text};
+use crate::cluster::{self, Query};
+use crate::model::{Component, Gate, Kind};
+use crate::syntax::gcfg::Document;
+use crate::syntax::redact::{MASK, is_secret_name, scrub};
+
+const LINES: usize = 4;
+const LINE_LENGTH: usize = 400;
+/// A shorter value would mask ordinary words.
+const SHORTEST_SECRET: usize = 5;
+
+impl UnitRun<'_> {
+    pub(super) async fn diagnose(&self, gate: &Gate) -> Vec<String> {
+        let of_host = async |host, component: Component| {
+            let log = self.executor.hosts.log(host, component).await;
+            vec![(
+                component.to_string(),
+                log.unwrap_or_else(|error| format!("Error: its log could not be read: {error}")),
+            )]
+        };
+        let logs = match gate {
+            Gate::StaticPodRunning { host, component, .. } => {
+                [of_host(host, *component).await, of_host(host, Component::Kubelet).await].concat()
+            }
+            Gate::KubeletRunning { host, .. } | Gate::PodsSurvived { host } => of_host(host, Component::Kubelet).await,
+            Gate::CcmRunning { .. }
+            | Gate::LeaseRenewing { .. }
+            | Gate::TaintCleared { .. }
+            | Gate::NodeAsPlanned { .. }
+            | Gate::LoadBalancersEnsured { .. }
+            | Gate::RoutesHealthy { .. } => self
+                .ccm_logs()
+                .await
+                .unwrap_or_else(|error| vec![("the CCM".into(), format!("Error: its log could not be read: {error}"))]),
+            _ => Vec::new(),
+        };
+        let line = |source: &str, line: &str| {
+            format!("{source}: {}", self.scrub(line).chars().take(LINE_LENGTH).collect::<String>())
+        };
+        logs.iter().flat_map(|(source, log)| last_errors(log).into_iter().map(|error| line(source, error))).collect()
+    }
+
+    async fn ccm_logs(&self) -> cluster::Result<Vec<(String, String)>> {
+        let cluster = self.executor.cluster;
+        let pods = cluster
+            .collect(&Query::all(Kind::Pod), |pod| {
+                Ok(objects::ccm(Kind::Pod, pod)?.map(|ccm| (ccm, text(&pod["spec"]["nodeName"]))))
+            })
+            .await?;
+        let mut logs = Vec::new();
+        for (ccm, node) in pods {
+            let (namespace, name) = (ccm.workload.namespace.unwrap_or_default(), ccm.workload.name);
+            let log = cluster
+                .read(&format!(
+                    "/api/v1/namespaces/{namespace}/pods/{name}/log?container={}&tailLines=300",
+                    ccm.container
+                ))
+                .await;
+            logs.push((format!("the CCM on {node}"), log.unwrap_or_else(|error| format!("Error: {error}"))));
+        }
+        Ok(logs)
+    }
+
+    /// Other programs' words can hold a secret in any shape, so the values that ccmctl knows are masked too.
+    pub(super) fn scrub(&self, words: &str) -> String {
+        let mut known = Vec::new();
+        for (name, value) in self.executor.secrets.expose_all() {
+            known.extend(is_secret_name(name).then(|| value.to_string()));
+            let config = Document::parse(value).unwrap_or_default();
+            known.extend(
+                config
+                    .entries()
+                    .iter()
+                    .filter(|entry| is_secret_name(&entry.key))
+                    .filter_map(|entry| entry.value.clone()),
+            );
+        }
+        scrub(
+            &known
+                .iter()
+                .filter(|value| value.len() >= SHORTEST_SECRET)
+                .fold(words.to_string(), |words, value| words.replace(value, MASK)),
+        )
+    }
+}
+
+/// klog starts an error with E or F and the date. A repeat of the same message counts once.
+fn last_errors(log: &str) -> Vec<&str> {
+    let is_error = |line: &&str| {
+        matches!(line.as_bytes(), [b'E' | b'F', b'0'..=b'9', ..])
+            || line.starts_with("Error")
+            || line.starts_with("panic")
+    };
+    let mut errors = Vec::new();
+    for message in
+        log.lines().rev().filter(is_error).map(|line| line.split_once("] ").map_or(line, |(_, message)| message))
+    {
+        if errors.len() < LINES && !errors.contains(&message) {
+            errors.insert(0, message);
+        }
+    }
+    errors
+}

@@ -1,0 +1,82 @@
+use super::{Memory, Unmet, Verdict, expect};
+use crate::cluster::Query;
+use crate::cluster::objects::{self, text};
+use crate::execute::unit::UnitRun;
+use crate::flags::{CONTROLLERS, Flags};
+use crate::model::{Component, Controller, HostRef, Kind, Mode, ObjectRef, Permission, Process};
+
+/// Three renewal times show two renewals: a CCM that wins its Lease and then exits shows fewer.
+const RENEWAL_TIMES: usize = 3;
+
+impl UnitRun<'_> {
+    pub(super) async fn access_allowed(&self, user: &str, permissions: &[Permission]) -> Verdict {
+        for permission in permissions {
+            expect(self.executor.cluster.is_allowed(Some(user), permission).await?, || {
+                format!("it may not {permission}")
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn ccm_running(&self, workload: &ObjectRef, controllers: &[Controller]) -> Verdict {
+        let cluster = self.executor.cluster;
+        let live = cluster.require(workload).await?;
+        let (spec, status) = (&live["spec"], &live["status"]);
+        expect(status["observedGeneration"] == live["metadata"]["generation"], || "its rollout has not begun".into())?;
+        let wanted = status["desiredNumberScheduled"].as_u64().or(spec["replicas"].as_u64()).unwrap_or_default();
+        expect(wanted > 0, || "no Node fits its pods".into())?;
+
+        let labels = spec["selector"]["matchLabels"].as_object().into_iter().flatten();
+        let selector: Vec<_> = labels.map(|(key, value)| format!("{key}={}", text(value))).collect();
+        let query = Query::all(Kind::Pod).within(workload.namespace.as_deref()).labels(selector.join(","));
+        let pods =
+            cluster.collect(&query, |pod| Ok(objects::ccm(Kind::Pod, pod)?.map(|ccm| (ccm, pod.clone())))).await?;
+        let (new, old): (Vec<_>, Vec<_>) = pods.iter().partition(|(ccm, pod)| {
+            pod["metadata"]["deletionTimestamp"].is_null()
+                && Flags::of(&ccm.args).ccm_controllers().iter().eq(controllers)
+        });
+        for (ccm, pod) in &new {
+            let state = objects::container_state(pod, &ccm.container);
+            state.map_err(|state| {
+                Unmet::NotYet(format!(
+                    "its pod on {} {state}",
+                    pod["spec"]["nodeName"].as_str().unwrap_or("no Node yet")
+                ))
+            })?;
+        }
+        expect(old.is_empty() && new.len() as u64 == wanted, || {
+            format!("{} of {wanted} pods run, and {} old ones", new.len(), old.len())
+        })
+    }
+
+    pub(super) async fn ccm_released(&self, cloud: &str, hosts: &[HostRef], controllers: &[Controller]) -> Verdict {
+        let holds_one = |process: &Process| {
+            let flags = Flags::of(&process.args);
+            let is_ccm = process.program != Component::ControllerManager.program()
+                && flags.mode() == Mode::InTree(cloud.into())
+                && (flags.has(CONTROLLERS) || process.program.contains("controller-manager"));
+            is_ccm && controllers.iter().any(|controller| flags.ccm_controllers().contains(controller))
+        };
+        for host in hosts {
+            expect(!self.executor.hosts.processes(host).await?.iter().any(holds_one), || {
+                format!("one still runs on {}", host.name)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Judged by change, not by the time in it, so that no two clocks are compared.
+    pub(super) async fn lease_renewing(&self, lease: &ObjectRef, memory: &mut Memory) -> Verdict {
+        let lease = self.executor.cluster.require(lease).await?;
+        let holder = text(&lease["spec"]["holderIdentity"]);
+        if holder != memory.lease_holder {
+            memory.lease_renewals.clear();
+            memory.lease_holder = holder;
+        }
+        memory.lease_renewals.insert(text(&lease["spec"]["renewTime"]));
+        let host = memory.lease_holder.rsplit_once('_').map_or("no one", |(host, _)| host);
+        expect(memory.lease_renewals.len() >= RENEWAL_TIMES, || {
+            format!("it is held by {host}, and has not been renewed twice")
+        })
+    }
+}

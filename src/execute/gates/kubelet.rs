@@ -1,0 +1,102 @@
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{Unmet, Verdict, expect, insist};
+use crate::cluster::objects::{self, items, text};
+use crate::cluster::{self, Query};
+use crate::execute::unit::{ChangeError, UnitRun};
+use crate::flags::{self, Flags};
+use crate::model::{HostRef, Kind, ObjectRef};
+
+/// A pod that has no reason to stop by itself.
+struct LastingPod {
+    name: ObjectRef,
+    /// The UID that the kubelet knows it by. A static pod's is not its mirror's.
+    uid: String,
+    is_running: bool,
+}
+
+fn lasting(pod: &Value) -> Option<LastingPod> {
+    let (metadata, status) = (&pod["metadata"], &pod["status"]);
+    // A pod that the kubelet itself rejects has a reason.
+    let ended_by_itself = pod["spec"]["restartPolicy"] != "Always" && status["reason"].is_null();
+    let uid = metadata["annotations"]["kubernetes.io/config.mirror"].as_str().or(metadata["uid"].as_str())?.into();
+    let found = LastingPod { name: ObjectRef::of(Kind::Pod, pod), uid, is_running: status["phase"] == "Running" };
+    (metadata["deletionTimestamp"].is_null() && !ended_by_itself).then_some(found)
+}
+
+impl UnitRun<'_> {
+    /// The last check before a restart that no undo could make good.
+    pub(super) async fn kubelet_configured(&self, host: &HostRef, args: &[String]) -> Verdict {
+        let machine = self.executor.hosts.machine(host).await?;
+        let files = self.executor.hosts.kubelet_files(host, &machine.kubelet_unit).await?;
+        let flags = Flags::of(&flags::kubelet::args_on_disk(&machine.kubelet_unit, &files)?);
+        let name = flags.external_node_name(Some(&machine.hostname)).unwrap_or_default();
+        insist(name == host.name, || format!("the kubelet would call itself {name}"))?;
+        let differences = flags.differences(&Flags::of(args));
+        insist(differences.is_empty(), || format!("they differ in {}", differences.join(", ")))
+    }
+
+    /// A Node goes on showing Ready for 40 s after its kubelet is lost. Both times here are from the host's clock.
+    pub(super) async fn kubelet_running(&self, host: &HostRef, args: &[String]) -> Verdict {
+        let restarted =
+            self.marks.borrow().kubelet_restarted.ok_or_else(|| Unmet::Broken("it was not restarted".into()))?;
+        let processes = self.executor.hosts.processes(host).await?;
+        let kubelet = processes
+            .iter()
+            .find(|process| process.is_kubelet())
+            .ok_or_else(|| Unmet::NotYet("no kubelet runs".into()))?;
+        let differences = Flags::of(&kubelet.args).differences(&Flags::of(args));
+        expect(differences.is_empty(), || format!("it differs in {}", differences.join(", ")))?;
+
+        let cluster = self.executor.cluster;
+        let lease = cluster.require(&Kind::Lease.within("kube-node-lease", &host.name)).await?;
+        let renewed = text(&lease["spec"]["renewTime"]).parse::<Timestamp>();
+        expect(renewed.is_ok_and(|renewed| renewed > restarted), || "it has not renewed its Lease".into())?;
+        let node = cluster.require(&Kind::Node.named(&host.name)).await?;
+        let is_fresh =
+            objects::heartbeat(&node).is_some_and(|heartbeat| heartbeat.as_second() >= restarted.as_second());
+        expect(is_fresh && objects::node(&node)?.ready, || "it has not reported Ready".into())
+    }
+
+    async fn lasting_pods(&self, node: &str) -> cluster::Result<Vec<LastingPod>> {
+        self.executor
+            .cluster
+            .collect(&Query::all(Kind::Pod).fields(format!("spec.nodeName={node}")), |pod| Ok(lasting(pod)))
+            .await
+    }
+
+    pub(super) async fn mark_containers(&self, host: &HostRef) -> Result<(), ChangeError> {
+        let pods = self.lasting_pods(&host.name).await?;
+        let containers = self.executor.hosts.containers(host).await?;
+        if containers.is_empty() && pods.iter().any(|pod| pod.is_running) {
+            return Err(ChangeError::Transient(
+                "no process on the host belongs to a pod, so their survival could not be proven".into(),
+            ));
+        }
+        self.marks.borrow_mut().containers = containers;
+        Ok(())
+    }
+
+    /// A pod keeps its sandbox if any of its old containers still runs: the sandbox is one of them.
+    pub(super) async fn pods_survived(&self, host: &HostRef) -> Verdict {
+        let before = self.marks.borrow().containers.clone();
+        let pods: Vec<_> =
+            self.lasting_pods(&host.name).await?.into_iter().filter(|pod| before.contains_key(&pod.uid)).collect();
+        // A kubelet kills the pods that it does not know, a moment after it has learnt its list.
+        match self.executor.cluster.read_kubelet(&host.name, "pods").await {
+            Err(error) if error.is(403) => {}
+            answer => {
+                let known: Value = serde_json::from_str(&answer?).unwrap_or_default();
+                for pod in pods.iter().filter(|pod| pod.is_running) {
+                    let is_known = items(&known["items"]).iter().any(|known| known["metadata"]["uid"] == pod.uid);
+                    expect(is_known, || format!("the kubelet does not know {}", pod.name))?;
+                }
+            }
+        }
+        let now = self.executor.hosts.containers(host).await?;
+        let survives =
+            |uid: &String| now.get(uid).zip(before.get(uid)).is_some_and(|(now, before)| !now.is_disjoint(before));
+        pods.iter().try_for_each(|pod| insist(survives(&pod.uid), || format!("{} lost its sandbox", pod.name)))
+    }
+}

@@ -1,0 +1,120 @@
+//! One look at each gate.
+
+mod balancers;
+mod ccm;
+mod control_plane;
+mod kubelet;
+mod nodes;
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::unit::{ChangeError, UnitRun};
+use crate::cluster::ApiError;
+use crate::host::{Containers, HostError};
+use crate::model::{Gate, Unit};
+use crate::syntax::SyntaxError;
+
+/// What was seen instead.
+pub enum Unmet {
+    NotYet(String),
+    /// No waiting can put it right.
+    Broken(String),
+}
+
+pub type Verdict = Result<(), Unmet>;
+
+// A read that failed tells nothing either way.
+impl From<ApiError> for Unmet {
+    fn from(error: ApiError) -> Self {
+        Self::NotYet(error.to_string())
+    }
+}
+
+impl From<HostError> for Unmet {
+    fn from(error: HostError) -> Self {
+        Self::NotYet(error.to_string())
+    }
+}
+
+impl From<SyntaxError> for Unmet {
+    fn from(error: SyntaxError) -> Self {
+        Self::Broken(error.to_string())
+    }
+}
+
+fn expect(holds: bool, seen: impl FnOnce() -> String) -> Verdict {
+    holds.then_some(()).ok_or_else(|| Unmet::NotYet(seen()))
+}
+
+fn insist(holds: bool, seen: impl FnOnce() -> String) -> Verdict {
+    holds.then_some(()).ok_or_else(|| Unmet::Broken(seen()))
+}
+
+/// The state just before a unit's first change. It is not in the plan, which must not depend on pod churn.
+#[derive(Default)]
+pub struct Marks {
+    containers: Containers,
+    events: BTreeSet<String>,
+    pub kubelet_restarted: Option<Timestamp>,
+}
+
+/// What one wait has seen so far.
+pub struct Memory {
+    pub started: Instant,
+    lease_holder: String,
+    lease_renewals: BTreeSet<String>,
+}
+
+impl Memory {
+    pub fn new() -> Self {
+        Self { started: Instant::now(), lease_holder: String::new(), lease_renewals: BTreeSet::new() }
+    }
+}
+
+impl UnitRun<'_> {
+    pub(super) async fn take_marks(&self, unit: &Unit) -> Result<(), ChangeError> {
+        for gate in unit.gates() {
+            match gate {
+                Gate::PodsSurvived { host } => self.mark_containers(host).await?,
+                Gate::LoadBalancersEnsured { .. } | Gate::RoutesHealthy { .. } => self.mark_events().await?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn check(&self, gate: &Gate, memory: &mut Memory) -> Verdict {
+        match gate {
+            Gate::AccessAllowed { user, permissions } => self.access_allowed(user, permissions).await,
+            Gate::CcmRunning { workload, controllers } => self.ccm_running(workload, controllers).await,
+            Gate::CcmReleased { cloud, hosts, controllers } => self.ccm_released(cloud, hosts, controllers).await,
+            Gate::LeaseRenewing { lease } => self.lease_renewing(lease, memory).await,
+            Gate::AddressesHeld { nodes } => self.addresses_held(nodes, memory),
+            Gate::TaintCleared { node } => {
+                expect(!self.node(node).await?.is_uninitialized(), || "the taint is still there".into())
+            }
+            Gate::NodeAsPlanned { planned, old_addresses, id_pattern } => {
+                self.node_as_planned(planned, old_addresses.as_deref(), id_pattern).await
+            }
+            Gate::NodeReady { node } => expect(self.node(node).await?.ready, || "it is not Ready".into()),
+            Gate::ComponentReady { component, nodes } => self.component_ready(*component, nodes).await,
+            Gate::StaticPodRunning { host, component, args } => self.static_pod_running(host, *component, args).await,
+            Gate::NoInTreeControllerManager { manifests } => self.no_in_tree_controller_manager(manifests).await,
+            Gate::KubeletConfigured { host, args } => self.kubelet_configured(host, args).await,
+            Gate::KubeletRunning { host, args } => self.kubelet_running(host, args).await,
+            Gate::PodsSurvived { host } => self.pods_survived(host).await,
+            Gate::LoadBalancersEnsured { services } => self.balancers_ensured(services).await,
+            Gate::RoutesHealthy { nodes } => self.routes_healthy(nodes, memory).await,
+            Gate::NodesProven { ccm, id_pattern, free_to_go } => self.nodes_proven(ccm, id_pattern, free_to_go).await,
+            Gate::NodesExist { nodes } => self.nodes_exist(nodes).await,
+            Gate::AuditClean => {
+                let auditor = self.executor.auditor.ok_or_else(|| Unmet::Broken("this run cannot audit".into()))?;
+                let objections = auditor.objections().await;
+                expect(objections.is_empty(), || objections.join("; "))
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Changes to API objects. A patch that replaces a whole list or text carries the resourceVersion that it was
+//! made from, so a concurrent change gives a conflict, and the change is tried again from a fresh read.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use serde_json::{Value, json};
+
+use super::host_changes::{State, observe};
+use super::unit::{ChangeError, UnitRun};
+use crate::cluster::objects::{items, text};
+use crate::flags::{self, Flags};
+use crate::model::{
+    FlagEdit, Kind, Manifest, ObjectRef, PROVEN_BY, Rewrite, UNINITIALIZED_TAINT, includes, is_managed,
+};
+use crate::syntax::redact::scrub_args;
+use crate::syntax::{SyntaxError, yaml};
+
+type Outcome = Result<(), ChangeError>;
+
+fn not_ours(object: &ObjectRef) -> ChangeError {
+    ChangeError::Refused(format!("{object} exists, and ccmctl did not create it"))
+}
+
+impl UnitRun<'_> {
+    async fn patch_as_of(&self, object: &ObjectRef, live: &Value, mut patch: Value) -> Outcome {
+        patch["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        Ok(self.executor.cluster.patch(object, &patch).await?)
+    }
+
+    pub(super) async fn put_object(&self, Manifest { object, content }: &Manifest) -> Outcome {
+        let mut content = content.clone();
+        if let Some(Value::Object(masked)) =
+            content.as_object_mut().and_then(|fields| fields.shift_remove("stringData"))
+        {
+            for key in masked.keys() {
+                let value = self
+                    .executor
+                    .secrets
+                    .expose(key)
+                    .ok_or_else(|| ChangeError::Refused(format!("the value of {key} is not known")))?;
+                content["data"][key] = BASE64.encode(value).into();
+            }
+        }
+        match self.executor.cluster.get(object).await? {
+            None => Ok(self.executor.cluster.create(object, &content).await.map(drop)?),
+            Some(live) if !is_managed(&live) => Err(not_ours(object)),
+            Some(live) if includes(&live, &content) => Ok(()),
+            Some(live) => self.patch_as_of(object, &live, content).await,
+        }
+    }
+
+    /// An object of that name that is someone else's is none of this run's doing.
+    pub(super) async fn delete_object(&self, object: &ObjectRef) -> Outcome {
+        if self.executor.cluster.get(object).await?.is_some_and(|live| is_managed(&live)) {
+            self.executor.cluster.delete(object).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn edit_args(
+        &self,
+        workload: &ObjectRef,
+        container: &str,
+        edits: &[FlagEdit],
+        [before, after]: [&[String]; 2],
+    ) -> Outcome {
+        let live = self.executor.cluster.require(workload).await?;
+        let mut spec = live["spec"]["template"]["spec"].clone();
+        let flags = Flags::of(&scrub_args(&flags::pod::args(&spec, container)?));
+        if flags.differences(&Flags::of(after)).is_empty() {
+            return Ok(());
+        }
+        if !flags.differences(&Flags::of(before)).is_empty() {
+            return Err(ChangeError::Refused(format!(
+                "someone else has changed the arguments of {workload} since the plan was made"
+            )));
+        }
+        for edit in flags::pod::spec_edits(&spec, "", container, edits)? {
+            yaml::edit_value(&mut spec, &edit).ok_or_else(SyntaxError::unsafe_edit)?;
+        }
+        self.patch_as_of(workload, &live, json!({"spec": {"template": {"spec": {"containers": spec["containers"]}}}}))
+            .await
+    }
+
+    pub(super) async fn edit_config_map(
+        &self,
+        object: &ObjectRef,
+        key: &str,
+        rewrite: &Rewrite,
+        forward: bool,
+    ) -> Outcome {
+        let live = self.executor.cluster.require(object).await?;
+        let real = text(&live["data"][key]);
+        let new = match observe(&object.to_string(), &real, rewrite)? {
+            State::NotApplied if forward => flags::replay(&real, rewrite)?,
+            State::Applied if !forward => flags::unplay(&real, rewrite)?,
+            _ => return Ok(()),
+        };
+        self.patch_as_of(object, &live, json!({"data": {key: new}})).await
+    }
+
+    pub(super) async fn set_taint(&self, node: &str, wanted: bool) -> Outcome {
+        let object = Kind::Node.named(node);
+        let live = self.executor.cluster.require(&object).await?;
+        let (ours, mut taints): (Vec<_>, Vec<_>) =
+            items(&live["spec"]["taints"]).iter().cloned().partition(|taint| taint["key"] == UNINITIALIZED_TAINT);
+        if ours.is_empty() != wanted {
+            return Ok(());
+        }
+        // Never NoExecute, which would evict the Node's pods.
+        taints.extend(wanted.then(|| json!({"key": UNINITIALIZED_TAINT, "value": "true", "effect": "NoSchedule"})));
+        self.patch_as_of(&object, &live, json!({"spec": {"taints": taints}})).await
+    }
+
+    pub(super) async fn set_labels(&self, node: &str, labels: &BTreeMap<String, Option<String>>) -> Outcome {
+        Ok(self.executor.cluster.patch(&Kind::Node.named(node), &json!({"metadata": {"labels": labels}})).await?)
+    }
+
+    pub(super) async fn mark_proven(&self, node: &str, ccm: Option<&ObjectRef>) -> Outcome {
+        let uid = match ccm {
+            Some(ccm) => self.executor.cluster.require(ccm).await?["metadata"]["uid"].clone(),
+            None => Value::Null,
+        };
+        Ok(self
+            .executor
+            .cluster
+            .patch(&Kind::Node.named(node), &json!({"metadata": {"annotations": {PROVEN_BY: uid}}}))
+            .await?)
+    }
+}

@@ -1,0 +1,75 @@
+//! Picks the units to run next.
+
+use std::str::FromStr;
+
+use crate::cluster::Cluster;
+use crate::model::{Pace, Unit};
+
+/// The largest wave.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum MaxUnavailable {
+    Count(usize),
+    Percent(usize),
+}
+
+impl Default for MaxUnavailable {
+    fn default() -> Self {
+        Self::Percent(10)
+    }
+}
+
+impl FromStr for MaxUnavailable {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match (text.strip_suffix('%').map(str::parse), text.parse()) {
+            (Some(Ok(percent @ 1..=100)), _) => Ok(Self::Percent(percent)),
+            (None, Ok(count @ 1..)) => Ok(Self::Count(count)),
+            _ => Err("expected a count from 1, or a share from 1% to 100%".into()),
+        }
+    }
+}
+
+pub struct Queue<'a> {
+    waiting: Vec<&'a Unit>,
+    next_wave: usize,
+    largest_wave: usize,
+}
+
+impl<'a> Queue<'a> {
+    pub fn new(units: &'a [Unit], limit: MaxUnavailable) -> Self {
+        let largest_wave = match limit {
+            MaxUnavailable::Count(count) => count,
+            MaxUnavailable::Percent(percent) => {
+                units.iter().filter(|unit| unit.pace == Pace::Waves).count() * percent / 100
+            }
+        };
+        Self { waiting: units.iter().collect(), next_wave: 1, largest_wave: largest_wave.max(1) }
+    }
+
+    pub async fn next(&mut self, cluster: &dyn Cluster) -> Option<Vec<&'a Unit>> {
+        let range = match &self.waiting.first()?.pace {
+            Pace::Alone => 0..1,
+            Pace::Waves => {
+                let size = self.waiting.iter().take(self.next_wave).take_while(|unit| unit.pace == Pace::Waves).count();
+                self.next_wave = (self.next_wave * 2).min(self.largest_wave);
+                0..size
+            }
+            // The order only shortens the gap in which no one leads, so an unreadable Lease stops nothing.
+            Pace::LeaderLast { lease, .. } => {
+                let lease = cluster.get(lease).await.ok().flatten().unwrap_or_default();
+                let leader = lease["spec"]["holderIdentity"]
+                    .as_str()
+                    .and_then(|holder| holder.rsplit_once('_'))
+                    .map(|(host, _)| host);
+                let mut peers = self.waiting.iter().map_while(|unit| match &unit.pace {
+                    Pace::LeaderLast { hostname, .. } => Some(hostname.as_str()),
+                    _ => None,
+                });
+                let standby = peers.position(|hostname| Some(hostname) != leader).unwrap_or(0);
+                standby..standby + 1
+            }
+        };
+        Some(self.waiting.drain(range).collect())
+    }
+}

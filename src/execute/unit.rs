@@ -1,0 +1,225 @@
+//! One unit's way through its stages, forwards or back.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::address_watch::AddressWatch;
+use super::gates::{Marks, Memory, Unmet};
+use super::{Executor, POLL};
+use crate::cluster::ApiError;
+use crate::host::HostError;
+use crate::journal::Record;
+use crate::model::{Change, Event, Gate, Setback, Stage, StepName, Unit, UnitId};
+use crate::syntax::SyntaxError;
+
+/// For how long a change is tried again through an outage.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub enum ChangeError {
+    /// Nothing was written.
+    Refused(String),
+    /// It may have been written.
+    Failed(String),
+    /// It may have been written, and trying again can help.
+    Transient(String),
+}
+
+impl From<ApiError> for ChangeError {
+    fn from(error: ApiError) -> Self {
+        if error.is_transient() { Self::Transient(error.to_string()) } else { Self::Refused(error.to_string()) }
+    }
+}
+
+impl From<HostError> for ChangeError {
+    fn from(error: HostError) -> Self {
+        match error {
+            HostError::Unreachable(cause) => Self::Transient(cause),
+            HostError::Failed(cause) => Self::Failed(cause),
+        }
+    }
+}
+
+impl From<SyntaxError> for ChangeError {
+    fn from(error: SyntaxError) -> Self {
+        Self::Refused(error.to_string())
+    }
+}
+
+pub struct UnitRun<'a> {
+    pub executor: &'a Executor<'a>,
+    pub id: UnitId,
+    pub watch: &'a AddressWatch,
+    pub marks: RefCell<Marks>,
+    unit: &'a Unit,
+    /// The changes that were, or may have been, made.
+    attempted: RefCell<Vec<&'a Change>>,
+}
+
+impl<'a> UnitRun<'a> {
+    pub fn new(executor: &'a Executor<'a>, step: StepName, unit: &'a Unit, watch: &'a AddressWatch) -> Self {
+        let id = UnitId { step, target: unit.target.clone() };
+        Self { executor, id, watch, marks: RefCell::default(), unit, attempted: RefCell::default() }
+    }
+
+    pub async fn forward(&self) -> Result<(), Setback> {
+        let result = async {
+            self.pass(&self.unit.preconditions).await?;
+            self.retry("the state before the change can be read", || self.take_marks(self.unit)).await?;
+            self.run(&self.unit.stages, true).await?;
+            self.write_down(Record::UnitDone { unit: self.id.clone() })
+        };
+        let result = result.await;
+        match &result {
+            Ok(()) => self.emit(Event::UnitDone { unit: self.id.clone() }),
+            Err(setback) => {
+                self.emit(Event::UnitFailed { unit: self.id.clone(), seen: setback.seen.clone() });
+                // The operator must hear of the first failure, not of one in recording it.
+                let _ = self.write_down(Record::UnitFailed { setback: setback.clone() });
+            }
+        }
+        result
+    }
+
+    pub fn has_changed_anything(&self) -> bool {
+        !self.attempted.borrow().is_empty()
+    }
+
+    pub async fn backward(&self) -> Result<(), Setback> {
+        self.emit(Event::Undoing { unit: self.id.clone() });
+        if self.unit.undo.is_empty() {
+            return Err(self.setback("it is undone", "this run has no undo for it"));
+        }
+        self.run(&self.unit.undo, false).await?;
+        let _ = self.write_down(Record::UnitUndone { unit: self.id.clone() });
+        self.emit(Event::Undone { unit: self.id.clone() });
+        Ok(())
+    }
+
+    async fn run(&self, stages: &'a [Stage], forward: bool) -> Result<(), Setback> {
+        for stage in stages {
+            for change in stage.changes.iter().filter(|change| forward || self.needs_undoing(change)) {
+                let recorded =
+                    self.write_down(Record::Intent { unit: self.id.clone(), change: Box::new(change.clone()) });
+                // A full disk under the journal stops a change, but never the undoing of one.
+                if forward {
+                    recorded?;
+                }
+                self.emit(Event::Changing { unit: self.id.clone(), change: change.to_string() });
+                self.retry(&format!("to {change}"), || self.attempt(change)).await?;
+            }
+            self.pass(&stage.gates).await?;
+        }
+        Ok(())
+    }
+
+    /// A file that this run never wrote may be someone else's work.
+    fn needs_undoing(&self, undo: &Change) -> bool {
+        let Change::RestoreFile { path, .. } = undo else { return true };
+        self.attempted
+            .borrow()
+            .iter()
+            .any(|change| matches!(change, Change::EditFile { path: edited, .. } if edited == path))
+    }
+
+    async fn attempt(&self, change: &'a Change) -> Result<(), ChangeError> {
+        let result = self.apply(change).await;
+        if !matches!(result, Err(ChangeError::Refused(_))) {
+            self.attempted.borrow_mut().push(change);
+        }
+        result
+    }
+
+    async fn apply(&self, change: &Change) -> Result<(), ChangeError> {
+        match change {
+            Change::PutObject { manifest, .. } => self.put_object(manifest).await,
+            Change::DeleteObject { object } => self.delete_object(object).await,
+            Change::EditArgs { workload, container, edits, before, after } => {
+                self.edit_args(workload, container, edits, [before, after]).await
+            }
+            Change::EditConfigMap { object, key, rewrite } => self.edit_config_map(object, key, rewrite, true).await,
+            Change::RestoreConfigMap { object, key, rewrite } => {
+                self.edit_config_map(object, key, rewrite, false).await
+            }
+            Change::EditFile { host, path, rewrite } => self.edit_file(host, path, rewrite).await,
+            Change::RestoreFile { host, path, rewrite } => self.restore_file(host, path, rewrite).await,
+            Change::EditUnseenFile { .. } => {
+                Err(ChangeError::Refused("the plan was made without access to this host".into()))
+            }
+            Change::RestartKubelet { host } => self.restart_kubelet(host).await,
+            Change::Taint { node } => self.set_taint(node, true).await,
+            Change::Untaint { node } => self.set_taint(node, false).await,
+            Change::SetLabels { node, labels } => self.set_labels(node, labels).await,
+            Change::MarkProven { node, ccm } => self.mark_proven(node, Some(ccm)).await,
+            Change::UnmarkProven { node } => self.mark_proven(node, None).await,
+        }
+    }
+
+    async fn retry<F: Future<Output = Result<(), ChangeError>>>(
+        &self,
+        goal: &str,
+        attempt: impl Fn() -> F,
+    ) -> Result<(), Setback> {
+        let (started, mut last_cause) = (Instant::now(), String::new());
+        loop {
+            match attempt().await {
+                Ok(()) => return Ok(()),
+                Err(ChangeError::Transient(cause))
+                    if started.elapsed() < self.executor.limits.gate_timeout.unwrap_or(PATIENCE) =>
+                {
+                    self.announce_wait(goal, cause, &mut last_cause);
+                }
+                Err(ChangeError::Transient(cause) | ChangeError::Failed(cause) | ChangeError::Refused(cause)) => {
+                    return Err(self.setback(goal, &cause));
+                }
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    async fn pass(&self, gates: &[Gate]) -> Result<(), Setback> {
+        for gate in gates {
+            if let Err(seen) = self.wait(gate).await {
+                return Err(Setback { log: self.diagnose(gate).await, ..self.setback(&gate.to_string(), &seen) });
+            }
+            self.emit(Event::GatePassed { unit: self.id.clone(), gate: gate.to_string() });
+        }
+        Ok(())
+    }
+
+    async fn wait(&self, gate: &Gate) -> Result<(), String> {
+        let deadline = self.executor.limits.gate_timeout.unwrap_or(gate.deadline());
+        let (mut memory, mut last_seen) = (Memory::new(), String::new());
+        loop {
+            match self.check(gate, &mut memory).await {
+                Ok(()) => return Ok(()),
+                Err(Unmet::Broken(seen)) => return Err(seen),
+                Err(Unmet::NotYet(seen)) if memory.started.elapsed() >= deadline => {
+                    return Err(format!("after {} s, {seen}", deadline.as_secs()));
+                }
+                Err(Unmet::NotYet(seen)) => self.announce_wait(&gate.to_string(), seen, &mut last_seen),
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    fn announce_wait(&self, goal: &str, seen: String, last_seen: &mut String) {
+        if seen != *last_seen {
+            self.emit(Event::Waiting { unit: self.id.clone(), gate: goal.into(), seen: self.scrub(&seen) });
+            *last_seen = seen;
+        }
+    }
+
+    fn write_down(&self, record: Record) -> Result<(), Setback> {
+        self.executor.journal.append(record).map_err(|error| self.setback("to write the journal", &error.to_string()))
+    }
+
+    fn setback(&self, expected: &str, seen: &str) -> Setback {
+        Setback { unit: self.id.clone(), expected: expected.into(), seen: self.scrub(seen), log: Vec::new() }
+    }
+
+    fn emit(&self, event: Event) {
+        (self.executor.events)(event);
+    }
+}

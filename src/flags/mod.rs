@@ -1,0 +1,182 @@
+//! A component's effective flags, where each is written, and how to edit it there.
+
+mod edit;
+pub mod kubeadm;
+pub mod kubelet;
+mod on_host;
+pub mod pod;
+mod rewrite;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use edit::{edited, switchover};
+pub use on_host::{host_edit, on_disk};
+pub use rewrite::{mask_for, replay, rewrite, unplay};
+
+use crate::model::{Component, Controller, Kind, Mode, ObjectRef, SYSTEM_NAMESPACE, Snapshot};
+use crate::syntax::argv::{self, Flag};
+use crate::syntax::redact::MASK;
+
+pub const CLOUD_PROVIDER: &str = "cloud-provider";
+pub const CLOUD_CONFIG: &str = "cloud-config";
+pub const HOSTNAME_OVERRIDE: &str = "hostname-override";
+pub const CONTROLLERS: &str = "controllers";
+pub const CLOUD_ROUTES: &str = "configure-cloud-routes";
+pub const CCM_LOCK: &str = "cloud-controller-manager";
+
+const NEED_A_VALUE: [&str; 6] =
+    [CLOUD_PROVIDER, CLOUD_CONFIG, HOSTNAME_OVERRIDE, CONTROLLERS, "cluster-name", "node-ip"];
+const BOOLEANS: [&str; 4] = [CLOUD_ROUTES, "allocate-node-cidrs", "leader-elect", "enable-leader-migration"];
+
+pub struct Flags(Vec<Flag>);
+
+impl Flags {
+    pub fn of(args: &[String]) -> Self {
+        let takes_value =
+            |name: &str| (NEED_A_VALUE.contains(&name) || BOOLEANS.contains(&name)).then(|| !BOOLEANS.contains(&name));
+        Self(argv::parse(args, takes_value))
+    }
+
+    fn uses<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Flag> {
+        self.0.iter().filter(move |flag| flag.name == name)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.uses(name).next().is_some()
+    }
+
+    /// The last value, unless it is empty.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.uses(name).last()?.value.as_deref().filter(|value| !value.is_empty())
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|flag| flag.value.as_deref())
+    }
+
+    pub fn switch(&self, name: &str) -> Option<bool> {
+        Some(self.uses(name).last()?.value.as_deref().is_none_or(is_true))
+    }
+
+    /// Repeats of a list flag add up.
+    pub fn list(&self, name: &str) -> Vec<&str> {
+        let values = self.uses(name).filter_map(|flag| flag.value.as_deref());
+        values.flat_map(|value| value.split(',')).filter(|item| !item.is_empty()).collect()
+    }
+
+    pub fn feature_gates(&self) -> BTreeMap<String, bool> {
+        let pairs = self.list("feature-gates").into_iter().filter_map(|item| item.split_once('='));
+        pairs.map(|(name, value)| (name.trim().into(), is_true(value.trim()))).collect()
+    }
+
+    pub fn mode(&self) -> Mode {
+        match self.get(CLOUD_PROVIDER) {
+            None => Mode::NoProvider,
+            Some("external") => Mode::External,
+            Some(name) => Mode::InTree(name.into()),
+        }
+    }
+
+    pub fn is_in_tree(&self) -> bool {
+        matches!(self.mode(), Mode::InTree(_))
+    }
+
+    pub fn cluster_name(&self) -> &str {
+        self.get("cluster-name").unwrap_or("kubernetes")
+    }
+
+    /// The name that the kubelet takes once no in-tree provider picks one.
+    pub fn external_node_name(&self, hostname: Option<&str>) -> Option<String> {
+        self.get(HOSTNAME_OVERRIDE).or(hostname).map(|name| name.trim().to_lowercase())
+    }
+
+    /// Whether kube-controller-manager is set up for cloud routes. A CCM looks only at the second flag.
+    pub fn wants_routes(&self) -> bool {
+        self.switch("allocate-node-cidrs") == Some(true) && self.switch(CLOUD_ROUTES) != Some(false)
+    }
+
+    /// The cloud controllers that kube-controller-manager runs with these flags.
+    pub fn in_tree_controllers(&self) -> BTreeSet<Controller> {
+        let runs = |controller: &Controller| match controller {
+            Controller::CloudNode => false,
+            Controller::Route => self.wants_routes(),
+            _ => true,
+        };
+        self.selected_controllers().filter(|controller| self.is_in_tree() && runs(controller)).collect()
+    }
+
+    /// The controllers that a CCM runs with these flags.
+    pub fn ccm_controllers(&self) -> BTreeSet<Controller> {
+        let routes = self.switch(CLOUD_ROUTES) != Some(false);
+        self.selected_controllers().filter(|controller| routes || *controller != Controller::Route).collect()
+    }
+
+    /// The first mention of a controller wins. Without one, `*` decides.
+    pub fn selected_controllers(&self) -> impl Iterator<Item = Controller> {
+        let items = if self.has(CONTROLLERS) { self.list(CONTROLLERS) } else { vec!["*"] };
+        Controller::ALL.into_iter().filter(move |controller| {
+            let names = [controller.name(), controller.long_name()];
+            let mention = items.iter().find(|item| names.contains(&item.trim_start_matches('-')));
+            mention.map_or(items.contains(&"*"), |item| !item.starts_with('-'))
+        })
+    }
+
+    /// The Lease that a controller manager with these flags takes.
+    pub fn lease(&self, default_name: &str) -> ObjectRef {
+        let namespace = self.get("leader-elect-resource-namespace").unwrap_or(SYSTEM_NAMESPACE);
+        Kind::Lease.within(namespace, self.get("leader-elect-resource-name").unwrap_or(default_name))
+    }
+
+    /// Names of the flags whose values differ. A masked value, or one that the kubelet expands, is not compared.
+    pub fn differences(&self, other: &Self) -> Vec<String> {
+        let is_opaque =
+            |flag: &Flag| flag.value.as_ref().is_some_and(|value| value.contains(MASK) || value.contains("$("));
+        let same = |a: &Flag, b: &Flag| a.value == b.value || is_opaque(a) || is_opaque(b);
+        let names: BTreeSet<_> = self.0.iter().chain(&other.0).map(|flag| flag.name.as_str()).collect();
+        let differs = |name: &&str| {
+            self.uses(name).count() != other.uses(name).count()
+                || !self.uses(name).zip(other.uses(name)).all(|(a, b)| same(a, b))
+        };
+        names.into_iter().filter(differs).map(|name| format!("--{name}")).collect()
+    }
+}
+
+fn is_true(value: &str) -> bool {
+    ["1", "t", "T", "true", "True", "TRUE"].contains(&value)
+}
+
+/// A running component whose flags are known.
+pub struct Instance<'a> {
+    pub component: Component,
+    pub node: &'a str,
+    pub args: &'a [String],
+    pub flags: Flags,
+}
+
+impl Instance<'_> {
+    pub fn subject(&self) -> String {
+        format!("{}/{}", self.component, self.node)
+    }
+
+    /// Whether `migrate` has flags of it to change.
+    pub fn is_pending(&self) -> bool {
+        !switchover(self.component, self.args, self.node).is_empty()
+    }
+}
+
+/// API servers, then controller managers, then kubelets.
+pub fn instances(snapshot: &Snapshot) -> Vec<Instance<'_>> {
+    let pods = Component::CONTROL_PLANE.into_iter().flat_map(|component| snapshot.control_plane(component));
+    let pods = pods.map(|pod| (pod.component, &pod.node, &pod.args));
+    let kubelets = snapshot
+        .nodes
+        .items()
+        .iter()
+        .filter_map(|node| Some((Component::Kubelet, &node.name, node.kubelet_args.value()?)));
+    pods.chain(kubelets)
+        .map(|(component, node, args)| Instance { component, node, args, flags: Flags::of(args) })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests;

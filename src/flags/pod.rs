@@ -1,0 +1,100 @@
+//! Flags in a container, whose command line is `command` followed by `args`.
+
+use serde_json::Value;
+
+use super::edit::{unmounted, word_edits};
+use crate::model::FlagEdit;
+use crate::syntax::SyntaxError;
+use crate::syntax::argv::{self, WordEdit};
+use crate::syntax::redact::{MASK, scrub};
+use crate::syntax::yaml::{self, Edit};
+
+pub(super) fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn strings(list: &Value) -> Vec<String> {
+    items(list).iter().map(|item| item.as_str().map_or_else(|| item.to_string(), String::from)).collect()
+}
+
+fn find<'a>(spec: &'a Value, container: &str) -> Result<(usize, &'a Value), SyntaxError> {
+    let found = items(&spec["containers"]).iter().enumerate().find(|(_, found)| found["name"] == container);
+    found.ok_or_else(|| SyntaxError::new(format!("it has no container {container}")))
+}
+
+fn command_line(container: &Value) -> Vec<String> {
+    [strings(&container["command"]), strings(&container["args"])].concat()
+}
+
+/// A container's arguments, without the program's name.
+pub fn args(spec: &Value, container: &str) -> Result<Vec<String>, SyntaxError> {
+    Ok(argv::of_container(&command_line(find(spec, container)?.1), |program| program == container).0)
+}
+
+pub fn manifest_args(manifest: &str, container: &str) -> Result<Vec<String>, SyntaxError> {
+    args(&yaml::document(manifest)?["spec"], container)
+}
+
+/// The edits, with pointers below `root`, that make these flag edits in a pod's spec.
+pub fn spec_edits(spec: &Value, root: &str, container: &str, flags: &[FlagEdit]) -> Result<Vec<Edit>, SyntaxError> {
+    let (index, found) = find(spec, container)?;
+    let words = command_line(found);
+    if argv::of_container(&words, |_| true).1 {
+        return Err(SyntaxError::new("its flags are inside a shell string"));
+    }
+    let at = format!("{root}/containers/{index}");
+    let in_command = items(&found["command"]).len();
+    // A word that is inserted at the border joins the list of the word before it.
+    let pointer = |word: usize, neighbour: usize| match neighbour < in_command {
+        true => format!("{at}/command/{word}"),
+        false => format!("{at}/args/{}", word - in_command),
+    };
+    let mut word_edits = word_edits(&words, flags);
+    // From the back, so that no edit moves the place of a later one.
+    word_edits.sort_by_key(|edit| match edit {
+        WordEdit::Replace(word, _) | WordEdit::Delete(word) => (*word, 1),
+        WordEdit::Insert(word, _) => (*word, 0),
+    });
+    let mut edits: Vec<_> = (word_edits.into_iter().rev())
+        .map(|edit| match edit {
+            WordEdit::Replace(word, new) => Edit::Set(pointer(word, word), new),
+            WordEdit::Delete(word) => Edit::Remove(pointer(word, word)),
+            WordEdit::Insert(word, new) => Edit::Insert(pointer(word, word.saturating_sub(1)), new.into()),
+        })
+        .collect();
+
+    let all_containers = items(&spec["containers"]).iter().chain(items(&spec["initContainers"]));
+    let all_mounts: Vec<_> = all_containers.flat_map(|container| items(&container["volumeMounts"])).collect();
+    for file in unmounted(&words, flags) {
+        let mounts = items(&found["volumeMounts"]);
+        let Some(mount) = mounts.iter().position(|mount| mount["mountPath"] == *file) else { continue };
+        edits.push(remove_item(&format!("{at}/volumeMounts"), mounts, mount));
+        let (name, volumes) = (&mounts[mount]["name"], items(&spec["volumes"]));
+        if all_mounts.iter().filter(|other| other["name"] == *name).count() == 1 {
+            let volume = volumes.iter().position(|volume| volume["name"] == *name);
+            edits.extend(volume.map(|volume| remove_item(&format!("{root}/volumes"), volumes, volume)));
+        }
+    }
+    Ok(edits)
+}
+
+/// The last item takes its list with it.
+pub(super) fn remove_item(pointer: &str, list: &[Value], index: usize) -> Edit {
+    Edit::Remove(if list.len() == 1 { pointer.into() } else { format!("{pointer}/{index}") })
+}
+
+pub fn mask_manifest(manifest: &str) -> Result<String, SyntaxError> {
+    let pod = yaml::document(manifest)?;
+    let mut edits = Vec::new();
+    for list in ["containers", "initContainers"] {
+        for (index, container) in items(&pod["spec"][list]).iter().enumerate() {
+            edits.extend(mask_env(&container["env"], &format!("/spec/{list}/{index}/env")));
+        }
+    }
+    Ok(scrub(&yaml::edit(manifest, &edits)?))
+}
+
+pub(super) fn mask_env(env: &Value, pointer: &str) -> Vec<Edit> {
+    let with_value = items(env).iter().enumerate().filter(|(_, variable)| !variable["value"].is_null());
+    with_value.map(|(index, _)| Edit::Set(format!("{pointer}/{index}/value"), MASK.into())).collect()
+}

@@ -1,0 +1,63 @@
+use similar::{Change, ChangeTag, TextDiff};
+
+use super::edit::word_edits;
+use super::{kubeadm, pod};
+use crate::model::{Place, Rewrite, TextEdit};
+use crate::syntax::redact::MASK;
+use crate::syntax::systemd::{self, Slot};
+use crate::syntax::{SyntaxError, yaml};
+
+/// Plans edits of a masked text.
+pub fn rewrite(masked: &str, edits: Vec<TextEdit>) -> Result<Rewrite, SyntaxError> {
+    Ok(Rewrite { before: masked.into(), after: apply(masked, &edits)?, edits })
+}
+
+/// Makes planned edits in the real text, and checks that the result is the one that the plan showed.
+pub fn replay(real: &str, rewrite: &Rewrite) -> Result<String, SyntaxError> {
+    let edited = apply(real, &rewrite.edits)?;
+    (mask_for(&edited, rewrite)? == rewrite.after).then_some(edited).ok_or_else(SyntaxError::unsafe_edit)
+}
+
+/// Takes a replayed rewrite back, with no copy of the real original: the lines that it kept come from the
+/// real text, and the others from the plan, where they must be unmasked.
+pub fn unplay(real: &str, rewrite: &Rewrite) -> Result<String, SyntaxError> {
+    let real_lines: Vec<_> = real.split_inclusive('\n').collect();
+    let diff = TextDiff::from_lines(&rewrite.after, &rewrite.before);
+    let line = |change: Change<&str>| match change.tag() {
+        ChangeTag::Equal => real_lines.get(change.old_index()?).map(ToString::to_string),
+        ChangeTag::Insert => Some(change.value().to_string()).filter(|line| !line.contains(MASK)),
+        ChangeTag::Delete => Some(String::new()),
+    };
+    let restored: String =
+        diff.iter_all_changes().map(line).collect::<Option<_>>().ok_or_else(SyntaxError::unsafe_edit)?;
+    (replay(&restored, rewrite)? == real).then_some(restored).ok_or_else(SyntaxError::unsafe_edit)
+}
+
+/// Masks a real text as the texts in `rewrite` were masked.
+pub fn mask_for(real: &str, rewrite: &Rewrite) -> Result<String, SyntaxError> {
+    match rewrite.edits.first().map(|edit| &edit.place) {
+        Some(Place::Container { .. }) => pod::mask_manifest(real),
+        Some(Place::KubeadmArgs { .. }) => kubeadm::mask(real),
+        Some(Place::FileVariable { .. }) => Ok(systemd::mask_env_file(real)),
+        Some(Place::UnitVariable { .. } | Place::ExecStart) => Ok(systemd::mask_unit(real)),
+        None => Err(SyntaxError::new("the plan holds no edit for it")),
+    }
+}
+
+fn apply(text: &str, edits: &[TextEdit]) -> Result<String, SyntaxError> {
+    edits.iter().try_fold(text.to_string(), |text, TextEdit { place, flags }| {
+        let in_slot =
+            |slot: Slot| systemd::edit_words(&text, &slot, &word_edits(&systemd::words(&text, &slot)?, flags));
+        match place {
+            Place::Container { name } => {
+                yaml::edit(&text, &pod::spec_edits(&yaml::document(&text)?["spec"], "/spec", name, flags)?)
+            }
+            Place::KubeadmArgs { component } => {
+                yaml::edit(&text, &kubeadm::edits(&yaml::document(&text)?, *component, flags))
+            }
+            Place::FileVariable { name } => in_slot(Slot::FileVariable(name.clone())),
+            Place::UnitVariable { name } => in_slot(Slot::UnitVariable(name.clone())),
+            Place::ExecStart => in_slot(Slot::ExecStart),
+        }
+    })
+}

@@ -1,0 +1,99 @@
+//! The seam to the machines. Only this module knows shell.
+
+#[cfg(test)]
+pub mod fake;
+mod shell;
+mod ssh;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+pub use shell::ShellHosts;
+pub use ssh::{Ssh, SshOptions};
+
+use crate::model::{Component, Fact, HostRef, Machine, Process};
+use crate::syntax::systemd::{self, Service};
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum HostError {
+    /// The command may or may not have run.
+    #[error("{0}")]
+    Unreachable(String),
+    #[error("{0}")]
+    Failed(String),
+}
+
+pub type Result<T> = std::result::Result<T, HostError>;
+
+/// Container IDs, by pod UID.
+pub type Containers = BTreeMap<String, BTreeSet<String>>;
+
+/// A file that a migration edits.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub host: &'a HostRef,
+    pub migration: &'a str,
+    pub path: &'a str,
+}
+
+/// Everything runs as root.
+#[async_trait(?Send)]
+pub trait Hosts {
+    async fn machine(&self, host: &HostRef) -> Result<Machine>;
+
+    /// `None` for a file that does not exist.
+    async fn read(&self, host: &HostRef, path: &str) -> Result<Option<Vec<u8>>>;
+
+    /// The files in a folder whose names do not start with a dot.
+    async fn list(&self, host: &HostRef, folder: &str) -> Result<Vec<String>>;
+
+    /// Bytes that can be written at this path, which need not exist yet.
+    async fn free_space(&self, host: &HostRef, path: &str) -> Result<u64>;
+
+    /// Kubernetes components, and whatever else has a cloud provider flag. Arguments are masked.
+    async fn processes(&self, host: &HostRef) -> Result<Vec<Process>>;
+
+    /// The containers that have a process, sandboxes included.
+    async fn containers(&self, host: &HostRef) -> Result<Containers>;
+
+    /// Backs the file up and replaces it in one move, if it still holds `expected`.
+    async fn replace(&self, file: Target<'_>, expected: &[u8], content: &[u8]) -> Result<()>;
+
+    /// Puts the backup back, if the file is as `replace` left it.
+    async fn restore(&self, file: Target<'_>) -> Result<()>;
+
+    /// Returns the host's time at a moment when the old process was gone.
+    async fn restart_kubelet(&self, host: &HostRef) -> Result<Timestamp>;
+
+    /// The end of a component's log, unmasked.
+    async fn log(&self, host: &HostRef, component: Component) -> Result<String>;
+}
+
+impl dyn Hosts + '_ {
+    pub async fn read_text(&self, host: &HostRef, path: &str) -> Result<Option<String>> {
+        let text = self.read(host, path).await?.map(String::from_utf8).transpose();
+        text.map_err(|_| HostError::Failed(format!("{path} is not UTF-8 text")))
+    }
+
+    /// The kubelet's unit files and the environment files that they name, masked.
+    pub async fn kubelet_files(&self, host: &HostRef, unit: &[String]) -> Result<BTreeMap<String, Fact<String>>> {
+        let mut files = BTreeMap::new();
+        for path in unit {
+            files.insert(path.clone(), self.read_masked(host, path, systemd::mask_unit).await?);
+        }
+        let service =
+            Service::merge(unit.iter().filter_map(|path| Some((path.as_str(), files.get(path)?.value()?.as_str()))));
+        for path in service.environment_files() {
+            files.insert(path.into(), self.read_masked(host, path, systemd::mask_env_file).await?);
+        }
+        Ok(files)
+    }
+
+    async fn read_masked(&self, host: &HostRef, path: &str, mask: fn(&str) -> String) -> Result<Fact<String>> {
+        match self.read_text(host, path).await {
+            Err(error @ HostError::Unreachable(_)) => Err(error),
+            read => Ok(Fact::from_read(read.map(|text| text.as_deref().map(mask)), path)),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The system's ssh, so that ssh_config, jump hosts, agents and host key checks all apply.
+//! It is run directly: the openssh crate always overrides the operator's `StrictHostKeyChecking`.
+
+use std::io;
+use std::path::PathBuf;
+use std::process::{Output, Stdio};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+use super::shell::Transport;
+use super::{HostError, Result};
+use crate::model::HostRef;
+use crate::syntax::redact::scrub;
+
+/// No quotes inside, so that it means the same to any login shell.
+const AS_ROOT: &str = "sh -c 'if [ $(id -u) = 0 ]; then exec sh -s; else exec sudo -n sh -s; fi'";
+/// Longer than the 90 s for which systemd waits for a service to stop.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
+const SSH_OWN_FAILURE: i32 = 255;
+
+#[derive(Clone, Debug, Default)]
+pub struct SshOptions {
+    pub config: Option<PathBuf>,
+    pub user: Option<String>,
+}
+
+pub struct Ssh {
+    options: SshOptions,
+    /// Holds one shared connection's socket for each host.
+    sockets: tempfile::TempDir,
+}
+
+impl Ssh {
+    pub fn new(options: SshOptions) -> io::Result<Self> {
+        if let Some(config) = &options.config {
+            std::fs::File::open(config)
+                .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", config.display())))?;
+        }
+        // Not TMPDIR: a socket's path may have only about 100 bytes.
+        Ok(Self { options, sockets: tempfile::Builder::new().prefix("ccmctl-").tempdir_in("/tmp")? })
+    }
+
+    fn command(&self, host: &HostRef) -> Command {
+        let mut command = Command::new("ssh");
+        command.args(self.options.config.iter().flat_map(|config| ["-F".as_ref(), config.as_os_str()]));
+        command.args(self.options.user.iter().flat_map(|user| ["-l", user]));
+        let socket = format!("ControlPath={}/%C", self.sockets.path().display());
+        let options = [
+            "BatchMode=yes",
+            "ConnectTimeout=15",
+            "ServerAliveInterval=5",
+            "ControlMaster=auto",
+            "ControlPersist=60",
+            &socket,
+        ];
+        command.args(options.into_iter().flat_map(|option| ["-o", option]));
+        // Its own process group keeps a Ctrl-C at the terminal from cutting a write short.
+        command.args(["-T", "--", &host.address, AS_ROOT]).process_group(0);
+        command
+    }
+}
+
+impl Drop for Ssh {
+    fn drop(&mut self) {
+        for socket in std::fs::read_dir(self.sockets.path()).into_iter().flatten().flatten() {
+            let mut close = std::process::Command::new("ssh");
+            close.args(["-F", "/dev/null", "-O", "exit", "-S"]).arg(socket.path()).arg("ccmctl");
+            // A connection that stays ends by itself after ControlPersist.
+            let _ = close.output();
+        }
+    }
+}
+
+#[async_trait(?Send)]
+impl Transport for Ssh {
+    async fn run(&self, host: &HostRef, script: &str) -> Result<Vec<u8>> {
+        let output = tokio::time::timeout(COMMAND_TIMEOUT, run_with_input(&mut self.command(host), script))
+            .await
+            .map_err(|_| HostError::Unreachable(format!("ssh gave no answer in {COMMAND_TIMEOUT:?}")))?
+            .map_err(|error| HostError::Failed(format!("cannot run ssh: {error}")))?;
+        let errors = String::from_utf8_lossy(&output.stderr);
+        let cause = errors.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it printed no reason");
+        // Without the address, one fault on many hosts reads as one message.
+        let cause = scrub(&cause.trim().replace(&host.address, "HOST"));
+        match output.status.code() {
+            Some(0) => Ok(output.stdout),
+            None | Some(SSH_OWN_FAILURE) => Err(HostError::Unreachable(format!("the SSH login failed: {cause}"))),
+            Some(_) if cause.contains("sudo") => {
+                Err(HostError::Failed(format!("sudo must work without a password: {cause}")))
+            }
+            Some(_) => Err(HostError::Failed(cause)),
+        }
+    }
+}
+
+pub(super) async fn run_with_input(command: &mut Command, input: &str) -> io::Result<Output> {
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn()?;
+    let stdin = child.stdin.take();
+    let feed = async move {
+        if let Some(mut stdin) = stdin {
+            // A failed login closes the pipe, and the exit status says why.
+            let _ = stdin.write_all(input.as_bytes()).await;
+        }
+    };
+    tokio::join!(child.wait_with_output(), feed).0
+}

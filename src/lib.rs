@@ -1,0 +1,22 @@
+//! Moves a live Kubernetes cluster from an in-tree cloud provider to an external cloud-controller-manager.
+//!
+//! The interface is the command line, so [`main`] is the only public item. `docs/architecture.md` maps the modules.
+
+mod audit;
+mod cli;
+mod cluster;
+mod collect;
+mod execute;
+mod flags;
+mod host;
+mod installer;
+mod journal;
+mod model;
+mod plan;
+mod provider;
+mod release;
+mod report;
+mod syntax;
+mod workflow;
+
+pub use cli::main;

@@ -1,0 +1,5 @@
+//! The `ccmctl` command.
+
+fn main() -> std::process::ExitCode {
+    ccmctl::main()
+}

@@ -1,0 +1,78 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A program that may run an in-tree cloud provider.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Component {
+    #[serde(rename = "kube-apiserver")]
+    ApiServer,
+    #[serde(rename = "kube-controller-manager")]
+    ControllerManager,
+    #[serde(rename = "kubelet")]
+    Kubelet,
+}
+
+impl Component {
+    pub const CONTROL_PLANE: [Self; 2] = [Self::ApiServer, Self::ControllerManager];
+
+    pub fn program(self) -> &'static str {
+        match self {
+            Self::ApiServer => "kube-apiserver",
+            Self::ControllerManager => "kube-controller-manager",
+            Self::Kubelet => "kubelet",
+        }
+    }
+}
+
+impl fmt::Display for Component {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.program())
+    }
+}
+
+/// What a component's `--cloud-provider` says.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mode {
+    InTree(String),
+    External,
+    NoProvider,
+}
+
+/// The cloud controllers, in the order in which the CCM gains them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Controller {
+    CloudNode,
+    Service,
+    Route,
+    CloudNodeLifecycle,
+}
+
+impl Controller {
+    pub const ALL: [Self; 4] = [Self::CloudNode, Self::Service, Self::Route, Self::CloudNodeLifecycle];
+
+    /// The name that `--controllers` takes in every release.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::CloudNode => "cloud-node",
+            Self::Service => "service",
+            Self::Route => "route",
+            Self::CloudNodeLifecycle => "cloud-node-lifecycle",
+        }
+    }
+
+    /// The second name that it has from 1.28.
+    pub fn long_name(self) -> &'static str {
+        match self {
+            Self::CloudNode => "cloud-node-controller",
+            Self::Service => "service-lb-controller",
+            Self::Route => "node-route-controller",
+            Self::CloudNodeLifecycle => "cloud-node-lifecycle-controller",
+        }
+    }
+
+    pub fn list(controllers: impl IntoIterator<Item = Self>) -> String {
+        controllers.into_iter().map(Self::name).collect::<Vec<_>>().join(",")
+    }
+}

@@ -1,0 +1,71 @@
+use serde::{Deserialize, Serialize};
+
+use super::StepName;
+
+/// Which unit something happened to.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct UnitId {
+    pub step: StepName,
+    pub target: String,
+}
+
+/// Progress of a run, for whoever draws it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "event", rename_all = "camelCase")]
+pub enum Event {
+    StepStarted {
+        step: StepName,
+        number: usize,
+        steps: usize,
+        units: usize,
+    },
+    Changing {
+        unit: UnitId,
+        change: String,
+    },
+    /// Sent again whenever what is seen changes.
+    Waiting {
+        unit: UnitId,
+        gate: String,
+        seen: String,
+    },
+    GatePassed {
+        unit: UnitId,
+        gate: String,
+    },
+    UnitDone {
+        unit: UnitId,
+    },
+    UnitFailed {
+        unit: UnitId,
+        seen: String,
+    },
+    Undoing {
+        unit: UnitId,
+    },
+    Undone {
+        unit: UnitId,
+    },
+    StepDone {
+        step: StepName,
+    },
+}
+
+/// Why a unit did not get through.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setback {
+    pub unit: UnitId,
+    pub expected: String,
+    pub seen: String,
+    /// The component's own words, scrubbed of secrets.
+    pub log: Vec<String>,
+}
+
+/// A run that ended part-way.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Stop {
+    pub failed: Vec<Setback>,
+    pub undone: Vec<UnitId>,
+    pub undo_failed: Vec<Setback>,
+}

@@ -1,0 +1,173 @@
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Address, Component, Controller, HostRef, LoadBalancer, NodeIdentity, ObjectRef, Permission};
+
+/// Everything that ccmctl can wait for. A read that fails never satisfies a gate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Gate {
+    AccessAllowed {
+        user: String,
+        permissions: Vec<Permission>,
+    },
+    /// Every pod of the workload runs, with exactly these controllers.
+    CcmRunning {
+        workload: ObjectRef,
+        controllers: Vec<Controller>,
+    },
+    /// No process of the CCM has one of these controllers. A deleted pod object is no proof of that.
+    CcmReleased {
+        cloud: String,
+        hosts: Vec<HostRef>,
+        controllers: Vec<Controller>,
+    },
+    LeaseRenewing {
+        lease: ObjectRef,
+    },
+    /// Every version of these Nodes, since the run began, had one of their planned address lists.
+    AddressesHeld {
+        nodes: Vec<PlannedAddresses>,
+    },
+    TaintCleared {
+        node: String,
+    },
+    /// The Node is as planned. While its kubelet is in-tree, that kubelet may put `old_addresses` back.
+    NodeAsPlanned {
+        planned: NodeIdentity,
+        old_addresses: Option<Vec<Address>>,
+        id_pattern: String,
+    },
+    NodeReady {
+        node: String,
+    },
+    /// The component is ready on these Nodes.
+    ComponentReady {
+        component: Component,
+        nodes: Vec<String>,
+    },
+    /// The host's only process of the component has these arguments, and is the ready container of its mirror pod.
+    StaticPodRunning {
+        host: HostRef,
+        component: Component,
+        args: Vec<String>,
+    },
+    /// Every kube-controller-manager, as a pod, as a process and in its manifest, is without an in-tree provider.
+    NoInTreeControllerManager {
+        manifests: Vec<HostFile>,
+    },
+    /// systemd would start the kubelet with these arguments, and they name the Node.
+    KubeletConfigured {
+        host: HostRef,
+        args: Vec<String>,
+    },
+    /// The kubelet runs with these arguments, and has reported Ready and renewed its Lease since its restart.
+    KubeletRunning {
+        host: HostRef,
+        args: Vec<String>,
+    },
+    /// Every pod that ran on the host when the unit began still has its sandbox.
+    PodsSurvived {
+        host: HostRef,
+    },
+    /// Each was ensured since the unit began, and has its old address.
+    LoadBalancersEnsured {
+        services: Vec<LoadBalancer>,
+    },
+    /// No route has failed since the unit began, and these Nodes' networks are available.
+    RoutesHealthy {
+        nodes: Vec<String>,
+    },
+    /// Every Node but those that are free to go is Ready, and was initialised by this CCM.
+    NodesProven {
+        ccm: ObjectRef,
+        id_pattern: String,
+        free_to_go: Vec<String>,
+    },
+    NodesExist {
+        nodes: Vec<NodeUid>,
+    },
+    AuditClean,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlannedAddresses {
+    pub node: String,
+    pub before: Vec<Address>,
+    pub after: Vec<Address>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HostFile {
+    pub host: HostRef,
+    pub path: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NodeUid {
+    pub name: String,
+    pub uid: String,
+}
+
+impl Gate {
+    /// How long to wait. Any gate may have to ride out an API server's restart, which takes about a minute.
+    pub fn deadline(&self) -> Duration {
+        Duration::from_secs(match self {
+            // An image pull, or the four minutes that kubeadm's start-up probes allow.
+            Self::CcmRunning { .. } | Self::StaticPodRunning { .. } | Self::ComponentReady { .. } => 300,
+            // The service controller ensures one balancer at a time.
+            Self::LoadBalancersEnsured { services } => 120 + 15 * services.len() as u64,
+            _ => 120,
+        })
+    }
+}
+
+impl fmt::Display for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = |controllers: &[Controller]| Controller::list(controllers.iter().copied());
+        match self {
+            Self::AccessAllowed { user, permissions } => {
+                write!(f, "{} access reviews pass for {user}", permissions.len())
+            }
+            Self::CcmRunning { controllers, .. } => write!(f, "every CCM pod runs, with {}", names(controllers)),
+            Self::CcmReleased { controllers, .. } => write!(f, "no CCM process with {} is left", names(controllers)),
+            Self::LeaseRenewing { lease } => write!(f, "the Lease {} is being renewed", lease.name),
+            Self::AddressesHeld { .. } => f.write_str("a watch saw Node addresses change only as planned"),
+            Self::TaintCleared { .. } => f.write_str("the CCM clears the taint"),
+            Self::NodeAsPlanned { .. } => f.write_str("UID, providerID, addresses and labels are as planned"),
+            Self::NodeReady { .. } => f.write_str("the Node is Ready"),
+            Self::ComponentReady { component, .. } => write!(f, "every other {component} is ready"),
+            Self::StaticPodRunning { component, .. } => {
+                write!(f, "{component} runs with these flags in a ready container, and no other one is left")
+            }
+            Self::NoInTreeControllerManager { .. } => {
+                f.write_str("no in-tree kube-controller-manager is left, running or on disk")
+            }
+            Self::KubeletConfigured { .. } => {
+                f.write_str("the files on disk give these flags, and pin the Node's name")
+            }
+            Self::KubeletRunning { .. } => {
+                f.write_str("the kubelet runs with these flags, and has a heartbeat newer than its restart")
+            }
+            Self::PodsSurvived { .. } => f.write_str("every pod keeps its sandbox"),
+            Self::LoadBalancersEnsured { services } => {
+                let names: Vec<_> = services.iter().map(|balancer| balancer.service.name.as_str()).collect();
+                match names.len() {
+                    1..=3 => write!(f, "ensured afresh, at the same address: {}", names.join(", ")),
+                    count => write!(f, "{count} load balancers are ensured afresh, at the same address"),
+                }
+            }
+            Self::RoutesHealthy { .. } => f.write_str("no route fails"),
+            Self::NodesProven { free_to_go, .. } if free_to_go.is_empty() => {
+                f.write_str("every Node is proven and Ready")
+            }
+            Self::NodesProven { free_to_go, .. } => {
+                write!(f, "every Node is proven and Ready, or free to go ({})", free_to_go.join(", "))
+            }
+            Self::NodesExist { .. } => f.write_str("every Node is still there, with its UID"),
+            Self::AuditClean => f.write_str("a fresh audit is clean"),
+        }
+    }
+}

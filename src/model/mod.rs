@@ -1,0 +1,33 @@
+//! The vocabulary that every other module speaks. All of it can be saved, except [`Secrets`].
+
+mod change;
+mod component;
+mod event;
+mod fact;
+mod failure;
+mod finding;
+mod format;
+mod gate;
+mod host;
+mod node;
+mod object;
+mod plan;
+mod secrets;
+mod snapshot;
+mod version;
+
+pub use change::*;
+pub use component::*;
+pub use event::*;
+pub use fact::*;
+pub use failure::*;
+pub use finding::*;
+pub use format::*;
+pub use gate::*;
+pub use host::*;
+pub use node::*;
+pub use object::*;
+pub use plan::*;
+pub use secrets::*;
+pub use snapshot::*;
+pub use version::*;

@@ -1,0 +1,222 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Fact;
+
+pub const UNINITIALIZED_TAINT: &str = "node.cloudprovider.kubernetes.io/uninitialized";
+pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
+pub const PROVIDED_NODE_IP: &str = "alpha.kubernetes.io/provided-node-ip";
+/// Holds the UID of the CCM workload that initialised the Node. A new CCM must prove it again.
+pub const PROVEN_BY: &str = "ccmctl/proven-by";
+/// Only their presence counts: their values differ from installer to installer.
+pub const ROLE_LABELS: [&str; 3] =
+    ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master", "node-role.kubernetes.io/controlplane"];
+
+/// The six labels that a CCM overwrites when it initialises a Node, as (beta, stable) twins.
+pub const INSTANCE_TYPE_LABELS: [&str; 2] = ["beta.kubernetes.io/instance-type", "node.kubernetes.io/instance-type"];
+pub const REGION_LABELS: [&str; 2] = ["failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"];
+pub const ZONE_LABELS: [&str; 2] = ["failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"];
+pub const CLOUD_LABELS: [[&str; 2]; 3] = [INSTANCE_TYPE_LABELS, REGION_LABELS, ZONE_LABELS];
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Node {
+    pub name: String,
+    pub uid: String,
+    #[serde(rename = "providerID")]
+    pub provider_id: Option<String>,
+    pub labels: BTreeMap<String, String>,
+    /// Every key. Values are kept only where a rule needs them: others can hold an installer's secrets.
+    pub annotations: BTreeMap<String, String>,
+    pub taints: Vec<Taint>,
+    pub addresses: Vec<Address>,
+    pub ready: bool,
+    pub network_unavailable: bool,
+    pub kubelet_version: String,
+    pub os: String,
+    #[serde(rename = "bootID")]
+    pub boot_id: String,
+    #[serde(rename = "machineID")]
+    pub machine_id: String,
+    /// Unique names of the volumes that are attached or in use.
+    pub volumes: BTreeSet<String>,
+    /// The running kubelet's arguments, without the program's name.
+    pub kubelet_args: Fact<Vec<String>>,
+    /// Feature gates of the running kubelet, from flags and its config file alike.
+    pub kubelet_gates: Fact<BTreeMap<String, bool>>,
+}
+
+impl Node {
+    pub fn subject(&self) -> String {
+        format!("node/{}", self.name)
+    }
+
+    pub fn internal_ip(&self) -> Option<&str> {
+        primary_address(&self.addresses)
+    }
+
+    pub fn has_control_plane_role(&self) -> bool {
+        ROLE_LABELS.iter().any(|label| self.labels.contains_key(*label))
+    }
+
+    pub fn is_uninitialized(&self) -> bool {
+        self.taints.iter().any(|taint| taint.key == UNINITIALIZED_TAINT)
+    }
+
+    /// The value of a label that has a beta and a stable key. CCMs take the beta one as the truth.
+    pub fn twin_label(&self, twins: [&str; 2]) -> Option<&str> {
+        twins.iter().find_map(|key| self.labels.get(*key)).map(String::as_str)
+    }
+
+    pub fn is_proven_by(&self, ccm_uid: &str) -> bool {
+        self.annotations.get(PROVEN_BY).is_some_and(|uid| uid == ccm_uid)
+    }
+
+    pub fn identity(&self) -> NodeIdentity {
+        let tracked = CLOUD_LABELS.as_flattened().iter().chain([&HOSTNAME_LABEL]);
+        NodeIdentity {
+            name: self.name.clone(),
+            uid: self.uid.clone(),
+            provider_id: self.provider_id.clone(),
+            addresses: self.addresses.clone(),
+            labels: tracked.filter_map(|key| Some((key.to_string(), self.labels.get(*key)?.clone()))).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Taint {
+    pub key: String,
+    pub effect: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Address {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub address: String,
+}
+
+impl Address {
+    pub const INTERNAL_IP: &str = "InternalIP";
+
+    pub fn new(kind: &str, address: &str) -> Self {
+        Self { kind: kind.into(), address: address.into() }
+    }
+
+    pub fn list(addresses: &[Self]) -> String {
+        addresses.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.address)
+    }
+}
+
+pub fn primary_address(addresses: &[Address]) -> Option<&str> {
+    addresses.iter().find(|address| address.kind == Address::INTERNAL_IP).map(|address| address.address.as_str())
+}
+
+/// Whether `seen` is the `planned` list. Only the primary address has a fixed place. A Node with several
+/// InternalIPs gains and loses secondary ones as its network plugin pleases, so those are not compared.
+pub fn same_addresses(planned: &[Address], seen: &[Address]) -> bool {
+    let has_secondaries = planned.iter().filter(|address| address.kind == Address::INTERNAL_IP).count() > 1;
+    let compared = |list: &[Address]| -> BTreeSet<Address> {
+        list.iter().filter(|address| !has_secondaries || address.kind != Address::INTERNAL_IP).cloned().collect()
+    };
+    primary_address(planned) == primary_address(seen) && compared(planned) == compared(seen)
+}
+
+/// What a migration must keep of a Node, or change only as planned.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NodeIdentity {
+    pub name: String,
+    pub uid: String,
+    #[serde(rename = "providerID")]
+    pub provider_id: Option<String>,
+    pub addresses: Vec<Address>,
+    /// The cloud labels and the hostname label.
+    pub labels: BTreeMap<String, String>,
+}
+
+impl NodeIdentity {
+    /// Each way in which `other` is not this Node. A providerID or label that this one lacks is not compared.
+    pub fn differences(&self, other: &Self) -> Vec<Difference> {
+        let mut found = Vec::new();
+        let mut compare = |field: &str, before: &str, after: Option<&str>| {
+            if Some(before) != after {
+                found.push(Difference::new(field, before, after.unwrap_or("none")));
+            }
+        };
+        compare("UID", &self.uid, Some(&other.uid));
+        if let Some(id) = &self.provider_id {
+            compare("providerID", id, other.provider_id.as_deref());
+        }
+        for (key, value) in &self.labels {
+            compare(&format!("label {key}"), value, other.labels.get(key).map(String::as_str));
+        }
+        if !same_addresses(&self.addresses, &other.addresses) {
+            let only = |a: &[Address], b: &[Address]| a.iter().filter(|x| !b.contains(x)).cloned().collect::<Vec<_>>();
+            let (lost, gained) = (only(&self.addresses, &other.addresses), only(&other.addresses, &self.addresses));
+            let (before, after) = match lost.is_empty() || gained.is_empty() {
+                true => (&self.addresses, &other.addresses),
+                false => (&lost, &gained),
+            };
+            found.push(Difference::new("addresses", &Address::list(before), &Address::list(after)));
+        }
+        found
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Difference {
+    pub field: String,
+    pub before: String,
+    pub after: String,
+}
+
+impl Difference {
+    pub fn new(field: &str, before: &str, after: &str) -> Self {
+        Self { field: field.into(), before: before.into(), after: after.into() }
+    }
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {} -> {}", self.field, self.before, self.after)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn list(entries: &[(&str, &str)]) -> Vec<Address> {
+        entries.iter().map(|(kind, address)| Address::new(kind, address)).collect()
+    }
+
+    #[test]
+    fn order_matters_only_for_the_primary_address() {
+        let planned = list(&[("InternalIP", "10.0.0.1"), ("Hostname", "a"), ("InternalDNS", "a")]);
+        assert!(same_addresses(
+            &planned,
+            &list(&[("InternalIP", "10.0.0.1"), ("InternalDNS", "a"), ("Hostname", "a")])
+        ));
+        assert!(!same_addresses(&planned, &list(&[("InternalIP", "10.0.0.1"), ("Hostname", "a")])));
+
+        let several = list(&[("InternalIP", "10.0.0.1"), ("InternalIP", "10.0.0.2")]);
+        assert!(same_addresses(&several, &list(&[("InternalIP", "10.0.0.1"), ("InternalIP", "10.0.0.9")])));
+        assert!(!same_addresses(&several, &list(&[("InternalIP", "10.0.0.2"), ("InternalIP", "10.0.0.1")])));
+    }
+
+    #[test]
+    fn a_node_with_one_address_may_not_gain_another() {
+        let one = list(&[("InternalIP", "10.0.0.1")]);
+        assert!(!same_addresses(&one, &list(&[("InternalIP", "10.0.0.1"), ("InternalIP", "10.0.0.2")])));
+    }
+}

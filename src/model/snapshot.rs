@@ -1,0 +1,276 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Component, Fact, Format, Host, HostRef, Minor, Node, NodeIdentity, ObjectRef, Waiver};
+
+/// The rule whose waiver also lets a Node go.
+pub const NODE_NOT_READY: &str = "node-not-ready";
+
+/// Everything that the audit and the planner know of a cluster. It holds no secret.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Snapshot {
+    pub cluster: ClusterRef,
+    /// The API server's version.
+    pub version: Fact<String>,
+    /// Sorted by name.
+    pub nodes: Fact<Vec<Node>>,
+    pub pods: Fact<Pods>,
+    /// Workloads that run a cloud-controller-manager.
+    pub ccms: Fact<Vec<Ccm>>,
+    pub load_balancers: Fact<Vec<LoadBalancer>>,
+    pub persistent_volumes: Fact<Volumes>,
+    /// StorageClasses, by the in-tree plugin that each provisions with.
+    pub storage_classes: Fact<Vec<VolumeUse>>,
+    pub csi_drivers: Fact<Vec<String>>,
+    pub csi_nodes: Fact<Vec<CsiNode>>,
+    /// The ClusterConfiguration in the `kubeadm-config` ConfigMap, masked.
+    pub kubeadm_config: Fact<String>,
+    /// The in-tree provider's config, masked. The origin is its path.
+    pub cloud_config: Fact<String>,
+    /// Objects that already have one of the names that ccmctl would create. Secrets are without their data.
+    pub existing_objects: Fact<Vec<Value>>,
+    /// By Node name. Empty when host access was not asked for.
+    pub hosts: BTreeMap<String, Fact<Host>>,
+}
+
+impl Format for Snapshot {
+    const KIND: &'static str = "ccmctl snapshot";
+    const VERSION: u64 = 1;
+}
+
+impl Snapshot {
+    pub fn minor(&self) -> Option<Minor> {
+        let from_pods = || {
+            Component::CONTROL_PLANE
+                .into_iter()
+                .flat_map(|component| self.control_plane(component))
+                .filter_map(|pod| pod.tag()?.parse().ok())
+                .min()
+        };
+        self.version.value().and_then(|version| version.parse().ok()).or_else(from_pods)
+    }
+
+    pub fn node(&self, name: &str) -> Option<&Node> {
+        let nodes = self.nodes.items();
+        nodes.binary_search_by_key(&name, |node| &node.name).ok().map(|at| &nodes[at])
+    }
+
+    pub fn host(&self, node: &str) -> Option<&Host> {
+        self.hosts.get(node)?.value()
+    }
+
+    pub fn host_ref(&self, node: &Node) -> HostRef {
+        let address = self.host(&node.name).map(|host| host.address.as_str()).or(node.internal_ip());
+        HostRef { name: node.name.clone(), address: address.unwrap_or(&node.name).into() }
+    }
+
+    pub fn control_plane(&self, component: Component) -> impl Iterator<Item = &ControlPlanePod> {
+        self.pods.value().into_iter().flat_map(|pods| &pods.control_plane).filter(move |pod| pod.component == component)
+    }
+
+    pub fn is_control_plane(&self, node: &Node) -> bool {
+        node.has_control_plane_role()
+            || self.pods.value().is_some_and(|pods| pods.control_plane.iter().any(|pod| pod.node == node.name))
+    }
+
+    /// A worker that is not Ready, and that the operator has given up: a migration leaves it alone,
+    /// and the CCM may delete it.
+    pub fn is_free_to_go(&self, node: &Node, waivers: &[Waiver]) -> bool {
+        !node.ready
+            && !self.is_control_plane(node)
+            && waivers.iter().any(|waiver| waiver.covers(NODE_NOT_READY, &node.subject()))
+    }
+
+    /// The path of the manifest that a mirror pod stands for.
+    pub fn manifest_path(&self, pod: &ControlPlanePod) -> Option<&String> {
+        self.host(&pod.node)?.static_pods.get(pod.static_name())?.first()
+    }
+
+    pub fn ccm(&self) -> Option<&Ccm> {
+        self.ccms.items().first()
+    }
+
+    pub fn label_uses(&self) -> impl Iterator<Item = &LabelUse> {
+        let of_pods = self.pods.value().into_iter().flat_map(|pods| &pods.label_uses);
+        of_pods.chain(self.persistent_volumes.value().into_iter().flat_map(|volumes| &volumes.label_uses))
+    }
+
+    /// Pods and PersistentVolumes that use an in-tree volume plugin.
+    pub fn in_tree_volumes(&self) -> impl Iterator<Item = &VolumeUse> {
+        let of_pods = self.pods.value().into_iter().flat_map(|pods| &pods.inline_volumes);
+        of_pods.chain(self.persistent_volumes.value().into_iter().flat_map(|volumes| &volumes.in_tree))
+    }
+
+    pub fn baseline(&self) -> Baseline {
+        Baseline {
+            nodes: self.nodes.items().iter().map(Node::identity).collect(),
+            load_balancers: self.load_balancers.items().to_vec(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ClusterRef {
+    pub context: Option<String>,
+    pub server: Option<String>,
+    /// The UID of the kube-system namespace, which lasts as long as the cluster.
+    pub uid: Option<String>,
+}
+
+/// What is kept of the cluster's pods.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Pods {
+    pub control_plane: Vec<ControlPlanePod>,
+    pub kube_proxies: Vec<KubeProxy>,
+    pub label_uses: BTreeSet<LabelUse>,
+    pub inline_volumes: BTreeSet<VolumeUse>,
+    /// Host ports that pods declare, by Node, with one pod that holds each.
+    pub host_ports: BTreeMap<String, BTreeMap<u16, String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ControlPlanePod {
+    pub component: Component,
+    pub name: String,
+    pub node: String,
+    pub container: String,
+    pub image: String,
+    /// Masked, and without the program's name.
+    pub args: Vec<String>,
+    /// The flags are inside a shell string, which ccmctl reads but does not edit.
+    pub shell_wrapped: bool,
+    /// It mirrors a manifest on the host.
+    pub is_static: bool,
+    pub ready: bool,
+    #[serde(rename = "hostIP")]
+    pub host_ip: Option<String>,
+    /// Names of environment variables. Their values count as secrets.
+    pub env: Vec<String>,
+    pub mounts: Vec<HostMount>,
+}
+
+impl ControlPlanePod {
+    pub fn subject(&self) -> String {
+        format!("{}/{}", self.component, self.node)
+    }
+
+    /// The name in its manifest: the kubelet appends the Node's name to a mirror pod's.
+    pub fn static_name(&self) -> &str {
+        self.name.strip_suffix(&format!("-{}", self.node)).unwrap_or(&self.name)
+    }
+
+    pub fn tag(&self) -> Option<&str> {
+        Some(self.image.split('@').next()?.rsplit('/').next()?.split_once(':')?.1)
+    }
+
+    /// Where a path in the container is on the host.
+    pub fn host_path(&self, path: &str) -> Option<String> {
+        let mount = self.mounts.iter().filter(|mount| mount.holds(path)).max_by_key(|mount| mount.mount_path.len())?;
+        Some(format!("{}{}", mount.host_path, &path[mount.mount_path.len()..]))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HostMount {
+    /// Both paths are without a final slash.
+    pub host_path: String,
+    pub mount_path: String,
+    pub read_only: bool,
+    pub path_type: Option<String>,
+}
+
+impl HostMount {
+    pub fn holds(&self, path: &str) -> bool {
+        path.strip_prefix(&self.mount_path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct KubeProxy {
+    pub node: String,
+    pub hostname_override: Option<String>,
+}
+
+/// A pod or volume that picks Nodes by the value of a label that a migration can change.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct LabelUse {
+    pub subject: String,
+    pub key: String,
+    pub values: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct VolumeUse {
+    pub subject: String,
+    /// As in `kubernetes.io/aws-ebs`.
+    pub plugin: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Volumes {
+    pub in_tree: BTreeSet<VolumeUse>,
+    pub label_uses: BTreeSet<LabelUse>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CsiNode {
+    pub name: String,
+    pub drivers: Vec<String>,
+    pub migrated_plugins: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ccm {
+    /// A DaemonSet, a Deployment, or a pod that neither owns.
+    pub workload: ObjectRef,
+    pub uid: String,
+    pub container: String,
+    pub image: String,
+    /// Masked, and without the program's name.
+    pub args: Vec<String>,
+    pub shell_wrapped: bool,
+    /// What would undo an edit of it: Helm, Argo CD or Flux.
+    pub owner: Option<String>,
+    /// ccmctl created it.
+    pub managed: bool,
+    pub ready_pods: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LoadBalancer {
+    pub service: ObjectRef,
+    pub uid: String,
+    /// Addresses and host names, sorted.
+    pub ingress: Vec<String>,
+    pub class: Option<String>,
+    pub local_traffic: bool,
+    /// Those that a cloud provider reads, masked.
+    pub annotations: BTreeMap<String, String>,
+    /// The error of the last attempt to ensure it, if that attempt failed.
+    pub sync_error: Option<String>,
+}
+
+impl LoadBalancer {
+    pub fn is_healthy(&self) -> bool {
+        !self.ingress.is_empty() && self.sync_error.is_none()
+    }
+}
+
+/// The cluster as it was before the first change.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Baseline {
+    pub nodes: Vec<NodeIdentity>,
+    pub load_balancers: Vec<LoadBalancer>,
+}

@@ -1,0 +1,69 @@
+use super::component::{FileChanges, file_changes};
+use super::{Planned, Planner};
+use crate::flags::{Flags, Instance};
+use crate::model::{Change, Component, Failure, Gate, Node, Pace, Stage, Step, StepName, Unit, same_addresses};
+use crate::provider;
+
+pub fn step(planner: &mut Planner) -> Planned {
+    let mut units = Vec::new();
+    for node in &planner.nodes {
+        // A kubelet whose flags are unknown is not taken for a finished one.
+        let args = node.kubelet_args.value().map_or(&[][..], Vec::as_slice);
+        let kubelet = Instance { component: Component::Kubelet, node: &node.name, args, flags: Flags::of(args) };
+        if kubelet.is_pending() {
+            units.push(unit(planner, node, &kubelet, units.is_empty())?);
+        }
+    }
+    let summary = "Restart each kubelet as external, with its Node's name pinned: a canary, then waves, the control plane last. Containers keep running";
+    Ok(Step::of(StepName::Kubelets, summary, units))
+}
+
+fn unit(planner: &Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> Result<Unit, Failure> {
+    let host = || planner.snapshot.host_ref(node);
+    let name = || node.name.clone();
+    let FileChanges { changes, undo, args } = file_changes(planner, kubelet)?;
+    let planned = provider::final_identity(Some(planner.switchover), node);
+    let as_planned = |old_addresses| Gate::NodeAsPlanned {
+        planned: planned.clone(),
+        old_addresses,
+        id_pattern: planner.id_pattern(),
+    };
+    // The old kubelet may have had the last word on its addresses. The CCM would correct that only within five minutes.
+    let addresses_change = !same_addresses(&node.addresses, &planned.addresses);
+    let restart = || [Change::RestartKubelet { host: host() }];
+
+    let mut stages = vec![
+        Stage::new(changes, [Gate::KubeletConfigured { host: host(), args: args.clone() }]),
+        Stage::new(
+            restart(),
+            [
+                Gate::KubeletRunning { host: host(), args },
+                as_planned(addresses_change.then(|| node.addresses.clone())),
+                Gate::PodsSurvived { host: host() },
+            ],
+        ),
+    ];
+    let mut undo = match undo.is_empty() {
+        true => Vec::new(),
+        false => vec![Stage::new(
+            undo.into_iter().chain(restart()),
+            [Gate::KubeletRunning { host: host(), args: kubelet.args.into() }],
+        )],
+    };
+    if is_canary || addresses_change {
+        stages.push(Stage::new(
+            [Change::Taint { node: name() }],
+            [Gate::TaintCleared { node: name() }, as_planned(None)],
+        ));
+        undo.push(Stage::new([Change::Untaint { node: name() }], []));
+    }
+    Ok(Unit {
+        target: kubelet.subject(),
+        pace: if planner.snapshot.is_control_plane(node) { Pace::Alone } else { Pace::Waves },
+        preconditions: vec![Gate::NodeReady { node: name() }],
+        stages,
+        undo,
+        side_effects: planner.switchover.predict(node).differences(&planned),
+        ..Unit::default()
+    })
+}

@@ -1,0 +1,24 @@
+use super::handover::no_in_tree_controller_manager;
+use super::{Planned, Planner};
+use crate::model::{Controller, Gate, NodeUid, Step, StepName, Unit};
+
+pub fn step(planner: &mut Planner) -> Planned {
+    let Some(mut gain) = planner.gain(&[Controller::CloudNodeLifecycle]) else { return Ok(None) };
+    let nodes = planner.nodes.iter().map(|node| NodeUid { name: node.name.clone(), uid: node.uid.clone() }).collect();
+    gain.stage.gates.extend(planner.balancers_ensured());
+    gain.stage.gates.push(Gate::NodesExist { nodes });
+    let proven = Gate::NodesProven {
+        ccm: planner.design.workload(),
+        id_pattern: planner.id_pattern(),
+        free_to_go: planner.free_to_go.clone(),
+    };
+    let unit = Unit {
+        target: planner.design.workload().to_string(),
+        preconditions: vec![no_in_tree_controller_manager(planner), proven],
+        stages: vec![gain.stage],
+        undo: vec![gain.undo],
+        irreversible: vec!["the deletion of a Node that is not Ready and that the CCM cannot find in the cloud".into()],
+        ..Unit::default()
+    };
+    Ok(Step::of(StepName::Lifecycle, "The CCM gains cloud-node-lifecycle, which can delete Nodes", vec![unit]))
+}

@@ -1,0 +1,35 @@
+use std::collections::BTreeSet;
+
+use crate::model::{Change, Gate, Kind, ObjectRef, Permission, Plan, SYSTEM_NAMESPACE};
+
+/// What running a plan, and undoing it, asks of the operator's account beyond what an audit reads.
+pub fn permissions(plan: &Plan) -> BTreeSet<Permission> {
+    let on = |verbs: &[&str], object: &ObjectRef| {
+        verbs.iter().map(|verb| Permission::on(verb, object.kind, object.namespace.as_deref())).collect()
+    };
+    let of_change = |change: &Change| -> Vec<_> {
+        match change {
+            Change::PutObject { manifest, .. } => on(&["get", "create", "patch"], &manifest.object),
+            Change::DeleteObject { object } => on(&["get", "delete"], object),
+            Change::EditArgs { workload: object, .. } | Change::EditConfigMap { object, .. } => {
+                on(&["get", "patch"], object)
+            }
+            Change::Taint { node } | Change::Untaint { node } => on(&["get", "patch"], &Kind::Node.named(node)),
+            _ => Vec::new(),
+        }
+    };
+    let of_gate = |gate: &Gate| -> Vec<_> {
+        match gate {
+            Gate::AccessAllowed { .. } => on(&["create"], &Kind::SubjectAccessReview.named("")),
+            Gate::LeaseRenewing { lease } => on(&["get"], lease),
+            Gate::AddressesHeld { .. } => on(&["watch"], &Kind::Node.named("")),
+            Gate::KubeletRunning { .. } => on(&["get"], &Kind::Lease.within("kube-node-lease", "")),
+            Gate::StaticPodRunning { .. } => on(&["list"], &Kind::Pod.within(SYSTEM_NAMESPACE, "")),
+            Gate::LoadBalancersEnsured { .. } | Gate::RoutesHealthy { .. } => on(&["list"], &Kind::Event.named("")),
+            _ => Vec::new(),
+        }
+    };
+    let stages = plan.units().flat_map(|unit| unit.stages.iter().chain(&unit.undo));
+    let changes = stages.flat_map(|stage| &stage.changes).flat_map(of_change);
+    changes.chain(plan.units().flat_map(|unit| unit.gates()).flat_map(of_gate)).collect()
+}

@@ -1,0 +1,36 @@
+//! The plans of `ccmctl taint` and `ccmctl untaint`.
+
+use crate::flags::{CCM_LOCK, Flags};
+use crate::model::{Ccm, Change, Gate, Node, Pace, Stage, Unit};
+
+/// With a CCM, each unit waits for it to clear the taint, and takes the taint back if it does not.
+pub fn taint(nodes: &[&Node], ccm: Option<&Ccm>) -> Vec<Unit> {
+    let unit = |node: &&Node| {
+        let name = || node.name.clone();
+        let is_new = !node.is_uninitialized();
+        Unit {
+            target: node.subject(),
+            pace: Pace::Waves,
+            stages: vec![Stage::new(
+                is_new.then(|| Change::Taint { node: name() }),
+                ccm.map(|_| Gate::TaintCleared { node: name() }),
+            )],
+            undo: vec![Stage::new(is_new.then(|| Change::Untaint { node: name() }), [])],
+            ..Unit::default()
+        }
+    };
+    let mut units: Vec<_> = nodes.iter().filter(|node| ccm.is_some() || !node.is_uninitialized()).map(unit).collect();
+    if let Some((canary, ccm)) = units.first_mut().zip(ccm) {
+        canary.preconditions.push(Gate::LeaseRenewing { lease: Flags::of(&ccm.args).lease(CCM_LOCK) });
+    }
+    units
+}
+
+pub fn untaint(nodes: &[&Node]) -> Vec<Unit> {
+    let unit = |node: &&Node| Unit {
+        target: node.subject(),
+        stages: vec![Stage::new([Change::Untaint { node: node.name.clone() }], [])],
+        ..Unit::default()
+    };
+    nodes.iter().filter(|node| node.is_uninitialized()).map(unit).collect()
+}

@@ -1,0 +1,96 @@
+use crate::model::{Finding, Minor, Severity};
+use crate::provider::conversion::{Conversion, Key, Source};
+use crate::syntax::SyntaxError;
+use crate::syntax::gcfg::Document;
+
+const OVERRIDE: &str = "ServiceOverride";
+
+/// None is a secret: credentials come from the SDK's chain.
+pub const KEYS: &[Key] = &[
+    Key::text(
+        "Global",
+        "Zone VPC SubnetID RouteTableID RoleARN KubernetesClusterTag KubernetesClusterID ElbSecurityGroup",
+    ),
+    Key::boolean("Global", "DisableSecurityGroupIngress DisableStrictZoneCheck"),
+    Key::text("Global", "Region SourceARN NodeIPFamilies SupportedTopologyInstanceTypePattern NLBSecurityGroupMode"),
+    Key::text("Global", "ClusterServiceLoadBalancerHealthProbeMode"),
+    Key::text(
+        "Global",
+        "ClusterServiceSharedLoadBalancerHealthProbePort ClusterServiceSharedLoadBalancerHealthProbePath",
+    ),
+    Key::text(OVERRIDE, "Service Region URL SigningRegion SigningMethod SigningName"),
+];
+
+const NO_ZONE_CHECK: Minor = Minor(27);
+/// The images that ccmctl picks from this minor on are built on version 2 of the SDK.
+const SDK2: Minor = Minor(29);
+/// Version 2 has other names for services, and calls the public endpoint when no override has its name.
+const SDK2_SERVICES: [(&str, &str); 4] =
+    [("ec2", "EC2"), ("elasticloadbalancing", "Elastic Load Balancing"), ("kms", "KMS"), ("ec2metadata", "ec2imds")];
+
+pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
+    let (mut conversion, old) = Conversion::begin(source, KEYS)?;
+    conversion.supports_routes = true;
+    conversion.region = old.value("Global", "Zone").map(region_of).or(old.value("Global", "Region").map(String::from));
+
+    if let Some(entry) = old.get("Global", "DisableStrictZoneCheck") {
+        let subject = conversion.subject(Some(entry));
+        if source.minor >= NO_ZONE_CHECK {
+            conversion.drop_key(
+                "Global",
+                "DisableStrictZoneCheck",
+                "the check is gone from 1.27, and some CCMs refuse the key",
+            )?;
+        } else {
+            let finding = Finding::new(
+                "config-changed-default",
+                Severity::Info,
+                subject,
+                "DisableStrictZoneCheck is kept, but is obsolete from 1.27",
+            );
+            conversion.report(finding.fix("remove it from the CCM's config before the CCM goes to 1.27"));
+        }
+    }
+    if source.minor >= SDK2 {
+        rename_overrides(&mut conversion, &old)?;
+    }
+    Ok(conversion)
+}
+
+fn rename_overrides(conversion: &mut Conversion, old: &Document) -> Result<(), SyntaxError> {
+    for service in old.entries().iter().filter(|entry| entry.is(OVERRIDE, "Service")) {
+        let Some((old_name, new_name)) = SDK2_SERVICES.iter().find(|(name, _)| service.value.as_deref() == Some(name))
+        else {
+            continue;
+        };
+        let id = service.subsection.as_deref();
+        conversion.write(OVERRIDE, id, "Service", new_name, &format!("this CCM calls the service {new_name}"))?;
+        if *old_name == "elasticloadbalancing" {
+            let copy = format!("{}-v2", id.unwrap_or("elb"));
+            for entry in old.entries().iter().filter(|entry| {
+                Key::find(KEYS, entry).is_some_and(|key| key.section == OVERRIDE) && entry.subsection.as_deref() == id
+            }) {
+                let value = if entry.is(OVERRIDE, "Service") {
+                    "Elastic Load Balancing v2"
+                } else {
+                    entry.value.as_deref().unwrap_or_default()
+                };
+                conversion.write(
+                    OVERRIDE,
+                    Some(&copy),
+                    &entry.key,
+                    value,
+                    "network load balancers need an override of their own",
+                )?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// `us-west-2a` and the local zone `us-west-2-lax-1a` are both in `us-west-2`.
+fn region_of(zone: &str) -> String {
+    let digits = zone.find(|c: char| c.is_ascii_digit()).unwrap_or(zone.len());
+    let end = zone[digits..].find(|c: char| !c.is_ascii_digit()).map_or(zone.len(), |length| digits + length);
+    zone[..end].into()
+}

@@ -1,0 +1,158 @@
+//! The CCM's DaemonSet. It depends on nothing that waits for the CCM: no pod network, cluster DNS or Service IP.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::design::{CONFIG_KEY, Design, SECURE_PORT, manifest};
+use crate::flags::Flags;
+use crate::model::{
+    Component, ControlPlanePod, Controller, Failure, HostMount, Kind, Manifest, StepName, UNINITIALIZED_TAINT,
+};
+use crate::syntax::yaml;
+
+pub const CONTAINER: &str = "cloud-controller-manager";
+const CONFIG_FOLDER: &str = "/etc/cloud-controller-manager";
+/// Tuning that belongs to the controllers, and moves with them.
+const CARRIED_FLAGS: [&str; 4] =
+    ["allow-untagged-cloud", "concurrent-service-syncs", "node-monitor-period", "route-reconciliation-period"];
+
+pub fn args(design: &Design, step: StepName) -> Vec<String> {
+    let inherited = design.inherited_flags();
+    let routes = design.manages_routes();
+    let mut args = vec![format!("--cloud-provider={}", design.provider.name())];
+    args.extend(design.has_config().then(|| format!("--cloud-config={CONFIG_FOLDER}/{CONFIG_KEY}")));
+    args.push(format!("--cluster-name={}", inherited.cluster_name()));
+    args.push(format!("--controllers={}", Controller::list(design.controllers_after(step))));
+    // Always written: a CCM's default is true, whatever --allocate-node-cidrs says.
+    args.push(format!("--configure-cloud-routes={routes}"));
+    args.extend(inherited.get("cluster-cidr").filter(|_| routes).map(|cidr| format!("--cluster-cidr={cidr}")));
+    for name in CARRIED_FLAGS.into_iter().filter(|name| inherited.has(name)) {
+        args.push(format!("--{name}={}", inherited.get(name).unwrap_or("true")));
+    }
+    args.extend(["--leader-elect=true", "--bind-address=127.0.0.1", "--v=2"].map(String::from));
+    args
+}
+
+pub fn daemon_set(design: &Design, step: StepName) -> Result<Manifest, Failure> {
+    let name = design.name();
+    let secret = design.options.existing_secret.as_ref().unwrap_or(&name);
+    let from_secret = |name: &str| json!({"name": name, "valueFrom": {"secretKeyRef": {"name": secret, "key": name}}});
+    let env: Vec<_> = api_address(design).into_iter().chain(design.env().into_iter().map(from_secret)).collect();
+
+    let config = design.has_config().then(|| {
+        let volume = json!({"name": "config", "secret": {"secretName": secret, "items": [{"key": CONFIG_KEY, "path": CONFIG_KEY}]}});
+        (volume, json!({"name": "config", "mountPath": CONFIG_FOLDER, "readOnly": true}))
+    });
+    let from_host = host_mounts(design).into_iter().zip(1..).map(|(mount, number)| {
+        let name = format!("host-{number}");
+        let volume =
+            json!({"name": name, "hostPath": {"path": mount.host_path, "type": mount.path_type.unwrap_or_default()}});
+        (volume, json!({"name": name, "mountPath": mount.mount_path, "readOnly": true}))
+    });
+    let (volumes, mounts): (Vec<_>, Vec<_>) = config.into_iter().chain(from_host).unzip();
+
+    let mut container = json!({"name": CONTAINER, "image": design.image()?});
+    let non_empty = |list: Vec<Value>| (!list.is_empty()).then_some(list);
+    // A merge patch leaves out what is null.
+    json_patch::merge(
+        &mut container,
+        &json!({
+            "command": design.provider.command().map(|command| [command]),
+            "args": args(design, step),
+            "env": non_empty(env),
+            "resources": {"requests": {"cpu": "100m", "memory": "64Mi"}},
+            "securityContext": {"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}},
+            "livenessProbe": {
+                "httpGet": {"host": "127.0.0.1", "port": SECURE_PORT, "scheme": "HTTPS", "path": "/healthz"},
+                "initialDelaySeconds": 30, "timeoutSeconds": 15, "failureThreshold": 8,
+            },
+            "volumeMounts": non_empty(mounts),
+        }),
+    );
+    let role_terms: Vec<_> = design
+        .role_labels()
+        .iter()
+        .map(|label| json!({"matchExpressions": [{"key": label, "operator": "Exists"}]}))
+        .collect();
+    let labels = json!({"app.kubernetes.io/name": name});
+    let spec = json!({
+        "selector": {"matchLabels": labels},
+        "template": {
+            "metadata": {"labels": labels},
+            "spec": {
+                "serviceAccountName": name,
+                "priorityClassName": "system-node-critical",
+                "hostNetwork": true,
+                "dnsPolicy": "Default",
+                "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": role_terms}}},
+                "tolerations": tolerations(design),
+                "containers": [container],
+                "volumes": non_empty(volumes),
+            },
+        },
+    });
+    Ok(manifest(Kind::DaemonSet.in_system(&name), json!({"spec": spec})))
+}
+
+/// By key alone, as values and effects vary. A DaemonSet tolerates the other `node.kubernetes.io` taints by itself.
+fn tolerations(design: &Design) -> Vec<Value> {
+    let taints = design.nodes().into_iter().flat_map(|node| &node.taints).map(|taint| taint.key.as_str());
+    let lasting =
+        taints.filter(|key| !key.starts_with("node.kubernetes.io/") && !key.starts_with("node.cloudprovider."));
+    let keys: BTreeSet<_> =
+        lasting.chain(design.role_labels()).chain([UNINITIALIZED_TAINT, "node.kubernetes.io/not-ready"]).collect();
+    keys.into_iter().map(|key| json!({"key": key, "operator": "Exists"})).collect()
+}
+
+/// The API server on the pod's own host where each has one; else the cluster's endpoint; else the Service IP.
+fn api_address(design: &Design) -> Vec<Value> {
+    let port = |pod: &ControlPlanePod| Flags::of(&pod.args).get("secure-port").unwrap_or("6443").to_string();
+    let is_local = |pod: &&ControlPlanePod| {
+        pod.host_ip.is_some() && Flags::of(&pod.args).get("advertise-address") == pod.host_ip.as_deref()
+    };
+    let servers = || design.snapshot.control_plane(Component::ApiServer);
+    let local_port = |node: &str| servers().filter(is_local).find(|pod| pod.node == node).map(port);
+    let local_ports: BTreeSet<_> = design.nodes().iter().map(|node| local_port(&node.name)).collect();
+    let first_server =
+        || servers().find_map(|pod| Some((Flags::of(&pod.args).get("advertise-address")?.to_string(), port(pod))));
+
+    let (host, port) = match (local_ports.first(), local_ports.len()) {
+        (Some(Some(port)), 1) => (json!({"valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}}), port.clone()),
+        _ => match control_plane_endpoint(design).or_else(first_server) {
+            Some((host, port)) => (json!({"value": host}), port),
+            None => return Vec::new(),
+        },
+    };
+    let mut host_variable = json!({"name": "KUBERNETES_SERVICE_HOST"});
+    json_patch::merge(&mut host_variable, &host);
+    vec![host_variable, json!({"name": "KUBERNETES_SERVICE_PORT", "value": port})]
+}
+
+fn control_plane_endpoint(design: &Design) -> Option<(String, String)> {
+    let config = yaml::document(design.snapshot.kubeadm_config.value()?).ok()?;
+    let endpoint = config["controlPlaneEndpoint"].as_str().filter(|endpoint| !endpoint.is_empty())?;
+    let with_port = endpoint.rsplit_once(':').filter(|(host, _)| !host.contains(':') || host.ends_with(']'));
+    let (host, port) = with_port.unwrap_or((endpoint, "6443"));
+    Some((host.trim_matches(['[', ']']).into(), port.into()))
+}
+
+/// The files that the config names, and what kube-controller-manager mounts for its provider's SDK: CA bundles
+/// and credential files. Those are its read-only mounts that none of its flags explains, so never the cluster's keys.
+fn host_mounts(design: &Design) -> Vec<HostMount> {
+    let (pod, flags) = (design.controller_manager(), design.inherited_flags());
+    let is_for_sdk = |mount: &&HostMount| mount.read_only && !flags.values().any(|value| mount.holds(value));
+    let mut mounts: Vec<_> = pod.into_iter().flat_map(|pod| &pod.mounts).filter(is_for_sdk).cloned().collect();
+    for file in &design.conversion.files {
+        if !mounts.iter().any(|mount| mount.holds(file)) {
+            let host_path = pod.and_then(|pod| pod.host_path(file)).unwrap_or(file.clone());
+            mounts.push(HostMount {
+                host_path,
+                mount_path: file.clone(),
+                read_only: true,
+                path_type: Some("File".into()),
+            });
+        }
+    }
+    mounts
+}

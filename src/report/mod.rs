@@ -1,0 +1,12 @@
+//! What the operator reads. Each function returns styled text; only progress is drawn here directly.
+
+pub mod audit;
+mod diff;
+mod findings;
+pub mod outcome;
+mod page;
+pub mod plan;
+pub mod progress;
+
+pub use findings::{findings, unknowns};
+pub use page::{Page, paragraph};

@@ -1,0 +1,116 @@
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const CYAN: Style = AnsiColor::Cyan.on_default();
+
+const LABEL_WIDTH: usize = 10;
+const NAMES_SHOWN: usize = 5;
+
+/// Text that is wrapped to the terminal, if there is one. All that goes in is stripped of control characters,
+/// so that text from a cluster stays text.
+pub struct Page {
+    text: String,
+    width: usize,
+}
+
+impl Page {
+    pub fn new() -> Self {
+        let columns = terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| usize::from(width.0).max(40));
+        Self { text: String::new(), width: columns.unwrap_or(usize::MAX / 2) }
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// One empty line, however often it is asked for.
+    pub fn gap(&mut self) {
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+    }
+
+    /// A line that is never wrapped.
+    pub fn line(&mut self, indent: usize, style: Style, text: &str) {
+        let _ = writeln!(self.text, "{:indent$}{style}{}{style:#}", "", inert(text));
+    }
+
+    pub fn wrapped(&mut self, indent: usize, style: Style, text: &str) {
+        self.hanging(indent, PLAIN, "", style, text);
+    }
+
+    /// A label, with its text in a column beside it.
+    pub fn labelled(&mut self, indent: usize, label_style: Style, label: &str, text: &str) {
+        self.hanging(indent, label_style, &format!("{label:<0$} ", LABEL_WIDTH - 1), PLAIN, text);
+    }
+
+    pub fn hanging(&mut self, indent: usize, label_style: Style, label: &str, style: Style, text: &str) {
+        let room = self.width.saturating_sub(indent + label.len()).max(20);
+        // Flags, paths and names stay whole, so that they can be copied.
+        let options =
+            textwrap::Options::new(room).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        for (index, line) in textwrap::wrap(&inert(text), options).iter().enumerate() {
+            let lead =
+                if index == 0 { format!("{label_style}{label}{label_style:#}") } else { " ".repeat(label.len()) };
+            let _ = writeln!(self.text, "{:indent$}{lead}{style}{line}{style:#}", "");
+        }
+    }
+
+    pub fn append(&mut self, text: &str) {
+        self.text.push_str(text);
+    }
+
+    pub fn finish(self) -> String {
+        self.text
+    }
+}
+
+pub fn paragraph(text: &str) -> String {
+    let mut page = Page::new();
+    page.wrapped(0, PLAIN, text);
+    page.finish()
+}
+
+pub fn inert(text: &str) -> String {
+    let is_reordering = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let safe = |c: char| match c {
+        '\n' => ' ',
+        '\t' => c,
+        _ if c.is_control() || is_reordering(c) => '\u{fffd}',
+        _ => c,
+    };
+    text.chars().map(safe).collect()
+}
+
+/// So that thousands of Nodes read as one line.
+pub fn some_of<T: AsRef<str>>(names: &[T]) -> String {
+    let shown = names.iter().take(NAMES_SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    match names.len().saturating_sub(NAMES_SHOWN) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Groups values by key, in the order in which the keys first appear.
+pub fn grouped<K: Ord + Clone, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+    let (mut groups, mut places) = (Vec::new(), std::collections::BTreeMap::new());
+    for (key, value) in pairs {
+        let place = *places.entry(key.clone()).or_insert_with(|| {
+            groups.push((key, Vec::new()));
+            groups.len() - 1
+        });
+        groups[place].1.push(value);
+    }
+    groups
+}

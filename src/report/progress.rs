@@ -1,0 +1,88 @@
+//! Progress, drawn from events on standard error: bars on a terminal, timestamped lines otherwise.
+
+use std::cell::RefCell;
+use std::io::{IsTerminal, Write};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use jiff::Timestamp;
+
+use super::page::inert;
+use crate::model::{Event, UnitId};
+
+pub struct Progress {
+    /// False for units that are no part of a migration.
+    names_steps: bool,
+    verbose: bool,
+    bar: RefCell<Option<ProgressBar>>,
+}
+
+impl Progress {
+    pub fn new(names_steps: bool, verbose: bool) -> Self {
+        Self { names_steps, verbose, bar: RefCell::default() }
+    }
+
+    pub fn show(&self, event: &Event) {
+        if std::io::stderr().is_terminal() && !self.verbose {
+            self.draw(event);
+        } else if let Some(line) = self.line(event) {
+            // A closed pipe must not end a migration half-way.
+            let _ = writeln!(std::io::stderr(), "{} {line}", Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ"));
+        }
+    }
+
+    fn line(&self, event: &Event) -> Option<String> {
+        let of = |unit: &UnitId, what: &str| Some(format!("{}: {what}", unit.target));
+        let line = match event {
+            Event::StepStarted { step, number, steps, .. } => {
+                self.names_steps.then(|| format!("step {number}/{steps} {step}"))
+            }
+            Event::StepDone { step } => self.names_steps.then(|| format!("step {step} is done")),
+            Event::Changing { unit, change } => of(unit, change),
+            Event::Waiting { unit, gate, seen } => of(
+                unit,
+                &format!("waiting: {seen}{}", if self.verbose { format!(" (gate: {gate})") } else { String::new() }),
+            ),
+            Event::GatePassed { unit, gate } => of(unit, &format!("passed: {gate}")),
+            Event::UnitDone { unit } => of(unit, "done"),
+            Event::UnitFailed { unit, seen } => of(unit, &format!("FAILED: {seen}")),
+            Event::Undoing { unit } => of(unit, "undoing"),
+            Event::Undone { unit } => of(unit, "undone"),
+        };
+        line.as_deref().map(inert)
+    }
+
+    fn draw(&self, event: &Event) {
+        let mut current = self.bar.borrow_mut();
+        if let Event::StepStarted { step, number, steps, units } = event {
+            let template = "{prefix:22.bold} [{bar:12.green}] {pos}/{len} {elapsed:>3} {wide_msg}";
+            let style = ProgressStyle::with_template(template)
+                .unwrap_or_else(|_| ProgressStyle::default_bar())
+                .progress_chars("=> ");
+            let prefix = if self.names_steps { format!("{number}/{steps} {step}") } else { "Nodes".into() };
+            current
+                .insert(ProgressBar::new(*units as u64).with_style(style).with_prefix(prefix))
+                .enable_steady_tick(Duration::from_millis(500));
+        }
+        let Some(bar) = current.as_ref() else { return };
+        match event {
+            Event::UnitDone { .. } => bar.inc(1),
+            Event::StepDone { .. } => bar.finish_with_message("done"),
+            Event::UnitFailed { .. } | Event::Undone { .. } => bar.println(self.line(event).unwrap_or_default()),
+            // A narrow terminal has room for what happens, or for where, but not for both.
+            Event::Changing { change: what, .. } | Event::Waiting { seen: what, .. } => bar.set_message(inert(what)),
+            _ => {}
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if let Some(bar) = self.bar.take() {
+            if !bar.is_finished() {
+                bar.abandon_with_message("stopped");
+            }
+            let _ = writeln!(std::io::stderr());
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Command lines as pflag reads them.
+
+use std::ops::Range;
+
+/// One use of a flag.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Flag {
+    /// Without dashes, and with `_` read as `-`.
+    pub name: String,
+    /// `None` for a bare boolean.
+    pub value: Option<String>,
+    /// One word for `--a=b`, two for `--a b`.
+    pub words: Range<usize>,
+}
+
+/// `takes_value` tells whether a flag is known to need a value, or to be a boolean. Any other flag takes the
+/// next word unless that looks like a flag: these programs refuse stray words, so it can be nothing else.
+pub fn parse(words: &[String], takes_value: impl Fn(&str) -> Option<bool>) -> Vec<Flag> {
+    let mut flags = Vec::new();
+    let mut next = 0;
+    while let Some(word) = words.get(next).filter(|word| *word != "--") {
+        let start = next;
+        next += 1;
+        let Some(flag) = word.strip_prefix("--") else { continue };
+        let (name, mut value) = match flag.split_once('=') {
+            Some((name, value)) => (name.replace('_', "-"), Some(value.to_string())),
+            None => (flag.replace('_', "-"), None),
+        };
+        if value.is_none()
+            && let Some(following) = words.get(next)
+            && takes_value(&name).unwrap_or(!following.starts_with('-'))
+        {
+            value = Some(following.clone());
+            next += 1;
+        }
+        flags.push(Flag { name, value, words: start..next });
+    }
+    flags
+}
+
+/// A change to a list of words. Indices are those of the list before any change.
+#[derive(Clone, Debug, PartialEq)]
+pub enum WordEdit {
+    Replace(usize, String),
+    Delete(usize),
+    /// Inserts before the word at the index, or at the end.
+    Insert(usize, String),
+}
+
+pub fn apply(words: &[String], edits: &[WordEdit]) -> Vec<String> {
+    let mut result = Vec::new();
+    for index in 0..=words.len() {
+        let mut word = words.get(index);
+        for edit in edits {
+            match edit {
+                WordEdit::Insert(at, new) if *at == index => result.push(new.clone()),
+                WordEdit::Replace(at, new) if *at == index => word = Some(new),
+                WordEdit::Delete(at) if *at == index => word = None,
+                _ => {}
+            }
+        }
+        result.extend(word.cloned());
+    }
+    result
+}
+
+/// The arguments of a container's program, and whether they were inside `sh -c '...'`.
+/// `is_program` picks the program out of the shell string.
+pub fn of_container(words: &[String], is_program: impl Fn(&str) -> bool) -> (Vec<String>, bool) {
+    let base_name = |word: &str| word.rsplit('/').next().unwrap_or_default().to_string();
+    let is_shell = words.first().is_some_and(|word| ["sh", "bash", "ash", "dash"].contains(&base_name(word).as_str()));
+    let script_at =
+        words.iter().position(|word| word.starts_with('-') && !word.starts_with("--") && word.contains('c'));
+    let Some((script, rest)) = script_at.filter(|_| is_shell).and_then(|at| words[at + 1..].split_first()) else {
+        return (words.iter().skip_while(|word| !word.starts_with('-')).cloned().collect(), false);
+    };
+    let script_words = shlex::split(script).unwrap_or_else(|| script.split_whitespace().map(String::from).collect());
+    let is_operator =
+        |word: &str| word.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(['>', '<', '|', '&', ';']);
+    let args = script_words
+        .into_iter()
+        .skip_while(|word| word.starts_with('-') || !is_program(&base_name(word)))
+        .skip(1)
+        .take_while(|word| !is_operator(word))
+        .flat_map(|word| if word == "$@" { rest.iter().skip(1).cloned().collect() } else { vec![word] });
+    (args.collect(), true)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(line: &str) -> Vec<String> {
+        shlex::split(line).unwrap()
+    }
+
+    fn read(line: &str) -> Vec<String> {
+        let known = |name: &str| [("provider", true), ("routes", false)].iter().find(|k| k.0 == name).map(|k| k.1);
+        parse(&words(line), known).iter().map(|flag| format!("{}={:?}", flag.name, flag.value)).collect()
+    }
+
+    #[test]
+    fn follows_pflag() {
+        assert_eq!(read("--a_b=c_d=e"), [r#"a-b=Some("c_d=e")"#]);
+        assert_eq!(read("--a b --c --d="), [r#"a=Some("b")"#, "c=None", r#"d=Some("")"#]);
+        assert_eq!(read("--provider --other"), [r#"provider=Some("--other")"#]);
+        assert_eq!(read("--routes false"), ["routes=None"]);
+        assert_eq!(read("-v 2 -- --a=b"), [""; 0]);
+    }
+
+    #[test]
+    fn finds_flags_inside_a_shell_string() {
+        let command = words("/bin/sh -c 'mkfifo /p; exec /bin/kcm --a=1 --b \"x y\" 1>>/log 2>&1'");
+        assert_eq!(of_container(&command, |name| name == "kcm"), (words("--a=1 --b 'x y'"), true));
+        let passed_on = words("bash -ec 'exec kcm --a \"$@\"' -- --b=2");
+        assert_eq!(of_container(&passed_on, |name| name == "kcm"), (words("--a --b=2"), true));
+        assert_eq!(of_container(&words("hyperkube kcm --a=1"), |name| name == "kcm"), (words("--a=1"), false));
+    }
+}

@@ -1,0 +1,109 @@
+//! Masks what looks like a secret in free text: flags, assignments, URLs, comments and log lines.
+//! Where a format has a place for secrets, its own module masks that place whatever it looks like.
+
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+/// A bare word in YAML, gcfg and systemd alike, so that masked text parses as the real text does.
+pub const MASK: &str = "REDACTED";
+
+const SECRET_WORDS: &str =
+    "passw(?:or)?d|passphrase|pwd|secret|token|credentials?|signature|(?:api|access|private)[-_]?key";
+
+static SECRET_NAME: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!("(?i)(?:{SECRET_WORDS})(?:[-_]?(?:key|id|data))*$")));
+static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+    let name = format!(r"(?i)(?:{SECRET_WORDS})(?:[-_]?(?:key|id|data))*");
+    pattern(&format!(r#"({name}\\?["']?(?:[ \t]*=[ \t]*|:[ \t]+|":))("[^"\n]*"|'[^'\n]*'|[^\s"'\\{{\[|>][^\s"'\\]*)"#))
+});
+static SEPARATE_FLAG: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(r#"(?i)(--[\w-]*(?:{SECRET_WORDS})(?:-key)?(?:[ \t]+|\r?\n[ \t]*-[ \t]+))([^\s"'\\-][^\s"'\\]*)"#))
+});
+static URL_LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(://)[^\s/"']+@"#));
+
+/// Compiles a pattern that is written in the source.
+#[allow(clippy::unwrap_used)]
+pub fn pattern(source: &str) -> Regex {
+    Regex::new(source).unwrap()
+}
+
+pub fn is_secret_name(name: &str) -> bool {
+    SECRET_NAME.is_match(name)
+}
+
+pub fn scrub(text: &str) -> String {
+    let mask_value = |found: &Captures| match found[2].trim_matches(['"', '\'']).trim_end_matches([',', '}', ']']) {
+        // A switch such as --use-service-account-credentials=true.
+        "" | "true" | "false" => found[0].to_string(),
+        _ => {
+            let quote =
+                found[2].chars().next().filter(|c| matches!(c, '"' | '\'')).map(String::from).unwrap_or_default();
+            // What closes a flow collection is not part of the value.
+            let closing = &found[2][found[2].trim_end_matches([',', '}', ']']).len()..];
+            format!("{}{quote}{MASK}{quote}{closing}", &found[1])
+        }
+    };
+    let text = URL_LOGIN.replace_all(text, format!("${{1}}{MASK}@"));
+    let text = ASSIGNMENT.replace_all(&text, mask_value);
+    SEPARATE_FLAG.replace_all(&text, mask_value).into_owned()
+}
+
+/// Masks a command line word by word, as `scrub` masks it inside a file.
+pub fn scrub_args(args: &[String]) -> Vec<String> {
+    let secret_flag = |word: &str| word.starts_with("--") && is_secret_name(word.split('=').next().unwrap_or_default());
+    let is_switch = |value: &str| matches!(value, "" | "true" | "false");
+    let mut after_secret_flag = false;
+    let mask = |word: &String| {
+        let is_its_value = after_secret_flag && !word.starts_with('-') && !is_switch(word);
+        after_secret_flag = secret_flag(word) && !word.contains('=');
+        match word.split_once('=') {
+            _ if is_its_value => MASK.into(),
+            Some((name, value)) if secret_flag(word) && !is_switch(value) => format!("{name}={MASK}"),
+            _ => scrub(word),
+        }
+    };
+    args.iter().map(mask).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn masks_secrets_in_every_common_shape() {
+        for (text, masked) in [
+            ("--oidc-client-secret=hunter2 --v=2", "--oidc-client-secret=REDACTED --v=2"),
+            ("--token hunter2 --v=2", "--token REDACTED --v=2"),
+            ("- --token\n  - hunter2\n", "- --token\n  - REDACTED\n"),
+            ("# AWS_SECRET_ACCESS_KEY=\"hunter 2\"", "# AWS_SECRET_ACCESS_KEY=\"REDACTED\""),
+            ("{password: hunter2, user: a}", "{password: REDACTED, user: a}"),
+            (r#"{"aadClientSecret":"hunter2"}"#, r#"{"aadClientSecret":"REDACTED"}"#),
+            ("proxy http://me:hun@ter2@proxy:3128/x", "proxy http://REDACTED@proxy:3128/x"),
+            ("GET /?apiKey=hunter2&x=1 failed", "GET /?apiKey=REDACTED failed"),
+        ] {
+            assert_eq!(scrub(text), masked);
+            assert_eq!(scrub(masked), masked);
+        }
+    }
+
+    #[test]
+    fn leaves_switches_and_paths_of_secrets() {
+        for text in [
+            "--use-service-account-credentials=true",
+            "--service-account-private-key-file=/etc/kubernetes/pki/sa.key",
+            "--token-auth-file=/etc/tokens.csv",
+            "- --use-service-account-credentials\n- --v=2",
+            "secret:\n  secretName: a",
+            "secret: {secretName: a}",
+        ] {
+            assert_eq!(scrub(text), text);
+        }
+    }
+
+    #[test]
+    fn masks_a_whole_argument_whatever_is_in_it() {
+        let args = ["--password=a b'c", "--token", "x y", "--a", "b"].map(String::from);
+        assert_eq!(scrub_args(&args), ["--password=REDACTED", "--token", "REDACTED", "--a", "b"]);
+    }
+}

@@ -1,0 +1,121 @@
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use super::{Spanned, env_file, unit};
+use crate::syntax::SyntaxError;
+use crate::syntax::redact::pattern;
+
+/// A part of a file that holds words of a command line.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Slot {
+    ExecStart,
+    UnitVariable(String),
+    FileVariable(String),
+}
+
+/// A word of a service's command line, and where it is written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Argument {
+    pub word: String,
+    pub path: String,
+    pub slot: Slot,
+}
+
+#[derive(Clone)]
+struct Source {
+    value: Spanned,
+    path: String,
+    slot: Slot,
+}
+
+/// A unit with its drop-ins merged.
+#[derive(Default)]
+pub struct Service {
+    exec_start: Option<Source>,
+    environment: BTreeMap<String, Source>,
+    /// With the `-` that makes one optional.
+    environment_files: Vec<String>,
+}
+
+impl Service {
+    /// Takes (path, text) of the unit and its drop-ins, in the order in which systemd applies them.
+    pub fn merge<'a>(files: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let mut service = Self::default();
+        for (path, text) in files {
+            for line in unit::directives(text) {
+                let source = |value, slot| Source { value, path: path.into(), slot };
+                match (line.key.as_str(), line.value.text.is_empty()) {
+                    ("ExecStart", true) => service.exec_start = None,
+                    ("ExecStart", false) => service.exec_start = Some(source(line.value, Slot::ExecStart)),
+                    ("Environment", true) => service.environment.clear(),
+                    ("Environment", false) => service.environment.extend(
+                        line.assignments()
+                            .into_iter()
+                            .map(|set| (set.name.clone(), source(set.value, Slot::UnitVariable(set.name)))),
+                    ),
+                    ("EnvironmentFile", true) => service.environment_files.clear(),
+                    ("EnvironmentFile", false) => service.environment_files.push(line.value.text),
+                    _ => {}
+                }
+            }
+        }
+        service
+    }
+
+    pub fn environment_files(&self) -> impl Iterator<Item = &str> {
+        self.environment_files.iter().map(|path| path.trim_start_matches('-'))
+    }
+
+    /// The command line, program first. `read` gives an environment file's text, or `None` if there is none.
+    /// Any such file beats any `Environment=`, whatever their order.
+    pub fn command_line<'a>(&self, read: impl Fn(&str) -> Option<&'a str>) -> Result<Vec<Argument>, SyntaxError> {
+        let mut environment = self.environment.clone();
+        for entry in &self.environment_files {
+            let path = entry.trim_start_matches('-');
+            if path.contains(['*', '?', '[', '%']) {
+                return Err(SyntaxError::new(format!(
+                    "EnvironmentFile={entry} is a pattern, which ccmctl does not expand"
+                )));
+            }
+            let text = read(path).or(entry.starts_with('-').then_some(""));
+            let text = text.ok_or_else(|| SyntaxError::new(format!("EnvironmentFile={path} is missing")))?;
+            for set in env_file::assignments(text) {
+                environment.insert(
+                    set.name.clone(),
+                    Source { value: set.value, path: path.into(), slot: Slot::FileVariable(set.name) },
+                );
+            }
+        }
+        let exec_start = self.exec_start.as_ref().ok_or_else(|| SyntaxError::new("the unit has no ExecStart="))?;
+        let mut arguments = Vec::new();
+        for word in exec_start.value.words().into_iter().map(|word| word.value.text) {
+            match word.strip_prefix('$').filter(|name| !name.starts_with(['{', '$'])) {
+                Some(name) => {
+                    arguments.extend(environment.get(name).into_iter().flat_map(|source| {
+                        source.value.words().into_iter().map(|word| source.argument(word.value.text))
+                    }))
+                }
+                None => arguments.push(exec_start.argument(expand(&word, &environment))),
+            }
+        }
+        Ok(arguments)
+    }
+}
+
+impl Source {
+    fn argument(&self, word: String) -> Argument {
+        Argument { word, path: self.path.clone(), slot: self.slot.clone() }
+    }
+}
+
+/// `${NAME}` stays inside its word, and `$$` is a dollar.
+fn expand(word: &str, environment: &BTreeMap<String, Source>) -> String {
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\$|\$\{(\w*)\}"));
+    let value = |found: &Captures| match found.get(1) {
+        Some(name) => environment.get(name.as_str()).map(|source| source.value.text.clone()).unwrap_or_default(),
+        None => "$".into(),
+    };
+    VARIABLE.replace_all(word, value).into_owned()
+}

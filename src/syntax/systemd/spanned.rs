@@ -1,0 +1,74 @@
+use std::ops::Range;
+
+/// Unescaped text that remembers where in the file each byte came from, so that it can be edited there.
+#[derive(Clone, Debug, Default)]
+pub struct Spanned {
+    pub text: String,
+    /// Where the text starts in the file, even when it is empty.
+    pub start: usize,
+    origins: Vec<Range<usize>>,
+}
+
+pub struct Word {
+    pub value: Spanned,
+    /// Its place in the file, with its quotes.
+    pub raw: Range<usize>,
+    pub quoted: bool,
+}
+
+impl Spanned {
+    pub fn at(start: usize) -> Self {
+        Self { start, ..Self::default() }
+    }
+
+    pub fn push(&mut self, c: char, origin: Range<usize>) {
+        if self.text.is_empty() {
+            self.start = origin.start;
+        }
+        self.text.push(c);
+        self.origins.resize(self.text.len(), origin);
+    }
+
+    /// Where a range of the text is in the file.
+    pub fn raw(&self, range: Range<usize>) -> Range<usize> {
+        let end = self.origins[..range.end].last().map_or(self.start, |origin| origin.end);
+        if range.is_empty() { end..end } else { self.origins[range.start].start..end }
+    }
+
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        Self {
+            text: self.text[range.clone()].into(),
+            start: self.raw(range.clone()).start,
+            origins: self.origins[range].to_vec(),
+        }
+    }
+
+    pub fn trimmed(&self) -> Self {
+        let end = self.text.trim_end().len();
+        self.slice((self.text.len() - self.text.trim_start().len()).min(end)..end)
+    }
+
+    /// Splits at whitespace, honouring and removing quotes and backslashes.
+    pub fn words(&self) -> Vec<Word> {
+        let mut words = Vec::new();
+        let mut chars = self.text.char_indices().peekable();
+        loop {
+            while chars.next_if(|(_, c)| c.is_ascii_whitespace()).is_some() {}
+            let Some(&(start, _)) = chars.peek() else { return words };
+            let (mut value, mut quote, mut quoted) = (Self::at(self.origins[start].start), None, false);
+            while let Some((at, c)) = chars.next_if(|(_, c)| quote.is_some() || !c.is_ascii_whitespace()) {
+                match c {
+                    '"' | '\'' if quote.is_none() => (quote, quoted) = (Some(c), true),
+                    _ if quote == Some(c) => quote = None,
+                    '\\' => {
+                        let (next, c) = chars.next().unwrap_or((at, c));
+                        value.push(c, self.raw(at..next + c.len_utf8()));
+                    }
+                    _ => value.push(c, self.raw(at..at + c.len_utf8())),
+                }
+            }
+            let end = chars.peek().map_or(self.text.len(), |(at, _)| *at);
+            words.push(Word { value, raw: self.raw(start..end), quoted });
+        }
+    }
+}

@@ -1,0 +1,91 @@
+use proptest::prelude::*;
+
+use super::*;
+
+fn command_line(units: &[&str], env_file: Option<&'static str>) -> Vec<String> {
+    let service = Service::merge(units.iter().map(|text| ("unit", *text)));
+    service.command_line(|_| env_file).unwrap().into_iter().map(|argument| argument.word).collect()
+}
+
+#[test]
+fn an_environment_file_beats_a_later_environment_line() {
+    let units = ["[Service]\nEnvironmentFile=-/e\nExecStart=/k $A\n", "[Service]\nEnvironment=\"A=--x --y\"\n"];
+    assert_eq!(command_line(&units, None), ["/k", "--x", "--y"]);
+    assert_eq!(command_line(&units, Some("A=\n")), ["/k"]);
+}
+
+#[test]
+fn empty_lines_reset_and_other_sections_do_not_count() {
+    let units = [
+        "[Service]\nEnvironment=A=--a\nEnvironmentFile=/e\nExecStart=/old\n",
+        "[Service]\nEnvironment=\nEnvironmentFile=\nExecStart=\nExecStart=/k $A $B\n[Unit]\nEnvironment=B=--b",
+    ];
+    assert_eq!(command_line(&units, Some("B=--b")), ["/k"]);
+}
+
+#[test]
+fn expands_as_systemd_does() {
+    let unit = "[Service]\nEnvironmentFile=/e\nExecStart=/k \\\n# note\n  --n=${N} $Q \\\r\n $$x ${NONE}\n";
+    let file = "# N=no\nN = a b \nQ=\"--q='1 2' \"  --glued\nexport N=no";
+    assert_eq!(command_line(&[unit], Some(file)), ["/k", "--n=a b", "--q=1 2", "--glued", "$x", ""]);
+}
+
+#[test]
+fn a_missing_file_without_a_dash_is_an_error() {
+    let service = Service::merge([("unit", "[Service]\nEnvironmentFile=/e\nExecStart=/k\n")]);
+    assert_eq!(service.command_line(|_| None).unwrap_err().cause, "EnvironmentFile=/e is missing");
+}
+
+#[test]
+fn edits_words_in_every_slot() {
+    let (file, unit) = (Slot::FileVariable("A".into()), Slot::UnitVariable("A".into()));
+    let edits = [WordEdit::Delete(0), WordEdit::Replace(1, "--p=new".into()), WordEdit::Insert(2, "--h=n".into())];
+    for (slot, before, after) in [
+        (&file, "A=--x\n# c\nA=\"--c --p=\\\"old\\\" --z\"\r\n", "A=--x\n# c\nA=\"--p=new --h=n --z\"\r\n"),
+        (&file, "A=--c  --p=old", "A=--p=new --h=n"),
+        (&unit, "[Service]\nEnvironment=B=1 'A=--c --p=old'\n", "[Service]\nEnvironment=B=1 'A=--p=new --h=n'\n"),
+    ] {
+        assert_eq!(edit_words(before, slot, &edits).unwrap(), after);
+    }
+    let grown = edit_words("[Service]\nEnvironment=A=--p B=1\n", &unit, &[WordEdit::Insert(1, "--h".into())]);
+    assert_eq!(grown.unwrap(), "[Service]\nEnvironment=\"A=--p --h\" B=1\n");
+}
+
+#[test]
+fn removing_the_last_flag_removes_its_continuation() {
+    let unit = "[Service]\nExecStart=/k \\\n  --a \\\n  --b \\\n  --c\nRestart=always\n";
+    let edited = edit_words(unit, &Slot::ExecStart, &[WordEdit::Delete(1), WordEdit::Delete(3)]).unwrap();
+    assert_eq!(edited, "[Service]\nExecStart=/k \\\n  --b\nRestart=always\n");
+}
+
+#[test]
+fn masks_every_variable_that_is_not_flags() {
+    let unit = "[Service]\nEnvironment=ODD=hunter2 \"KUBELET_X=--a --token=hunter2\" 'B=hunter 2'\n";
+    assert_eq!(
+        mask_unit(unit),
+        "[Service]\nEnvironment=ODD=REDACTED \"KUBELET_X=--a --token=REDACTED\" 'B=REDACTED'\n"
+    );
+    assert_eq!(
+        mask_env_file("export A='hunter\n2'\nB=\n#PASSWORD=hunter2\n"),
+        "export A='REDACTED'\nB=\n#PASSWORD=REDACTED\n"
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, cases: 2000, ..Default::default() })]
+
+    #[test]
+    fn an_edit_changes_only_its_variable_or_is_refused(value in r#"[ab é"'\\$=]{0,12}"#, index in 0usize..3, delete: bool) {
+        let (file, slot) = (format!("X=1\nA={value}\n\nY=2\n"), Slot::FileVariable("A".into()));
+        let old = words(&file, &slot).unwrap();
+        let edit = if delete && index < old.len() { WordEdit::Delete(index) } else { WordEdit::Insert(index.min(old.len()), "--n".into()) };
+        if let Ok(edited) = edit_words(&file, &slot, std::slice::from_ref(&edit)) {
+            prop_assert_eq!(words(&edited, &slot).unwrap(), argv::apply(&old, &[edit]));
+            let other = Slot::FileVariable("Y".into());
+            prop_assert_eq!(words(&edited, &other), words(&file, &other));
+            prop_assert!(edited.starts_with("X=1\nA="));
+        }
+        mask_env_file(&file);
+        mask_unit(&format!("[Service]\nEnvironment=A={value}"));
+    }
+}

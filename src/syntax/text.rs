@@ -1,0 +1,77 @@
+//! Bytes to text, and edits of text by position.
+
+use std::ops::Range;
+
+use super::SyntaxError;
+
+/// Decodes a file as editors and shells save it: UTF-8 or UTF-16, with or without a byte order mark.
+pub fn decode(bytes: &[u8]) -> Result<String, SyntaxError> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, odd) = bytes.as_chunks::<2>();
+        let text = String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>());
+        text.ok().filter(|_| odd.is_empty()).ok_or_else(|| SyntaxError::new("it is not valid UTF-16"))
+    };
+    let utf8 = |bytes: &[u8]| {
+        str::from_utf8(bytes).map(String::from).map_err(|error| SyntaxError {
+            line: Some(1 + bytes[..error.valid_up_to()].iter().filter(|byte| **byte == b'\n').count()),
+            cause: "it is not valid UTF-8".into(),
+        })
+    };
+    match bytes {
+        [0xEF, 0xBB, 0xBF, rest @ ..] => utf8(rest),
+        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [1..=255, 0, 1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes),
+        [0, 1..=255, 0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes),
+        _ => utf8(bytes),
+    }
+}
+
+pub fn line_of(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+}
+
+pub fn line_ending(text: &str) -> &'static str {
+    if text.contains("\r\n") { "\r\n" } else { "\n" }
+}
+
+/// Replaces ranges that do not overlap. Insertions at one place keep their order.
+pub fn splice(text: &str, mut replacements: Vec<(Range<usize>, String)>) -> String {
+    replacements.sort_by_key(|(range, _)| (range.start, range.end));
+    let mut result = String::with_capacity(text.len());
+    let mut copied = 0;
+    for (range, new) in replacements {
+        result.push_str(&text[copied..range.start.max(copied)]);
+        result.push_str(&new);
+        copied = range.end.max(copied);
+    }
+    result + &text[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_encoding_gives_the_same_text() {
+        let text = "[Global]\nzone = é\n";
+        let utf16 = |bom: &str, bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
+            format!("{bom}{text}").encode_utf16().flat_map(bytes).collect()
+        };
+        assert_eq!(decode(text.as_bytes()), Ok(text.into()));
+        for bytes in [
+            format!("\u{feff}{text}").into_bytes(),
+            utf16("\u{feff}", u16::to_le_bytes),
+            utf16("\u{feff}", u16::to_be_bytes),
+            utf16("", u16::to_le_bytes),
+            utf16("", u16::to_be_bytes),
+        ] {
+            assert_eq!(decode(&bytes), Ok(text.into()));
+        }
+    }
+
+    #[test]
+    fn a_bad_byte_is_reported_by_line() {
+        assert_eq!(decode(b"a\nb\xe9\n").unwrap_err().to_string(), "line 2: it is not valid UTF-8");
+    }
+}

@@ -1,0 +1,98 @@
+use std::path::{Path, PathBuf};
+
+use crate::cluster::{Cluster, Connection, KubeCluster};
+use crate::collect::{self, Collected, Input, SshAddress};
+use crate::execute::{Executor, Limits};
+use crate::host::{Hosts, ShellHosts, Ssh, SshOptions};
+use crate::journal::MemoryJournal;
+use crate::model::{ClusterRef, Event, Failure, Plan, Secrets, Step, StepName, Stop, Unit};
+
+/// How to reach a cluster and its hosts.
+#[derive(Clone, Debug, Default)]
+pub struct Access {
+    pub connection: Connection,
+    pub ssh: SshOptions,
+    pub ssh_address: SshAddress,
+    pub read_hosts: bool,
+}
+
+/// An open cluster.
+pub struct Session {
+    pub cluster: Box<dyn Cluster>,
+    pub hosts: Box<dyn Hosts>,
+    pub reference: ClusterRef,
+    /// `None` when host access was not asked for. No login is made then.
+    pub ssh_address: Option<SshAddress>,
+}
+
+impl Session {
+    pub async fn open(access: &Access) -> Result<Self, Failure> {
+        let (cluster, reference) = KubeCluster::open(&access.connection).await?;
+        let ssh = Ssh::new(access.ssh.clone())
+            .map_err(|error| Failure::new(format!("cannot set ssh up: {error}")).hint("check --ssh-config"))?;
+        let ssh_address = access.read_hosts.then_some(access.ssh_address);
+        Ok(Self { cluster: Box::new(cluster), hosts: Box::new(ShellHosts::new(ssh)), reference, ssh_address })
+    }
+
+    /// `cloud_config` stands in for the one on the hosts.
+    pub async fn collect(&self, cloud_config: Option<&Input>) -> Result<Collected, Failure> {
+        let mut collected = collect::from_cluster(&*self.cluster, self.reference.clone()).await?;
+        cloud_config.map(|input| collected.use_cloud_config(input)).transpose()?;
+        if let Some(address) = self.ssh_address {
+            collect::add_hosts(&*self.hosts, address, &mut collected).await;
+        }
+        Ok(collected)
+    }
+
+    /// Runs units that are no part of a migration, and so need no journal.
+    pub async fn run_units(&self, units: Vec<Unit>, limits: Limits, events: &dyn Fn(Event)) -> Result<(), Stop> {
+        let plan = Plan { steps: Step::of(StepName::ProveNodes, "", units).into_iter().collect(), ..Plan::default() };
+        let (journal, secrets) = (&MemoryJournal::default(), &Secrets::default());
+        Executor {
+            cluster: &*self.cluster,
+            hosts: &*self.hosts,
+            journal,
+            auditor: None,
+            events,
+            secrets,
+            migration: "",
+            limits,
+        }
+        .run(&plan)
+        .await
+    }
+}
+
+/// Where facts come from: files if any are given, or else the live cluster.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    pub files: Vec<PathBuf>,
+    pub cloud_config: Option<PathBuf>,
+    pub access: Access,
+}
+
+impl Sources {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().chain(&self.cloud_config).map(PathBuf::as_path)
+    }
+
+    pub async fn collect(&self) -> Result<(Collected, Option<Session>), Failure> {
+        let cloud_config = self.cloud_config.as_deref().map(Input::read).transpose()?;
+        if self.files.is_empty() {
+            let session = Session::open(&self.access).await?;
+            return Ok((session.collect(cloud_config.as_ref()).await?, Some(session)));
+        }
+        let mut collected = collect::from_files(&self.files)?;
+        cloud_config.map(|input| collected.use_cloud_config(&input)).transpose()?;
+        Ok((collected, None))
+    }
+
+    /// With all that a plan needs.
+    pub async fn collect_for_plan(&self) -> Result<(Collected, Option<Session>), Failure> {
+        let (mut collected, session) = self.collect().await?;
+        if let Some(session) = &session {
+            collect::add_existing_objects(&*session.cluster, &mut collected.snapshot).await;
+        }
+        Ok((collected, session))
+    }
+}
