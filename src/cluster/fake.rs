@@ -1,1 +1,114 @@
+//! An API server in memory: objects, resource versions and selectors, but no controllers.
 
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use super::{ApiError, Cluster, Query, Result};
+use crate::model::{Kind, ObjectRef};
+
+#[derive(Default)]
+pub struct FakeCluster {
+    pub objects: RefCell<BTreeMap<ObjectRef, Value>>,
+    /// Answers to `read`.
+    pub paths: RefCell<BTreeMap<String, String>>,
+    node_history: RefCell<Vec<(u64, Value)>>,
+    version: Cell<u64>,
+}
+
+fn status(code: u16, object: impl ToString) -> ApiError {
+    ApiError::Status { code, message: format!("HTTP {code} for {}", object.to_string()) }
+}
+
+impl FakeCluster {
+    pub fn peek(&self, object: &ObjectRef) -> Option<Value> {
+        self.objects.borrow().get(object).cloned()
+    }
+
+    pub fn all(&self, kind: Kind) -> Vec<Value> {
+        self.objects.borrow().iter().filter(|(object, _)| object.kind == kind).map(|(_, value)| value.clone()).collect()
+    }
+
+    /// Merges a patch into an object, which is created if need be.
+    pub fn put(&self, object: &ObjectRef, patch: &Value) {
+        let (old, version) = (self.peek(object), self.version.get() + 1);
+        let fresh = || json!({"kind": object.kind, "metadata": {"name": object.name, "namespace": object.namespace, "uid": format!("uid-{version}")}});
+        let mut new = old.clone().unwrap_or_else(fresh);
+        json_patch::merge(&mut new, patch);
+        if old.as_ref() == Some(&new) {
+            return;
+        }
+        if old.is_none_or(|old| old["spec"] != new["spec"]) {
+            new["metadata"]["generation"] = version.into();
+        }
+        new["metadata"]["resourceVersion"] = version.to_string().into();
+        self.version.set(version);
+        self.node_history.borrow_mut().extend((object.kind == Kind::Node).then(|| (version, new.clone())));
+        self.objects.borrow_mut().insert(object.clone(), new);
+    }
+
+    pub fn remove(&self, object: &ObjectRef) {
+        self.objects.borrow_mut().remove(object);
+    }
+}
+
+fn selects(selector: &str, value_of: impl Fn(&str) -> Value) -> bool {
+    selector.split(',').filter_map(|term| term.split_once('=')).all(|(key, value)| value_of(key) == value)
+}
+
+#[async_trait(?Send)]
+impl Cluster for FakeCluster {
+    async fn get(&self, object: &ObjectRef) -> Result<Option<Value>> {
+        Ok(self.peek(object))
+    }
+
+    async fn list(&self, query: &Query, each: &mut dyn FnMut(Value) -> Result<()>) -> Result<String> {
+        let matches = |object: &Value| {
+            query.namespace.as_ref().is_none_or(|namespace| object["metadata"]["namespace"] == *namespace)
+                && selects(&query.labels, |key| object["metadata"]["labels"][key].clone())
+                && selects(&query.fields, |path| path.split('.').fold(object, |value, key| &value[key]).clone())
+        };
+        self.all(query.kind).into_iter().filter(matches).try_for_each(each)?;
+        Ok(self.version.get().to_string())
+    }
+
+    async fn changes_since(&self, _: Kind, version: &str) -> Result<(Vec<Value>, String)> {
+        let history = self.node_history.borrow();
+        let changes = history.iter().filter(|(at, _)| *at > version.parse().unwrap()).map(|(_, node)| node.clone());
+        Ok((changes.collect(), self.version.get().to_string()))
+    }
+
+    async fn create(&self, object: &ObjectRef, content: &Value) -> Result<Value> {
+        if matches!(object.kind, Kind::SubjectAccessReview | Kind::SelfSubjectAccessReview) {
+            return Ok(json!({"status": {"allowed": true}}));
+        }
+        if self.peek(object).is_some() {
+            return Err(status(409, object));
+        }
+        self.put(object, content);
+        Ok(self.peek(object).unwrap())
+    }
+
+    async fn patch(&self, object: &ObjectRef, patch: &Value) -> Result<()> {
+        let live = self.peek(object).ok_or_else(|| status(404, object))?;
+        if patch["metadata"]["resourceVersion"]
+            .as_str()
+            .is_some_and(|version| live["metadata"]["resourceVersion"] != version)
+        {
+            return Err(status(409, object));
+        }
+        self.put(object, patch);
+        Ok(())
+    }
+
+    async fn delete(&self, object: &ObjectRef) -> Result<()> {
+        self.remove(object);
+        Ok(())
+    }
+
+    async fn read(&self, path: &str) -> Result<String> {
+        self.paths.borrow().get(path).cloned().ok_or_else(|| status(404, path))
+    }
+}

@@ -6,8 +6,6 @@ mod gates;
 mod host_changes;
 mod object_changes;
 mod pace;
-#[cfg(test)]
-mod tests;
 mod unit;
 
 use std::time::Duration;

@@ -3,6 +3,8 @@
 pub mod generate;
 pub mod migrate;
 mod session;
+#[cfg(test)]
+mod simulation;
 pub mod taint;
 pub mod verify;
 

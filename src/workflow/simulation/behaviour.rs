@@ -1,0 +1,216 @@
+//! What kubelets, the DaemonSet controller and the CCM do, as they were seen to do it in the lab.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::World;
+use super::fixture::{CONTROL_PLANE, SECRET};
+use crate::cluster::objects::{items, text};
+use crate::flags::{self, Flags};
+use crate::installer::kubeadm;
+use crate::model::{Component, Controller, Fact, HOSTNAME_LABEL, Kind, Mode, ObjectRef, Process, UNINITIALIZED_TAINT};
+use crate::syntax::yaml;
+
+pub const CCM: &str = "aws-cloud-controller-manager";
+
+fn running(container: &str, id: &str) -> Value {
+    json!({"phase": "Running", "containerStatuses": [{"name": container, "ready": true, "containerID": format!("sim://{id}"), "state": {"running": {}}}]})
+}
+
+impl World {
+    /// Brings the world up to the present second, and checks the promise that must hold at every instant.
+    pub(super) fn tick(&self) {
+        let now = self.began.elapsed().as_secs();
+        let has_restart = self.hosts.0.borrow().values().any(|host| host.restart_requested);
+        if self.last_tick.replace(Some(now)) == Some(now) && !has_restart {
+            return;
+        }
+        let names: Vec<_> = self.hosts.0.borrow().keys().cloned().collect();
+        for name in &names {
+            self.hosts.host(name).clock = Timestamp::from_second(now as i64).unwrap();
+            self.run_kubelet(name);
+        }
+        for name in CONTROL_PLANE {
+            Component::CONTROL_PLANE.into_iter().for_each(|component| self.run_static_pod(name, component));
+            self.run_ccm_pod(name);
+        }
+        self.run_ccm();
+        let of = |program, controllers: fn(&Flags) -> BTreeSet<Controller>| -> BTreeSet<_> {
+            CONTROL_PLANE
+                .iter()
+                .filter_map(|name| self.process(name, program))
+                .flat_map(|process| controllers(&Flags::of(&process.args)))
+                .collect()
+        };
+        let shared = &of("kube-controller-manager", Flags::in_tree_controllers) & &of(CCM, Flags::ccm_controllers);
+        assert!(shared.is_empty(), "kube-controller-manager and the CCM both run {shared:?}");
+    }
+
+    fn now(&self) -> u64 {
+        self.last_tick.get().unwrap_or_default()
+    }
+
+    /// True once, when `what` has been due for `seconds`.
+    fn after(&self, seconds: u64, what: String) -> bool {
+        let mut pending = self.pending.borrow_mut();
+        let is_ripe = self.now() >= *pending.entry(what.clone()).or_insert(self.now()) + seconds;
+        is_ripe && pending.remove(&what).is_some()
+    }
+
+    pub fn process(&self, node: &str, program: &str) -> Option<Process> {
+        self.hosts.host(node).processes.iter().find(|process| process.program == program).cloned()
+    }
+
+    /// Ends the program's process, and starts it with `args` unless it is set to fail. Returns the container's ID.
+    fn start(&self, node: &str, program: &str, args: Option<Vec<String>>) -> Option<String> {
+        let fails = |args: &Vec<String>| {
+            self.faults.borrow().fails_when_switched == Some((program, node)) && !Flags::of(args).is_in_tree()
+        };
+        let id = format!("{program}-{}", self.now());
+        let mut host = self.hosts.host(node);
+        host.processes.retain(|process| process.program != program);
+        let args = crate::syntax::redact::scrub_args(&args.filter(|args| !fails(args))?);
+        host.processes.push(Process {
+            program: program.into(),
+            args,
+            container_id: (program != "kubelet").then(|| id.clone()),
+        });
+        Some(id)
+    }
+
+    fn run_kubelet(&self, name: &str) {
+        let host = self.hosts.host(name).clone();
+        if std::mem::take(&mut self.hosts.host(name).restart_requested) {
+            let files = host.files.iter().map(|(path, text)| (path.clone(), Fact::known(text.clone(), ""))).collect();
+            let args = flags::kubelet::args_on_disk(&host.machine.kubelet_unit, &files).unwrap();
+            let (flags, hostname) = (Flags::of(&args), Some(host.machine.hostname.as_str()));
+            let own_name = flags.external_node_name(hostname).unwrap();
+            assert!(
+                flags.mode() != Mode::External || own_name == name,
+                "the kubelet of {name} restarted as {own_name}"
+            );
+            if flags.mode() == Mode::External && self.faults.borrow().kubelet_kills_pods {
+                self.hosts.host(name).containers.values_mut().for_each(|ids| *ids = ["new sandbox".into()].into());
+            }
+            self.cluster.put(&Kind::Node.named(name), &json!({"metadata": {"labels": {HOSTNAME_LABEL: own_name}}}));
+            let pods: Vec<_> = host.containers.keys().map(|uid| json!({"metadata": {"uid": uid}})).collect();
+            let answers = [
+                ("debug/pprof/cmdline", format!("kubelet\0{}", args.join("\0"))),
+                ("configz", "{}".into()),
+                ("pods", json!({"items": pods}).to_string()),
+            ];
+            self.cluster
+                .paths
+                .borrow_mut()
+                .extend(answers.map(|(path, answer)| (format!("/api/v1/nodes/{name}/proxy/{path}"), answer)));
+            self.start(name, "kubelet", Some(args));
+        } else if self.process(name, "kubelet").is_some() && self.now().is_multiple_of(5) {
+            // A Node whose kubelet is gone goes on showing Ready.
+            self.cluster.put(&Kind::Lease.within("kube-node-lease", name), &json!({"spec": {"renewTime": host.clock}}));
+            let ready = json!([{"type": "Ready", "status": "True", "lastHeartbeatTime": host.clock}]);
+            self.cluster.put(&Kind::Node.named(name), &json!({"status": {"conditions": ready}}));
+        }
+    }
+
+    /// The old process, and its ready mirror pod, outlast an edit by some seconds.
+    fn run_static_pod(&self, node: &str, component: Component) {
+        let (mirror, program) = (Kind::Pod.in_system(&format!("{component}-{node}")), component.program());
+        let manifest = self.hosts.host(node).files[&kubeadm::usual_path(component)].clone();
+        if self.object(&mirror)["source"] == manifest || !self.after(3, mirror.to_string()) {
+            return;
+        }
+        let mut pod = yaml::document(&manifest).unwrap();
+        let id = self.start(node, program, flags::pod::args(&pod["spec"], program).ok());
+        pod["spec"]["nodeName"] = node.into();
+        pod["metadata"] = json!({"annotations": {"kubernetes.io/config.source": "file"}});
+        pod["status"] = id.map_or(json!({}), |id| running(program, &id));
+        pod["source"] = manifest.into();
+        self.cluster.remove(&mirror);
+        self.cluster.put(&mirror, &pod);
+    }
+
+    /// A pod object goes at once, and its process some seconds later.
+    fn run_ccm_pod(&self, node: &str) {
+        let (workload, pod) = (Kind::DaemonSet.in_system(CCM), Kind::Pod.in_system(&format!("{CCM}-{node}")));
+        let (daemon_set, faults) = (self.cluster.peek(&workload), self.faults.borrow().clone());
+        let template = daemon_set.as_ref().map_or(Value::Null, |found| found["spec"]["template"].clone());
+        if let Some(found) = daemon_set {
+            let ready = CONTROL_PLANE.iter().filter(|node| self.process(node, CCM).is_some()).count();
+            let status = json!({"observedGeneration": found["metadata"]["generation"], "desiredNumberScheduled": CONTROL_PLANE.len(), "numberReady": ready});
+            self.cluster.put(&workload, &json!({"status": status}));
+        }
+        if self.object(&pod)["source"] == template && (!template.is_null() || self.process(node, CCM).is_none()) {
+            return;
+        }
+        self.cluster.remove(&pod);
+        if !self.after(3, pod.to_string()) {
+            return;
+        }
+        let args = flags::pod::args(&template["spec"], crate::provider::CONTAINER)
+            .ok()
+            .filter(|_| !faults.image_cannot_be_pulled);
+        let has_service = self
+            .process(node, CCM)
+            .is_some_and(|old| Flags::of(&old.args).ccm_controllers().contains(&Controller::Service));
+        let id = if faults.ccm_processes_linger && has_service {
+            Some("another".into())
+        } else {
+            self.start(node, CCM, args)
+        };
+        if !template.is_null() {
+            let waiting = json!({"containerStatuses": [{"name": crate::provider::CONTAINER, "state": {"waiting": {"reason": "ImagePullBackOff"}}}]});
+            let mut content = template.clone();
+            content["metadata"]["ownerReferences"] = json!([{"kind": "DaemonSet", "name": CCM, "controller": true}]);
+            content["spec"]["nodeName"] = node.into();
+            content["status"] = id.map_or(waiting, |id| running(crate::provider::CONTAINER, &id));
+            content["source"] = template;
+            self.cluster.put(&pod, &content);
+            let log = format!(
+                "/api/v1/namespaces/kube-system/pods/{}/log?container={}&tailLines=300",
+                pod.name,
+                crate::provider::CONTAINER
+            );
+            self.cluster
+                .paths
+                .borrow_mut()
+                .insert(log, format!("E1225 10:00:00.0 1 a.go:1] instance not found, signed with {SECRET}\n"));
+        }
+    }
+
+    fn run_ccm(&self) {
+        let Some(leader) = self.process(CONTROL_PLANE[0], CCM) else { return };
+        let (lease, faults) = (Kind::Lease.in_system(flags::CCM_LOCK), self.faults.borrow().clone());
+        let identity = format!("ip-1_{}", leader.container_id.unwrap());
+        let has_just_started = self.object(&lease)["spec"]["holderIdentity"] != identity;
+        self.cluster.put(&lease, &json!({"spec": {"holderIdentity": identity, "renewTime": self.now().to_string()}}));
+
+        for node in self.cluster.all(Kind::Node).iter().filter(|_| !faults.wrong_region) {
+            let object = ObjectRef::of(Kind::Node, node);
+            let taints = items(&node["spec"]["taints"]);
+            if taints.iter().any(|taint| taint["key"] == UNINITIALIZED_TAINT) {
+                let others: Vec<_> = taints.iter().filter(|taint| taint["key"] != UNINITIALIZED_TAINT).collect();
+                self.cluster.put(&object, &json!({"spec": {"taints": others}}));
+            }
+            if has_just_started && faults.ccm_reports_wrong_address {
+                // The in-tree kubelet repairs it before any poll could see it.
+                self.cluster
+                    .put(&object, &json!({"status": {"addresses": [{"type": "InternalIP", "address": "10.9.9.9"}]}}));
+                self.cluster.put(&object, &json!({"status": {"addresses": node["status"]["addresses"]}}));
+            }
+        }
+        if has_just_started && Flags::of(&leader.args).ccm_controllers().contains(&Controller::Service) {
+            for service in self.cluster.all(Kind::Service) {
+                if faults.ccm_replaces_balancers {
+                    self.cluster.put(
+                        &ObjectRef::of(Kind::Service, &service),
+                        &json!({"status": {"loadBalancer": {"ingress": [{"hostname": "new.elb"}]}}}),
+                    );
+                }
+                let event = json!({"reason": "EnsuredLoadBalancer", "involvedObject": {"kind": "Service", "uid": text(&service["metadata"]["uid"])}});
+                self.cluster.put(&Kind::Event.within("default", &identity), &event);
+            }
+        }
+    }
+}

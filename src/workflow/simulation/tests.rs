@@ -1,0 +1,242 @@
+use std::cell::Cell;
+use std::rc::Rc;
+
+use serde_json::json;
+
+use super::behaviour::CCM;
+use super::fixture::{CONTROL_PLANE, KUBELET_FLAGS, KUBELET_UNIT, SECRET, WORKERS};
+use super::{Faults, Mishap, Outcome, World};
+use crate::execute::Limits;
+use crate::flags::Flags;
+use crate::journal::Record;
+use crate::model::{Controller, Kind, Plan, StepName, Stop, UNINITIALIZED_TAINT};
+use crate::workflow::taint::{Selection, plan_taint};
+
+impl World {
+    fn interfere(&self, with: impl Fn(&World, &str) -> Option<Mishap> + 'static) {
+        self.interference.replace(Some(Box::new(with)));
+    }
+
+    async fn finishes(self: &Rc<Self>, until: Option<StepName>) -> Plan {
+        match self.migrate(until).await {
+            Outcome::Done(plan) => plan,
+            other => panic!("{other:#?}"),
+        }
+    }
+
+    async fn stops(self: &Rc<Self>, step: StepName, seen: &str) -> Stop {
+        let Outcome::Stopped(stop) = self.migrate(None).await else { panic!("it did not stop") };
+        assert!(stop.failed[0].unit.step == step && stop.failed[0].seen.contains(seen), "{stop:#?}");
+        assert!(!format!("{stop:?}").contains(SECRET));
+        stop
+    }
+
+    fn ccm_controllers(&self) -> Option<String> {
+        self.process(CONTROL_PLANE[0], CCM).map(|process| Controller::list(Flags::of(&process.args).ccm_controllers()))
+    }
+}
+
+async fn world_with(faults: Faults) -> Rc<World> {
+    let world = World::new().await;
+    world.faults.replace(faults);
+    world
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_migration_finishes_and_leaves_nothing_to_do() {
+    let world = World::new().await;
+    let plan = world.finishes(None).await;
+    assert_eq!(world.ccm_controllers().unwrap(), "cloud-node,service,cloud-node-lifecycle");
+    assert!(!format!("{:?}", world.texts()).contains("aws"));
+    assert_eq!(world.finishes(None).await.steps, []);
+
+    let snapshot = world.session().collect(None).await.unwrap().snapshot;
+    assert!(!format!("{plan:?}{snapshot:?}{:?}", world.journal.0).contains(SECRET));
+    assert_eq!(world.object(&Kind::Secret.in_system(CCM))["data"]["AWS_SECRET_ACCESS_KEY"], "cGxhbnRlZC1zZWNyZXQ=");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_leader_goes_last_and_every_change_is_journalled_first() {
+    let world = World::new().await;
+    world.interfere(|world, _| {
+        let intents = world.journal.0.borrow().iter().filter(|record| matches!(record, Record::Intent { .. })).count();
+        assert!(intents > world.writes.borrow().len());
+        None
+    });
+    world.finishes(None).await;
+    let writes = world.writes.borrow();
+    let order: Vec<_> = writes
+        .iter()
+        .filter_map(|write| write.strip_suffix(":/etc/kubernetes/manifests/kube-controller-manager.yaml"))
+        .collect();
+    assert_eq!(order, [CONTROL_PLANE[1], CONTROL_PLANE[0]]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn after_any_safe_stop_only_the_rest_is_planned() {
+    use StepName::*;
+    for (stop, next) in [
+        (StartCcm, ProveNodes),
+        (ProveNodes, ControllerManager),
+        (ControllerManager, Kubelets),
+        (Kubelets, Apiserver),
+        (Apiserver, Lifecycle),
+    ] {
+        let world = World::new().await;
+        world.finishes(Some(stop)).await;
+        assert_eq!(world.finishes(None).await.steps[0].name, next);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_mishap_at_any_write_still_ends_in_the_same_cluster() {
+    let reference = World::new().await;
+    reference.finishes(None).await;
+    let writes = reference.writes.borrow().len();
+    for (at, mishap) in
+        (0..writes).flat_map(|at| [Mishap::Lost, Mishap::Unanswered, Mishap::Killed].map(|mishap| (at, mishap)))
+    {
+        let world = World::new().await;
+        world.interfere(move |world, _| (world.writes.borrow().len() == at).then_some(mishap));
+        if mishap == Mishap::Killed {
+            assert!(matches!(world.migrate(None).await, Outcome::Killed));
+            world.idle(10).await;
+        }
+        world.finishes(None).await;
+        assert_eq!(
+            (world.texts(), world.ccm_controllers()),
+            (reference.texts(), reference.ccm_controllers()),
+            "{mishap:?} at {at}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_image_that_cannot_be_pulled_is_taken_away_again() {
+    let world = world_with(Faults { image_cannot_be_pulled: true, ..Faults::default() }).await;
+    world.stops(StepName::StartCcm, "ImagePullBackOff").await;
+    assert!(world.cluster.all(Kind::DaemonSet).is_empty());
+    world.faults.take();
+    world.idle(5).await;
+    world.finishes(None).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wrong_address_is_caught_though_it_is_repaired_at_once() {
+    let world = world_with(Faults { ccm_reports_wrong_address: true, ..Faults::default() }).await;
+    world.stops(StepName::StartCcm, "had InternalIP 10.9.9.9").await;
+    assert_eq!(world.ccm_controllers(), None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_wrong_region_stops_at_the_canary_with_the_ccms_own_error() {
+    let world = world_with(Faults { wrong_region: true, ..Faults::default() }).await;
+    let before = world.texts();
+    let stop = world.stops(StepName::ProveNodes, "the taint is still there").await;
+    assert_eq!(stop.failed[0].log[0], "the CCM on ip-1.ec2.internal: instance not found, signed with REDACTED");
+    assert_eq!((stop.undone.len(), world.node(WORKERS[0]).is_uninitialized()), (1, false));
+    assert_eq!(world.texts(), before);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_controller_manager_that_fails_takes_the_earlier_ones_back_with_it() {
+    let fails_when_switched = Some(("kube-controller-manager", CONTROL_PLANE[0]));
+    let world = world_with(Faults { fails_when_switched, ..Faults::default() }).await;
+    let before = world.texts();
+    let stop = world.stops(StepName::ControllerManager, "0 processes").await;
+    assert_eq!((stop.undone.len(), stop.undo_failed.len(), world.texts()), (2, 0, before));
+    assert!(stop.failed[0].log[0].contains("command failed"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_balancer_that_moves_undoes_the_whole_handover() {
+    let world = world_with(Faults { ccm_replaces_balancers: true, ..Faults::default() }).await;
+    let before = world.texts();
+    world.stops(StepName::Handover, "moved from old.elb to new.elb").await;
+    assert_eq!((world.texts(), world.ccm_controllers().unwrap()), (before, "cloud-node".into()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_controller_manager_is_not_restored_while_a_ccm_process_lingers() {
+    let world =
+        world_with(Faults { ccm_replaces_balancers: true, ccm_processes_linger: true, ..Faults::default() }).await;
+    let stop = world.stops(StepName::Handover, "moved").await;
+    assert_eq!((stop.undone.len(), stop.undo_failed[0].seen.contains("one still runs")), (0, true));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_kubelet_that_does_not_come_back_is_restored_though_its_node_shows_ready() {
+    let world = world_with(Faults { fails_when_switched: Some(("kubelet", WORKERS[1])), ..Faults::default() }).await;
+    let before = world.texts().0;
+    let stop = world.stops(StepName::Kubelets, "no kubelet runs").await;
+    assert_eq!(stop.undone[0].target, format!("kubelet/{}", WORKERS[1]));
+    assert_eq!(WORKERS.map(|node| world.texts().0[node] == before[node]), [false, true]);
+    assert!(Flags::of(&world.process(WORKERS[1], "kubelet").unwrap().args).is_in_tree());
+}
+
+#[tokio::test(start_paused = true)]
+async fn lost_sandboxes_stop_the_run_at_the_canary() {
+    let world = world_with(Faults { kubelet_kills_pods: true, ..Faults::default() }).await;
+    world.stops(StepName::Kubelets, "pod/default/web-3 lost its sandbox").await;
+    assert!(!world.writes.borrow().contains(&format!("{}:restart", WORKERS[1])));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_file_that_changed_since_the_plan_is_neither_edited_nor_restored() {
+    let world = World::new().await;
+    world.interfere(|world, _| {
+        world.hosts.host(WORKERS[0]).files.insert(KUBELET_FLAGS.into(), "ARGS=--theirs\n".into()).and(None)
+    });
+    let stop = world.stops(StepName::Kubelets, "someone else has changed").await;
+    assert_eq!(
+        (stop.undone.len(), world.writes.borrow().iter().any(|write| write.starts_with(WORKERS[0]))),
+        (0, false)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_late_override_is_caught_before_the_restart() {
+    let world = World::new().await;
+    world.interfere(|world, target| {
+        let mut host = world.hosts.host(WORKERS[0]);
+        if target.ends_with(KUBELET_FLAGS) && !host.files[KUBELET_UNIT].contains("late") {
+            let unit = host.files[KUBELET_UNIT].replace("$ARGS", "$ARGS --hostname-override=late");
+            host.files.insert(KUBELET_UNIT.into(), unit);
+        }
+        None
+    });
+    world.stops(StepName::Kubelets, "would call itself late").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_node_that_joins_mid_run_keeps_node_deletion_off_until_it_is_proven() {
+    let world = World::new().await;
+    let joined = Cell::new(false);
+    world.interfere(move |world, _| (!joined.replace(true)).then(|| world.add_node("ip-5.ec2.internal", 5)).and(None));
+    world.stops(StepName::Lifecycle, "ip-5.ec2.internal is not proven").await;
+    assert_eq!(world.ccm_controllers().unwrap(), "cloud-node,service");
+    let steps: Vec<_> = world.finishes(None).await.steps.iter().map(|step| step.name.to_string()).collect();
+    assert_eq!(steps, ["prove-nodes", "kubelets", "lifecycle", "finish"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_blocker_changes_nothing() {
+    let world = World::new().await;
+    world.cluster.put(&Kind::ServiceAccount.in_system(CCM), &json!({}));
+    assert!(matches!(world.migrate(None).await, Outcome::Refused(rules) if rules == ["ccm-placement"]));
+    assert!(world.writes.borrow().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_taint_that_someone_adds_between_the_read_and_the_write_survives() {
+    let world = World::new().await;
+    let theirs = json!({"spec": {"taints": [{"key": "theirs", "effect": "NoSchedule"}]}});
+    world.interfere(move |world, _| {
+        world.writes.borrow().is_empty().then(|| world.cluster.put(&Kind::Node.named(WORKERS[0]), &theirs)).and(None)
+    });
+    let session = world.session();
+    let units = plan_taint(&session, &Selection::Names(vec![WORKERS[0].into()]), true).await.unwrap();
+    session.run_units(units, Limits::default(), &|_| {}).await.unwrap();
+    let keys: Vec<_> = world.node(WORKERS[0]).taints.into_iter().map(|taint| taint.key).collect();
+    assert_eq!(keys, ["theirs", UNINITIALIZED_TAINT]);
+}
