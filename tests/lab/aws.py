@@ -1,0 +1,104 @@
+"""The lab's AWS: moto on port 5000, and instance metadata on 5001, answered by the caller's address.
+
+aws.py LISTEN_ADDRESS RUN_FOLDER HOST_ADDRESS...
+"""
+
+import json
+import sys
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+import boto3
+from moto.elb.models import FakeHealthCheck, LoadBalancer
+from moto.server import ThreadedMotoServer
+
+REGION, ZONE = "us-east-1", "us-east-1a"
+OWNED = [{"Key": "kubernetes.io/cluster/lab", "Value": "owned"}]
+SERVICES = ["ec2", "elasticloadbalancing", "autoscaling", "kms", "sts"]
+
+
+def give_balancers_a_health_check() -> None:
+    """AWS gives a new classic balancer one. moto gives none, and the provider crashes on that."""
+    original = LoadBalancer.__init__
+
+    def patched(self: Any, *args: Any, **kwargs: Any) -> None:
+        original(self, *args, **kwargs)
+        self.health_check = FakeHealthCheck("5", "10", "2", "30", "TCP:80")
+
+    LoadBalancer.__init__ = patched
+
+
+def create_network(ec2: Any) -> tuple[str, str]:
+    """Returns the IDs of the subnet and of the nodes' security group."""
+    vpc = ec2.create_vpc(CidrBlock="198.18.0.0/16")["Vpc"]["VpcId"]
+    subnet = ec2.create_subnet(VpcId=vpc, CidrBlock="198.18.0.0/24", AvailabilityZone=ZONE)["Subnet"]["SubnetId"]
+    table = ec2.create_route_table(VpcId=vpc)["RouteTable"]["RouteTableId"]
+    gateway = ec2.create_internet_gateway()["InternetGateway"]["InternetGatewayId"]
+    ec2.attach_internet_gateway(InternetGatewayId=gateway, VpcId=vpc)
+    ec2.create_route(RouteTableId=table, DestinationCidrBlock="0.0.0.0/0", GatewayId=gateway)
+    ec2.associate_route_table(RouteTableId=table, SubnetId=subnet)
+    group = ec2.create_security_group(GroupName="nodes", Description="nodes", VpcId=vpc)["GroupId"]
+    ec2.create_tags(Resources=[vpc, subnet, table, group], Tags=OWNED)
+    return subnet, group
+
+
+def create_instance(ec2: Any, subnet: str, group: str, address: str) -> dict[str, str]:
+    """Returns its metadata, by path."""
+    instance = ec2.run_instances(
+        ImageId="ami-12c6146b",
+        InstanceType="m5.large",
+        MinCount=1,
+        MaxCount=1,
+        SubnetId=subnet,
+        PrivateIpAddress=address,
+        SecurityGroupIds=[group],
+        TagSpecifications=[{"ResourceType": "instance", "Tags": OWNED}],
+    )["Instances"][0]
+    interfaces, mac = "meta-data/network/interfaces/macs", "02:00:00:00:00:01"
+    return {
+        "meta-data/instance-id": instance["InstanceId"],
+        "meta-data/placement/availability-zone": ZONE,
+        "meta-data/local-hostname": instance["PrivateDnsName"],
+        interfaces: f"{mac}/",
+        f"{interfaces}/{mac}/device-number": "0",
+        f"{interfaces}/{mac}/local-ipv4s": address,
+        "dynamic/instance-identity/document": json.dumps({"region": REGION, "availabilityZone": ZONE}),
+    }
+
+
+def metadata_server(listen: str, metadata: dict[str, dict[str, str]]) -> ThreadingHTTPServer:
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            value = metadata.get(self.client_address[0], {}).get(self.path.removeprefix("/latest/").rstrip("/"))
+            self.send_response(404 if value is None else 200)
+            self.end_headers()
+            self.wfile.write((value or "").encode())
+
+        do_PUT = do_GET  # No session tokens: clients fall back to plain requests.
+
+    return ThreadingHTTPServer((listen, 5001), Handler)
+
+
+def cloud_conf(endpoint: str) -> str:
+    overrides = (
+        f'\n[ServiceOverride "{number}"]\nService = {service}\nRegion = {REGION}\n'
+        f"URL = {endpoint}\nSigningRegion = {REGION}\n"
+        for number, service in enumerate(SERVICES, 1)
+    )
+    return f"[Global]\nZone = {ZONE}\nKubernetesClusterID = lab\n" + "".join(overrides)
+
+
+def main(listen: str, run: str, *addresses: str) -> None:
+    give_balancers_a_health_check()
+    ThreadedMotoServer(listen, 5000).start()
+    endpoint = f"http://{listen}:5000"
+    ec2 = boto3.client("ec2", REGION, endpoint_url=endpoint, aws_access_key_id="lab", aws_secret_access_key="lab")
+    subnet, group = create_network(ec2)
+    server = metadata_server(listen, {address: create_instance(ec2, subnet, group, address) for address in addresses})
+    Path(run, "cloud.conf").write_text(cloud_conf(endpoint))
+    server.serve_forever()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,139 @@
+"""Drives a lab cluster. What it observes comes from kubectl and the hosts, never from ccmctl."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import yaml
+
+LAB = str(Path(__file__).parent.parent / "lab")
+RUN = Path(os.environ["LAB_RUN"])
+SSH = ["--ssh-config", str(RUN / "ssh_config")]
+SECRET = "lab-marker-4f1c9b"
+TAINT = "node.cloudprovider.kubernetes.io/uninitialized"
+CCM = "aws-cloud-controller-manager"
+
+
+def lab(*args, check=True, **options):
+    options.setdefault("input", "")
+    result = subprocess.run([LAB, *map(str, args)], capture_output=True, text=True, **options)
+    assert not check or result.returncode == 0, f"{args}\n{result.stdout}\n{result.stderr}"
+    return result
+
+
+def kubectl(*args, **options):
+    return lab("run", "kubectl", *args, **options).stdout
+
+
+def get(*args):
+    return json.loads(kubectl("get", *args, "-o", "json"))
+
+
+def ccmctl(*args, status=0, **options):
+    """Every run is also a check of its exit code, and that it neither panics nor shows the secret."""
+    result = lab("run", os.environ["CCMCTL"], *args, check=False, **options)
+    output = result.stdout + result.stderr
+    assert result.returncode == status, f"ccmctl {args} exited {result.returncode}\n{output[-6000:]}"
+    assert "panicked" not in output
+    assert SECRET not in (result.stderr if args[0] == "generate" else output)
+    return result
+
+
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(1)
+    return value
+
+
+def address(host):
+    return f"198.18.0.{int(host[2:]) + 10 if host.startswith('cp') else int(host[1:]) + 20}"
+
+
+def node_name(host):
+    return f"ip-{address(host).replace('.', '-')}.ec2.internal"
+
+
+def taints(host):
+    return [taint["key"] for taint in get("node", node_name(host))["spec"].get("taints", [])]
+
+
+def kubeadm_config():
+    return get("-n", "kube-system", "configmap", "kubeadm-config")["data"]["ClusterConfiguration"]
+
+
+def balancers():
+    return {service["metadata"]["name"]: service["status"]["loadBalancer"] for service in get("services")["items"]}
+
+
+def nodes():
+    return {
+        node["metadata"]["name"]: {
+            "uid": node["metadata"]["uid"],
+            "providerID": node["spec"]["providerID"],
+            "taints": node["spec"].get("taints"),
+            "labels": node["metadata"]["labels"],
+            "addresses": sorted(f"{entry['type']} {entry['address']}" for entry in node["status"]["addresses"]),
+        }
+        for node in get("nodes")["items"]
+    }
+
+
+def workload_containers():
+    return {
+        pod["metadata"]["uid"]: [(one["containerID"], one["restartCount"]) for one in pod["status"]["containerStatuses"]]
+        for pod in get("pods", "-l", "app=web")["items"]
+    }
+
+
+class Cluster:
+    def __init__(self, control_planes, workers, overrides):
+        self.control_planes = [f"cp{number + 1}" for number in range(control_planes)]
+        self.hosts = self.control_planes + [f"w{number + 1}" for number in range(workers)]
+        self.overrides = overrides
+
+    def boot(self):
+        settings = [f"{host}={kind}" for host, kind in self.overrides.items()]
+        lab("up", len(self.control_planes), len(self.hosts) - len(self.control_planes), *settings)
+        manifests = yaml.safe_load_all(ccmctl("generate", "manifests", *SSH).stdout)
+        daemon_set = next(manifest for manifest in manifests if manifest["kind"] == "DaemonSet")
+        lab("load-ccm", daemon_set["spec"]["template"]["spec"]["containers"][0]["image"])
+
+    def files(self):
+        """Owner, mode and text of all that configures Kubernetes, by host and path."""
+        folders = "/etc/kubernetes /etc/systemd/system /etc/default /var/lib/kubelet/*.*"
+        script = f"find {folders} -type f -printf '%p\\0%u:%g %m\\0' -exec cat {{}} ';' -printf '\\0'"
+        found = {}
+        for host in self.hosts:
+            fields = lab("node", host, "sh", "-c", script).stdout.split("\0")[:-1]
+            found |= {(host, fields[at]): (fields[at + 1], fields[at + 2]) for at in range(0, len(fields), 3)}
+        return found
+
+    def command_lines(self, program):
+        lines = {host: lab("node", host, "ps", "-ww", "-eo", "args").stdout.splitlines() for host in self.hosts}
+        return [(host, line.split()) for host in lines for line in lines[host] if line.split()[0].endswith(program)]
+
+    def workload_processes(self):
+        return {host: lab("node", host, "pgrep", "-f", "^busybox httpd").stdout for host in self.hosts}
+
+    def ccm_logs(self):
+        """From the hosts, as pods that are gone take their logs with them through the API."""
+        script = f"cat /var/log/pods/kube-system_{CCM}-*/*/*.log 2>/dev/null || true"
+        return {host: lab("node", host, "sh", "-c", script).stdout for host in self.control_planes}
+
+    def admin_requests(self):
+        log = lab("node", "cp1", "cat", "/var/log/audit/api.log").stdout
+        return [json.loads(line) for line in log.splitlines()]
+
+    def state(self):
+        return {
+            "nodes": nodes(),
+            "balancers": balancers(),
+            "containers": workload_containers(),
+            "processes": self.workload_processes(),
+            "files": self.files(),
+            "kubeadm-config": kubeadm_config(),
+        }

@@ -1,0 +1,62 @@
+"""Wraps static binaries as images, one `docker save` archive each.
+
+images.py kubeadm K8S_BIN ETCD BUSYBOX OUT_FOLDER   the images that kubeadm expects, and busybox:lab
+images.py one NAME BINARY OUT_FILE                  one image
+"""
+
+import hashlib
+import io
+import json
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+# Every AWS client goes to the stand-in, never to the real metadata address.
+ENV = ["PATH=/bin", "AWS_EC2_METADATA_SERVICE_ENDPOINT=http://198.18.0.1:5001"]
+
+
+def archive(files: dict[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as tar:
+        for name, data in files.items():
+            info = tarfile.TarInfo(name)
+            info.size, info.mode = len(data), 0o755
+            tar.addfile(info, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+def write_image(out: Path, name: str, binary: Path, *arguments: str) -> None:
+    layer = archive({f"bin/{binary.name}": binary.read_bytes()})
+    config = {
+        "architecture": "amd64",
+        "os": "linux",
+        "config": {"Env": ENV, "Entrypoint": [binary.name, *arguments]},
+        "rootfs": {"type": "layers", "diff_ids": ["sha256:" + hashlib.sha256(layer).hexdigest()]},
+    }
+    manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": ["layer.tar"]}]
+    documents = {"config.json": json.dumps(config).encode(), "manifest.json": json.dumps(manifest).encode()}
+    out.write_bytes(archive({"layer.tar": layer, **documents}))
+
+
+def write_kubeadm_images(k8s: Path, etcd: Path, busybox: Path, out: Path) -> None:
+    def kubeadm(*arguments: str) -> str:
+        return subprocess.check_output([k8s / "kubeadm", *arguments], text=True)
+
+    names = kubeadm("config", "images", "list", "--kubernetes-version", kubeadm("version", "-o", "short").strip())
+    out.mkdir()
+    (out / "names").write_text(names)
+    for name in names.split():
+        short = name.split("/")[-1].split(":")[0]
+        if short == "pause":
+            write_image(out / "pause.tar", name, busybox, "sleep", "2147483647")
+        elif short not in ("coredns", "kube-proxy"):
+            write_image(out / f"{short}.tar", name, etcd if short == "etcd" else k8s / short)
+    write_image(out / "busybox.tar", "docker.io/library/busybox:lab", busybox, "sh")
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "one":
+        write_image(Path(sys.argv[4]), sys.argv[2], Path(sys.argv[3]))
+    else:
+        write_kubeadm_images(*map(Path, sys.argv[2:]))

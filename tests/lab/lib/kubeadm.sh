@@ -1,0 +1,124 @@
+# shellcheck shell=bash
+# Kubernetes on the hosts, laid out as kubeadm's packages lay it out.
+
+TOKEN=ccmctl.0123456789abcdef
+
+write_kubelet_unit() {
+  local etc=$RUN/$1/upper/etc
+  cat >"$etc/systemd/system/kubelet.service" <<END
+[Unit]
+After=containerd.service
+StartLimitIntervalSec=0
+[Service]
+ExecStart=/usr/local/bin/kubelet
+Restart=always
+RestartSec=1
+[Install]
+WantedBy=multi-user.target
+END
+  cat >"$etc/systemd/system/kubelet.service.d/10-kubeadm.conf" <<'END'
+[Service]
+Environment="KUBELET_KUBECONFIG_ARGS=--bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --kubeconfig=/etc/kubernetes/kubelet.conf"
+Environment="KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml"
+EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
+EnvironmentFile=-/etc/default/kubelet
+ExecStart=
+ExecStart=/usr/local/bin/kubelet $KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
+END
+  # The AWS client goes to the stand-in, never to the real metadata address.
+  cat >"$etc/systemd/system/kubelet.service.d/20-aws.conf" <<END
+[Service]
+Environment=AWS_EC2_METADATA_SERVICE_ENDPOINT=http://$NET.1:5001 AWS_ACCESS_KEY_ID=lab AWS_SECRET_ACCESS_KEY=$SECRET
+END
+}
+
+write_control_plane_files() {
+  on_host "$1" mkdir /etc/kubernetes/patches
+  # No image has credentials, so the CCM works only if ccmctl carries these over.
+  on_host "$1" tee /etc/kubernetes/patches/kube-controller-manager.yaml >/dev/null <<END
+spec:
+  containers:
+  - name: kube-controller-manager
+    env: [{name: AWS_ACCESS_KEY_ID, value: lab}, {name: AWS_SECRET_ACCESS_KEY, value: $SECRET}]
+END
+  on_host "$1" tee /etc/kubernetes/audit.yaml >/dev/null <<END
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [ResponseStarted, ResponseComplete]
+rules: [{level: Metadata, users: [kubernetes-admin]}]
+END
+}
+
+mount_of() { echo "{name: $1, hostPath: $2, mountPath: $2, pathType: $3, readOnly: $4}"; }
+
+kubeadm_config() {
+  local host=$1 ip cloud='cloud-provider: aws, cloud-config: /etc/kubernetes/cloud.conf' config
+  ip=$(address "$host")
+  config=$(mount_of cloud-config /etc/kubernetes/cloud.conf File true)
+  echo "apiVersion: kubeadm.k8s.io/v1beta3"
+  echo "nodeRegistration: {name: $(node_name "$host"), criSocket: 'unix:///run/containerd/containerd.sock', kubeletExtraArgs: {$cloud}}"
+  [[ $host == w* ]] || echo "patches: {directory: /etc/kubernetes/patches}"
+  if [[ $host != cp1 ]]; then
+    echo "kind: JoinConfiguration"
+    echo "discovery: {bootstrapToken: {apiServerEndpoint: '$NET.11:6443', token: $TOKEN, unsafeSkipCAVerification: true}}"
+    [[ $host == w* ]] || echo "controlPlane: {localAPIEndpoint: {advertiseAddress: $ip}}"
+    return
+  fi
+  cat <<END
+kind: InitConfiguration
+bootstrapTokens: [{token: $TOKEN}]
+localAPIEndpoint: {advertiseAddress: $ip}
+---
+apiVersion: kubeadm.k8s.io/v1beta3
+kind: ClusterConfiguration
+clusterName: lab
+kubernetesVersion: v$K8S
+controlPlaneEndpoint: $NET.11:6443
+networking: {podSubnet: 198.19.0.0/17, serviceSubnet: 198.19.128.0/24}
+apiServer:
+  extraArgs: {$cloud, audit-policy-file: /etc/kubernetes/audit.yaml, audit-log-path: /var/log/audit/api.log}
+  extraVolumes:
+  - $config
+  - $(mount_of audit-policy /etc/kubernetes/audit.yaml File true)
+  - $(mount_of audit-log /var/log/audit DirectoryOrCreate false)
+controllerManager:
+  extraArgs: {$cloud, configure-cloud-routes: "${LAB_CLOUD_ROUTES:-false}"}
+  extraVolumes: [$config]
+---
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+cgroupDriver: cgroupfs
+failSwapOn: false
+imageGCHighThresholdPercent: 100
+evictionHard: {nodefs.available: 0%, imagefs.available: 0%}
+END
+}
+
+join_cluster() {
+  local host=$1 command=(join --ignore-preflight-errors=all)
+  kubeadm_config "$host" | on_host "$host" tee /etc/kubernetes/kubeadm.yaml >/dev/null
+  [[ $host == w* ]] || write_control_plane_files "$host"
+  if [[ $host == cp1 ]]; then
+    command=(init '--skip-phases=preflight,addon')
+  else
+    on_host "$host" ln -sf /bin/true /usr/bin/crictl # conda-forge has no crictl, and kubeadm only checks images with it
+    [[ $host == w* ]] ||
+      on_host cp1 sh -c 'cd /etc/kubernetes && tar c pki/ca.* pki/sa.* pki/front-proxy-ca.* pki/etcd/ca.*' | on_host "$host" tar x -C /etc/kubernetes
+  fi
+  on_host "$host" kubeadm "${command[@]}" --config /etc/kubernetes/kubeadm.yaml >"$RUN/$host/kubeadm.log" 2>&1 ||
+    { tail -n 20 "$RUN/$host/kubeadm.log" >&2 && return 1; }
+  [[ $host != cp1 ]] || on_host cp1 cat /etc/kubernetes/admin.conf >"$RUN/kubeconfig"
+}
+
+# In-tree AWS names the Node itself, so it tolerates both of these. An external kubelet does not.
+set_hostname_override() {
+  local host=$1 flag label
+  case $2 in
+    none) flag='' label=$host ;;
+    stale) flag=" --hostname-override=stale-$host" label=stale-$host ;;
+    *) die "expected HOST=none or HOST=stale" ;;
+  esac
+  on_host "$host" sed -i "s/ --hostname-override=[^ \"]*/$flag/" /var/lib/kubelet/kubeadm-flags.env
+  on_host "$host" systemctl restart kubelet
+  operator kubectl wait "node/$(node_name "$host")" --for="jsonpath={.metadata.labels.kubernetes\.io/hostname}=$label" --timeout=60s >/dev/null
+}
