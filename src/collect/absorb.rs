@@ -131,8 +131,11 @@ impl Collected {
                     .for_each(|(name, value)| self.secrets.insert(name, value));
             }
             control_plane.push(found);
-        } else if owner.is_none() {
-            objects::ccm(Kind::Pod, pod)?.into_iter().for_each(|ccm| self.snapshot.ccms.extend([ccm], origin));
+        } else if let Some(ccm) = objects::ccm(Kind::Pod, pod)? {
+            match owner {
+                Some(_) => self.has_ccm_pod |= pod["metadata"]["deletionTimestamp"].is_null(),
+                None => self.snapshot.ccms.extend([ccm], origin),
+            }
         }
         Ok(())
     }
@@ -149,6 +152,9 @@ impl Collected {
             }
         }
         let snapshot = &mut self.snapshot;
+        if self.has_ccm_pod && snapshot.ccms.value().is_some_and(Vec::is_empty) {
+            snapshot.ccms = Fact::unknown("a pod runs one, and no DaemonSet or Deployment of it was seen");
+        }
         sort_fact(&mut snapshot.nodes, |node| node.name.clone());
         sort_fact(&mut snapshot.ccms, |ccm| ccm.workload.clone());
         sort_fact(&mut snapshot.load_balancers, |balancer| balancer.service.clone());

@@ -19,4 +19,6 @@ pub struct Collected {
     pub secrets: Secrets,
     /// Files in a folder that could not be used.
     pub skipped: Vec<Unknown>,
+    /// A pod that some workload owns runs a CCM.
+    has_ccm_pod: bool,
 }

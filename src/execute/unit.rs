@@ -109,18 +109,33 @@ impl<'a> UnitRun<'a> {
                 self.emit(Event::Changing { unit: self.id.clone(), change: change.to_string() });
                 self.retry(&format!("to {change}"), || self.attempt(change)).await?;
             }
-            self.pass(&stage.gates).await?;
+            self.pass(stage.gates.iter().filter(|gate| forward || self.needs_proving(gate))).await?;
         }
         Ok(())
     }
 
-    /// A file that this run never wrote may be someone else's work.
+    /// A file that this run never wrote may be someone else's work. A kubelet that it never restarted is healthy,
+    /// and a restart would bring in whatever made the run stop.
     fn needs_undoing(&self, undo: &Change) -> bool {
-        let Change::RestoreFile { path, .. } = undo else { return true };
-        self.attempted
-            .borrow()
-            .iter()
-            .any(|change| matches!(change, Change::EditFile { path: edited, .. } if edited == path))
+        match undo {
+            Change::RestoreFile { path, .. } => {
+                self.has_attempted(|change| matches!(change, Change::EditFile { path: edited, .. } if edited == path))
+            }
+            Change::RestartKubelet { .. } => self.has_restarted_kubelet(),
+            _ => true,
+        }
+    }
+
+    fn needs_proving(&self, undo: &Gate) -> bool {
+        !matches!(undo, Gate::KubeletConfigured { .. } | Gate::KubeletRunning { .. }) || self.has_restarted_kubelet()
+    }
+
+    fn has_restarted_kubelet(&self) -> bool {
+        self.has_attempted(|change| matches!(change, Change::RestartKubelet { .. }))
+    }
+
+    fn has_attempted(&self, is_it: impl Fn(&Change) -> bool) -> bool {
+        self.attempted.borrow().iter().any(|change| is_it(change))
     }
 
     async fn attempt(&self, change: &'a Change) -> Result<(), ChangeError> {
@@ -178,7 +193,7 @@ impl<'a> UnitRun<'a> {
         }
     }
 
-    async fn pass(&self, gates: &[Gate]) -> Result<(), Setback> {
+    async fn pass(&self, gates: impl IntoIterator<Item = &Gate>) -> Result<(), Setback> {
         for gate in gates {
             if let Err(seen) = self.wait(gate).await {
                 return Err(Setback { log: self.diagnose(gate).await, ..self.setback(&gate.to_string(), &seen) });

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{CLOUD_PROVIDER, Flags, edited, rewrite};
 use crate::model::{Fact, FlagEdit, Place, Rewrite, TextEdit};
 use crate::syntax::SyntaxError;
+use crate::syntax::redact::MASK;
 use crate::syntax::systemd::{Argument, Service, Slot};
 
 type Files = BTreeMap<String, Fact<String>>;
@@ -19,6 +20,18 @@ fn arguments(unit: &[String], files: &Files) -> Result<Vec<Argument>, SyntaxErro
         return Err(error);
     }
     let mut arguments = service.command_line(text)?;
+    // Either could hide a --hostname-override that beats the pinned one.
+    if let Some(masked) = arguments.iter().find(|argument| argument.word.starts_with(MASK)) {
+        return Err(SyntaxError::new(format!(
+            "{}: a variable that does not start with a flag is on the command line",
+            masked.path
+        )));
+    }
+    if let Some(path) =
+        service.environment_files().find(|path| service.pre_start_commands.iter().any(|command| command.contains(path)))
+    {
+        return Err(SyntaxError::new(format!("ExecStartPre= may write {path} anew at each start")));
+    }
     match arguments.first() {
         Some(program) if program.word.rsplit('/').next() == Some("kubelet") => Ok(arguments.split_off(1)),
         _ => Err(SyntaxError::new("ExecStart= runs a wrapper, not the kubelet itself")),

@@ -121,6 +121,11 @@ impl Flags {
         })
     }
 
+    /// With leader migration on in both, a shared Lease keeps two managers from running a controller at once.
+    pub fn takes_turns_with(&self, other: &Self) -> bool {
+        [self, other].iter().all(|flags| flags.switch("enable-leader-migration") == Some(true))
+    }
+
     /// The Lease that a controller manager with these flags takes.
     pub fn lease(&self, default_name: &str) -> ObjectRef {
         let namespace = self.get("leader-elect-resource-namespace").unwrap_or(SYSTEM_NAMESPACE);

@@ -91,6 +91,9 @@ pub fn mask_manifest(manifest: &str) -> Result<String, SyntaxError> {
             edits.extend(mask_env(&container["env"], &format!("/spec/{list}/{index}/env")));
         }
     }
+    // kubectl keeps a copy of the whole pod here, variables and all.
+    const LAST_APPLIED: &str = "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration";
+    edits.extend(pod.pointer(LAST_APPLIED).map(|_| Edit::Set(LAST_APPLIED.into(), MASK.into())));
     Ok(scrub(&yaml::edit(manifest, &edits)?))
 }
 

@@ -60,6 +60,9 @@ fn knows_who_runs_which_controller() {
 }
 
 const MANIFEST: &str = "kind: Pod
+metadata:
+  annotations:
+    kubectl.kubernetes.io/last-applied-configuration: '{\"env\": [{\"name\": \"ODD\", \"value\": \"hunter2\"}]}'
 spec:
   containers:
   - command:

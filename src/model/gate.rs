@@ -68,7 +68,7 @@ pub enum Gate {
         host: HostRef,
         args: Vec<String>,
     },
-    /// Every pod that ran on the host when the unit began still has its sandbox.
+    /// Every pod that ran on the host when the unit began still has its sandbox, and each steady container.
     PodsSurvived {
         host: HostRef,
     },
@@ -146,12 +146,12 @@ impl fmt::Display for Gate {
                 f.write_str("no in-tree kube-controller-manager is left, running or on disk")
             }
             Self::KubeletConfigured { .. } => {
-                f.write_str("the files on disk give these flags, and pin the Node's name")
+                f.write_str("the files on disk give these flags, and keep the Node's name")
             }
             Self::KubeletRunning { .. } => {
                 f.write_str("the kubelet runs with these flags, and has a heartbeat newer than its restart")
             }
-            Self::PodsSurvived { .. } => f.write_str("every pod keeps its sandbox"),
+            Self::PodsSurvived { .. } => f.write_str("every pod keeps its sandbox and its containers"),
             Self::LoadBalancersEnsured { services } => {
                 let names: Vec<_> = services.iter().map(|balancer| balancer.service.name.as_str()).collect();
                 match names.len() {

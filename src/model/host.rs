@@ -26,6 +26,9 @@ pub struct Machine {
     pub kubelet_unit: Vec<String>,
     /// Unit files changed on disk after systemd last read them.
     pub needs_daemon_reload: bool,
+    /// The running kubelet's program has been replaced on disk.
+    #[serde(default)]
+    pub kubelet_replaced: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

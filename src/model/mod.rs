@@ -12,6 +12,8 @@ mod host;
 mod node;
 mod object;
 mod plan;
+#[cfg(test)]
+pub mod recorded;
 mod secrets;
 mod snapshot;
 mod version;

@@ -11,7 +11,7 @@ pub fn step(planner: &mut Planner) -> Planned {
         let hostname = planner.snapshot.host(&pod.node).map_or(&pod.node, |host| &host.machine.hostname).clone();
         unit.pace = Pace::LeaderLast { lease: flags.lease(ControllerManager.program()), hostname };
         let regained = flags.in_tree_controllers();
-        if !regained.is_empty() && !unit.undo.is_empty() {
+        if !regained.is_empty() && !flags.takes_turns_with(&Flags::of(&planner.ccm_args)) && !unit.undo.is_empty() {
             unit.undo.insert(0, Stage::new([], [planner.ccm_released(&regained)]));
         }
         units.push(unit);

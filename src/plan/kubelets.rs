@@ -11,7 +11,7 @@ pub fn step(planner: &mut Planner) -> Planned {
         let args = node.kubelet_args.value().map_or(&[][..], Vec::as_slice);
         let kubelet = Instance { component: Component::Kubelet, node: &node.name, args, flags: Flags::of(args) };
         if kubelet.is_pending() {
-            units.push(unit(planner, node, &kubelet, units.is_empty())?);
+            units.push(unit(planner, node, &kubelet, node.name == planner.nodes[0].name)?);
         }
     }
     let summary = "Restart each kubelet as external, with its Node's name pinned: a canary, then waves, the control plane last. Containers keep running";
@@ -29,7 +29,8 @@ fn unit(planner: &Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> 
         id_pattern: planner.id_pattern(),
     };
     // The old kubelet may have had the last word on its addresses. The CCM would correct that only within five minutes.
-    let addresses_change = !same_addresses(&node.addresses, &planned.addresses);
+    let old_addresses = planner.in_tree_addresses(node);
+    let addresses_change = !same_addresses(&old_addresses, &planned.addresses);
     let restart = || [Change::RestartKubelet { host: host() }];
 
     let mut stages = vec![
@@ -38,18 +39,17 @@ fn unit(planner: &Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> 
             restart(),
             [
                 Gate::KubeletRunning { host: host(), args },
-                as_planned(addresses_change.then(|| node.addresses.clone())),
+                as_planned(addresses_change.then_some(old_addresses)),
                 Gate::PodsSurvived { host: host() },
             ],
         ),
     ];
-    let mut undo = match undo.is_empty() {
-        true => Vec::new(),
-        false => vec![Stage::new(
-            undo.into_iter().chain(restart()),
-            [Gate::KubeletRunning { host: host(), args: kubelet.args.into() }],
-        )],
-    };
+    let is_someone_elses_edit = undo.is_empty();
+    let old_args = || kubelet.args.to_vec();
+    let mut undo = vec![
+        Stage::new(undo, [Gate::KubeletConfigured { host: host(), args: old_args() }]),
+        Stage::new(restart(), [Gate::KubeletRunning { host: host(), args: old_args() }]),
+    ];
     if is_canary || addresses_change {
         stages.push(Stage::new(
             [Change::Taint { node: name() }],
@@ -62,8 +62,11 @@ fn unit(planner: &Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> 
         pace: if planner.snapshot.is_control_plane(node) { Pace::Alone } else { Pace::Waves },
         preconditions: vec![Gate::NodeReady { node: name() }],
         stages,
-        undo,
+        undo: if is_someone_elses_edit { Vec::new() } else { undo },
+        irreversible: is_someone_elses_edit
+            .then(|| "the restart: this run does not edit its files, so it has none to put back".into())
+            .into_iter()
+            .collect(),
         side_effects: planner.switchover.predict(node).differences(&planned),
-        ..Unit::default()
     })
 }

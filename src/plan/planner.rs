@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
-use crate::flags::{self, CCM_LOCK, CLOUD_ROUTES, CONTROLLERS, Flags};
-use crate::model::{Change, Controller, FlagEdit, Gate, HostRef, Node, Snapshot, Stage, StepName, Waiver};
+use crate::flags::{self, CCM_LOCK, CONTROLLERS, Flags};
+use crate::model::{Address, Change, Controller, FlagEdit, Gate, HostRef, Node, Snapshot, Stage, StepName, Waiver};
 use crate::provider::{self, Design, Switchover};
 
 /// What the steps share, and the two things that one step leaves changed for the next.
@@ -46,6 +46,19 @@ impl<'a> Planner<'a> {
             .map_or_else(|| HostRef { name: node.into(), address: node.into() }, |node| self.snapshot.host_ref(node))
     }
 
+    /// The addresses that an in-tree kubelet reports. They take turns with the CCM's, so the Node may not show them now.
+    pub fn in_tree_addresses(&self, node: &Node) -> Vec<Address> {
+        let flags = Flags::of(node.kubelet_args.value().map_or(&[], Vec::as_slice));
+        let mut addresses = node.addresses.clone();
+        if let Some(name) = flags.external_node_name(None).filter(|_| flags.is_in_tree()) {
+            addresses
+                .iter_mut()
+                .filter(|address| address.kind == "Hostname")
+                .for_each(|address| address.address = name.clone());
+        }
+        addresses
+    }
+
     pub fn id_pattern(&self) -> String {
         self.design.provider.id_pattern().into()
     }
@@ -83,30 +96,17 @@ impl<'a> Planner<'a> {
         if controllers.is_empty() {
             return None;
         }
-        let mut edits = Vec::new();
-        if flags.has(CONTROLLERS) {
-            let is_gained = |item: &str| {
-                controllers
-                    .iter()
-                    .any(|gained| [gained.name(), gained.long_name()].contains(&item.trim_start_matches('-')))
-            };
-            let kept = flags.list(CONTROLLERS).into_iter().filter(|item| !is_gained(item));
-            edits.push(FlagEdit::set(
-                CONTROLLERS,
-                &kept.chain(controllers.iter().map(|gained| gained.name())).collect::<Vec<_>>().join(","),
-            ));
-        }
-        if controllers.contains(&Controller::Route) {
-            let cidr =
-                self.design.inherited_flags().get("cluster-cidr").map(|cidr| FlagEdit::set("cluster-cidr", cidr));
-            let needed = [FlagEdit::set(CLOUD_ROUTES, "true")].into_iter().chain(cidr);
-            edits.extend(needed.filter(|edit| flags::edited(&before, std::slice::from_ref(edit)) != before));
-        }
-        let reverse = |edit: &FlagEdit| match flags.list(edit.name()).join(",") {
-            old if old.is_empty() => FlagEdit::remove(edit.name()),
-            old => FlagEdit::set(edit.name(), &old),
+        let is_gained = |item: &str| {
+            controllers.iter().any(|gained| [gained.name(), gained.long_name()].contains(&item.trim_start_matches('-')))
         };
-        let reversed: Vec<_> = edits.iter().map(reverse).collect();
+        let old = flags.list(CONTROLLERS);
+        let new: Vec<_> = old
+            .iter()
+            .copied()
+            .filter(|item| !is_gained(item))
+            .chain(controllers.iter().map(|gained| gained.name()))
+            .collect();
+        let [edits, reversed] = [new, old].map(|items| vec![FlagEdit::set(CONTROLLERS, &items.join(","))]);
         let (workload, after) = (self.design.workload(), flags::edited(&before, &edits));
         let container = self.snapshot.ccm().map_or(provider::CONTAINER, |ccm| &ccm.container).to_string();
         let restored = flags::edited(&after, &reversed);

@@ -1,6 +1,8 @@
 use super::{Planned, Planner, start_ccm};
 use crate::flags::Flags;
-use crate::model::{CLOUD_LABELS, Change, Controller, Difference, Gate, Mode, Node, Pace, Stage, Step, StepName, Unit};
+use crate::model::{
+    CLOUD_LABELS, Change, Controller, Difference, Gate, Mode, Node, NodeIdentity, Pace, Stage, Step, StepName, Unit,
+};
 
 /// A CCM with the wrong region or credentials looks healthy. Only a Node that it initialises proves otherwise.
 pub fn step(planner: &mut Planner) -> Planned {
@@ -30,10 +32,11 @@ fn is_external(node: &Node) -> bool {
 fn unit(planner: &Planner, node: &Node) -> Unit {
     let name = || node.name.clone();
     let planned = planner.switchover.predict(node);
-    let mut side_effects = node.identity().differences(&planned);
+    let mut side_effects =
+        NodeIdentity { addresses: planner.in_tree_addresses(node), ..node.identity() }.differences(&planned);
     let added = planned.labels.iter().filter(|(key, _)| !node.labels.contains_key(*key));
     side_effects.extend(added.map(|(key, value)| Difference::new(&format!("label {key}"), "none", value)));
-    let old_addresses = (!is_external(node)).then(|| node.addresses.clone());
+    let old_addresses = (!is_external(node)).then(|| planner.in_tree_addresses(node));
     let labels =
         CLOUD_LABELS.as_flattened().iter().map(|key| (key.to_string(), node.labels.get(*key).cloned())).collect();
     let untaint = (!node.is_uninitialized()).then(|| Change::Untaint { node: name() });

@@ -33,7 +33,7 @@ pub fn step(planner: &mut Planner) -> Planned {
 pub fn addresses_held(planner: &Planner) -> Gate {
     let nodes = planner.nodes.iter().map(|node| PlannedAddresses {
         node: node.name.clone(),
-        before: node.addresses.clone(),
+        before: planner.in_tree_addresses(node),
         after: planner.switchover.predict(node).addresses,
     });
     Gate::AddressesHeld { nodes: nodes.collect() }

@@ -160,15 +160,19 @@ impl<'a> Design<'a> {
         self.snapshot.nodes.items().iter().filter(|node| node.has_control_plane_role()).collect()
     }
 
-    /// Whether the CCM is to manage routes: only if kube-controller-manager really did.
+    /// Whether the CCM is to manage routes: only if kube-controller-manager did, and no CCM declines to.
     pub fn manages_routes(&self) -> bool {
         let flags = self.inherited_flags();
-        if flags.in_tree_controllers().contains(&Controller::Service) {
-            return flags.in_tree_controllers().contains(&Controller::Route) && self.conversion.supports_routes;
-        }
-        // Its controllers are released already, so its other flags, and a CCM's, are all the evidence left.
         let declined = self.snapshot.ccm().is_some_and(|ccm| Flags::of(&ccm.args).switch(CLOUD_ROUTES) == Some(false));
-        flags.wants_routes() && flags.mode() != Mode::NoProvider && self.conversion.supports_routes && !declined
+        let had_them =
+            flags.wants_routes() && flags.mode() != Mode::NoProvider && !self.is_turned_off(Controller::Route);
+        had_them && self.conversion.supports_routes && !declined
+    }
+
+    /// The operator has turned it off in kube-controller-manager, so something else may be doing its work.
+    pub fn is_turned_off(&self, controller: Controller) -> bool {
+        controller != Controller::CloudNode
+            && self.inherited_flags().selected_controllers().all(|selected| selected != controller)
     }
 
     /// The controllers that the CCM has once a step is done.
@@ -179,7 +183,7 @@ impl<'a> Design<'a> {
             Controller::Route => step >= StepName::Handover && self.manages_routes(),
             Controller::CloudNodeLifecycle => step >= StepName::Lifecycle,
         };
-        Controller::ALL.into_iter().filter(runs).collect()
+        Controller::ALL.into_iter().filter(|controller| runs(controller) && !self.is_turned_off(*controller)).collect()
     }
 
     /// The controllers that the cluster's CCM has now.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::design::{CONFIG_KEY, Design, SECURE_PORT, manifest};
-use crate::flags::Flags;
+use crate::flags::{CLOUD_CONFIG, Flags};
 use crate::model::{
     Component, ControlPlanePod, Controller, Failure, HostMount, Kind, Manifest, StepName, UNINITIALIZED_TAINT,
 };
@@ -141,7 +141,11 @@ fn control_plane_endpoint(design: &Design) -> Option<(String, String)> {
 /// and credential files. Those are its read-only mounts that none of its flags explains, so never the cluster's keys.
 fn host_mounts(design: &Design) -> Vec<HostMount> {
     let (pod, flags) = (design.controller_manager(), design.inherited_flags());
-    let is_for_sdk = |mount: &&HostMount| mount.read_only && !flags.values().any(|value| mount.holds(value));
+    // The config's own folder can hold a credentials file too.
+    let explains = |mount: &HostMount, value: &str| {
+        if Some(value) == flags.get(CLOUD_CONFIG) { mount.mount_path == value } else { mount.holds(value) }
+    };
+    let is_for_sdk = |mount: &&HostMount| mount.read_only && !flags.values().any(|value| explains(mount, value));
     let mut mounts: Vec<_> = pod.into_iter().flat_map(|pod| &pod.mounts).filter(is_for_sdk).cloned().collect();
     for file in &design.conversion.files {
         if !mounts.iter().any(|mount| mount.holds(file)) {

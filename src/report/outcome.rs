@@ -36,18 +36,16 @@ pub fn stop(stop: &Stop, command: &str) -> String {
     stop.undo_failed.iter().for_each(|failed| setback(&mut page, "Could not undo", failed));
     page.gap();
     if !stop.undo_failed.is_empty() && step.is_some() {
-        let in_handover = step.is_some_and(StepName::is_in_handover);
-        let balancers =
-            if in_handover { " Nothing may be managing load balancers now; they keep carrying traffic." } else { "" };
         page.labelled(
             0,
             YELLOW,
             "beware",
-            &format!(
-                "That unit may be half done. The old files are in {} on its host.{balancers}",
-                Host::BACKUP_FOLDER
-            ),
+            &format!("That unit may be half done. The old files are in {} on its host.", Host::BACKUP_FOLDER),
         );
+    }
+    // An earlier run may have switched a kube-controller-manager, which this run then could not take back.
+    if step.is_some_and(StepName::is_in_handover) {
+        page.labelled(0, YELLOW, "beware", "Unless `ccmctl audit` shows every kube-controller-manager in-tree, nothing may be managing load balancers. They keep carrying traffic.");
     }
     if step == Some(StepName::ProveNodes) {
         page.labelled(0, CYAN, "hint", "No host was touched. To give the CCM another config, delete its DaemonSet and pass the corrected file with --cloud-config.");

@@ -22,6 +22,9 @@ static SEPARATE_FLAG: LazyLock<Regex> = LazyLock::new(|| {
 });
 static URL_LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(://)[^\s/"']+@"#));
 
+/// A list item such as a container's variable, commented out: its name is on another line.
+static COMMENTED_VALUE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(#.*\bvalue:[ \t]+)[^\r\n]+"));
+
 /// Compiles a pattern that is written in the source.
 #[allow(clippy::unwrap_used)]
 pub fn pattern(source: &str) -> Regex {
@@ -45,6 +48,7 @@ pub fn scrub(text: &str) -> String {
         }
     };
     let text = URL_LOGIN.replace_all(text, format!("${{1}}{MASK}@"));
+    let text = COMMENTED_VALUE.replace_all(&text, format!("${{1}}{MASK}"));
     let text = ASSIGNMENT.replace_all(&text, mask_value);
     SEPARATE_FLAG.replace_all(&text, mask_value).into_owned()
 }
@@ -77,6 +81,7 @@ mod tests {
             ("--token hunter2 --v=2", "--token REDACTED --v=2"),
             ("- --token\n  - hunter2\n", "- --token\n  - REDACTED\n"),
             ("# AWS_SECRET_ACCESS_KEY=\"hunter 2\"", "# AWS_SECRET_ACCESS_KEY=\"REDACTED\""),
+            ("# - name: A\n#   value: hunter 2\n", "# - name: A\n#   value: REDACTED\n"),
             ("{password: hunter2, user: a}", "{password: REDACTED, user: a}"),
             (r#"{"aadClientSecret":"hunter2"}"#, r#"{"aadClientSecret":"REDACTED"}"#),
             ("proxy http://me:hun@ter2@proxy:3128/x", "proxy http://REDACTED@proxy:3128/x"),

@@ -61,6 +61,14 @@ pub enum Edit {
     Remove(String),
 }
 
+impl Edit {
+    /// The parent's pointer, and the key or index in it.
+    fn place(&self) -> Option<(&str, String)> {
+        let (Self::Set(pointer, _) | Self::Insert(pointer, _) | Self::Remove(pointer)) = self;
+        pointer.rsplit_once('/').map(|(parent, last)| (parent, last.replace("~1", "/").replace("~0", "~")))
+    }
+}
+
 /// Makes the edits one after the other. After each, a second parser must see exactly that change.
 pub fn edit(text: &str, edits: &[Edit]) -> Result<String, SyntaxError> {
     let (mut text, mut expected) = (text.to_string(), document(text)?);
@@ -74,8 +82,8 @@ pub fn edit(text: &str, edits: &[Edit]) -> Result<String, SyntaxError> {
 
 /// Makes an edit in a parsed document.
 pub fn edit_value(document: &mut Value, edit: &Edit) -> Option<()> {
-    let (Edit::Set(pointer, _) | Edit::Insert(pointer, _) | Edit::Remove(pointer)) = edit;
-    let (parent, last) = pointer.rsplit_once('/')?;
+    let (parent, last) = edit.place()?;
+    let last = last.as_str();
     let index = last.parse::<usize>().ok();
     match (document.pointer_mut(parent)?, edit) {
         (Value::Object(map), Edit::Set(_, value)) => drop(map.insert(last.into(), value.as_str().into())),
@@ -91,8 +99,8 @@ pub fn edit_value(document: &mut Value, edit: &Edit) -> Option<()> {
 }
 
 fn edit_text(text: &str, edit: &Edit) -> Option<String> {
-    let (Edit::Set(pointer, _) | Edit::Insert(pointer, _) | Edit::Remove(pointer)) = edit;
-    let (parent, last) = pointer.rsplit_once('/')?;
+    let (parent, last) = edit.place()?;
+    let last = last.as_str();
     let file = YamlFile::from_str(text).ok()?;
     let root = YamlNode::Mapping(file.document()?.as_mapping()?);
     let child = |node: &YamlNode, step: &str| node.get(step).or_else(|| node.get_item(step.parse().ok()?));

@@ -90,6 +90,13 @@ impl Sources {
     /// With all that a plan needs.
     pub async fn collect_for_plan(&self) -> Result<(Collected, Option<Session>), Failure> {
         let (mut collected, session) = self.collect().await?;
+        if let Some(ccm) = collected.snapshot.ccm().filter(|_| self.cloud_config.is_some()) {
+            let failure = Failure::new(format!(
+                "--cloud-config would have no effect: {} is running, and keeps its config",
+                ccm.workload
+            ));
+            return Err(failure.hint("leave the flag out, or delete that CCM to have it deployed anew"));
+        }
         if let Some(session) = &session {
             collect::add_existing_objects(&*session.cluster, &mut collected.snapshot).await;
         }

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use super::{Audited, Session};
 use crate::audit::Options;
-use crate::audit::verify::{Check, checks};
+use crate::audit::verify::{Check, Outcome, checks};
 use crate::execute::Limits;
 use crate::flags::{CCM_LOCK, Flags};
 use crate::journal::FileJournal;
@@ -21,14 +21,17 @@ pub async fn verify(session: &Session, options: &Options, state_folder: Option<&
     let mut checks = checks(snapshot, options, &audit, journal.as_ref().map(|(header, _)| &header.baseline));
 
     if let Some(ccm) = snapshot.ccm() {
-        let unit = Unit {
-            preconditions: vec![Gate::LeaseRenewing { lease: Flags::of(&ccm.args).lease(CCM_LOCK) }],
-            ..Unit::default()
-        };
+        const NAME: &str = "the CCM renews its Lease";
+        let lease = Flags::of(&ccm.args).lease(CCM_LOCK);
+        if let Err(error) = session.cluster.get(&lease).await {
+            checks.insert(2, Check { check: NAME, outcome: Outcome::Unknown, details: vec![error.to_string()] });
+            return Ok(checks);
+        }
+        let unit = Unit { preconditions: vec![Gate::LeaseRenewing { lease }], ..Unit::default() };
         let limits = Limits { gate_timeout: Some(LEASE_WAIT), ..Limits::default() };
         let setbacks = session.run_units(vec![unit], limits, &|_| {}).await.err().unwrap_or_default().failed;
         let faults = setbacks.into_iter().flat_map(|setback| [setback.seen].into_iter().chain(setback.log));
-        checks.insert(2, Check::of("the CCM renews its Lease", faults.collect()));
+        checks.insert(2, Check::of(NAME, faults.collect()));
     }
     Ok(checks)
 }

@@ -1,5 +1,5 @@
 use super::{Context, Findings, Rule};
-use crate::model::{Kind, ObjectRef, ROLE_LABELS, is_managed};
+use crate::model::{Kind, ObjectRef, ROLE_LABELS, Severity, is_managed};
 use crate::provider::SECURE_PORT;
 
 pub const RULE: Rule = Rule {
@@ -14,6 +14,18 @@ fn check(context: &Context, findings: &mut Findings) {
     let snapshot = context.snapshot;
     for second in snapshot.ccms.items().iter().skip(1).filter(|_| context.migrating) {
         findings.block(&second.workload, "is a second CCM", "remove all but one");
+    }
+    if let Some((ccm, image)) = snapshot
+        .ccm()
+        .zip(context.options.design.image.as_ref())
+        .filter(|(ccm, image)| context.migrating && ccm.image != **image)
+    {
+        findings.add(
+            Severity::Warning,
+            &ccm.workload,
+            format!("runs {}, and keeps that instead of {image}", ccm.image),
+            "to replace it, delete it first",
+        );
     }
     let Some(design) = context.new_ccm().filter(|_| context.migrating) else { return };
     if snapshot.nodes.value().is_some() && design.nodes().is_empty() {

@@ -14,6 +14,24 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
+    for (kubelet, machine) in
+        context.pending_kubelets().filter_map(|(kubelet, _, host)| Some((kubelet, &host?.machine)))
+    {
+        if machine.needs_daemon_reload {
+            findings.block(
+                kubelet.subject(),
+                "systemd has not read its unit files since they changed, so its next flags are not known",
+                "run `systemctl daemon-reload` there",
+            );
+        }
+        if machine.kubelet_replaced {
+            findings.block(
+                kubelet.subject(),
+                "its program was replaced on disk, and a kubelet of another version can restart every container",
+                "drain the node and restart the kubelet first",
+            );
+        }
+    }
     for instance in context.pending() {
         let Some((host, planned)) =
             context.snapshot.host(instance.node).zip(flags::host_edit(context.snapshot, instance))

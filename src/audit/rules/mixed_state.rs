@@ -19,9 +19,8 @@ fn check(context: &Context, findings: &mut Findings) {
         let ccm_flags = Flags::of(&ccm.args);
         for manager in &managers {
             let shared = &manager.flags.in_tree_controllers() & &ccm_flags.ccm_controllers();
-            let take_turns =
-                [&manager.flags, &ccm_flags].iter().all(|flags| flags.switch("enable-leader-migration") == Some(true));
-            if !shared.is_empty() && !take_turns {
+
+            if !shared.is_empty() && !manager.flags.takes_turns_with(&ccm_flags) {
                 let message = format!("runs {}, and so does {}", Controller::list(shared), ccm.workload);
                 findings.block(manager.subject(), message, "set --controllers=cloud-node on the CCM");
             }
@@ -45,6 +44,18 @@ fn check(context: &Context, findings: &mut Findings) {
     let Some(design) = context.design.as_ref().filter(|_| context.migrating && snapshot.ccms.value().is_some()) else {
         return;
     };
+    let unowned = [Controller::Service, Controller::CloudNodeLifecycle].into_iter();
+    let unowned: Vec<_> =
+        unowned.filter(|one| design.is_turned_off(*one) && !design.running_controllers().contains(one)).collect();
+    if !unowned.is_empty() {
+        let message = format!("has {} turned off, so the CCM does not get that either", Controller::list(unowned));
+        findings.add(
+            Severity::Warning,
+            Component::ControllerManager,
+            message,
+            "if the CCM is to run it, add it to the CCM's --controllers afterwards",
+        );
+    }
     let mut missing = &design.controllers_after(StepName::Finish) - &design.running_controllers();
     // While kube-controller-manager is in-tree, `in-tree-provider` has said it all.
     missing.retain(|_| managers.iter().all(|manager| !manager.flags.is_in_tree()));

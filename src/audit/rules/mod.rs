@@ -14,6 +14,7 @@ mod node_labels;
 mod node_not_ready;
 mod node_rename;
 mod provider_id;
+mod routes;
 mod shadowed_flags;
 mod stray_manifest;
 mod unsupported;
@@ -38,6 +39,7 @@ pub const RULES: &[Rule] = &[
     config::CHANGED_DEFAULT,
     config::UNKNOWN_KEY,
     load_balancer::RULE,
+    routes::RULE,
     csi_driver_missing::RULE,
     ccm_placement::RULE,
     shadowed_flags::RULE,

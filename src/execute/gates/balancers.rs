@@ -63,7 +63,8 @@ impl UnitRun<'_> {
     }
 
     pub(super) async fn routes_healthy(&self, nodes: &[String], memory: &Memory) -> Verdict {
-        if let Some(event) = self.fresh_events(&format!("reason={ROUTE_FAILURE}")).await?.first() {
+        let failures = self.fresh_events(&format!("reason={ROUTE_FAILURE}")).await?;
+        if let Some(event) = failures.iter().find(|event| nodes.contains(&text(&event["involvedObject"]["name"]))) {
             return Err(Unmet::Broken(text(&event["message"])));
         }
         for node in self.nodes().await?.iter().filter(|node| nodes.contains(&node.name)) {

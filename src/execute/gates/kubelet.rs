@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -14,6 +16,8 @@ struct LastingPod {
     /// The UID that the kubelet knows it by. A static pod's is not its mirror's.
     uid: String,
     is_running: bool,
+    /// Containers that are ready and have never restarted.
+    steady: Vec<String>,
 }
 
 fn lasting(pod: &Value) -> Option<LastingPod> {
@@ -21,7 +25,10 @@ fn lasting(pod: &Value) -> Option<LastingPod> {
     // A pod that the kubelet itself rejects has a reason.
     let ended_by_itself = pod["spec"]["restartPolicy"] != "Always" && status["reason"].is_null();
     let uid = metadata["annotations"]["kubernetes.io/config.mirror"].as_str().or(metadata["uid"].as_str())?.into();
-    let found = LastingPod { name: ObjectRef::of(Kind::Pod, pod), uid, is_running: status["phase"] == "Running" };
+    let steady = items(&status["containerStatuses"]).iter().filter(|one| one["restartCount"] == 0);
+    let steady = steady.filter_map(|one| objects::container_state(pod, one["name"].as_str()?).ok()).collect();
+    let found =
+        LastingPod { name: ObjectRef::of(Kind::Pod, pod), uid, is_running: status["phase"] == "Running", steady };
     (metadata["deletionTimestamp"].is_null() && !ended_by_itself).then_some(found)
 }
 
@@ -29,10 +36,11 @@ impl UnitRun<'_> {
     /// The last check before a restart that no undo could make good.
     pub(super) async fn kubelet_configured(&self, host: &HostRef, args: &[String]) -> Verdict {
         let machine = self.executor.hosts.machine(host).await?;
+        insist(!machine.needs_daemon_reload, || "systemd has not read the unit files since they changed".into())?;
         let files = self.executor.hosts.kubelet_files(host, &machine.kubelet_unit).await?;
         let flags = Flags::of(&flags::kubelet::args_on_disk(&machine.kubelet_unit, &files)?);
         let name = flags.external_node_name(Some(&machine.hostname)).unwrap_or_default();
-        insist(name == host.name, || format!("the kubelet would call itself {name}"))?;
+        insist(flags.is_in_tree() || name == host.name, || format!("the kubelet would call itself {name}"))?;
         let differences = flags.differences(&Flags::of(args));
         insist(differences.is_empty(), || format!("they differ in {}", differences.join(", ")))
     }
@@ -74,7 +82,10 @@ impl UnitRun<'_> {
                 "no process on the host belongs to a pod, so their survival could not be proven".into(),
             ));
         }
-        self.marks.borrow_mut().containers = containers;
+        let on_host: BTreeSet<_> = containers.values().flatten().collect();
+        let steady = pods.into_iter().flat_map(|pod| pod.steady).filter(|id| on_host.contains(id)).collect();
+        let mut marks = self.marks.borrow_mut();
+        (marks.steady_containers, marks.containers) = (steady, containers);
         Ok(())
     }
 
@@ -95,8 +106,14 @@ impl UnitRun<'_> {
             }
         }
         let now = self.executor.hosts.containers(host).await?;
-        let survives =
-            |uid: &String| now.get(uid).zip(before.get(uid)).is_some_and(|(now, before)| !now.is_disjoint(before));
-        pods.iter().try_for_each(|pod| insist(survives(&pod.uid), || format!("{} lost its sandbox", pod.name)))
+        let marks = self.marks.borrow();
+        for pod in pods {
+            let (before, now) = (&before[&pod.uid], now.get(&pod.uid).cloned().unwrap_or_default());
+            insist(!now.is_disjoint(before), || format!("{} lost its sandbox", pod.name))?;
+            insist(before.difference(&now).all(|id| !marks.steady_containers.contains(id)), || {
+                format!("a container of {} was stopped", pod.name)
+            })?;
+        }
+        Ok(())
     }
 }

@@ -57,6 +57,7 @@ fn insist(holds: bool, seen: impl FnOnce() -> String) -> Verdict {
 #[derive(Default)]
 pub struct Marks {
     containers: Containers,
+    steady_containers: BTreeSet<String>,
     events: BTreeSet<String>,
     pub kubelet_restarted: Option<Timestamp>,
 }

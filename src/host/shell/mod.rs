@@ -72,6 +72,7 @@ impl<T: Transport> Hosts for ShellHosts<T> {
             machine_id: field("MachineID").into(),
             kubelet_unit: fragment.into_iter().chain(drop_ins).collect(),
             needs_daemon_reload: field("NeedDaemonReload") == "yes",
+            kubelet_replaced: field("Kubelet").ends_with("(deleted)"),
         })
     }
 
@@ -139,5 +140,6 @@ fn containers_in(cgroups: &str) -> Containers {
     containers
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests;

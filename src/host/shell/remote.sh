@@ -17,6 +17,7 @@ machine() {
   echo "Hostname=$(uname -n)"
   echo "BootID=$(cat /proc/sys/kernel/random/boot_id)"
   echo "MachineID=$(cat /etc/machine-id)"
+  echo "Kubelet=$(readlink "/proc/$(systemctl show kubelet.service -p MainPID | cut -d = -f 2)/exe")"
   systemctl show kubelet.service -p FragmentPath -p DropInPaths -p NeedDaemonReload
 }
 
@@ -75,6 +76,11 @@ install_like() {
   fi
 }
 
+# At once, and not with the restart: a reload also brings in drop-ins that no check has seen yet.
+reload_for() {
+  case $1 in */systemd/*) systemctl daemon-reload ;; esac
+}
+
 # replace_file ROOT BACKUP PATH EXPECTED CONTENT, the last two in base64.
 replace_file() {
   lock "$1"
@@ -91,6 +97,7 @@ replace_file() {
   (umask 077 && printf %s "$5" | base64 -d >"$backup/edited") || fail "could not write $backup/edited"
   sync -- "$backup/path" "$backup/edited"
   install_like "$file" "$backup/edited" "$file"
+  reload_for "$3"
 }
 
 # restore_file ROOT BACKUP PATH
@@ -101,10 +108,10 @@ restore_file() {
   if cmp -s -- "$backup/original" "$file"; then return 0; fi
   cmp -s -- "$backup/edited" "$file" || fail "$3 changed after ccmctl edited it; its backup is $backup/original"
   install_like "$backup/original" "$backup/original" "$file"
+  reload_for "$3"
 }
 
 restart_kubelet() {
-  [ "$(systemctl show kubelet.service -p NeedDaemonReload)" = NeedDaemonReload=no ] || systemctl daemon-reload
   systemctl reset-failed kubelet.service 2>/dev/null || :
   systemctl restart kubelet.service
   date -u +%Y-%m-%dT%H:%M:%S.%NZ

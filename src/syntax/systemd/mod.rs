@@ -91,7 +91,7 @@ fn mask(file: &str, assignments: Vec<Assignment>) -> String {
     let is_shown = |found: &Assignment| {
         let value = found.value.text.trim_start().trim_start_matches(['"', '\'']);
         value.is_empty()
-            || value.starts_with("--")
+            || value.starts_with('-')
             || found.name.starts_with("KUBELET_")
             || found.name.starts_with("NODE_")
     };

@@ -37,6 +37,7 @@ pub struct Service {
     environment: BTreeMap<String, Source>,
     /// With the `-` that makes one optional.
     environment_files: Vec<String>,
+    pub pre_start_commands: Vec<String>,
 }
 
 impl Service {
@@ -49,6 +50,8 @@ impl Service {
                 match (line.key.as_str(), line.value.text.is_empty()) {
                     ("ExecStart", true) => service.exec_start = None,
                     ("ExecStart", false) => service.exec_start = Some(source(line.value, Slot::ExecStart)),
+                    ("ExecStartPre", true) => service.pre_start_commands.clear(),
+                    ("ExecStartPre", false) => service.pre_start_commands.push(line.value.text),
                     ("Environment", true) => service.environment.clear(),
                     ("Environment", false) => service.environment.extend(
                         line.assignments()

@@ -206,6 +206,7 @@ async fn a_late_override_is_caught_before_the_restart() {
         None
     });
     world.stops(StepName::Kubelets, "would call itself late").await;
+    assert!(!world.writes.borrow().iter().any(|write| write.ends_with(":restart")));
 }
 
 #[tokio::test(start_paused = true)]

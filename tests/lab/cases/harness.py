@@ -84,7 +84,9 @@ def nodes():
 
 def workload_containers():
     return {
-        pod["metadata"]["uid"]: [(one["containerID"], one["restartCount"]) for one in pod["status"]["containerStatuses"]]
+        pod["metadata"]["uid"]: [
+            (one["containerID"], one["restartCount"]) for one in pod["status"]["containerStatuses"]
+        ]
         for pod in get("pods", "-l", "app=web")["items"]
     }
 

@@ -89,7 +89,9 @@ def test_a_ccm_in_the_wrong_region_stops_before_any_host_is_touched(tmp_path):
     assert "config-scope" in ccmctl(*migrate, status=3).stderr
 
     ccmctl(*migrate, "--allow", "config-scope", "--until", "start-ccm")
-    stop = ccmctl(*migrate, "--gate-timeout", "15s", status=5).stderr.partition("Stopped in prove-nodes")[2]
+    stop = ccmctl("migrate", "--yes", *SSH, "--gate-timeout", "15s", status=5).stderr.partition(
+        "Stopped in prove-nodes"
+    )[2]
     for part in ("the CCM clears the taint", "the taint is still there", "the CCM on", "undone", "ccmctl migrate"):
         assert part in stop
     kubectl("-n", "kube-system", "delete", "daemonset", CCM, "--cascade=foreground")

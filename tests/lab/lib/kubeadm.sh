@@ -82,7 +82,7 @@ apiServer:
   - $(mount_of audit-policy /etc/kubernetes/audit.yaml File true)
   - $(mount_of audit-log /var/log/audit DirectoryOrCreate false)
 controllerManager:
-  extraArgs: {$cloud, configure-cloud-routes: "${LAB_CLOUD_ROUTES:-false}"}
+  extraArgs: {$cloud, configure-cloud-routes: "false"}
   extraVolumes: [$config]
 ---
 apiVersion: kubelet.config.k8s.io/v1beta1

@@ -1,0 +1,25 @@
+use super::{Context, Findings, Rule};
+use crate::flags::{CLOUD_ROUTES, Flags};
+use crate::model::Controller;
+
+pub const RULE: Rule = Rule {
+    id: "routes",
+    waivable: true,
+    reason: "Where kube-controller-manager manages cloud routes, the CCM must take them over with the same CIDR. \
+        Otherwise pods on new Nodes cannot be reached, or routes in use are deleted.",
+    check,
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    let Some((design, ccm)) = context.design.as_ref().zip(context.snapshot.ccm()) else { return };
+    let (inherited, flags) = (design.inherited_flags(), Flags::of(&ccm.args));
+    let has_routes = inherited.in_tree_controllers().contains(&Controller::Route) && design.conversion.supports_routes;
+    let cidr = inherited.get("cluster-cidr");
+    if has_routes && (flags.switch(CLOUD_ROUTES) == Some(false) || flags.get("cluster-cidr") != cidr) {
+        let fix = format!(
+            "set --{CLOUD_ROUTES}=true and --cluster-cidr={} on it, with route left out of its --controllers",
+            cidr.unwrap_or_default()
+        );
+        findings.block(&ccm.workload, "could not take over the routes of kube-controller-manager", fix);
+    }
+}
