@@ -1,0 +1,337 @@
+# Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
+function __fish_ccmctl_global_optspecs
+    string join \n kubeconfig= context= as= request-timeout= host-access= ssh-config= ssh-user= ssh-address= allow= state-dir= color= v/verbose h/help V/version
+end
+
+function __fish_ccmctl_needs_command
+    # Figure out if the current invocation already has a command.
+    set -l cmd (commandline -opc)
+    set -e cmd[1]
+    argparse -s (__fish_ccmctl_global_optspecs) -- $cmd 2>/dev/null
+    or return
+    if set -q argv[1]
+        # Also print the command, so this can be used to figure out what it is.
+        echo $argv[1]
+        return 1
+    end
+    return 0
+end
+
+function __fish_ccmctl_using_subcommand
+    set -l cmd (__fish_ccmctl_needs_command)
+    test -z "$cmd"
+    and return 1
+    contains -- $cmd[1] $argv
+end
+
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -s V -l version -d 'Print version'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "audit" -d 'Show who runs an in-tree provider, and what stands in the way of a migration. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "snapshot" -d 'Save all that an audit and a plan need, with no secret in it. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "generate" -d 'Write the CCM\'s config or manifests. Changes nothing in the cluster'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "verify" -d 'Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "taint" -d 'Mark Nodes uninitialized, and wait for the CCM to initialise them. No running pod is disturbed'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "untaint" -d 'Remove the uninitialized taint, and leave every other one'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "explain" -d 'Give the reason for an audit rule, or for all of them'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "completions" -d 'Write a shell\'s completion script'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l target-version -d 'Count whatever is fatal in this Kubernetes release as a blocker' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l fail-on -d 'Exit 3 on a finding of this severity or worse' -r -f -a "blocker\t'The operator must act; `migrate` refuses'
+action\t'`migrate` will do it'
+warning\t''
+info\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s o -l output -d 'The report\'s format' -r -f -a "table\t''
+json\t''
+yaml\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l save -d 'The file to write' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l provider -d 'The cloud [default: told from the cluster or the config]' -r -f -a "aws\t''
+openstack\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l kubernetes-version -d 'The release that the CCM is for [default: the cluster\'s]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l save -d 'Write to this file, with mode 0600, instead of standard output' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l provider -d 'The cloud [default: told from the cluster or the config]' -r -f -a "aws\t''
+openstack\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l kubernetes-version -d 'The release that the CCM is for [default: the cluster\'s]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l image -d 'The CCM\'s image [default: the provider\'s newest for the cluster\'s minor]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l stage -d 'Write the objects as they stand after this step of a migration' -r -f -a "prepare\t''
+start-ccm\t''
+prove-nodes\t''
+controller-manager\t''
+handover\t''
+kubelets\t''
+apiserver\t''
+lifecycle\t''
+finish\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l existing-secret -d 'Refer to this Secret in kube-system, and write none' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l save -d 'Write a file for each object into this folder, with mode 0600, instead of standard output' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l until -d 'Stop after this step' -r -f -a "prepare\t''
+start-ccm\t''
+prove-nodes\t''
+controller-manager\t''
+handover\t''
+kubelets\t''
+apiserver\t''
+lifecycle\t''
+finish\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image -d 'The CCM\'s image [default: the provider\'s newest for the cluster\'s minor]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l max-unavailable -d 'The most Nodes in one wave' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l gate-timeout -d 'Wait this long at every gate [default: each gate\'s own, 2 to 5 minutes]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s o -l output -d 'With json: the plan for a dry run, or else one event a line' -r -f -a "text\t''
+json\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l dry-run -d 'Show every step, diff, gate and undo, and change nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -s o -l output -d 'The report\'s format' -r -f -a "text\t''
+json\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l no-baseline -d 'Do not compare with the cluster as it was before the migration: for when Nodes have been replaced since'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -s l -l selector -d 'Nodes, by label' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l max-unavailable -d 'The most Nodes in one wave' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l gate-timeout -d 'Wait this long at every gate [default: each gate\'s own, 2 to 5 minutes]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l all -d 'Every Node'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l dry-run -d 'Show the change, and make none'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l force -d 'Taint even if no CCM is running. No new pod lands on the Node until one does'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -s l -l selector -d 'Nodes, by label' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l all -d 'Every Node'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l dry-run -d 'Show the change, and make none'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "audit" -d 'Show who runs an in-tree provider, and what stands in the way of a migration. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "snapshot" -d 'Save all that an audit and a plan need, with no secret in it. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "generate" -d 'Write the CCM\'s config or manifests. Changes nothing in the cluster'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "verify" -d 'Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "taint" -d 'Mark Nodes uninitialized, and wait for the CCM to initialise them. No running pod is disturbed'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "untaint" -d 'Remove the uninitialized taint, and leave every other one'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "explain" -d 'Give the reason for an audit rule, or for all of them'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "completions" -d 'Write a shell\'s completion script'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'

@@ -1,0 +1,146 @@
+//! The binary, as an operator runs it on files.
+
+#![allow(clippy::unwrap_used)]
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use assert_cmd::Command;
+use serde_json::Value;
+
+const SNAPSHOT: &str = "testdata/aws-1.25.json";
+const OPENSTACK: &str = "testdata/openstack-cloud.conf";
+const PASSWORD: &str = "not#a real;password";
+
+struct Run {
+    out: String,
+    err: String,
+}
+
+fn run(args: &[&str], input: impl Into<Vec<u8>>, status: i32) -> Run {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ccmctl"));
+    let output = command.env_clear().env("KUBECONFIG", "testdata/none").args(args).write_stdin(input).output().unwrap();
+    let run = Run { out: String::from_utf8(output.stdout).unwrap(), err: String::from_utf8(output.stderr).unwrap() };
+    assert_eq!(output.status.code(), Some(status), "{args:?}\n{}\n{}", run.out, run.err);
+    assert!(!run.err.contains(PASSWORD));
+    run
+}
+
+fn snapshot_with(edit: impl Fn(&mut Value)) -> String {
+    let mut snapshot = serde_json::from_str(&fs::read_to_string(SNAPSHOT).unwrap()).unwrap();
+    edit(&mut snapshot);
+    snapshot.to_string()
+}
+
+/// Set UPDATE=1 to write the files instead.
+fn assert_is_current(path: &str, text: &str) {
+    if std::env::var_os("UPDATE").is_some() {
+        fs::write(path, text).unwrap();
+    }
+    assert!(
+        fs::read_to_string(path).unwrap() == text,
+        "{path} is out of date; run `UPDATE=1 cargo test`, and read the diff"
+    );
+}
+
+#[test]
+fn the_dry_run_of_the_readme() {
+    let plain = run(&["migrate", "--dry-run", "--from", SNAPSHOT], "", 0).out;
+    assert_is_current("testdata/aws-1.25.dry-run.txt", &plain);
+    let coloured = run(&["migrate", "--dry-run", "--from", SNAPSHOT, "--color", "always"], "", 0).out;
+    assert!(coloured.contains("\x1b[32m+    - --cloud-provider=external\x1b[0m") && !plain.contains('\x1b'));
+}
+
+#[test]
+fn completions_are_current() {
+    for (shell, file) in [("bash", "ccmctl.bash"), ("zsh", "_ccmctl"), ("fish", "ccmctl.fish")] {
+        assert_is_current(&format!("completions/{file}"), &run(&["completions", shell], "", 0).out);
+    }
+}
+
+#[test]
+fn audit_json_has_the_promised_fields_and_exit_codes() {
+    let audit: Value = serde_json::from_str(&run(&["audit", "--from", SNAPSHOT, "-o", "json"], "", 0).out).unwrap();
+    assert_eq!((&audit["schemaVersion"], &audit["cluster"]["stopsWorkingIn"]), (&1.into(), &"1.27".into()));
+    assert!(
+        ["rule", "severity", "subject", "message", "fix"].iter().all(|field| audit["findings"][0][field].is_string())
+    );
+    run(&["audit", "--from", SNAPSHOT, "--fail-on", "action"], "", 3);
+    run(&["audit", "--from", SNAPSHOT, "--target-version", "1.27"], "", 3);
+    run(&["audit", "--from", SNAPSHOT, "--allow", "node-rename"], "", 2);
+    run(&["migrate", "--from", SNAPSHOT], "", 2);
+}
+
+#[test]
+fn a_blocker_refuses_the_dry_run_until_it_is_waived() {
+    let snapshot = snapshot_with(|snapshot| snapshot["nodes"]["known"]["value"][4]["ready"] = false.into());
+    let refused = run(&["migrate", "--dry-run", "--from", "-"], snapshot.clone(), 3);
+    assert!(refused.out.is_empty() && refused.err.contains("node-not-ready"));
+    assert!(
+        run(&["migrate", "--dry-run", "--from", "-", "--allow", "node-not-ready"], snapshot, 0).out.contains("waived")
+    );
+}
+
+#[test]
+fn bad_input_gets_its_cause_and_a_next_step() {
+    let newer = snapshot_with(|snapshot| snapshot["formatVersion"] = 2.into());
+    for (input, cause) in [
+        (newer.as_bytes(), "format version 2"),
+        (b"{\"kind\": \"ccmctl snapshot\", \"formatVersion\": 1, \"nodes\": 5}", "not a valid ccmctl snapshot"),
+        (b"", "holds nothing that ccmctl reads"),
+        (b"kind: Node\nspec: {taints: 5}", "cannot read"),
+        (b"a: [\n", "line 2"),
+        (b"[Global]\n\nuser = DOMAIN\\me", "line 3: a backslash"),
+        (b"\xff\xff", "not valid UTF-8"),
+    ] {
+        let Run { out, err } = run(&["audit", "--from", "-"], input, 1);
+        assert!(out.is_empty() && err.contains(cause) && err.contains("hint: "), "{err}");
+    }
+    assert!(run(&["audit"], "", 1).err.contains("cannot use the kubeconfig"));
+}
+
+#[test]
+fn a_broken_kubeconfig_is_not_quoted() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, format!("users:\n- name: a\n  user: {{token: \"{PASSWORD}\"]\n")).unwrap();
+    assert!(run(&["audit", "--kubeconfig", file.path().to_str().unwrap()], "", 1).err.contains("not valid YAML"));
+}
+
+#[test]
+fn text_from_a_cluster_cannot_drive_the_terminal() {
+    let snapshot = snapshot_with(|snapshot| snapshot["cluster"]["context"] = "a\x1b[2Jb".into());
+    assert!(run(&["audit", "--from", "-", "--color", "always"], snapshot, 0).out.contains("a\u{fffd}[2Jb"));
+}
+
+#[test]
+fn secrets_leave_only_as_what_generate_was_asked_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).to_str().unwrap().to_string();
+    run(&["snapshot", "--from", OPENSTACK, "--save", &path("snapshot")], "", 0);
+    assert!(!fs::read_to_string(path("snapshot")).unwrap().contains("real"));
+    assert!(run(&["generate", "cloud-conf", "--from", &path("snapshot")], "", 1).err.contains("only masked"));
+
+    assert_eq!(run(&["generate", "cloud-conf", "--from", OPENSTACK, "--save", &path("conf")], "", 0).out, "");
+    let generate = ["generate", "manifests", "--from", OPENSTACK, "--kubernetes-version", "1.25"];
+    run(&[&generate[..], &["--save", &path("manifests")]].concat(), "", 0);
+    for file in [path("conf"), path("manifests/7-secret.yaml")] {
+        assert!(fs::read_to_string(&file).unwrap().contains(PASSWORD));
+        assert_eq!(fs::metadata(file).unwrap().permissions().mode() & 0o777, 0o600);
+    }
+    assert!(!run(&[&generate[..], &["--existing-secret", "mine"]].concat(), "", 0).out.contains(PASSWORD));
+    assert!(
+        run(&["generate", "cloud-conf", "--from", &path("conf"), "--save", &path("conf")], "", 1)
+            .err
+            .contains("is an input")
+    );
+}
+
+#[test]
+fn a_config_converts_alike_however_it_was_saved() {
+    let text = fs::read_to_string(OPENSTACK).unwrap();
+    let convert = |bytes: Vec<u8>| run(&["generate", "cloud-conf", "--from", "-"], bytes, 0).out.replace("\r\n", "\n");
+    let utf16 = format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [format!("\u{feff}{text}").into_bytes(), text.trim_end().into(), utf16] {
+        assert_eq!(convert(saved), convert(text.clone().into()));
+    }
+}
