@@ -1,6 +1,7 @@
 //! From a snapshot to findings. One rule a file, in `rules`.
 
 mod context;
+mod rollback;
 mod rules;
 mod summary;
 #[cfg(test)]
@@ -11,6 +12,7 @@ pub mod verify;
 use serde::Serialize;
 
 use self::context::Context;
+pub use self::rollback::{Rollback, for_rollback};
 pub use self::rules::RULES;
 pub use self::summary::{ComponentGroup, Summary};
 use crate::model::{Failure, Finding, Minor, Severity, Snapshot, Unknown, Waiver};
@@ -38,6 +40,20 @@ pub struct Audit {
 }
 
 impl Audit {
+    /// Of what could not be read, first comes what was asked for.
+    fn new(context: &Context, mut findings: Vec<Finding>, (asked, unasked): (Vec<Unknown>, Vec<Unknown>)) -> Self {
+        waive(&mut findings, &context.options.waivers);
+        findings.sort_by_key(|finding| finding.severity);
+        Self {
+            schema_version: 1,
+            cluster: summary::of_cluster(context),
+            components: summary::of_components(context),
+            findings,
+            incomplete: !asked.is_empty(),
+            unknown: [asked, unasked].concat(),
+        }
+    }
+
     pub fn has_unseen_component(&self) -> bool {
         self.components.iter().any(|group| group.state == "unknown")
     }
@@ -49,18 +65,8 @@ impl Audit {
 
 pub fn audit(snapshot: &Snapshot, options: &Options) -> Result<Audit, Failure> {
     let context = Context::new(snapshot, options)?;
-    let mut findings: Vec<_> = RULES.iter().flat_map(|rule| rule.findings(&context)).collect();
-    waive(&mut findings, &options.waivers);
-    findings.sort_by_key(|finding| finding.severity);
-    let (asked, unasked) = unknown::list(&context);
-    Ok(Audit {
-        schema_version: 1,
-        cluster: summary::of_cluster(&context),
-        components: summary::of_components(&context),
-        findings,
-        incomplete: !asked.is_empty(),
-        unknown: [asked, unasked].concat(),
-    })
+    let findings = RULES.iter().flat_map(|rule| rule.findings(&context)).collect();
+    Ok(Audit::new(&context, findings, unknown::list(&context)))
 }
 
 pub fn waive(findings: &mut [Finding], waivers: &[Waiver]) {

@@ -12,7 +12,7 @@ pub fn nodes_without(snapshot: &Snapshot, component: Component) -> Vec<String> {
         .collect()
 }
 
-fn of<T>(subject: impl ToString, fact: &Fact<T>) -> Option<Unknown> {
+pub fn of<T>(subject: impl ToString, fact: &Fact<T>) -> Option<Unknown> {
     fact.unknown_reason().map(|reason| Unknown { subject: subject.to_string(), reason: reason.into() })
 }
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Audit, Options};
 use crate::flags::Flags;
-use crate::model::{Baseline, Controller, Severity, Snapshot, primary_address};
+use crate::model::{Controller, Severity, Snapshot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -42,7 +42,7 @@ pub fn objections(snapshot: &Snapshot, options: &Options, audit: &Audit) -> Vec<
     standing.map(|finding| format!("{}: {}", finding.subject, finding.message)).collect()
 }
 
-pub fn checks(snapshot: &Snapshot, options: &Options, audit: &Audit, baseline: Option<&Baseline>) -> Vec<Check> {
+pub fn checks(snapshot: &Snapshot, options: &Options, audit: &Audit, baseline: Option<&Snapshot>) -> Vec<Check> {
     let mut clean = Check::of("nothing is left to migrate", objections(snapshot, options, audit));
     if clean.outcome == Outcome::Passed && audit.incomplete {
         clean = clean.unless_unknown(Some("not everything could be read; `ccmctl audit` lists what"));
@@ -61,7 +61,7 @@ pub fn checks(snapshot: &Snapshot, options: &Options, audit: &Audit, baseline: O
         ];
         faults.iter().find(|(applies, _)| *applies).map(|(_, fault)| format!("{} {fault}", node.subject()))
     });
-    let against_baseline = |check, faults: fn(&Snapshot, &Baseline) -> Vec<String>, unknown| match baseline {
+    let against_baseline = |check, faults: fn(&Snapshot, &Snapshot) -> Vec<String>, unknown| match baseline {
         Some(baseline) => Check::of(check, faults(snapshot, baseline)).unless_unknown(unknown),
         None => {
             Check { check, outcome: Outcome::Skipped, details: vec!["there is no baseline to compare with".into()] }
@@ -89,13 +89,13 @@ pub fn checks(snapshot: &Snapshot, options: &Options, audit: &Audit, baseline: O
     ]
 }
 
-fn changed_nodes(snapshot: &Snapshot, baseline: &Baseline) -> Vec<String> {
-    let faults = baseline.nodes.iter().filter_map(|old| {
+fn changed_nodes(snapshot: &Snapshot, baseline: &Snapshot) -> Vec<String> {
+    let faults = baseline.nodes.items().iter().filter_map(|old| {
         let fault = match snapshot.node(&old.name) {
             None => "is gone",
             Some(new) if new.uid != old.uid => "has registered again",
             Some(new) if old.provider_id.is_some() && new.provider_id != old.provider_id => "has another providerID",
-            Some(new) if new.internal_ip() != primary_address(&old.addresses) => "has another primary address",
+            Some(new) if new.internal_ip() != old.internal_ip() => "has another primary address",
             Some(_) => return None,
         };
         Some(format!("node/{} {fault}", old.name))
@@ -103,8 +103,8 @@ fn changed_nodes(snapshot: &Snapshot, baseline: &Baseline) -> Vec<String> {
     faults.collect()
 }
 
-fn changed_balancers(snapshot: &Snapshot, baseline: &Baseline) -> Vec<String> {
-    let faults = baseline.load_balancers.iter().filter(|old| old.is_healthy()).filter_map(|old| {
+fn changed_balancers(snapshot: &Snapshot, baseline: &Snapshot) -> Vec<String> {
+    let faults = baseline.load_balancers.items().iter().filter(|old| old.is_healthy()).filter_map(|old| {
         let new = snapshot.load_balancers.items().iter().find(|new| new.uid == old.uid)?;
         match &new.sync_error {
             _ if new.ingress != old.ingress => {

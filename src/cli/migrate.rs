@@ -1,150 +1,83 @@
-use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::options::{Global, Inputs, Pacing, TextOrJson};
+use super::interrupt::Interrupts;
+use super::job::{Conduct, Dialogue};
+use super::options::{Global, Inputs};
 use super::output;
 use crate::audit::Options;
-use crate::model::{Event, Exit, Failure, Format, Plan, Severity, StepName};
+use crate::collect::Input;
+use crate::model::{Exit, Failure, Format, Plan, Purpose, StepName};
 use crate::provider::DesignOptions;
-use crate::report::progress::Progress;
-use crate::report::{self, Page};
-use crate::workflow::Audited;
-use crate::workflow::migrate::{self, Run};
+use crate::report;
+use crate::syntax::yaml;
+use crate::workflow::migrate::{self, Request};
 
-/// Move the cluster to an external CCM, step by step, proving each. It plans only what is left
+/// Move the cluster to an external CCM, step by step, proving each. It plans only what is left, so it also resumes
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  ccmctl migrate --dry-run --host-access ssh\n  ccmctl migrate --ssh-user ubuntu")]
+#[command(after_help = "Examples:
+  ccmctl migrate --dry-run --host-access ssh --save-plan prod.plan
+  ccmctl migrate --plan prod.plan --window 90m --ssh-user ubuntu")]
 #[command(mut_arg("from", |from| from.requires("dry_run")))]
 pub struct Args {
-    /// Show every step, diff, gate and undo, and change nothing
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    pub conduct: Conduct,
     #[command(flatten)]
     inputs: Inputs,
+    /// Save the dry run's plan, for --plan
+    #[arg(long, value_name = "FILE", requires = "dry_run", conflicts_with = "plan")]
+    save_plan: Option<PathBuf>,
+    /// Do what is left of this saved plan, and refuse if anything else would have to be done
+    #[arg(long, value_name = "FILE", conflicts_with = "image")]
+    plan: Option<PathBuf>,
     /// Stop after this step
     #[arg(long, value_name = "STEP")]
     until: Option<StepName>,
     /// The CCM's image [default: the provider's newest for the cluster's minor]
     #[arg(long, value_name = "REF")]
     image: Option<String>,
-    #[command(flatten)]
-    pacing: Pacing,
-    /// Do not ask for confirmation; needed without a terminal
-    #[arg(short, long)]
-    yes: bool,
-    /// With json: the plan for a dry run, or else one event a line
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: TextOrJson,
+    /// Your own health check, for `sh -c`. It must succeed before the first change and at every gate
+    #[arg(long, value_name = "COMMAND")]
+    check_cmd: Option<String>,
 }
 
-pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
-    let access = global.access(!args.dry_run);
-    if !args.dry_run && !access.read_hosts {
-        return Err(Failure::new("a migration edits files on the hosts, so it needs host access")
-            .hint("use --host-access ssh, or --dry-run")
-            .into());
+pub async fn run(args: &Args, global: &Global, interrupts: &Interrupts) -> Result<Exit> {
+    let sources = args.inputs.sources(global.access(!args.conduct.dry_run || args.plan.is_some()));
+    let design = DesignOptions { image: args.image.clone(), existing_secret: None };
+    let cloud_config = sources.cloud_config.as_deref().map(Input::read).transpose()?;
+    let mut request =
+        Request { options: Options { design, ..global.audit_options() }, until: args.until, cloud_config, saved: None };
+    if let Some(path) = &args.plan {
+        let (saved, name) = read_plan(path)?;
+        if request.options.waivers.iter().any(|waiver| !saved.waivers.contains(waiver)) {
+            let failure = Failure::new(format!("--allow names a waiver that {name} does not have"));
+            return Err(failure.exit(Exit::Usage).hint("save a new plan with that waiver").into());
+        }
+        request = request.following(saved, &name)?;
     }
-    let options = Options {
-        design: DesignOptions { image: args.image.clone(), existing_secret: None },
-        ..global.audit_options()
+    let (conduct, access, check) = (&args.conduct, sources.access.clone(), args.check_cmd.as_deref());
+    let dialogue = Dialogue { purpose: Purpose::Migrate, conduct, global, interrupts, access, check };
+    let (exit, plan) = if sources.files.is_empty() {
+        dialogue.carry_out(async |approach| migrate::live(approach, &request).await).await?
+    } else {
+        let job = dialogue.show(migrate::from_files(&sources.files, &request)?)?;
+        (if job.is_incomplete { Exit::Unknown } else { Exit::Done }, job.plan)
     };
-    let (collected, session) = args.inputs.sources(access).collect_for_plan().await?;
-    let audited = migrate::audit(collected, &options, session.is_none())?;
-    let exit = audited.exit(Severity::Blocker);
-    if exit == Exit::Blocked || (exit == Exit::Unknown && !args.dry_run) {
-        return refuse(&audited, exit, args.output);
+    if let Some(path) = &args.save_plan {
+        output::save(path, &(serde_json::to_string_pretty(&plan.labelled())? + "\n"), sources.paths())?;
+        let caveat = if plan.is_exact() {
+            ""
+        } else {
+            " It cannot be run, as it has no exact diffs: save it again with --host-access ssh."
+        };
+        output::note(&report::paragraph(&format!("Saved plan {} as {}.{caveat}", plan.id, path.display())));
     }
-    let plan = migrate::plan(&audited, &options, args.until)?;
-    if plan.steps.is_empty() && (exit == Exit::Unknown || (audited.from_files && audited.audit.has_unseen_component()))
-    {
-        return refuse(&audited, Exit::Unknown, args.output);
-    }
-    match args.output {
-        TextOrJson::Json if args.dry_run => output::emit_json(&plan.labelled())?,
-        TextOrJson::Json => output::emit(&(serde_json::to_string(&plan.labelled())? + "\n"))?,
-        TextOrJson::Text if plan.steps.is_empty() => output::show(&report::paragraph(nothing_to_do(&audited, args)))?,
-        TextOrJson::Text => output::show(&report::plan::text(&plan))?,
-    }
-    let Some(session) = session.filter(|_| !args.dry_run && !plan.steps.is_empty()) else { return Ok(exit) };
-
-    let state_folder = global.state_folder()?;
-    migrate::check_permissions(&session, &plan).await?;
-    if !args.yes {
-        confirm(&plan)?;
-    }
-    let progress = Progress::new(true, global.verbose);
-    let events = |event: Event| match args.output {
-        TextOrJson::Text => progress.show(&event),
-        TextOrJson::Json => drop(serde_json::to_string(&event).map(|line| output::emit(&(line + "\n")))),
-    };
-    let run = Run {
-        session: &session,
-        collected: &audited.collected,
-        options: &options,
-        limits: args.pacing.limits(),
-        events: &events,
-    };
-    let result = run.execute(&plan, &state_folder).await?;
-    drop(progress);
-    output::note(
-        &result
-            .as_ref()
-            .map_or_else(|stop| report::outcome::stop(stop, "migrate"), |()| report::outcome::finished(&plan)),
-    );
-    Ok(if result.is_ok() { Exit::Done } else { Exit::Stopped })
+    Ok(exit)
 }
 
-fn nothing_to_do(audited: &Audited, args: &Args) -> &'static str {
-    match (&audited.audit.cluster.provider, args.until) {
-        (None, _) => "Nothing to do: this cluster has no cloud provider.",
-        (_, Some(_)) => "Nothing to do up to that step.",
-        (_, None) => "Nothing to do: this cluster is migrated.",
-    }
-}
-
-fn refuse(audited: &Audited, exit: Exit, format: TextOrJson) -> Result<Exit> {
-    let mut page = Page::new();
-    report::findings(&mut page, audited.audit.at_least(Severity::Blocker));
-    if exit == Exit::Unknown {
-        report::unknowns(&mut page, &audited.audit.unknown);
-    }
-    page.gap();
-    match format {
-        TextOrJson::Text => output::note(&page.finish()),
-        TextOrJson::Json => output::emit_json(&audited.audit)?,
-    }
-    let failure = match exit {
-        Exit::Blocked => Failure::new("nothing was changed: the migration is blocked")
-            .hint("clear each blocker; `ccmctl explain RULE` gives its reason"),
-        _ => Failure::new("nothing was changed: not everything that a migration needs could be read")
-            .hint("put that right, and try again"),
-    };
-    Err(failure.exit(exit).into())
-}
-
-/// Typing the name makes the operator read it.
-fn confirm(plan: &Plan) -> Result<()> {
-    let context = plan.cluster.context.as_deref().unwrap_or_default();
-    if !io::stdin().is_terminal() {
-        return Err(Failure::new(format!(
-            "nothing was changed: there is no terminal on which to confirm the migration of {context}"
-        ))
-        .hint("pass --yes")
-        .into());
-    }
-    let server = plan.cluster.server.as_deref().unwrap_or_default();
-    output::note(&format!(
-        "\n{}",
-        report::paragraph(&format!("This will change the cluster of the context {context}, at {server}."))
-    ));
-    output::note("Type the context's name to go ahead: ");
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer).context("cannot read the answer")?;
-    match answer.trim() == context {
-        true => Ok(()),
-        false => Err(Failure::new("nothing was changed: that is not the context's name")
-            .hint("run it again to go ahead")
-            .into()),
-    }
+fn read_plan(path: &Path) -> Result<(Plan, String), Failure> {
+    let input = Input::read(path)?;
+    let document = yaml::document(&input.text).map_err(|error| input.invalid(&error))?;
+    Ok((Plan::open_saved(document, &input.name)?, input.name))
 }

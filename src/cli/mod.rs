@@ -1,13 +1,18 @@
 //! The command line. One file a subcommand: its arguments and one function.
 
 mod audit;
+mod cleanup;
 mod completions;
 mod explain;
 mod generate;
+mod interrupt;
+mod job;
 mod migrate;
 mod options;
 mod output;
+mod rollback;
 mod snapshot;
+mod status;
 mod taint;
 mod verify;
 
@@ -16,6 +21,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
+use self::interrupt::Interrupts;
 use self::options::Global;
 use crate::model::{Exit, Failure};
 use crate::report;
@@ -36,7 +42,7 @@ const EXIT_CODES: &str = "Exit codes:
   2  usage
   3  a blocker, or verify failed
   4  no blocker, but something that was asked for could not be read
-  5  the migration stopped part-way";
+  5  the run stopped part-way: resume it, or roll back";
 
 #[derive(Subcommand)]
 enum Command {
@@ -45,7 +51,10 @@ enum Command {
     #[command(subcommand)]
     Generate(generate::Command),
     Migrate(migrate::Args),
+    Status(status::Args),
     Verify(verify::Args),
+    Rollback(rollback::Args),
+    Cleanup(cleanup::Args),
     Taint(taint::TaintArgs),
     Untaint(taint::UntaintArgs),
     Explain(explain::Args),
@@ -66,17 +75,43 @@ pub fn main() -> ExitCode {
 
 fn run(Cli { command, global }: &Cli) -> Result<Exit> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
-    runtime.block_on(async {
+    let interrupts = &Interrupts::default();
+    let work = async {
         match command {
             Command::Audit(args) => audit::run(args, global).await,
             Command::Snapshot(args) => snapshot::run(args, global).await,
             Command::Generate(command) => generate::run(command, global).await,
-            Command::Migrate(args) => migrate::run(args, global).await,
+            Command::Migrate(args) => migrate::run(args, global, interrupts).await,
+            Command::Rollback(args) => rollback::run(args, global, interrupts).await,
+            Command::Cleanup(args) => cleanup::run(args, global, interrupts).await,
+            Command::Status(args) => status::run(args, global).await,
             Command::Verify(args) => verify::run(args, global).await,
             Command::Taint(args) => taint::taint(args, global).await,
             Command::Untaint(args) => taint::untaint(args, global).await,
             Command::Explain(args) => explain::run(args),
             Command::Completions(args) => completions::run(args),
         }
-    })
+    };
+    if global.uses_pods() {
+        output::note(&report::paragraph(
+            "To reach the hosts, ccmctl creates a privileged pod on each Node, in kube-system, and removes them again.",
+        ));
+    }
+    // Other commands have nothing to tidy up, so a signal may simply end them.
+    let catches_signals = match command {
+        Command::Migrate(migrate::Args { conduct, .. })
+        | Command::Rollback(rollback::Args { conduct, .. })
+        | Command::Cleanup(cleanup::Args { conduct }) => !conduct.dry_run,
+        _ => false,
+    };
+    let result = runtime.block_on(async {
+        tokio::select! {
+            biased;
+            failure = interrupts.fatal(), if catches_signals || global.uses_pods() => Err(failure.into()),
+            result = work => result,
+        }
+    });
+    // A name lookup that hangs must not hold the exit up.
+    runtime.shutdown_background();
+    result
 }

@@ -12,7 +12,7 @@ use crate::collect::SshAddress;
 use crate::execute::{Limits, MaxUnavailable};
 use crate::host::SshOptions;
 use crate::model::{Failure, Waiver};
-use crate::workflow::{Access, Sources};
+use crate::workflow::{Access, HostAccess, Sources};
 
 #[derive(Args)]
 #[command(next_help_heading = "Global options")]
@@ -29,9 +29,12 @@ pub struct Global {
     /// The longest wait for one API request; 0 for no limit
     #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = duration)]
     request_timeout: Duration,
-    /// How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]
+    /// How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]
     #[arg(long, global = true, value_name = "WAY")]
-    host_access: Option<HostAccess>,
+    host_access: Option<Way>,
+    /// The image of the privileged pods of --host-access pod; it needs sleep and nsenter
+    #[arg(long, global = true, value_name = "REF", default_value = "docker.io/library/busybox:1.36.1")]
+    host_image: String,
     /// The file to use instead of ~/.ssh/config
     #[arg(long, global = true, value_name = "FILE")]
     ssh_config: Option<PathBuf>,
@@ -56,8 +59,9 @@ pub struct Global {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum HostAccess {
+enum Way {
     Ssh,
+    Pod,
     None,
 }
 
@@ -74,8 +78,16 @@ impl Global {
             },
             ssh: SshOptions { config: self.ssh_config.clone(), user: self.ssh_user.clone() },
             ssh_address: self.ssh_address.unwrap_or_default(),
-            read_hosts: self.host_access.map_or(hosts_by_default || names_ssh, |way| way == HostAccess::Ssh),
+            hosts: match self.host_access.unwrap_or(if hosts_by_default || names_ssh { Way::Ssh } else { Way::None }) {
+                Way::Ssh => HostAccess::Ssh,
+                Way::Pod => HostAccess::Pod { image: self.host_image.clone() },
+                Way::None => HostAccess::None,
+            },
         }
+    }
+
+    pub fn uses_pods(&self) -> bool {
+        self.host_access == Some(Way::Pod)
     }
 
     pub fn audit_options(&self) -> Options {
@@ -121,7 +133,7 @@ pub struct Pacing {
 
 impl Pacing {
     pub fn limits(&self) -> Limits {
-        Limits { max_unavailable: self.max_unavailable, gate_timeout: self.gate_timeout }
+        Limits { max_unavailable: self.max_unavailable, gate_timeout: self.gate_timeout, ..Limits::default() }
     }
 }
 
@@ -132,7 +144,7 @@ pub enum TextOrJson {
 }
 
 /// As kubectl takes it: `90s`, `1h30m`, or a number of seconds.
-fn duration(text: &str) -> Result<Duration, String> {
+pub fn duration(text: &str) -> Result<Duration, String> {
     let with_units = || Duration::try_from(text.parse::<jiff::SignedDuration>().ok()?).ok();
     text.parse()
         .ok()

@@ -3,6 +3,7 @@ use anyhow::Result;
 use super::options::{Global, TextOrJson};
 use super::output;
 use crate::audit::verify::Outcome;
+use crate::journal::StateFolder;
 use crate::model::Exit;
 use crate::report;
 use crate::workflow::Session;
@@ -22,8 +23,8 @@ pub struct Args {
 
 pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
     let session = Session::open(&global.access(false)).await?;
-    let state_folder = (!args.no_baseline).then(|| global.state_folder()).transpose()?;
-    let checks = verify(&session, &global.audit_options(), state_folder.as_deref()).await?;
+    let journals = StateFolder(global.state_folder().unwrap_or_default());
+    let checks = verify(&session, &global.audit_options(), (!args.no_baseline).then_some(&journals)).await?;
     match args.output {
         TextOrJson::Text => output::show(&report::outcome::checks(&checks))?,
         TextOrJson::Json => output::emit_json(&serde_json::json!({"schemaVersion": 1, "checks": checks}))?,

@@ -34,7 +34,7 @@ impl FakeCluster {
     /// Merges a patch into an object, which is created if need be.
     pub fn put(&self, object: &ObjectRef, patch: &Value) {
         let (old, version) = (self.peek(object), self.version.get() + 1);
-        let fresh = || json!({"kind": object.kind, "metadata": {"name": object.name, "namespace": object.namespace, "uid": format!("uid-{version}")}});
+        let fresh = || json!({"kind": object.kind, "metadata": {"name": object.name, "namespace": object.namespace, "uid": format!("uid-{version}"), "creationTimestamp": jiff::Timestamp::from_second(version as i64).unwrap()}});
         let mut new = old.clone().unwrap_or_else(fresh);
         json_patch::merge(&mut new, patch);
         if old.as_ref() == Some(&new) {

@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use http::Method;
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::{Api, AttachParams};
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use serde_json::Value;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::{ApiError, Cluster, Query, Result};
 use crate::model::{ClusterRef, Failure, Kind, ObjectRef};
@@ -23,6 +26,7 @@ pub struct Connection {
     pub request_timeout: Duration,
 }
 
+#[derive(Clone)]
 pub struct KubeCluster {
     client: kube::Client,
     timeout: Duration,
@@ -52,6 +56,25 @@ impl KubeCluster {
         let client = kube::Client::try_from(config).map_err(|error| unusable(root_cause(&error, false)))?;
         let timeout = Some(connection.request_timeout).filter(|timeout| !timeout.is_zero()).unwrap_or(Duration::MAX);
         Ok((Self { client, timeout }, ClusterRef { context, server, uid: None }))
+    }
+
+    /// Runs a command in a pod, and returns its standard output. Neither the end of that nor the exit status tells
+    /// whether it finished: a stream that dies with the kubelet reports success.
+    pub async fn exec(&self, pod: &ObjectRef, command: &[String], input: &str) -> Result<Vec<u8>> {
+        let pods = Api::<Pod>::namespaced(self.client.clone(), pod.namespace.as_deref().unwrap_or_default());
+        let started = pods.exec(&pod.name, command, &AttachParams::default().stdin(true).stderr(false)).await;
+        let mut process = started.map_err(|error| match root_cause(&error, false) {
+            cause if cause.contains("403") => {
+                ApiError::Status { code: 403, message: "forbidden: you may not use pods/exec".into() }
+            }
+            cause => ApiError::Unreachable(cause),
+        })?;
+        let streams = process.stdin().zip(process.stdout());
+        let (mut stdin, mut stdout) = streams.ok_or_else(|| ApiError::Malformed("the exec stream".into()))?;
+        let mut output = Vec::new();
+        // Standard input stays open: before 1.30, closing it closes the whole stream.
+        let (read, _) = tokio::join!(stdout.read_to_end(&mut output), stdin.write_all(input.as_bytes()));
+        read.map(|_| output).map_err(|error| ApiError::Unreachable(error.to_string()))
     }
 
     async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Vec<u8>> {

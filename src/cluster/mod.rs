@@ -9,7 +9,7 @@ use async_trait::async_trait;
 pub use kube_client::{Connection, KubeCluster};
 use serde_json::{Value, json};
 
-use crate::model::{Kind, ObjectRef, Permission};
+use crate::model::{Exit, Failure, Kind, ObjectRef, Permission};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ApiError {
@@ -29,6 +29,21 @@ impl ApiError {
     /// Whether trying again can help.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unreachable(_) | Self::Status { code: 409 | 429 | 500.., .. })
+    }
+
+    /// Leaves the object's name out of a refusal, so that one missing permission reads as one message.
+    pub fn cause(&self) -> String {
+        let message = self.to_string();
+        message.split_once(" is forbidden: ").map_or(message.clone(), |(_, why)| format!("forbidden: {why}"))
+    }
+
+    /// As the reason why ccmctl cannot do something.
+    pub fn prevents(&self, what: &str) -> Failure {
+        let failure = Failure { is_outage: self.is_transient(), ..Failure::new(format!("cannot {what}: {self}")) };
+        match self.is(403) {
+            true => failure.exit(Exit::Unknown).hint("use a context with that permission, such as cluster-admin"),
+            false => failure.hint("check that `kubectl get nodes` works, and try again"),
+        }
     }
 }
 

@@ -5,10 +5,10 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use futures::{StreamExt, stream};
 use x509_cert::der::Decode;
 
-use super::{Collected, cloud_config};
+use super::{Collected, backups, cloud_config};
 use crate::flags::{self, Flags};
 use crate::host::{HostError, Hosts};
-use crate::model::{Component, Fact, Host, HostRef, Node, Snapshot};
+use crate::model::{Component, ControlPlanePod, Fact, Host, HostRef, Node, Pods, Snapshot};
 use crate::syntax::yaml;
 
 const CONCURRENT_LOGINS: usize = 16;
@@ -38,6 +38,34 @@ pub async fn add_hosts(hosts: &dyn Hosts, address: SshAddress, collected: &mut C
         cloud_config::without_hosts(&mut collected.snapshot);
         cloud_config::from_hosts(hosts, collected).await;
     }
+}
+
+/// The control plane as its hosts alone can tell it, for when the API server cannot.
+pub async fn without_api(hosts: &dyn Hosts, address: SshAddress, baseline: &Snapshot) -> Snapshot {
+    let mut nodes = baseline.nodes.items().to_vec();
+    nodes.retain(|node| baseline.is_control_plane(node));
+    // It may have rebooted since.
+    nodes.iter_mut().for_each(|node| node.boot_id.clear());
+    let snapshot = Snapshot { nodes: Fact::known(nodes, "the baseline"), ..baseline.clone() };
+    let mut collected = Collected { snapshot, ..Collected::default() };
+    add_hosts(hosts, address, &mut collected).await;
+    let mut snapshot = collected.snapshot;
+    let (mut nodes, mut control_plane) = (snapshot.nodes.items().to_vec(), Vec::new());
+    for node in nodes.iter_mut().filter(|node| snapshot.host(&node.name).is_some()) {
+        let processes = match hosts.processes(&snapshot.host_ref(node)).await {
+            Ok(processes) => processes,
+            Err(error) => return Snapshot { hosts: [(node.name.clone(), Fact::unknown(error))].into(), ..snapshot },
+        };
+        let kubelet = processes.iter().find(|process| process.is_kubelet());
+        node.kubelet_args = kubelet.map_or(Fact::Absent, |process| Fact::known(process.args.clone(), "its process"));
+        for pod in baseline.control_plane(Component::ApiServer).filter(|pod| pod.node == node.name) {
+            let process = processes.iter().find(|process| process.program == pod.component.program());
+            control_plane.extend(process.map(|process| ControlPlanePod { args: process.args.clone(), ..pod.clone() }));
+        }
+    }
+    snapshot.nodes = Fact::known(nodes, "the baseline");
+    snapshot.pods = Fact::known(Pods { control_plane, ..Pods::default() }, "the hosts' processes");
+    snapshot
 }
 
 /// Also returns the kubelet's arguments, if the API server could not tell them.
@@ -80,9 +108,10 @@ async fn visit(
     let flags = Flags::of(node.kubelet_args.value().or(from_process.as_ref()).map_or(&[], Vec::as_slice));
     host.kubelet_identity = Fact::from_read(client_identity(hosts, &target, &flags).await, "its client certificate");
     add_static_pods(hosts, &target, &flags, snapshot, &mut host).await?;
+    backups::add(hosts, &target, &mut host).await?;
 
     let existing = host.files.iter().filter(|(_, file)| file.value().is_some()).map(|(path, _)| path.as_str());
-    for path in existing.chain([Host::BACKUP_FOLDER]) {
+    for path in existing.chain([Host::BACKUP_FOLDER, Host::UNIT_FOLDER]) {
         host.free_space.insert(path.into(), hosts.free_space(&target, path).await?);
     }
     Ok((host, from_process))

@@ -41,12 +41,12 @@ pub async fn lists(cluster: &dyn Cluster, reference: ClusterRef, kinds: &[Kind])
         collected.expect(kind, ORIGIN);
         match cluster.list(&Query::all(kind), &mut |object| collected.absorb(kind, &object, ORIGIN)).await {
             Err(error @ ApiError::Unreachable(_)) => return Err(unreachable(&collected.snapshot.cluster, &error)),
-            Err(error) => failures.push((kind, describe(&error))),
+            Err(error) => failures.push((kind, error.cause())),
             Ok(_) => {}
         }
     }
     if let Err(error) = add_sync_errors(cluster, &mut collected.snapshot).await {
-        failures.push((Kind::Event, describe(&error)));
+        failures.push((Kind::Event, error.cause()));
     }
     failures.iter().for_each(|(kind, reason)| collected.give_up(*kind, reason));
     collected.settle();
@@ -61,7 +61,7 @@ pub async fn from_cluster(cluster: &dyn Cluster, reference: ClusterRef) -> Resul
     if let Err(error) =
         config.and_then(|found| found.iter().try_for_each(|found| collected.absorb(Kind::ConfigMap, found, ORIGIN)))
     {
-        collected.snapshot.kubeadm_config = Fact::unknown(describe(&error));
+        collected.snapshot.kubeadm_config = Fact::unknown(error.cause());
     }
     if let Fact::Known { value: nodes, .. } = &mut collected.snapshot.nodes {
         stream::iter(nodes).for_each_concurrent(CONCURRENT_KUBELETS, |node| ask_kubelet(cluster, node)).await;
@@ -72,9 +72,7 @@ pub async fn from_cluster(cluster: &dyn Cluster, reference: ClusterRef) -> Resul
 
 async fn version(cluster: &dyn Cluster, reference: &ClusterRef) -> Result<Fact<String>, Failure> {
     match cluster.read("/version").await {
-        Err(error) if error.is(403) && !error.to_string().contains("impersonate") => {
-            Ok(Fact::unknown(describe(&error)))
-        }
+        Err(error) if error.is(403) && !error.to_string().contains("impersonate") => Ok(Fact::unknown(error.cause())),
         Err(error) => Err(unreachable(reference, &error)),
         Ok(answer) => match serde_json::from_str::<Value>(&answer).unwrap_or_default()["gitVersion"].as_str() {
             Some(version) => Ok(Fact::known(version.into(), ORIGIN)),
@@ -88,14 +86,8 @@ fn unreachable(cluster: &ClusterRef, error: &ApiError) -> Failure {
         ApiError::Status { code: 401 | 403, .. } => "renew the credentials in the kubeconfig, and check --as",
         _ => "check the context, your network or VPN, and that `kubectl get nodes` works",
     };
-    Failure::new(format!("cannot read the cluster at {}: {error}", cluster.server.as_deref().unwrap_or("its address")))
-        .hint(hint)
-}
-
-/// Leaves the object's name out of a refusal, so that one missing permission reads as one message.
-fn describe(error: &ApiError) -> String {
-    let message = error.to_string();
-    message.split_once(" is forbidden: ").map_or(message.clone(), |(_, why)| format!("forbidden: {why}"))
+    let message = format!("cannot read the cluster at {}: {error}", cluster.server.as_deref().unwrap_or("its address"));
+    Failure { is_outage: error.is_transient(), ..Failure::new(message).hint(hint) }
 }
 
 async fn ask_kubelet(cluster: &dyn Cluster, node: &mut Node) {
@@ -104,7 +96,7 @@ async fn ask_kubelet(cluster: &dyn Cluster, node: &mut Node) {
         cluster.read_kubelet(&node.name, "configz")
     );
     let silent = |error: ApiError| match error {
-        ApiError::Status { code: 403, .. } => describe(&error),
+        ApiError::Status { code: 403, .. } => error.cause(),
         ApiError::Status { code: 404 | 405, .. } => "the kubelet's debug endpoints are off".into(),
         _ => "the kubelet did not answer the API server".into(),
     };
@@ -135,15 +127,14 @@ async fn add_sync_errors(cluster: &dyn Cluster, snapshot: &mut Snapshot) -> Resu
     Ok(())
 }
 
-/// Looks up the names that a new CCM would take. The audit does without, so that it needs no access to Secrets.
+/// Looks up the names that ccmctl gives a CCM's objects. The audit does without, so that it needs no access to Secrets.
 pub async fn add_existing_objects(cluster: &dyn Cluster, snapshot: &mut Snapshot) {
-    let provider =
-        provider::cloud_of(snapshot).and_then(|cloud| provider::named(&cloud)).filter(|_| snapshot.ccm().is_none());
+    let provider = provider::cloud_of(snapshot).and_then(|cloud| provider::named(&cloud));
     snapshot.existing_objects = Fact::known(Vec::new(), ORIGIN);
     for object in provider.map(provider::object_names).unwrap_or_default() {
         match cluster.get(&object).await {
             Ok(found) => snapshot.existing_objects.extend(found.as_ref().map(trimmed), ORIGIN),
-            Err(error) => return snapshot.existing_objects = Fact::unknown(describe(&error)),
+            Err(error) => return snapshot.existing_objects = Fact::unknown(error.cause()),
         }
     }
 }

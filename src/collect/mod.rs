@@ -1,13 +1,14 @@
 //! Facts in: from the API server, from hosts, or from files.
 
 mod absorb;
+mod backups;
 mod cloud_config;
 mod files;
 mod hosts;
 mod live;
 
 pub use files::{Input, from_files};
-pub use hosts::{SshAddress, add_hosts};
+pub use hosts::{SshAddress, add_hosts, without_api};
 pub use live::{add_existing_objects, from_cluster, lists};
 
 use crate::model::{Secrets, Snapshot, Unknown};

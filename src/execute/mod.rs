@@ -7,26 +7,54 @@ mod host_changes;
 mod object_changes;
 mod pace;
 mod unit;
+mod window;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::join_all;
 pub use pace::MaxUnavailable;
+use tokio::time::Instant;
+pub use window::{admits_step, estimate};
 
-use self::address_watch::AddressWatch;
+use self::gates::StepMarks;
 use self::unit::UnitRun;
 use crate::cluster::Cluster;
 use crate::host::Hosts;
 use crate::journal::Journal;
-use crate::model::{Event, Gate, Plan, Secrets, Step, Stop};
+use crate::model::{Event, Gate, Pause, Plan, Purpose, Secrets, Step, StepName, Stop, Unit};
 
 /// How often a condition is looked at. Nothing waits for a fixed time.
 const POLL: Duration = Duration::from_millis(500);
 
-/// Audits the cluster afresh, and returns what stands in the way of calling it migrated.
+/// Longer than the longest deadline of a gate that follows an edit.
+const REVERT_AFTER: Duration = Duration::from_secs(360);
+
+pub enum LockError {
+    Unreachable(String),
+    Lost(String),
+}
+
+/// What a run answers to, beside its plan.
 #[async_trait(?Send)]
-pub trait Auditor {
+pub trait Supervisor {
+    /// The cluster lock's epoch, which every host write carries.
+    fn epoch(&self) -> u64;
+
+    /// Succeeds if the API server has confirmed, just now, that the run holds the lock.
+    async fn hold_lock(&self) -> Result<(), LockError>;
+
+    async fn step_begins(&self, step: StepName);
+
+    /// The operator has asked for a clean stop.
+    fn is_interrupted(&self) -> bool;
+
+    fn has_check(&self) -> bool;
+
+    /// The operator's own health check.
+    async fn check(&self) -> Result<(), String>;
+
+    /// Audits the cluster afresh, and returns what stands in the way of calling it migrated.
     async fn objections(&self) -> Vec<String>;
 }
 
@@ -35,13 +63,28 @@ pub struct Limits {
     pub max_unavailable: MaxUnavailable,
     /// Replaces every gate's own deadline.
     pub gate_timeout: Option<Duration>,
+    pub revert_after: Option<Duration>,
+    pub window_closes: Option<Instant>,
+}
+
+impl Limits {
+    pub fn deadline(&self, gate: &Gate) -> Duration {
+        self.gate_timeout.unwrap_or(gate.deadline())
+    }
+
+    /// How long a host waits for an edit to be confirmed.
+    pub fn revert_after(&self) -> Duration {
+        let after_gate = self.gate_timeout.unwrap_or_default().saturating_add(Duration::from_secs(60));
+        self.revert_after.unwrap_or(REVERT_AFTER.max(after_gate))
+    }
 }
 
 pub struct Executor<'a> {
     pub cluster: &'a dyn Cluster,
     pub hosts: &'a dyn Hosts,
     pub journal: &'a dyn Journal,
-    pub auditor: Option<&'a dyn Auditor>,
+    /// None for a run that is no part of a migration, or that cannot reach the API server.
+    pub supervisor: Option<&'a dyn Supervisor>,
     pub events: &'a dyn Fn(Event),
     /// The real values of the Secret in the plan.
     pub secrets: &'a Secrets,
@@ -53,26 +96,34 @@ pub struct Executor<'a> {
 impl Executor<'_> {
     /// Stops at the first unit that fails, and undoes it.
     pub async fn run(&self, plan: &Plan) -> Result<(), Stop> {
-        let watch = AddressWatch::default();
+        let marks: Vec<_> = plan.steps.iter().map(|_| StepMarks::default()).collect();
+        let watch = address_watch::AddressWatch::default();
         let mut since_safe_stop = Vec::new();
-        for (index, step) in plan.steps.iter().enumerate() {
+        for (index, (step, marks)) in plan.steps.iter().zip(&marks).enumerate() {
+            if !step.name.is_in_handover() {
+                since_safe_stop.clear();
+            }
+            if since_safe_stop.is_empty() {
+                self.may_start(step, step.units.first())?;
+                window::admits_step(&plan.steps[index..], &self.limits)?;
+            }
             (self.events)(Event::StepStarted {
                 step: step.name,
                 number: index + 1,
                 steps: plan.steps.len(),
                 units: step.units.len(),
             });
-            if !step.name.is_in_handover() {
-                since_safe_stop.clear();
+            if let Some(supervisor) = self.supervisor {
+                supervisor.step_begins(step.name).await;
             }
-            let watches =
-                step.units.iter().flat_map(|unit| unit.gates()).any(|gate| matches!(gate, Gate::AddressesHeld { .. }));
+            let watches = step.gates().any(|gate| matches!(gate, Gate::AddressesHeld { .. }));
             if watches {
                 watch.start(self.cluster).await;
             }
+            let scope = Scope { step, purpose: plan.purpose, watch: &watch, marks };
             tokio::select! {
                 biased;
-                result = self.run_step(step, &watch, &mut since_safe_stop) => result?,
+                result = self.run_step(scope, &mut since_safe_stop) => result?,
                 never = watch.follow(self.cluster), if watches => match never {},
             }
             (self.events)(Event::StepDone { step: step.name });
@@ -80,15 +131,23 @@ impl Executor<'_> {
         Ok(())
     }
 
-    async fn run_step<'r>(
-        &'r self,
-        step: &'r Step,
-        watch: &'r AddressWatch,
-        since_safe_stop: &mut Vec<UnitRun<'r>>,
-    ) -> Result<(), Stop> {
+    /// Asked only where the cluster may be left as it is.
+    fn may_start(&self, step: &Step, unit: Option<&Unit>) -> Result<(), Pause> {
+        match self.supervisor.is_some_and(Supervisor::is_interrupted) {
+            true => Err(Pause::Interrupted { before: step.id_of(unit) }),
+            false => Ok(()),
+        }
+    }
+
+    async fn run_step<'r>(&'r self, scope: Scope<'r>, since_safe_stop: &mut Vec<UnitRun<'r>>) -> Result<(), Stop> {
+        let step = scope.step;
         let mut queue = pace::Queue::new(&step.units, self.limits.max_unavailable);
         while let Some(batch) = queue.next(self.cluster).await {
-            let runs: Vec<_> = batch.into_iter().map(|unit| UnitRun::new(self, step.name, unit, watch)).collect();
+            if since_safe_stop.is_empty() {
+                self.may_start(step, batch.first().copied())?;
+                window::admits_wave(step, &batch, &self.limits)?;
+            }
+            let runs: Vec<_> = batch.into_iter().map(|unit| UnitRun::new(self, scope, unit)).collect();
             let results = join_all(runs.iter().map(UnitRun::forward)).await;
             let (mut stop, mut failed) = (Stop::default(), Vec::new());
             for (run, result) in runs.into_iter().zip(results) {
@@ -102,7 +161,9 @@ impl Executor<'_> {
                 }
             }
             if !failed.is_empty() {
-                undo(&failed, since_safe_stop, &mut stop).await;
+                // A rollback is often a flight from the CCM, so it never hands the controllers back to it.
+                let earlier = if scope.purpose == Purpose::Migrate { since_safe_stop.as_slice() } else { &[] };
+                undo(&failed, earlier, &mut stop).await;
                 return Err(stop);
             }
         }
@@ -110,12 +171,21 @@ impl Executor<'_> {
     }
 }
 
+/// What the units of one step share.
+#[derive(Clone, Copy)]
+struct Scope<'a> {
+    step: &'a Step,
+    purpose: Purpose,
+    watch: &'a address_watch::AddressWatch,
+    marks: &'a StepMarks,
+}
+
 /// Undoes the failed units, and then, newest first, those that cannot stand without them. It goes no further
 /// than an undo that fails: giving kube-controller-manager its controllers back is safe only after the CCM's.
 async fn undo<'a>(failed: &[UnitRun<'a>], earlier: &[UnitRun<'a>], stop: &mut Stop) {
     let batches = [failed].into_iter().chain(earlier.chunks(1).rev());
     for batch in batches {
-        let touched: Vec<_> = batch.iter().filter(|run| run.has_changed_anything()).collect();
+        let touched: Vec<_> = batch.iter().filter(|run| run.needs_undo()).collect();
         for (run, result) in touched.iter().zip(join_all(touched.iter().map(|run| run.backward())).await) {
             match result {
                 Ok(()) => stop.undone.push(run.id.clone()),

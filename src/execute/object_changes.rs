@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use super::host_changes::{State, observe};
 use super::unit::{ChangeError, UnitRun};
-use crate::cluster::objects::{items, text};
+use crate::cluster::objects::{self, items, text};
+use crate::cluster::{self, Query};
 use crate::flags::{self, Flags};
 use crate::model::{
     FlagEdit, Kind, Manifest, ObjectRef, PROVEN_BY, Rewrite, UNINITIALIZED_TAINT, includes, is_managed,
@@ -65,13 +66,17 @@ impl UnitRun<'_> {
         container: &str,
         edits: &[FlagEdit],
         [before, after]: [&[String]; 2],
+        forward: bool,
     ) -> Outcome {
         let live = self.executor.cluster.require(workload).await?;
         let mut spec = live["spec"]["template"]["spec"].clone();
         let flags = Flags::of(&scrub_args(&flags::pod::args(&spec, container)?));
         if flags.differences(&Flags::of(after)).is_empty() {
-            return Ok(());
+            // An earlier run's CCM did its work unwatched. Only a fresh start shows that work again.
+            let is_from_earlier_run = forward && !self.marks.borrow().has_sent_args;
+            return if is_from_earlier_run { self.restart_pods(workload).await } else { Ok(()) };
         }
+        self.marks.borrow_mut().has_sent_args = true;
         if !flags.differences(&Flags::of(before)).is_empty() {
             return Err(ChangeError::Refused(format!(
                 "someone else has changed the arguments of {workload} since the plan was made"
@@ -82,6 +87,23 @@ impl UnitRun<'_> {
         }
         self.patch_as_of(workload, &live, json!({"spec": {"template": {"spec": {"containers": spec["containers"]}}}}))
             .await
+    }
+
+    pub(super) async fn pods_of_workload(&self, workload: &Value) -> cluster::Result<Vec<Value>> {
+        let labels = workload["spec"]["selector"]["matchLabels"].as_object().into_iter().flatten();
+        let selector: Vec<_> = labels.map(|(key, value)| format!("{key}={}", text(value))).collect();
+        let query = Query::all(Kind::Pod).within(workload["metadata"]["namespace"].as_str()).labels(selector.join(","));
+        // With no label to go by, the list is that of the whole namespace.
+        let is_ccm = |pod: &Value| Ok(objects::ccm(Kind::Pod, pod)?.map(|_| pod.clone()));
+        self.executor.cluster.collect(&query, is_ccm).await
+    }
+
+    pub(super) async fn restart_pods(&self, workload: &ObjectRef) -> Outcome {
+        let live = self.executor.cluster.require(workload).await?;
+        for pod in self.pods_of_workload(&live).await? {
+            self.executor.cluster.delete(&ObjectRef::of(Kind::Pod, &pod)).await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn edit_config_map(
@@ -120,13 +142,23 @@ impl UnitRun<'_> {
 
     pub(super) async fn mark_proven(&self, node: &str, ccm: Option<&ObjectRef>) -> Outcome {
         let uid = match ccm {
-            Some(ccm) => self.executor.cluster.require(ccm).await?["metadata"]["uid"].clone(),
-            None => Value::Null,
+            Some(ccm) => Some(text(&self.executor.cluster.require(ccm).await?["metadata"]["uid"])),
+            None => None,
         };
-        Ok(self
-            .executor
-            .cluster
-            .patch(&Kind::Node.named(node), &json!({"metadata": {"annotations": {PROVEN_BY: uid}}}))
-            .await?)
+        self.annotate(&Kind::Node.named(node), PROVEN_BY, uid.as_deref()).await
+    }
+
+    /// An object that is gone has lost its annotations with it.
+    pub(super) async fn annotate(&self, object: &ObjectRef, key: &str, value: Option<&str>) -> Outcome {
+        match self.executor.cluster.patch(object, &json!({"metadata": {"annotations": {key: value}}})).await {
+            Err(error) if error.is(404) && value.is_none() => Ok(()),
+            result => Ok(result?),
+        }
+    }
+
+    pub(super) async fn remove_finalizer(&self, object: &ObjectRef, name: &str) -> Outcome {
+        let Some(live) = self.executor.cluster.get(object).await? else { return Ok(()) };
+        let others: Vec<_> = items(&live["metadata"]["finalizers"]).iter().filter(|found| *found != name).collect();
+        self.patch_as_of(object, &live, json!({"metadata": {"finalizers": others}})).await
     }
 }

@@ -48,6 +48,16 @@ impl<'a> Queue<'a> {
     }
 
     pub async fn next(&mut self, cluster: &dyn Cluster) -> Option<Vec<&'a Unit>> {
+        // The order only shortens the gap in which no one leads, so an unreadable Lease stops nothing.
+        let lease = match &self.waiting.first()?.pace {
+            Pace::LeaderLast { lease, .. } => cluster.get(lease).await.ok().flatten().unwrap_or_default(),
+            _ => serde_json::Value::Null,
+        };
+        let holder = lease["spec"]["holderIdentity"].as_str().and_then(|holder| holder.rsplit_once('_'));
+        self.next_with(holder.map(|(host, _)| host))
+    }
+
+    pub fn next_with(&mut self, leader: Option<&str>) -> Option<Vec<&'a Unit>> {
         let range = match &self.waiting.first()?.pace {
             Pace::Alone => 0..1,
             Pace::Waves => {
@@ -55,13 +65,7 @@ impl<'a> Queue<'a> {
                 self.next_wave = (self.next_wave * 2).min(self.largest_wave);
                 0..size
             }
-            // The order only shortens the gap in which no one leads, so an unreadable Lease stops nothing.
-            Pace::LeaderLast { lease, .. } => {
-                let lease = cluster.get(lease).await.ok().flatten().unwrap_or_default();
-                let leader = lease["spec"]["holderIdentity"]
-                    .as_str()
-                    .and_then(|holder| holder.rsplit_once('_'))
-                    .map(|(host, _)| host);
+            Pace::LeaderLast { .. } => {
                 let mut peers = self.waiting.iter().map_while(|unit| match &unit.pace {
                     Pace::LeaderLast { hostname, .. } => Some(hostname.as_str()),
                     _ => None,

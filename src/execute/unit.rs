@@ -5,13 +5,12 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::address_watch::AddressWatch;
 use super::gates::{Marks, Memory, Unmet};
-use super::{Executor, POLL};
+use super::{Executor, LockError, POLL, Scope};
 use crate::cluster::ApiError;
-use crate::host::HostError;
+use crate::host::{HostError, Write};
 use crate::journal::Record;
-use crate::model::{Change, Event, Gate, Setback, Stage, StepName, Unit, UnitId};
+use crate::model::{Change, Event, Gate, Purpose, Setback, Stage, Unit, UnitId};
 use crate::syntax::SyntaxError;
 
 /// For how long a change is tried again through an outage.
@@ -50,7 +49,7 @@ impl From<SyntaxError> for ChangeError {
 pub struct UnitRun<'a> {
     pub executor: &'a Executor<'a>,
     pub id: UnitId,
-    pub watch: &'a AddressWatch,
+    pub(super) scope: Scope<'a>,
     pub marks: RefCell<Marks>,
     unit: &'a Unit,
     /// The changes that were, or may have been, made.
@@ -58,9 +57,9 @@ pub struct UnitRun<'a> {
 }
 
 impl<'a> UnitRun<'a> {
-    pub fn new(executor: &'a Executor<'a>, step: StepName, unit: &'a Unit, watch: &'a AddressWatch) -> Self {
-        let id = UnitId { step, target: unit.target.clone() };
-        Self { executor, id, watch, marks: RefCell::default(), unit, attempted: RefCell::default() }
+    pub(super) fn new(executor: &'a Executor<'a>, scope: Scope<'a>, unit: &'a Unit) -> Self {
+        let id = scope.step.id_of(Some(unit));
+        Self { executor, id, scope, marks: RefCell::default(), unit, attempted: RefCell::default() }
     }
 
     pub async fn forward(&self) -> Result<(), Setback> {
@@ -82,8 +81,9 @@ impl<'a> UnitRun<'a> {
         result
     }
 
-    pub fn has_changed_anything(&self) -> bool {
-        !self.attempted.borrow().is_empty()
+    /// A rollback's unit with no undo has nothing better to go back to.
+    pub fn needs_undo(&self) -> bool {
+        !self.attempted.borrow().is_empty() && (self.scope.purpose == Purpose::Migrate || !self.unit.undo.is_empty())
     }
 
     pub async fn backward(&self) -> Result<(), Setback> {
@@ -107,9 +107,13 @@ impl<'a> UnitRun<'a> {
                     recorded?;
                 }
                 self.emit(Event::Changing { unit: self.id.clone(), change: change.to_string() });
-                self.retry(&format!("to {change}"), || self.attempt(change)).await?;
+                self.retry(&format!("to {change}"), || self.attempt(change, forward)).await?;
             }
             self.pass(stage.gates.iter().filter(|gate| forward || self.needs_proving(gate))).await?;
+            // What the operator's check finds wrong may be the very reason for an undo.
+            if forward && !stage.gates.is_empty() && self.executor.supervisor.is_some_and(|one| one.has_check()) {
+                self.pass([&Gate::OperatorCheck]).await?;
+            }
         }
         Ok(())
     }
@@ -121,6 +125,9 @@ impl<'a> UnitRun<'a> {
             Change::RestoreFile { path, .. } => {
                 self.has_attempted(|change| matches!(change, Change::EditFile { path: edited, .. } if edited == path))
             }
+            Change::RedoFile { path, .. } => self.has_attempted(
+                |change| matches!(change, Change::RestoreFile { path: restored, .. } if restored == path),
+            ),
             Change::RestartKubelet { .. } => self.has_restarted_kubelet(),
             _ => true,
         }
@@ -130,42 +137,63 @@ impl<'a> UnitRun<'a> {
         !matches!(undo, Gate::KubeletConfigured { .. } | Gate::KubeletRunning { .. }) || self.has_restarted_kubelet()
     }
 
+    /// Or the run that left an edit behind may have.
     fn has_restarted_kubelet(&self) -> bool {
-        self.has_attempted(|change| matches!(change, Change::RestartKubelet { .. }))
+        self.marks.borrow().found_edit_in_place
+            || self.has_attempted(|change| matches!(change, Change::RestartKubelet { .. }))
     }
 
     fn has_attempted(&self, is_it: impl Fn(&Change) -> bool) -> bool {
         self.attempted.borrow().iter().any(|change| is_it(change))
     }
 
-    async fn attempt(&self, change: &'a Change) -> Result<(), ChangeError> {
-        let result = self.apply(change).await;
+    async fn attempt(&self, change: &'a Change, forward: bool) -> Result<(), ChangeError> {
+        if let Some(supervisor) = self.executor.supervisor {
+            match supervisor.hold_lock().await {
+                Err(LockError::Lost(cause)) => return Err(ChangeError::Refused(cause)),
+                // With the API down nothing new starts, but an undo must: it may be what brings the API back.
+                Err(LockError::Unreachable(cause)) if forward => return Err(ChangeError::Transient(cause)),
+                _ => {}
+            }
+        }
+        let result = self.apply(change, forward).await;
         if !matches!(result, Err(ChangeError::Refused(_))) {
             self.attempted.borrow_mut().push(change);
         }
         result
     }
 
-    async fn apply(&self, change: &Change) -> Result<(), ChangeError> {
+    async fn apply(&self, change: &Change, forward: bool) -> Result<(), ChangeError> {
         match change {
             Change::PutObject { manifest, .. } => self.put_object(manifest).await,
             Change::DeleteObject { object } => self.delete_object(object).await,
             Change::EditArgs { workload, container, edits, before, after } => {
-                self.edit_args(workload, container, edits, [before, after]).await
+                self.edit_args(workload, container, edits, [before, after], forward).await
             }
+            Change::RestartPods { workload } => self.restart_pods(workload).await,
             Change::EditConfigMap { object, key, rewrite } => self.edit_config_map(object, key, rewrite, true).await,
             Change::RestoreConfigMap { object, key, rewrite } => {
                 self.edit_config_map(object, key, rewrite, false).await
             }
-            Change::EditFile { host, path, rewrite } => self.edit_file(host, path, rewrite).await,
-            Change::RestoreFile { host, path, rewrite } => self.restore_file(host, path, rewrite).await,
+            Change::EditFile { host, path, component, rewrite } => {
+                self.edit_file(host, path, *component, rewrite).await
+            }
+            Change::Confirm { host, paths } => self.write(host, Write::Confirm { paths }).await,
+            Change::RestoreFile { host, path, rewrite, overwrite } => {
+                self.restore_file(host, path, rewrite, *overwrite).await
+            }
+            Change::RedoFile { host, path } => self.write(host, Write::Redo { path }).await,
+            Change::Disarm { host } => self.write(host, Write::Confirm { paths: &[] }).await,
+            Change::RemoveBackups { host } => self.write(host, Write::RemoveBackups).await,
             Change::EditUnseenFile { .. } => {
                 Err(ChangeError::Refused("the plan was made without access to this host".into()))
             }
             Change::RestartKubelet { host } => self.restart_kubelet(host).await,
             Change::Taint { node } => self.set_taint(node, true).await,
             Change::Untaint { node } => self.set_taint(node, false).await,
-            Change::SetLabels { node, labels } => self.set_labels(node, labels).await,
+            Change::SetLabels { node, labels, .. } => self.set_labels(node, labels).await,
+            Change::Annotate { object, key, value, .. } => self.annotate(object, key, value.as_deref()).await,
+            Change::RemoveFinalizer { object, name } => self.remove_finalizer(object, name).await,
             Change::MarkProven { node, ccm } => self.mark_proven(node, Some(ccm)).await,
             Change::UnmarkProven { node } => self.mark_proven(node, None).await,
         }
@@ -204,7 +232,7 @@ impl<'a> UnitRun<'a> {
     }
 
     async fn wait(&self, gate: &Gate) -> Result<(), String> {
-        let deadline = self.executor.limits.gate_timeout.unwrap_or(gate.deadline());
+        let deadline = self.executor.limits.deadline(gate);
         let (mut memory, mut last_seen) = (Memory::new(), String::new());
         loop {
             match self.check(gate, &mut memory).await {

@@ -1,10 +1,13 @@
 //! Flags in kubeadm's ClusterConfiguration: `extraArgs` is a map up to v1beta3, and a list from v1beta4.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
 use super::edit::{new_value, switchover, unmounted};
 use super::pod::{items, mask_env, remove_item};
-use crate::model::{Component, FlagEdit, Snapshot};
+use super::rewrite;
+use crate::model::{Component, FlagEdit, Place, Snapshot, TextEdit};
 use crate::syntax::SyntaxError;
 use crate::syntax::redact::{MASK, is_secret_name, scrub};
 use crate::syntax::yaml::{self, Edit};
@@ -109,4 +112,42 @@ pub fn mask(config: &str) -> Result<String, SyntaxError> {
 pub fn pending(snapshot: &Snapshot, component: Component) -> Vec<FlagEdit> {
     let stored = snapshot.kubeadm_config.value().and_then(|config| args(config, component).ok());
     switchover(component, &stored.unwrap_or_default(), "")
+}
+
+/// A stored config with one component's section put back as it was.
+pub struct Restored {
+    pub text: String,
+    /// Someone changed that section after the migration did, and their change goes too.
+    pub overwrites: bool,
+}
+
+/// `None` if the component's cloud flags are as they were. Other sections stay as they are now: an upgrade
+/// changes them.
+pub fn restored(current: &str, baseline: &str, component: Component) -> Option<Restored> {
+    let edits = |config: &str| switchover(component, &args(config, component).unwrap_or_default(), "");
+    if edits(baseline).is_empty() || !edits(current).is_empty() {
+        return None;
+    }
+    let edit = TextEdit { place: Place::KubeadmArgs { component }, flags: edits(baseline) };
+    let migrated = rewrite(baseline, vec![edit]).ok()?.after;
+    let name = section(component);
+    let old = block(baseline, name)?;
+    // A section that the edit emptied goes back in front of whatever followed it.
+    let place = block(current, name).unwrap_or_else(|| {
+        let next = baseline[old.end..].split(':').next().and_then(|next| block(current, next));
+        next.map_or(current.len()..current.len(), |next| next.start..next.start)
+    });
+    let value = |config: &str| yaml::document(config).ok().map(|config| config[name].clone());
+    Some(Restored {
+        text: [&current[..place.start], &baseline[old], &current[place.end..]].concat(),
+        overwrites: value(current) != value(&migrated),
+    })
+}
+
+/// The lines of a top-level key.
+fn block(config: &str, key: &str) -> Option<Range<usize>> {
+    let starts = config.match_indices('\n').map(|(at, _)| at + 1);
+    let mut keys = [0].into_iter().chain(starts).filter(|at| config[*at..].starts_with(char::is_alphabetic));
+    let start = keys.find(|at| config[*at..].strip_prefix(key).is_some_and(|rest| rest.starts_with(':')))?;
+    Some(start..keys.next().unwrap_or(config.len()))
 }

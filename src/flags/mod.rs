@@ -1,17 +1,20 @@
 //! A component's effective flags, where each is written, and how to edit it there.
 
+pub mod backups;
 mod edit;
 pub mod kubeadm;
 pub mod kubelet;
 mod on_host;
 pub mod pod;
+mod rewind;
 mod rewrite;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use edit::{edited, switchover};
 pub use on_host::{host_edit, on_disk};
-pub use rewrite::{mask_for, replay, rewrite, unplay};
+pub use rewind::{rewind, rewind_balancers};
+pub use rewrite::{mask, replay, rewrite, unplay};
 
 use crate::model::{Component, Controller, Kind, Mode, ObjectRef, SYSTEM_NAMESPACE, Snapshot};
 use crate::syntax::argv::{self, Flag};

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::edit::{unmounted, word_edits};
-use crate::model::FlagEdit;
+use crate::model::{Component, FlagEdit};
 use crate::syntax::SyntaxError;
 use crate::syntax::argv::{self, WordEdit};
 use crate::syntax::redact::{MASK, scrub};
@@ -33,6 +33,19 @@ pub fn args(spec: &Value, container: &str) -> Result<Vec<String>, SyntaxError> {
 
 pub fn manifest_args(manifest: &str, container: &str) -> Result<Vec<String>, SyntaxError> {
     args(&yaml::document(manifest)?["spec"], container)
+}
+
+/// For when no mirror pod says which container runs the component.
+pub fn component_args(manifest: &str, component: Component) -> Result<Vec<String>, SyntaxError> {
+    let spec = &yaml::document(manifest)?["spec"];
+    let runs_it = |container: &&Value| {
+        container["name"] == component.program()
+            || command_line(container)
+                .first()
+                .is_some_and(|program| program.rsplit('/').next() == Some(component.program()))
+    };
+    let name = items(&spec["containers"]).iter().find(runs_it).and_then(|container| container["name"].as_str());
+    args(spec, name.unwrap_or(component.program()))
 }
 
 /// The edits, with pointers below `root`, that make these flag edits in a pod's spec.

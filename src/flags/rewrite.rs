@@ -2,20 +2,27 @@ use similar::{Change, ChangeTag, TextDiff};
 
 use super::edit::word_edits;
 use super::{kubeadm, pod};
-use crate::model::{Place, Rewrite, TextEdit};
+use crate::model::{Place, Rewrite, TextEdit, TextKind};
 use crate::syntax::redact::MASK;
 use crate::syntax::systemd::{self, Slot};
 use crate::syntax::{SyntaxError, yaml};
 
 /// Plans edits of a masked text.
 pub fn rewrite(masked: &str, edits: Vec<TextEdit>) -> Result<Rewrite, SyntaxError> {
-    Ok(Rewrite { before: masked.into(), after: apply(masked, &edits)?, edits })
+    let kind = match edits.first().map(|edit| &edit.place) {
+        Some(Place::Container { .. }) => TextKind::Manifest,
+        Some(Place::KubeadmArgs { .. }) => TextKind::KubeadmConfig,
+        Some(Place::FileVariable { .. }) => TextKind::EnvironmentFile,
+        Some(Place::UnitVariable { .. } | Place::ExecStart) => TextKind::Unit,
+        None => return Err(SyntaxError::new("there is nothing to edit")),
+    };
+    Ok(Rewrite { kind, before: masked.into(), after: apply(masked, &edits)?, edits })
 }
 
 /// Makes planned edits in the real text, and checks that the result is the one that the plan showed.
 pub fn replay(real: &str, rewrite: &Rewrite) -> Result<String, SyntaxError> {
     let edited = apply(real, &rewrite.edits)?;
-    (mask_for(&edited, rewrite)? == rewrite.after).then_some(edited).ok_or_else(SyntaxError::unsafe_edit)
+    (mask(&edited, rewrite.kind) == rewrite.after).then_some(edited).ok_or_else(SyntaxError::unsafe_edit)
 }
 
 /// Takes a replayed rewrite back, with no copy of the real original: the lines that it kept come from the
@@ -30,18 +37,18 @@ pub fn unplay(real: &str, rewrite: &Rewrite) -> Result<String, SyntaxError> {
     };
     let restored: String =
         diff.iter_all_changes().map(line).collect::<Option<_>>().ok_or_else(SyntaxError::unsafe_edit)?;
-    (replay(&restored, rewrite)? == real).then_some(restored).ok_or_else(SyntaxError::unsafe_edit)
+    (mask(&restored, rewrite.kind) == rewrite.before).then_some(restored).ok_or_else(SyntaxError::unsafe_edit)
 }
 
-/// Masks a real text as the texts in `rewrite` were masked.
-pub fn mask_for(real: &str, rewrite: &Rewrite) -> Result<String, SyntaxError> {
-    match rewrite.edits.first().map(|edit| &edit.place) {
-        Some(Place::Container { .. }) => pod::mask_manifest(real),
-        Some(Place::KubeadmArgs { .. }) => kubeadm::mask(real),
-        Some(Place::FileVariable { .. }) => Ok(systemd::mask_env_file(real)),
-        Some(Place::UnitVariable { .. } | Place::ExecStart) => Ok(systemd::mask_unit(real)),
-        None => Err(SyntaxError::new("the plan holds no edit for it")),
-    }
+/// A text that cannot be parsed cannot be masked, so none of it is shown.
+pub fn mask(real: &str, kind: TextKind) -> String {
+    let masked = match kind {
+        TextKind::Manifest => pod::mask_manifest(real),
+        TextKind::KubeadmConfig => kubeadm::mask(real),
+        TextKind::EnvironmentFile => Ok(systemd::mask_env_file(real)),
+        TextKind::Unit => Ok(systemd::mask_unit(real)),
+    };
+    masked.unwrap_or_else(|error| format!("(not shown, as it cannot be read: {error})\n"))
 }
 
 fn apply(text: &str, edits: &[TextEdit]) -> Result<String, SyntaxError> {

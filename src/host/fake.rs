@@ -1,4 +1,4 @@
-//! Hosts in memory: files, backups and a process table, but nothing that runs.
+//! Hosts in memory: files, backups, a revert timer and a process table, but nothing that runs.
 
 use std::cell::{RefCell, RefMut};
 use std::collections::BTreeMap;
@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use super::{Containers, HostError, Hosts, Result, Target};
+use super::{Containers, HostError, Hosts, Result, StoredBackup, Write, Writer};
 use crate::model::{Component, HostRef, Machine, Process};
 
 #[derive(Clone, Debug, Default)]
@@ -18,8 +18,116 @@ pub struct FakeHost {
     pub log: String,
     pub clock: Timestamp,
     pub restart_requested: bool,
-    /// (original, edited), by path.
-    pub backups: BTreeMap<String, (String, String)>,
+    pub backups: Vec<StoredBackup>,
+    /// When the timer fires.
+    pub revert_at: Option<Timestamp>,
+    pub epoch: u64,
+    pub reverted_epoch: Option<u64>,
+}
+
+fn fail<T>(cause: &str) -> Result<T> {
+    Err(HostError::Failed(cause.into()))
+}
+
+/// The protocol of `edits.sh`. The tests of that script hold both to the same results.
+impl FakeHost {
+    pub fn fire_timer(&mut self) {
+        if self.revert_at.is_none() {
+            return;
+        }
+        self.reverted_epoch = Some(self.epoch);
+        for backup in self.backups.iter_mut().rev().filter(|backup| backup.armed) {
+            let file = self.files.get_mut(&backup.path).unwrap();
+            if file.as_bytes() == backup.edited {
+                (*file, backup.reverted) = (text(&backup.original), true);
+            } else if file.as_bytes() != backup.original {
+                break;
+            }
+            self.restart_requested |= backup.component == Component::Kubelet;
+        }
+        self.disarm();
+    }
+
+    fn disarm(&mut self) {
+        self.revert_at = None;
+        self.backups.iter_mut().for_each(|backup| backup.armed = false);
+    }
+
+    fn admit(&mut self, writer: Writer) -> Result<()> {
+        match writer.epoch {
+            Some(epoch) if epoch < self.epoch => return fail("this one has lost the lock"),
+            Some(epoch) => self.epoch = epoch,
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn backup(&self, writer: Writer, path: &str) -> Option<usize> {
+        self.backups.iter().position(|backup| backup.migration == writer.migration && backup.path == path)
+    }
+
+    fn arm_and_put(&mut self, writer: Writer, at: usize, content: fn(&StoredBackup) -> &[u8]) {
+        self.revert_at = Some(self.clock + writer.revert_after);
+        self.backups[at].armed = true;
+        self.files.insert(self.backups[at].path.clone(), text(content(&self.backups[at])));
+    }
+
+    fn write(&mut self, writer: Writer, write: Write) -> Result<()> {
+        self.admit(writer)?;
+        match write {
+            Write::Replace { path, component, kind, expected, content } => {
+                let (known, file) = (self.backup(writer, path), self.files[path].as_bytes());
+                if writer.epoch.is_some() && self.reverted_epoch == writer.epoch {
+                    return fail("the host's timer has reverted the edit");
+                } else if file == content {
+                    let armed = known.filter(|at| self.backups[*at].armed);
+                    armed.into_iter().for_each(|at| self.arm_and_put(writer, at, |backup| &backup.edited));
+                    return Ok(());
+                } else if file != expected {
+                    return fail("it changed after it was read");
+                }
+                let (migration, path) = (writer.migration.into(), path.into());
+                let (original, edited) = (expected.into(), content.into());
+                let backup =
+                    StoredBackup { migration, path, component, kind, armed: true, reverted: false, original, edited };
+                let at = known.unwrap_or(self.backups.len());
+                self.backups.splice(at..known.map_or(at, |at| at + 1), [backup]);
+                self.arm_and_put(writer, at, |backup| &backup.edited);
+            }
+            Write::Restore { path, expected, overwrite } => {
+                let Some(at) = self.backup(writer, path) else { return fail("there is no backup") };
+                let (backup, file) = (&mut self.backups[at], self.files[path].as_bytes());
+                if file == backup.original {
+                    return Ok(());
+                } else if file != expected || (file != backup.edited && !overwrite) {
+                    return fail("it changed after ccmctl edited it");
+                }
+                backup.edited = file.into();
+                self.arm_and_put(writer, at, |backup| &backup.original);
+            }
+            Write::Redo { path } => {
+                let Some(at) = self.backup(writer, path) else { return fail("there is no backup") };
+                if self.files[path].as_bytes() == self.backups[at].original {
+                    self.arm_and_put(writer, at, |backup| &backup.edited);
+                } else if self.files[path].as_bytes() != self.backups[at].edited {
+                    return fail("it changed after ccmctl restored it");
+                }
+            }
+            Write::Confirm { paths } => {
+                for backup in paths.iter().filter_map(|path| self.backup(writer, path)).map(|at| &self.backups[at]) {
+                    if backup.reverted {
+                        return fail("the host's timer has reverted the edit");
+                    } else if self.files[&backup.path].as_bytes() != backup.edited {
+                        return fail("it changed after ccmctl edited it");
+                    }
+                }
+                self.disarm();
+            }
+            Write::RemoveBackups if self.revert_at.is_some() => return fail("an edit there is not confirmed yet"),
+            Write::RemoveBackups => (self.backups, self.epoch, self.reverted_epoch) = (Vec::new(), 0, None),
+        }
+        Ok(())
+    }
 }
 
 /// By Node name.
@@ -62,32 +170,17 @@ impl Hosts for FakeHosts {
         Ok(self.host(&host.name).containers.clone())
     }
 
-    async fn replace(&self, file: Target<'_>, expected: &[u8], content: &[u8]) -> Result<()> {
-        let mut host = self.host(&file.host.name);
-        if host.files[file.path] == text(content) {
-            return Ok(());
-        }
-        if host.files[file.path] != text(expected) {
-            return Err(HostError::Failed("it changed after it was read".into()));
-        }
-        host.backups.insert(file.path.into(), (text(expected), text(content)));
-        host.files.insert(file.path.into(), text(content));
-        Ok(())
+    async fn backups(&self, host: &HostRef) -> Result<Vec<StoredBackup>> {
+        Ok(self.host(&host.name).backups.clone())
     }
 
-    async fn restore(&self, file: Target<'_>) -> Result<()> {
-        let mut host = self.host(&file.host.name);
-        let (original, edited) =
-            host.backups.get(file.path).cloned().ok_or(HostError::Failed("there is no backup".into()))?;
-        if ![&original, &edited].contains(&&host.files[file.path]) {
-            return Err(HostError::Failed("it changed after ccmctl edited it".into()));
-        }
-        host.files.insert(file.path.into(), original);
-        Ok(())
+    async fn write(&self, host: &HostRef, writer: Writer<'_>, write: Write<'_>) -> Result<()> {
+        self.host(&host.name).write(writer, write)
     }
 
-    async fn restart_kubelet(&self, host: &HostRef) -> Result<Timestamp> {
+    async fn restart_kubelet(&self, host: &HostRef, writer: Writer<'_>) -> Result<Timestamp> {
         let mut host = self.host(&host.name);
+        host.admit(writer)?;
         host.restart_requested = true;
         Ok(host.clock)
     }

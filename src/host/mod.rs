@@ -2,17 +2,22 @@
 
 #[cfg(test)]
 pub mod fake;
+mod local;
+mod pod;
 mod shell;
 mod ssh;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+pub use local::run_locally;
+pub use pod::{PodExec, ThroughPods};
 pub use shell::ShellHosts;
 pub use ssh::{Ssh, SshOptions};
 
-use crate::model::{Component, Fact, HostRef, Machine, Process};
+use crate::model::{Component, Fact, HostRef, Machine, Process, TextKind};
 use crate::syntax::systemd::{self, Service};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -29,12 +34,57 @@ pub type Result<T> = std::result::Result<T, HostError>;
 /// Container IDs, by pod UID.
 pub type Containers = BTreeMap<String, BTreeSet<String>>;
 
-/// A file that a migration edits.
-#[derive(Clone, Copy)]
-pub struct Target<'a> {
-    pub host: &'a HostRef,
+/// The run that writes.
+#[derive(Clone, Copy, Default)]
+pub struct Writer<'a> {
     pub migration: &'a str,
-    pub path: &'a str,
+    /// The cluster lock's. A host refuses one that is older than the newest that it has seen.
+    /// There is none while the API is down.
+    pub epoch: Option<u64>,
+    /// How long the host waits for a confirmation.
+    pub revert_after: Duration,
+}
+
+/// Each may be repeated after a lost answer.
+#[derive(Clone, Copy, Debug)]
+pub enum Write<'a> {
+    /// Backs the file up, arms the timer and replaces the file in one move, if it still holds `expected`.
+    Replace {
+        path: &'a str,
+        component: Component,
+        kind: TextKind,
+        expected: &'a [u8],
+        content: &'a [u8],
+    },
+    /// Arms the timer and puts the backup back, if the file holds `expected`, and that is ccmctl's own edit
+    /// or may be overwritten.
+    Restore {
+        path: &'a str,
+        expected: &'a [u8],
+        overwrite: bool,
+    },
+    /// Arms the timer and puts back what `Restore` replaced.
+    Redo {
+        path: &'a str,
+    },
+    /// Stops the timer, if each of these files is as edited.
+    Confirm {
+        paths: &'a [String],
+    },
+    RemoveBackups,
+}
+
+/// What a host keeps of an edit, unmasked.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredBackup {
+    pub migration: String,
+    pub path: String,
+    pub component: Component,
+    pub kind: TextKind,
+    pub armed: bool,
+    pub reverted: bool,
+    pub original: Vec<u8>,
+    pub edited: Vec<u8>,
 }
 
 /// Everything runs as root.
@@ -57,14 +107,13 @@ pub trait Hosts {
     /// The containers that have a process, sandboxes included.
     async fn containers(&self, host: &HostRef) -> Result<Containers>;
 
-    /// Backs the file up and replaces it in one move, if it still holds `expected`.
-    async fn replace(&self, file: Target<'_>, expected: &[u8], content: &[u8]) -> Result<()>;
+    /// In the order of the edits.
+    async fn backups(&self, host: &HostRef) -> Result<Vec<StoredBackup>>;
 
-    /// Puts the backup back, if the file is as `replace` left it.
-    async fn restore(&self, file: Target<'_>) -> Result<()>;
+    async fn write(&self, host: &HostRef, writer: Writer<'_>, write: Write<'_>) -> Result<()>;
 
     /// Returns the host's time at a moment when the old process was gone.
-    async fn restart_kubelet(&self, host: &HostRef) -> Result<Timestamp>;
+    async fn restart_kubelet(&self, host: &HostRef, writer: Writer<'_>) -> Result<Timestamp>;
 
     /// The end of a component's log, unmasked.
     async fn log(&self, host: &HostRef, component: Component) -> Result<String>;

@@ -4,64 +4,92 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Entry, Header, Journal, Record};
-use crate::model::{Failure, Format};
+use super::{Journal, Journals, Open, Record};
+use crate::model::{ClusterRef, Failure, Format, Migration};
 
-/// One JSON document a line: the header, then the entries. It is locked while it is open.
-pub struct FileJournal {
-    file: File,
-    pub header: Header,
+/// Holds `CLUSTER-UID/MIGRATION.jsonl`: one JSON document a line, first the migration and then its entries.
+pub struct StateFolder(pub PathBuf);
+
+/// It is locked while it is open.
+struct FileJournal(File);
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    time: Timestamp,
+    #[serde(flatten)]
+    record: Record,
 }
 
-impl FileJournal {
-    pub fn path(state_folder: &Path, cluster_uid: &str) -> PathBuf {
-        state_folder.join(cluster_uid.replace(['/', '.'], "_")).join("journal.jsonl")
+impl StateFolder {
+    fn of(&self, cluster: &ClusterRef) -> PathBuf {
+        self.0.join(cluster.uid.as_deref().unwrap_or_default().replace(['/', '.'], "_"))
+    }
+}
+
+fn entries_of(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
+    match fs::read_dir(folder) {
+        Err(error) if [io::ErrorKind::NotFound, io::ErrorKind::NotADirectory].contains(&error.kind()) => Ok(Vec::new()),
+        listed => listed
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
+            .map_err(|error| unusable(folder, &error)),
+    }
+}
+
+/// A last line that a crash cut short is left out. `None` if that was the first.
+fn read(path: &Path) -> Result<Option<(Migration, Vec<Record>)>, Failure> {
+    let bytes = fs::read(path).map_err(|error| unusable(path, &error))?;
+    let damaged = |line: usize| {
+        Failure::new(format!("line {line} of {} is damaged", path.display()))
+            .hint("move the file away: the cluster has a copy of all that a run needs")
+    };
+    let mut lines = bytes[..whole_lines(&bytes)].split_inclusive(|byte| *byte == b'\n').zip(1..);
+    let Some((header, _)) = lines.next() else { return Ok(None) };
+    let header = Migration::open(serde_json::from_slice(header).map_err(|_| damaged(1))?, &path.display().to_string())?;
+    let records =
+        lines.map(|(line, number)| Ok(serde_json::from_slice::<Entry>(line).map_err(|_| damaged(number))?.record));
+    Ok(Some((header, records.collect::<Result<_, Failure>>()?)))
+}
+
+impl Journals for StateFolder {
+    fn latest(&self, cluster: &ClusterRef) -> Result<Option<Open>, Failure> {
+        let folders = if cluster.uid.is_some() { vec![self.of(cluster)] } else { entries_of(&self.0)? };
+        let mut found = Vec::new();
+        for folder in folders {
+            let journals =
+                entries_of(&folder)?.into_iter().filter(|path| path.extension().is_some_and(|end| end == "jsonl"));
+            found.extend(journals.max().as_deref().map(read).transpose()?.flatten());
+        }
+        found.retain(|(migration, _)| cluster.uid.is_some() || migration.cluster.server == cluster.server);
+        let newest = found.into_iter().max_by(|(a, _), (b, _)| a.id.cmp(&b.id));
+        Ok(newest.and_then(|(migration, records)| Open::of(migration, &records)))
     }
 
-    /// The header and entries, if there is a journal. A last line that a crash cut short is left out.
-    pub fn read(path: &Path) -> Result<Option<(Header, Vec<Entry>)>, Failure> {
-        let bytes = match fs::read(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            read => read.map_err(|error| unusable(path, &error))?,
-        };
-        let damaged = |line: usize| {
-            Failure::new(format!("line {line} of {} is damaged", path.display()))
-                .hint("restore the journal from a copy, or move it away to start one from the cluster as it is now")
-        };
-        let mut lines = bytes[..whole_lines(&bytes)].split_inclusive(|byte| *byte == b'\n').zip(1..);
-        let Some((header, _)) = lines.next() else { return Ok(None) };
-        let header =
-            Header::open(serde_json::from_slice(header).map_err(|_| damaged(1))?, &path.display().to_string())?;
-        let entries = lines.map(|(line, number)| serde_json::from_slice(line).map_err(|_| damaged(number)));
-        Ok(Some((header, entries.collect::<Result<_, _>>()?)))
-    }
-
-    /// Opens the journal to write. `header` is used only if there is none yet.
-    pub fn open(path: &Path, header: Header) -> Result<Self, Failure> {
-        let failed = |error: io::Error| unusable(path, &error);
-        let folder = path.parent().unwrap_or(path);
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(failed)?;
-        let file = File::options().append(true).create(true).mode(0o600).open(path).map_err(failed)?;
+    fn open(&self, migration: &Migration) -> Result<Box<dyn Journal + '_>, Failure> {
+        let folder = self.of(&migration.cluster);
+        let path = folder.join(format!("{}.jsonl", migration.id.replace('/', "_")));
+        let failed = |error: io::Error| unusable(&path, &error);
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder).map_err(failed)?;
+        let file = File::options().append(true).create(true).mode(0o600).open(&path).map_err(failed)?;
         file.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => {
-                Failure::new("another ccmctl on this machine is migrating this cluster").hint("wait for it to end")
+                Failure::new("another ccmctl on this machine is changing this cluster").hint("wait for it to end")
             }
             TryLockError::Error(error) => failed(error),
         })?;
-        let existing = Self::read(path)?;
-        file.set_len(whole_lines(&fs::read(path).map_err(failed)?) as u64).map_err(failed)?;
-        if existing.is_none() {
-            write_line(&file, &header.labelled()).and_then(|()| File::open(folder)?.sync_all()).map_err(failed)?;
+        let is_new = read(&path)?.is_none();
+        file.set_len(whole_lines(&fs::read(&path).map_err(failed)?) as u64).map_err(failed)?;
+        if is_new {
+            write_line(&file, &migration.labelled()).and_then(|()| File::open(&folder)?.sync_all()).map_err(failed)?;
         }
-        Ok(Self { file, header: existing.map_or(header, |(header, _)| header) })
+        Ok(Box::new(FileJournal(file)))
     }
 }
 
 impl Journal for FileJournal {
     fn append(&self, record: Record) -> io::Result<()> {
-        write_line(&self.file, &Entry { time: Timestamp::now(), record })
+        write_line(&self.0, &Entry { time: Timestamp::now(), record })
     }
 }
 
@@ -86,31 +114,43 @@ fn unusable(path: &Path, error: &io::Error) -> Failure {
 mod tests {
     use super::*;
 
-    fn header(migration: &str) -> Header {
-        Header { migration: migration.into(), cluster: Default::default(), baseline: Default::default() }
+    fn migration(id: &str) -> Migration {
+        let cluster = ClusterRef { context: None, server: Some("https://a".into()), uid: Some("uid".into()) };
+        Migration { id: id.into(), cluster, ..Migration::default() }
     }
 
     #[test]
-    fn keeps_the_first_header_and_survives_a_torn_last_line() {
+    fn survives_being_cut_off_at_any_byte() {
         let folder = tempfile::tempdir().unwrap();
-        let path = FileJournal::path(folder.path(), "uid");
-        FileJournal::open(&path, header("first")).unwrap().append(Record::RunFinished).unwrap();
-        File::options().append(true).open(&path).unwrap().write_all(b"{\"time\":\"20").unwrap();
+        let (state, path) = (StateFolder(folder.path().into()), folder.path().join("uid/1.jsonl"));
+        let record = Record::RunStarted { waivers: Vec::new() };
+        state.open(&migration("1")).unwrap().append(record.clone()).unwrap();
+        let whole = fs::read(&path).unwrap();
+        for length in (0..whole.len()).step_by(7) {
+            fs::write(&path, &whole[..length]).unwrap();
+            state.open(&migration("1")).unwrap().append(record.clone()).unwrap();
+            assert_eq!(read(&path).unwrap(), Some((migration("1"), vec![record.clone()])));
+        }
+    }
 
-        let journal = FileJournal::open(&path, header("second")).unwrap();
-        journal.append(Record::RunFinished).unwrap();
-        let (header, entries) = FileJournal::read(&path).unwrap().unwrap();
-        assert_eq!(
-            (journal.header.migration.as_str(), header.migration.as_str(), entries.len()),
-            ("first", "first", 2)
-        );
+    #[test]
+    fn finds_the_newest_open_migration_by_uid_or_by_address() {
+        let folder = tempfile::tempdir().unwrap();
+        let (state, by_uid) = (StateFolder(folder.path().into()), migration("").cluster);
+        ["1", "2"].into_iter().for_each(|id| drop(state.open(&migration(id)).unwrap()));
+        let by_address = ClusterRef { uid: None, ..by_uid.clone() };
+        let another = ClusterRef { server: Some("https://b".into()), ..by_address.clone() };
+        let latest = |cluster| state.latest(cluster).unwrap().map(|open| open.migration.id);
+        assert_eq!([&by_uid, &by_address, &another].map(latest), [Some("2".into()), Some("2".into()), None]);
+        state.open(&migration("2")).unwrap().append(Record::Closed).unwrap();
+        assert_eq!(latest(&by_uid), None);
     }
 
     #[test]
     fn only_one_run_holds_it() {
         let folder = tempfile::tempdir().unwrap();
-        let path = FileJournal::path(folder.path(), "uid");
-        let _held = FileJournal::open(&path, header("a")).unwrap();
-        assert!(FileJournal::open(&path, header("b")).is_err_and(|failure| failure.message.contains("another ccmctl")));
+        let state = StateFolder(folder.path().into());
+        let _held = state.open(&migration("a")).unwrap();
+        assert!(state.open(&migration("a")).is_err_and(|failure| failure.message.contains("another ccmctl")));
     }
 }

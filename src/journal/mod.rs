@@ -1,46 +1,40 @@
 //! The seam to the write-ahead journal: what is about to be done is on disk before it is done.
 
 mod file;
+pub mod mirror;
 
+use std::cell::RefCell;
 use std::io;
 
-pub use file::FileJournal;
-use jiff::Timestamp;
+pub use file::StateFolder;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Baseline, Change, ClusterRef, Format, Setback, UnitId, Waiver};
-
-/// A journal's first line.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Header {
-    /// Names the migration's backups on the hosts.
-    pub migration: String,
-    pub cluster: ClusterRef,
-    /// Taken once, before the first change, and never again.
-    pub baseline: Baseline,
-}
-
-impl Format for Header {
-    const KIND: &'static str = "ccmctl journal";
-    const VERSION: u64 = 1;
-}
+use crate::model::{Change, Checkpoint, ClusterRef, Failure, Migration, Setback, UnitId, Waiver};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Record {
-    RunStarted { waivers: Vec<Waiver> },
-    Intent { unit: UnitId, change: Box<Change> },
-    UnitDone { unit: UnitId },
-    UnitFailed { setback: Setback },
-    UnitUndone { unit: UnitId },
-    RunFinished,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
-    pub time: Timestamp,
-    #[serde(flatten)]
-    pub record: Record,
+    RunStarted {
+        waivers: Vec<Waiver>,
+    },
+    Checkpoint {
+        checkpoint: Checkpoint,
+    },
+    Intent {
+        unit: UnitId,
+        change: Box<Change>,
+    },
+    UnitDone {
+        unit: UnitId,
+    },
+    UnitFailed {
+        setback: Setback,
+    },
+    UnitUndone {
+        unit: UnitId,
+    },
+    /// The migration was rolled back, or its backups were removed.
+    Closed,
 }
 
 pub trait Journal {
@@ -48,9 +42,36 @@ pub trait Journal {
     fn append(&self, record: Record) -> io::Result<()>;
 }
 
+/// A migration that is not over, and how far its latest run got.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Open {
+    pub migration: Migration,
+    pub checkpoint: Option<Checkpoint>,
+}
+
+impl Open {
+    /// `None` if the records say that it is over.
+    pub fn of(migration: Migration, records: &[Record]) -> Option<Self> {
+        let checkpoint = records.iter().rev().find_map(|record| match record {
+            Record::Checkpoint { checkpoint } => Some(checkpoint.clone()),
+            _ => None,
+        });
+        (records.last() != Some(&Record::Closed)).then_some(Self { migration, checkpoint })
+    }
+}
+
+/// All the journals on the operator's machine.
+pub trait Journals {
+    /// The cluster's newest migration, unless that is over. With no UID, the cluster is told by its address.
+    fn latest(&self, cluster: &ClusterRef) -> Result<Option<Open>, Failure>;
+
+    /// Starts the migration's journal, or goes on with it.
+    fn open(&self, migration: &Migration) -> Result<Box<dyn Journal + '_>, Failure>;
+}
+
 /// For runs that need no record of their own, and for tests.
 #[derive(Default)]
-pub struct MemoryJournal(pub std::cell::RefCell<Vec<Record>>);
+pub struct MemoryJournal(pub RefCell<Vec<Record>>);
 
 impl Journal for MemoryJournal {
     fn append(&self, record: Record) -> io::Result<()> {

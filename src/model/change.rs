@@ -27,28 +27,53 @@ pub enum Change {
         before: Vec<String>,
         after: Vec<String>,
     },
+    /// Deletes a workload's pods. A rolling update would stall at the first new one that fails.
+    RestartPods {
+        workload: ObjectRef,
+    },
     EditConfigMap {
         object: ObjectRef,
         key: String,
         rewrite: Rewrite,
     },
-    /// Takes back the `EditConfigMap` with the same fields.
+    /// Goes from `rewrite.after` back to `rewrite.before`.
     RestoreConfigMap {
         object: ObjectRef,
         key: String,
         rewrite: Rewrite,
     },
-    /// Backs a host file up, then replaces it.
+    /// Backs a host file up, arms the host's revert timer, and replaces the file.
     EditFile {
         host: HostRef,
         path: String,
+        component: Component,
         rewrite: Rewrite,
     },
-    /// Puts back the bytes that the `EditFile` with the same fields replaced.
+    /// Stops the timer, unless it has fired or a file is no longer as edited.
+    Confirm {
+        host: HostRef,
+        paths: Vec<String>,
+    },
+    /// Puts back the bytes that an `EditFile` replaced: from `rewrite.after` to `rewrite.before`. The timer is armed
+    /// too, so that the host finishes the job if the run cannot.
     RestoreFile {
         host: HostRef,
         path: String,
         rewrite: Rewrite,
+        /// Even over someone else's change, of which the host keeps a copy.
+        overwrite: bool,
+    },
+    /// Takes a `RestoreFile` back.
+    RedoFile {
+        host: HostRef,
+        path: String,
+    },
+    /// Stops the timer after a `RestoreFile` or a `RedoFile`.
+    Disarm {
+        host: HostRef,
+    },
+    RemoveBackups {
+        host: HostRef,
     },
     /// Stands for an `EditFile` of a file that could not be read. It can be shown, but not run.
     EditUnseenFile {
@@ -71,6 +96,19 @@ pub enum Change {
     SetLabels {
         node: String,
         labels: BTreeMap<String, Option<String>>,
+        /// Those of them that the Node has now, where the plan can know that.
+        before: BTreeMap<String, String>,
+    },
+    /// Sets an annotation, or removes it if there is no value.
+    Annotate {
+        object: ObjectRef,
+        key: String,
+        before: Option<String>,
+        value: Option<String>,
+    },
+    RemoveFinalizer {
+        object: ObjectRef,
+        name: String,
     },
     /// Records on the Node that this CCM initialised it.
     MarkProven {
@@ -94,7 +132,18 @@ impl fmt::Display for Change {
             }
             Self::EditConfigMap { object, .. } => write!(f, "edit {object}"),
             Self::RestoreConfigMap { object, .. } => write!(f, "restore {object}"),
-            Self::EditFile { path, .. } => write!(f, "back up and edit {path}"),
+            Self::RestartPods { workload } => write!(f, "restart the pods of {workload}"),
+            Self::EditFile { path, .. } => write!(f, "back up and edit {path}, with a timer to revert it"),
+            Self::Confirm { .. } => f.write_str("confirm the edit, which stops the timer"),
+            Self::RedoFile { path, .. } => write!(f, "edit {path} again"),
+            Self::Disarm { .. } => f.write_str("stop the host's timer"),
+            Self::RemoveBackups { .. } => write!(f, "remove {}", super::Host::BACKUP_FOLDER),
+            Self::Annotate { key, value: Some(_), .. } => write!(f, "set the annotation {key}"),
+            Self::Annotate { key, .. } => write!(f, "remove the annotation {key}"),
+            Self::RemoveFinalizer { name, .. } => write!(f, "remove the finalizer {name}"),
+            Self::RestoreFile { path, overwrite: true, .. } => {
+                write!(f, "restore {path} from its backup, over someone else's change, and keep a copy of that")
+            }
             Self::RestoreFile { path, .. } => write!(f, "restore {path} from its backup"),
             Self::EditUnseenFile { likely_path, component, .. } => {
                 write!(f, "edit the flags of {component}, likely in {likely_path} (not seen)")
@@ -113,9 +162,21 @@ impl fmt::Display for Change {
 /// and only if that masks to `before`: so the diff that was shown is the one that is made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rewrite {
+    pub kind: TextKind,
+    /// None in a rollback, which goes by the backup.
     pub edits: Vec<TextEdit>,
     pub before: String,
     pub after: String,
+}
+
+/// Decides how a text is masked.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TextKind {
+    Manifest,
+    KubeadmConfig,
+    EnvironmentFile,
+    Unit,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

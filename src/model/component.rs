@@ -2,6 +2,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::StepName;
+
 /// A program that may run an in-tree cloud provider.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Component {
@@ -69,6 +71,15 @@ impl Controller {
             Self::Service => "service-lb-controller",
             Self::Route => "node-route-controller",
             Self::CloudNodeLifecycle => "cloud-node-lifecycle-controller",
+        }
+    }
+
+    /// The step in which the CCM gains it.
+    pub fn gained_in(self) -> StepName {
+        match self {
+            Self::CloudNode => StepName::StartCcm,
+            Self::Service | Self::Route => StepName::Handover,
+            Self::CloudNodeLifecycle => StepName::Lifecycle,
         }
     }
 

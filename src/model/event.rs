@@ -13,6 +13,10 @@ pub struct UnitId {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "event", rename_all = "camelCase")]
 pub enum Event {
+    /// Something about the run as a whole, such as a wait for the lock.
+    Notice {
+        message: String,
+    },
     StepStarted {
         step: StepName,
         number: usize,
@@ -68,4 +72,20 @@ pub struct Stop {
     pub failed: Vec<Setback>,
     pub undone: Vec<UnitId>,
     pub undo_failed: Vec<Setback>,
+    /// It ended with no unit failing.
+    pub pause: Option<Pause>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "reason", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Pause {
+    Interrupted { before: UnitId },
+    WindowClosing { before: UnitId, seconds_needed: u64, seconds_left: u64 },
+    LockLost { cause: String },
+}
+
+impl From<Pause> for Stop {
+    fn from(pause: Pause) -> Self {
+        Self { pause: Some(pause), ..Self::default() }
+    }
 }

@@ -1,8 +1,9 @@
-/// The exit codes. They are a public contract; 2 (usage) is clap's.
+/// The exit codes. They are a public contract.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Done = 0,
     Error = 1,
+    Usage = 2,
     Blocked = 3,
     Unknown = 4,
     Stopped = 5,
@@ -14,12 +15,16 @@ pub enum Exit {
 pub struct Failure {
     pub exit: Exit,
     pub message: String,
+    /// One line each, below the message.
+    pub details: Vec<String>,
     pub hints: Vec<String>,
+    /// The API server did not answer, which may pass.
+    pub is_outage: bool,
 }
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { exit: Exit::Error, message: message.into(), hints: Vec::new() }
+        Self { exit: Exit::Error, message: message.into(), details: Vec::new(), hints: Vec::new(), is_outage: false }
     }
 
     pub fn exit(self, exit: Exit) -> Self {

@@ -20,6 +20,7 @@ pub enum Gate {
     },
     /// No process of the CCM has one of these controllers. A deleted pod object is no proof of that.
     CcmReleased {
+        workload: ObjectRef,
         cloud: String,
         hosts: Vec<HostRef>,
         controllers: Vec<Controller>,
@@ -76,6 +77,10 @@ pub enum Gate {
     LoadBalancersEnsured {
         services: Vec<LoadBalancer>,
     },
+    /// Each still has this address.
+    LoadBalancersKept {
+        services: Vec<LoadBalancer>,
+    },
     /// No route has failed since the unit began, and these Nodes' networks are available.
     RoutesHealthy {
         nodes: Vec<String>,
@@ -90,6 +95,9 @@ pub enum Gate {
         nodes: Vec<NodeUid>,
     },
     AuditClean,
+    ApiAnswers,
+    /// `--check-cmd`. It is in no plan: the executor adds it to every other gate.
+    OperatorCheck,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -119,7 +127,22 @@ impl Gate {
             Self::CcmRunning { .. } | Self::StaticPodRunning { .. } | Self::ComponentReady { .. } => 300,
             // The service controller ensures one balancer at a time.
             Self::LoadBalancersEnsured { services } => 120 + 15 * services.len() as u64,
+            Self::ApiAnswers => 300,
+            Self::OperatorCheck => 60,
             _ => 120,
+        })
+    }
+
+    /// How long it takes when all goes well, rounded up from what it takes in the lab.
+    pub fn typical(&self) -> Duration {
+        Duration::from_secs(match self {
+            Self::StaticPodRunning { component: Component::ApiServer, .. } | Self::ApiAnswers => 60,
+            Self::StaticPodRunning { .. } => 40,
+            Self::LeaseRenewing { .. } | Self::RoutesHealthy { .. } => 25,
+            Self::CcmRunning { .. } | Self::KubeletRunning { .. } => 15,
+            Self::CcmReleased { .. } | Self::AuditClean => 10,
+            Self::LoadBalancersEnsured { services } => 5 + 3 * services.len() as u64,
+            _ => 2,
         })
     }
 }
@@ -143,7 +166,7 @@ impl fmt::Display for Gate {
                 write!(f, "{component} runs with these flags in a ready container, and no other one is left")
             }
             Self::NoInTreeControllerManager { .. } => {
-                f.write_str("no in-tree kube-controller-manager is left, running or on disk")
+                f.write_str("no in-tree kube-controller-manager is left: running, on disk or on a timer")
             }
             Self::KubeletConfigured { .. } => {
                 f.write_str("the files on disk give these flags, and keep the Node's name")
@@ -168,6 +191,9 @@ impl fmt::Display for Gate {
             }
             Self::NodesExist { .. } => f.write_str("every Node is still there, with its UID"),
             Self::AuditClean => f.write_str("a fresh audit is clean"),
+            Self::LoadBalancersKept { .. } => f.write_str("every load balancer has its address"),
+            Self::ApiAnswers => f.write_str("the API server answers"),
+            Self::OperatorCheck => f.write_str("your --check-cmd succeeds"),
         }
     }
 }

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Fact;
+use super::{Component, Fact, TextKind};
 
 /// A machine to log in to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -44,11 +44,51 @@ pub struct Host {
     pub kubelet_identity: Fact<String>,
     /// Bytes that root can still write, at each file and at the backup folder. Read-only counts as none.
     pub free_space: BTreeMap<String, u64>,
+    /// The files that ccmctl has edited here, in the order of the edits.
+    #[serde(default)]
+    pub backups: Vec<Backup>,
 }
 
 impl Host {
     /// Never the static pod folder, where the kubelet would load a backup.
     pub const BACKUP_FOLDER: &str = "/var/lib/ccmctl";
+    /// Holds the revert timer that outlasts a reboot, while an edit is unconfirmed.
+    pub const UNIT_FOLDER: &str = "/etc/systemd/system";
+}
+
+/// A file that ccmctl edited, as its host remembers it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Backup {
+    pub migration: String,
+    pub path: String,
+    pub component: Component,
+    pub kind: TextKind,
+    /// The host's timer will put the original back, unless a run confirms what the file holds.
+    pub armed: bool,
+    /// The timer has done so.
+    pub reverted: bool,
+    pub holds: Content,
+    /// Masked, like `current`.
+    pub original: String,
+    pub current: String,
+    /// The cloud config that the original names, if that is no longer on the host.
+    pub missing_config: Option<String>,
+}
+
+/// Told from the real bytes: masked texts can be the same where a secret is not.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Content {
+    Original,
+    Edited,
+    Foreign,
+}
+
+impl Backup {
+    pub fn is_in_effect(&self) -> bool {
+        self.armed || self.holds == Content::Edited
+    }
 }
 
 /// A running program on a host.

@@ -1,14 +1,31 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
-use super::{Change, ClusterRef, Difference, Finding, Format, Gate, ObjectRef, Unknown, Waiver};
+use super::{Change, ClusterRef, Difference, Failure, Finding, Format, Gate, ObjectRef, UnitId, Unknown, Waiver};
 
 /// What is left to do. The dry run prints this value, and the real run executes it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Plan {
+    /// A digest of the cluster's UID, the waivers and the steps. They hold no secret.
+    pub id: String,
+    /// The ID of the saved plan of which this is what remains.
+    pub part_of: Option<String>,
+    pub purpose: Purpose,
     pub cluster: ClusterRef,
+    /// `--until`, or for a rollback `--to`.
+    pub limit: Option<StepName>,
+    /// `--image`.
+    pub image: Option<String>,
+    /// Every image that the run makes a node pull.
+    pub images: Vec<String>,
+    /// The in-tree config that it was made from, masked.
+    pub cloud_config: Option<String>,
+    /// For the operator, about the run as a whole.
+    pub notes: Vec<String>,
     /// The files that could not be seen. Only a plan without any can be run.
     pub unseen: Vec<Unknown>,
     pub waivers: Vec<Waiver>,
@@ -22,7 +39,63 @@ impl Format for Plan {
     const VERSION: u64 = 1;
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Purpose {
+    #[default]
+    Migrate,
+    Rollback,
+    Cleanup,
+}
+
+impl Purpose {
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::Migrate => "migrate",
+            Self::Rollback => "rollback",
+            Self::Cleanup => "cleanup",
+        }
+    }
+}
+
+/// Of the document and not of the type, so that a plan keeps its ID in a release that has more fields.
+fn id_of(plan: &Value) -> String {
+    let mut content = json!([plan["cluster"]["uid"], plan["waivers"], plan["steps"]]);
+    content.sort_all_objects();
+    Sha256::digest(content.to_string()).iter().take(6).map(|byte| format!("{byte:02x}")).collect()
+}
+
 impl Plan {
+    pub fn with_id(self) -> Self {
+        Self { id: id_of(&json!(self)), ..self }
+    }
+
+    /// Opens a saved plan, if it is still the one that its ID stands for.
+    pub fn open_saved(document: Value, name: &str) -> Result<Self, Failure> {
+        let id = id_of(&document);
+        let plan = Self::open(document, name)?;
+        let problem = match plan.purpose {
+            Purpose::Migrate if plan.id == id => return Ok(plan),
+            Purpose::Migrate => "was changed after it was saved: its ID no longer fits",
+            _ => "is not the plan of a migration",
+        };
+        Err(Failure::new(format!("{name} {problem}")).hint("save one with `ccmctl migrate --dry-run --save-plan FILE`"))
+    }
+
+    /// The ID that a change board knows it by.
+    pub fn approved_id(&self) -> &str {
+        self.part_of.as_ref().unwrap_or(&self.id)
+    }
+
+    pub fn is_exact(&self) -> bool {
+        !self.units().flat_map(Unit::changes).any(|change| matches!(change, Change::EditUnseenFile { .. }))
+    }
+
+    /// Whether there is nothing to resume or roll back once it has run.
+    pub fn ends_migration(&self) -> bool {
+        self.purpose != Purpose::Migrate && self.limit.is_none()
+    }
+
     pub fn units(&self) -> impl Iterator<Item = &Unit> {
         self.steps.iter().flat_map(|step| &step.units)
     }
@@ -49,6 +122,16 @@ impl StepName {
     pub fn is_in_handover(self) -> bool {
         matches!(self, Self::ControllerManager | Self::Handover)
     }
+
+    /// Its Nodes do not depend on each other, so the cluster is as safe between two waves as after the last.
+    pub fn may_be_left_half_done(self) -> bool {
+        matches!(self, Self::ProveNodes | Self::Kubelets)
+    }
+
+    /// Whether `rollback --to` undoes it.
+    pub fn is_after(self, kept: Option<Self>) -> bool {
+        kept.is_none_or(|kept| self > kept)
+    }
 }
 
 impl fmt::Display for StepName {
@@ -70,6 +153,14 @@ impl Step {
     /// A step with no unit is no step.
     pub fn of(name: StepName, summary: impl Into<String>, units: Vec<Unit>) -> Option<Self> {
         (!units.is_empty()).then(|| Self { name, summary: summary.into(), units, notes: Vec::new() })
+    }
+
+    pub fn id_of(&self, unit: Option<&Unit>) -> UnitId {
+        UnitId { step: self.name, target: unit.map(|unit| unit.target.clone()).unwrap_or_default() }
+    }
+
+    pub fn gates(&self) -> impl Iterator<Item = &Gate> {
+        self.units.iter().flat_map(Unit::gates)
     }
 }
 

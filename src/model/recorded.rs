@@ -57,6 +57,7 @@ impl Snapshot {
             owner: None,
             managed: false,
             ready_pods: 1,
+            unproven_since: None,
         });
         self.ccms.edit().last_mut().unwrap()
     }

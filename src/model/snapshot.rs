@@ -3,10 +3,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Component, Fact, Format, Host, HostRef, Minor, Node, NodeIdentity, ObjectRef, Waiver};
+use super::{Component, Fact, Format, Host, HostRef, Kind, Minor, Node, ObjectRef, Waiver, is_managed};
 
 /// The rule whose waiver also lets a Node go.
 pub const NODE_NOT_READY: &str = "node-not-ready";
+/// On a CCM's workload from just before a change until its gates have passed. It holds the `--controllers` of before,
+/// or [`NEW_CCM`].
+pub const UNPROVEN: &str = "ccmctl/unproven-since";
+pub const NEW_CCM: &str = "its creation";
 
 /// Everything that the audit and the planner know of a cluster. It holds no secret.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -104,11 +108,30 @@ impl Snapshot {
         of_pods.chain(self.persistent_volumes.value().into_iter().flat_map(|volumes| &volumes.in_tree))
     }
 
-    pub fn baseline(&self) -> Baseline {
-        Baseline {
-            nodes: self.nodes.items().iter().map(Node::identity).collect(),
-            load_balancers: self.load_balancers.items().to_vec(),
+    /// Without what no rollback and no `verify` looks at.
+    pub fn baseline(&self) -> Self {
+        let mut baseline = Self {
+            cluster: self.cluster.clone(),
+            version: self.version.clone(),
+            nodes: self.nodes.clone(),
+            ccms: self.ccms.clone(),
+            load_balancers: self.load_balancers.clone(),
+            kubeadm_config: self.kubeadm_config.clone(),
+            existing_objects: self.existing_objects.clone(),
+            ..Self::default()
+        };
+        if let Fact::Known { value: pods, origin } = &self.pods {
+            baseline.pods = Fact::known(Pods { control_plane: pods.control_plane.clone(), ..Pods::default() }, origin);
         }
+        baseline
+    }
+
+    /// The objects with the CCM's names that ccmctl has created since then.
+    pub fn created_since<'a>(&'a self, baseline: &'a Self) -> impl Iterator<Item = ObjectRef> {
+        let name = |object: &Value| Some(ObjectRef::of(Kind::of(object)?, object));
+        let old: Vec<_> = baseline.existing_objects.items().iter().filter_map(name).collect();
+        let ours = self.existing_objects.items().iter().filter(|object| is_managed(object)).filter_map(name);
+        ours.filter(move |object| !old.contains(object))
     }
 }
 
@@ -244,6 +267,9 @@ pub struct Ccm {
     /// ccmctl created it.
     pub managed: bool,
     pub ready_pods: u64,
+    /// The value of [`UNPROVEN`].
+    #[serde(default)]
+    pub unproven_since: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -257,6 +283,8 @@ pub struct LoadBalancer {
     pub local_traffic: bool,
     /// Those that a cloud provider reads, masked.
     pub annotations: BTreeMap<String, String>,
+    #[serde(default)]
+    pub finalizers: Vec<String>,
     /// The error of the last attempt to ensure it, if that attempt failed.
     pub sync_error: Option<String>,
 }
@@ -265,12 +293,4 @@ impl LoadBalancer {
     pub fn is_healthy(&self) -> bool {
         !self.ingress.is_empty() && self.sync_error.is_none()
     }
-}
-
-/// The cluster as it was before the first change.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Baseline {
-    pub nodes: Vec<NodeIdentity>,
-    pub load_balancers: Vec<LoadBalancer>,
 }

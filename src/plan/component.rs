@@ -3,13 +3,16 @@
 use super::Planner;
 use crate::flags::{self, Flags, Instance};
 use crate::installer::kubeadm;
-use crate::model::{Change, Component, ControlPlanePod, Failure, Gate, Place, Stage, TextEdit, Unit};
+use crate::model::{Change, Component, ControlPlanePod, Failure, Gate, Pace, Place, Snapshot, Stage, TextEdit, Unit};
 
 /// The changes to a host's files, and the arguments that the component has afterwards.
 pub struct FileChanges {
     pub changes: Vec<Change>,
     pub undo: Vec<Change>,
     pub args: Vec<String>,
+    /// The last stage, forwards and back. There is none without a change.
+    pub confirm: Option<Stage>,
+    pub disarm: Option<Stage>,
 }
 
 pub fn file_changes(planner: &Planner, instance: &Instance) -> Result<FileChanges, Failure> {
@@ -26,16 +29,43 @@ pub fn file_changes(planner: &Planner, instance: &Instance) -> Result<FileChange
                 after: after.into(),
             }]
         };
-        return Ok(FileChanges { changes: unseen(instance.args, &args), undo: unseen(&args, instance.args), args });
+        return Ok(FileChanges {
+            changes: unseen(instance.args, &args),
+            undo: unseen(&args, instance.args),
+            args,
+            confirm: None,
+            disarm: None,
+        });
     };
     let edit =
         edit.map_err(|error| Failure::new(format!("cannot edit the flags of {}: {error}", instance.subject())))?;
     let files = edit.files.iter().cloned();
+    let paths: Vec<_> = edit.files.iter().map(|(path, _)| path.clone()).collect();
+    let closing = |change| (!edit.files.is_empty()).then(|| Stage::new([change], []));
     Ok(FileChanges {
-        changes: files.clone().map(|(path, rewrite)| Change::EditFile { host: host.clone(), path, rewrite }).collect(),
-        undo: files.rev().map(|(path, rewrite)| Change::RestoreFile { host: host.clone(), path, rewrite }).collect(),
+        changes: files
+            .clone()
+            .map(|(path, rewrite)| Change::EditFile { host: host.clone(), path, component, rewrite })
+            .collect(),
+        undo: files
+            .rev()
+            .map(|(path, rewrite)| Change::RestoreFile { host: host.clone(), path, rewrite, overwrite: false })
+            .collect(),
+        confirm: closing(Change::Confirm { host: host.clone(), paths }),
+        disarm: closing(Change::Disarm { host }),
         args: edit.args,
     })
+}
+
+pub fn others_ready(snapshot: &Snapshot, component: Component, node: &str) -> Option<Gate> {
+    let others = snapshot.control_plane(component).map(|other| other.node.clone()).filter(|other| other != node);
+    let nodes: Vec<_> = others.collect();
+    (!nodes.is_empty()).then_some(Gate::ComponentReady { component, nodes })
+}
+
+pub fn leader_last(snapshot: &Snapshot, node: &str, args: &[String]) -> Pace {
+    let hostname = snapshot.host(node).map_or(node, |host| &host.machine.hostname).into();
+    Pace::LeaderLast { lease: Flags::of(args).lease(Component::ControllerManager.program()), hostname }
 }
 
 /// One unit for each static pod that has flags to change.
@@ -49,26 +79,25 @@ pub fn static_pod_units<'a>(
         if !instance.is_pending() {
             continue;
         }
-        let FileChanges { changes, undo, args } = file_changes(planner, &instance)?;
+        let FileChanges { changes, undo, args, confirm, disarm } = file_changes(planner, &instance)?;
         let running = |args| Gate::StaticPodRunning { host: planner.host(&pod.node), component, args };
-        let others: Vec<_> = planner
-            .snapshot
-            .control_plane(component)
-            .map(|other| other.node.clone())
-            .filter(|node| *node != pod.node)
-            .collect();
         let unit = Unit {
             target: pod.subject(),
-            preconditions: (!others.is_empty())
-                .then_some(Gate::ComponentReady { component, nodes: others })
+            preconditions: others_ready(planner.snapshot, component, &pod.node).into_iter().collect(),
+            stages: [Stage::new(changes, [running(args)])].into_iter().chain(confirm).collect(),
+            undo: (!undo.is_empty())
+                .then(|| Stage::new(undo, [running(pod.args.clone())]))
                 .into_iter()
+                .chain(disarm)
                 .collect(),
-            stages: vec![Stage::new(changes, [running(args)])],
-            undo: (!undo.is_empty()).then(|| Stage::new(undo, [running(pod.args.clone())])).into_iter().collect(),
             ..Unit::default()
         };
         units.push((pod, unit));
     }
+    // An edit that an earlier run left unconfirmed has a timer running.
+    let is_armed =
+        |node: &str| planner.snapshot.host(node).is_some_and(|host| host.backups.iter().any(|backup| backup.armed));
+    units.sort_by_key(|(pod, _)| !is_armed(&pod.node));
     Ok(units)
 }
 

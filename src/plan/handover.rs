@@ -10,15 +10,14 @@ pub fn step(planner: &mut Planner) -> Planned {
         let routed = planner.nodes.iter().filter(|node| !node.network_unavailable);
         gain.stage.gates.push(Gate::RoutesHealthy { nodes: routed.map(|node| node.name.clone()).collect() });
     }
+    let summary = format!("The CCM gains {}", Controller::list(gain.controllers.clone()));
     let unit = Unit {
-        target: planner.design.workload().to_string(),
         preconditions: vec![no_in_tree_controller_manager(planner)],
-        stages: vec![gain.stage],
-        undo: vec![gain.undo],
+
         irreversible: vec!["whatever the CCM changes in the cloud: it ensures every load balancer at once".into()],
-        ..Unit::default()
+        ..gain.into_unit(&planner.design.workload())
     };
-    Ok(Step::of(StepName::Handover, format!("The CCM gains {}", Controller::list(gain.controllers)), vec![unit]))
+    Ok(Step::of(StepName::Handover, summary, vec![unit]))
 }
 
 /// One forgotten standby could win the election months later.

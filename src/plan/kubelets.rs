@@ -21,7 +21,7 @@ pub fn step(planner: &mut Planner) -> Planned {
 fn unit(planner: &Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> Result<Unit, Failure> {
     let host = || planner.snapshot.host_ref(node);
     let name = || node.name.clone();
-    let FileChanges { changes, undo, args } = file_changes(planner, kubelet)?;
+    let FileChanges { changes, undo, args, confirm, disarm } = file_changes(planner, kubelet)?;
     let planned = provider::final_identity(Some(planner.switchover), node);
     let as_planned = |old_addresses| Gate::NodeAsPlanned {
         planned: planned.clone(),
@@ -57,6 +57,8 @@ fn unit(planner: &Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> 
         ));
         undo.push(Stage::new([Change::Untaint { node: name() }], []));
     }
+    stages.extend(confirm);
+    undo.extend(disarm);
     Ok(Unit {
         target: kubelet.subject(),
         pace: if planner.snapshot.is_control_plane(node) { Pace::Alone } else { Pace::Waves },

@@ -13,12 +13,10 @@ pub fn step(planner: &mut Planner) -> Planned {
         free_to_go: planner.free_to_go.clone(),
     };
     let unit = Unit {
-        target: planner.design.workload().to_string(),
         preconditions: vec![no_in_tree_controller_manager(planner), proven],
-        stages: vec![gain.stage],
-        undo: vec![gain.undo],
+
         irreversible: vec!["the deletion of a Node that is not Ready and that the CCM cannot find in the cloud".into()],
-        ..Unit::default()
+        ..gain.into_unit(&planner.design.workload())
     };
     Ok(Step::of(StepName::Lifecycle, "The CCM gains cloud-node-lifecycle, which can delete Nodes", vec![unit]))
 }

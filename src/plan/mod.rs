@@ -1,6 +1,8 @@
 //! From a snapshot to what is left to do. One step a file.
 
 mod apiserver;
+mod ccm;
+pub mod cleanup;
 mod component;
 mod controller_manager;
 mod finish;
@@ -11,16 +13,19 @@ mod permissions;
 mod planner;
 mod prepare;
 mod prove_nodes;
+pub mod rollback;
+mod staleness;
 mod start_ccm;
 pub mod taint;
 #[cfg(test)]
 mod tests;
 
 pub use permissions::permissions;
+pub use staleness::departures;
 
 use self::planner::Planner;
 use crate::audit::{Audit, Options};
-use crate::model::{Failure, Plan, Severity, Snapshot, Step};
+use crate::model::{Failure, Plan, Purpose, Severity, Snapshot, Step, StepName};
 use crate::provider::{self, Design};
 
 type Planned = Result<Option<Step>, Failure>;
@@ -39,18 +44,17 @@ const STEPS: [fn(&mut Planner) -> Planned; 8] = [
 ];
 
 /// Plans for a snapshot whose audit has no blocker. The same snapshot always gives the same plan.
-pub fn plan(snapshot: &Snapshot, options: &Options, audit: &Audit) -> Result<Plan, Failure> {
-    let noteworthy = audit.findings.iter().filter(|finding| finding.waived || finding.severity == Severity::Warning);
+/// `until` includes the step it names, and the handover if that is `controller-manager`.
+pub fn plan(snapshot: &Snapshot, options: &Options, audit: &Audit, until: Option<StepName>) -> Result<Plan, Failure> {
     let mut plan = Plan {
-        cluster: snapshot.cluster.clone(),
-        unseen: audit.unknown.clone(),
-        waivers: options.waivers.clone(),
-        findings: noteworthy.cloned().collect(),
-        steps: Vec::new(),
+        limit: until.map(|step| if step.is_in_handover() { StepName::Handover } else { step }),
+        image: options.design.image.clone(),
+        cloud_config: snapshot.cloud_config.value().cloned(),
+        ..without_steps(Purpose::Migrate, snapshot, options, audit)
     };
     let provider = provider::cloud_of(snapshot).and_then(|cloud| provider::named(&cloud));
     let Some((provider, switchover)) = provider.and_then(|provider| Some((provider, provider.switchover()?))) else {
-        return Ok(plan);
+        return Ok(plan.with_id());
     };
 
     let mut planner = Planner::new(Design::new(provider, snapshot, &options.design)?, switchover, &options.waivers);
@@ -60,5 +64,21 @@ pub fn plan(snapshot: &Snapshot, options: &Options, audit: &Audit) -> Result<Pla
     if !plan.steps.is_empty() {
         plan.steps.push(finish::step(&planner));
     }
-    Ok(plan)
+    plan.steps.retain(|step| plan.limit.is_none_or(|last| step.name <= last));
+    if snapshot.ccm().is_none() && plan.steps.iter().any(|step| step.name == StepName::StartCcm) {
+        plan.images.push(planner.design.image()?);
+    }
+    Ok(plan.with_id())
+}
+
+fn without_steps(purpose: Purpose, snapshot: &Snapshot, options: &Options, audit: &Audit) -> Plan {
+    let noteworthy = audit.findings.iter().filter(|finding| finding.waived || finding.severity == Severity::Warning);
+    Plan {
+        purpose,
+        cluster: snapshot.cluster.clone(),
+        unseen: audit.unknown.clone(),
+        waivers: options.waivers.clone(),
+        findings: noteworthy.cloned().collect(),
+        ..Plan::default()
+    }
 }

@@ -4,17 +4,23 @@ use crate::model::{Change, Gate, Kind, ObjectRef, Permission, Plan, SYSTEM_NAMES
 
 /// What running a plan, and undoing it, asks of the operator's account beyond what an audit reads.
 pub fn permissions(plan: &Plan) -> BTreeSet<Permission> {
-    let on = |verbs: &[&str], object: &ObjectRef| {
+    let on = |verbs: &[&str], object: &ObjectRef| -> Vec<_> {
         verbs.iter().map(|verb| Permission::on(verb, object.kind, object.namespace.as_deref())).collect()
     };
     let of_change = |change: &Change| -> Vec<_> {
         match change {
             Change::PutObject { manifest, .. } => on(&["get", "create", "patch"], &manifest.object),
             Change::DeleteObject { object } => on(&["get", "delete"], object),
-            Change::EditArgs { workload: object, .. } | Change::EditConfigMap { object, .. } => {
-                on(&["get", "patch"], object)
-            }
-            Change::Taint { node } | Change::Untaint { node } => on(&["get", "patch"], &Kind::Node.named(node)),
+            Change::EditArgs { workload: object, .. }
+            | Change::EditConfigMap { object, .. }
+            | Change::RestoreConfigMap { object, .. }
+            | Change::Annotate { object, .. }
+            | Change::RemoveFinalizer { object, .. } => on(&["get", "patch"], object),
+            Change::RestartPods { workload } => on(&["delete"], &ObjectRef { kind: Kind::Pod, ..workload.clone() }),
+            Change::Taint { node }
+            | Change::Untaint { node }
+            | Change::UnmarkProven { node }
+            | Change::SetLabels { node, .. } => on(&["get", "patch"], &Kind::Node.named(node)),
             _ => Vec::new(),
         }
     };
@@ -31,5 +37,8 @@ pub fn permissions(plan: &Plan) -> BTreeSet<Permission> {
     };
     let stages = plan.units().flat_map(|unit| unit.stages.iter().chain(&unit.undo));
     let changes = stages.flat_map(|stage| &stage.changes).flat_map(of_change);
-    changes.chain(plan.units().flat_map(|unit| unit.gates()).flat_map(of_gate)).collect()
+    // The cluster lock, and the copy of the baseline.
+    let own = [Kind::Lease, Kind::ConfigMap]
+        .map(|kind| on(&["get", "list", "create", "patch", "delete"], &kind.in_system("")));
+    changes.chain(plan.units().flat_map(|unit| unit.gates()).flat_map(of_gate)).chain(own.concat()).collect()
 }

@@ -1,7 +1,10 @@
 use std::collections::BTreeSet;
 
+use super::ccm::{ccm_released, mark_unproven, settle, without};
 use crate::flags::{self, CCM_LOCK, CONTROLLERS, Flags};
-use crate::model::{Address, Change, Controller, FlagEdit, Gate, HostRef, Node, Snapshot, Stage, StepName, Waiver};
+use crate::model::{
+    Address, Change, Controller, FlagEdit, Gate, HostRef, Node, ObjectRef, Snapshot, Stage, StepName, Unit, Waiver,
+};
 use crate::provider::{self, Design, Switchover};
 
 /// What the steps share, and the two things that one step leaves changed for the next.
@@ -21,6 +24,19 @@ pub struct Gain {
     pub controllers: BTreeSet<Controller>,
     pub stage: Stage,
     pub undo: Stage,
+    /// Follows either.
+    pub settle: Stage,
+}
+
+impl Gain {
+    pub fn into_unit(self, workload: &ObjectRef) -> Unit {
+        Unit {
+            target: workload.to_string(),
+            stages: vec![self.stage, self.settle.clone()],
+            undo: vec![self.undo, self.settle],
+            ..Unit::default()
+        }
+    }
 }
 
 impl<'a> Planner<'a> {
@@ -75,17 +91,6 @@ impl<'a> Planner<'a> {
         ]
     }
 
-    pub fn ccm_released(&self, controllers: &BTreeSet<Controller>) -> Gate {
-        // ccmctl's own CCM runs on the control plane. Another's could be anywhere.
-        let is_anywhere = self.snapshot.ccm().is_some_and(|ccm| !ccm.managed);
-        let nodes = self.nodes.iter().filter(|node| is_anywhere || self.snapshot.is_control_plane(node));
-        Gate::CcmReleased {
-            cloud: self.design.provider.name().into(),
-            hosts: nodes.map(|node| self.snapshot.host_ref(node)).collect(),
-            controllers: controllers.iter().copied().collect(),
-        }
-    }
-
     /// Gives the CCM those of `wanted` that it lacks and that the cluster needs. Other entries of its
     /// `--controllers` are kept.
     pub fn gain(&mut self, wanted: &[Controller]) -> Option<Gain> {
@@ -96,16 +101,9 @@ impl<'a> Planner<'a> {
         if controllers.is_empty() {
             return None;
         }
-        let is_gained = |item: &str| {
-            controllers.iter().any(|gained| [gained.name(), gained.long_name()].contains(&item.trim_start_matches('-')))
-        };
         let old = flags.list(CONTROLLERS);
-        let new: Vec<_> = old
-            .iter()
-            .copied()
-            .filter(|item| !is_gained(item))
-            .chain(controllers.iter().map(|gained| gained.name()))
-            .collect();
+        let new: Vec<_> = without(&old, &controllers).chain(controllers.iter().map(|gained| gained.name())).collect();
+        let since = old.join(",");
         let [edits, reversed] = [new, old].map(|items| vec![FlagEdit::set(CONTROLLERS, &items.join(","))]);
         let (workload, after) = (self.design.workload(), flags::edited(&before, &edits));
         let container = self.snapshot.ccm().map_or(provider::CONTAINER, |ccm| &ccm.container).to_string();
@@ -117,10 +115,13 @@ impl<'a> Planner<'a> {
             before: after.clone(),
             after: restored,
         };
-        let undo = Stage::new([undo], self.ccm_works().into_iter().take(1).chain([self.ccm_released(&controllers)]));
+        let released = ccm_released(&self.design, &self.nodes, &controllers);
+        let undo = Stage::new([undo], self.ccm_works().into_iter().take(1).chain([released]));
         self.ccm_args = after.clone();
-        let stage = Stage::new([Change::EditArgs { workload, container, edits, before, after }], self.ccm_works());
-        Some(Gain { controllers, stage, undo })
+        let (mark, settle) = (mark_unproven(&workload, &since), settle(&workload, &since));
+        let stage =
+            Stage::new([mark, Change::EditArgs { workload, container, edits, before, after }], self.ccm_works());
+        Some(Gain { controllers, stage, undo, settle })
     }
 
     /// Every start of the service controller ensures every balancer.

@@ -54,7 +54,10 @@ fn unit(planner: &Planner, node: &Node) -> Unit {
             ),
             Stage::new([Change::MarkProven { node: name(), ccm: planner.design.workload() }], []),
         ],
-        undo: vec![Stage::new(untaint.into_iter().chain([Change::SetLabels { node: name(), labels }]), [])],
+        undo: vec![Stage::new(
+            untaint.into_iter().chain([Change::SetLabels { node: name(), labels, before: Default::default() }]),
+            [],
+        )],
         side_effects,
         irreversible: node
             .provider_id

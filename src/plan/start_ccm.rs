@@ -1,31 +1,40 @@
+use super::ccm::{ccm_released, settle};
 use super::{Planned, Planner};
-use crate::model::{Change, Controller, Gate, Kind, PlannedAddresses, Stage, Step, StepName, Unit};
+use crate::model::{
+    Change, Controller, Failure, Gate, Kind, NEW_CCM, PlannedAddresses, Stage, Step, StepName, UNPROVEN, Unit,
+};
 
 pub fn step(planner: &mut Planner) -> Planned {
     let workload = planner.design.workload();
-    let (mut stage, undo) = if planner.snapshot.ccm().is_none() {
-        let manifests = planner
-            .design
-            .manifests(StepName::StartCcm)?
-            .into_iter()
-            .filter(|manifest| manifest.object.kind == Kind::DaemonSet);
-        let create = manifests.map(|manifest| Change::PutObject { manifest, before: None });
-        let gone = planner.ccm_released(&[Controller::CloudNode].into());
-        (
-            Stage::new(create, planner.ccm_works()),
-            Stage::new([Change::DeleteObject { object: workload.clone() }], [gone]),
-        )
-    } else {
-        let Some(gain) = planner.gain(&[Controller::CloudNode]) else { return Ok(None) };
-        (gain.stage, gain.undo)
+    let mut unit = match planner.snapshot.ccm() {
+        None => create(planner)?,
+        Some(_) => {
+            let Some(gain) = planner.gain(&[Controller::CloudNode]) else { return Ok(None) };
+            gain.into_unit(&workload)
+        }
     };
-    stage.gates.push(addresses_held(planner));
-    let unit = Unit { target: workload.to_string(), stages: vec![stage], undo: vec![undo], ..Unit::default() };
+    unit.stages[0].gates.push(addresses_held(planner));
     Ok(Step::of(
         StepName::StartCcm,
         "Start the CCM with cloud-node, the one controller that kube-controller-manager never runs",
         vec![unit],
     ))
+}
+
+fn create(planner: &Planner) -> Result<Unit, Failure> {
+    let workload = planner.design.workload();
+    let manifests = planner.design.manifests(StepName::StartCcm)?.into_iter();
+    let create = manifests.filter(|manifest| manifest.object.kind == Kind::DaemonSet).map(|mut manifest| {
+        manifest.content["metadata"]["annotations"][UNPROVEN] = NEW_CCM.into();
+        Change::PutObject { manifest, before: None }
+    });
+    let gone = ccm_released(&planner.design, &planner.nodes, &[Controller::CloudNode].into());
+    Ok(Unit {
+        target: workload.to_string(),
+        stages: vec![Stage::new(create, planner.ccm_works()), settle(&workload, NEW_CCM)],
+        undo: vec![Stage::new([Change::DeleteObject { object: workload }], [gone])],
+        ..Unit::default()
+    })
 }
 
 /// `cloud-node` rewrites every Node's addresses as it starts, and an in-tree kubelet repairs them within

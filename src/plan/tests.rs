@@ -10,7 +10,7 @@ fn plan_of(waivers: &[&str], edit: impl Fn(&mut Snapshot)) -> Plan {
     let options = Options { waivers: waivers.iter().map(|text| text.parse().unwrap()).collect(), ..Options::default() };
     let audit = audit(&snapshot, &options).unwrap();
     assert_eq!(audit.at_least(Severity::Blocker).next(), None);
-    plan(&snapshot, &options, &audit).unwrap()
+    plan(&snapshot, &options, &audit, None).unwrap()
 }
 
 fn step(plan: &Plan, name: StepName) -> &Step {
@@ -18,13 +18,23 @@ fn step(plan: &Plan, name: StepName) -> &Step {
 }
 
 fn changes(plan: &Plan, name: StepName) -> Vec<String> {
-    step(plan, name).units.iter().flat_map(|unit| unit.changes()).map(Change::to_string).collect()
+    step(plan, name)
+        .units
+        .iter()
+        .flat_map(|unit| unit.changes())
+        .filter(|change| !matches!(change, Change::Annotate { .. }))
+        .map(Change::to_string)
+        .collect()
 }
 
 #[test]
 fn a_plan_survives_being_saved() {
     let plan = plan_of(&[], |_| {});
-    assert_eq!(Plan::open(serde_json::to_value(plan.labelled()).unwrap(), "plan").unwrap(), plan);
+    let mut saved = serde_json::to_value(plan.labelled()).unwrap();
+    saved.sort_all_objects();
+    assert_eq!(Plan::open_saved(saved.clone(), "plan").unwrap(), plan);
+    saved["steps"][0]["units"][0]["target"] = "another".into();
+    assert!(Plan::open_saved(saved, "plan").unwrap_err().message.contains("changed after it was saved"));
 }
 
 #[test]

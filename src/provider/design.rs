@@ -177,11 +177,8 @@ impl<'a> Design<'a> {
 
     /// The controllers that the CCM has once a step is done.
     pub fn controllers_after(&self, step: StepName) -> BTreeSet<Controller> {
-        let runs = |controller: &Controller| match controller {
-            Controller::CloudNode => step >= StepName::StartCcm,
-            Controller::Service => step >= StepName::Handover,
-            Controller::Route => step >= StepName::Handover && self.manages_routes(),
-            Controller::CloudNodeLifecycle => step >= StepName::Lifecycle,
+        let runs = |controller: &Controller| {
+            step >= controller.gained_in() && (*controller != Controller::Route || self.manages_routes())
         };
         Controller::ALL.into_iter().filter(|controller| runs(controller) && !self.is_turned_off(*controller)).collect()
     }

@@ -62,6 +62,9 @@ pub trait Switchover {
     /// Whether the service controller, and not some other one, looks after this balancer.
     fn manages(&self, balancer: &LoadBalancer) -> bool;
 
+    /// How the keys start of the labels and annotations that only this cloud's CCM writes.
+    fn own_keys(&self) -> &'static [&'static str];
+
     /// What only the operator can change in the cloud's account.
     fn account_notes(&self) -> &'static [&'static str];
 }

@@ -1,7 +1,7 @@
 use similar::TextDiff;
 
 use super::page::{BOLD, CYAN, GREEN, PLAIN, Page, RED};
-use crate::model::{Change, PROVEN_BY, UNINITIALIZED_TAINT};
+use crate::model::{Change, Kind, PROVEN_BY, UNINITIALIZED_TAINT};
 use crate::syntax::yaml;
 
 /// A change as (name, text before, text after). A Node goes unnamed, so that many show as one.
@@ -40,15 +40,46 @@ fn texts(change: &Change) -> Option<(String, String, String)> {
         Change::Untaint { .. } => on_node("spec:\n  taints:\n", taint, false),
         Change::MarkProven { .. } => on_node("metadata:\n  annotations:\n", proof, true),
         Change::UnmarkProven { .. } => on_node("metadata:\n  annotations:\n", proof, false),
-        Change::DeleteObject { .. } | Change::RestartKubelet { .. } | Change::SetLabels { .. } => None,
+        Change::SetLabels { labels, before, .. } => {
+            let after = labels.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
+            Some(("the Node".into(), metadata("labels", before), metadata("labels", after)))
+        }
+        Change::Annotate { object, key, before, value } => {
+            let name = if object.kind == Kind::Node { "the Node".into() } else { object.to_string() };
+            let [before, after] =
+                [before, value].map(|value| metadata("annotations", value.iter().map(|value| (key, value))));
+            Some((name, before, after))
+        }
+        Change::RemoveFinalizer { object, name } => Some((
+            object.to_string(),
+            format!("metadata:\n  finalizers:\n  - {name}\n"),
+            "metadata:\n  finalizers:\n".into(),
+        )),
+        Change::DeleteObject { .. }
+        | Change::RestartPods { .. }
+        | Change::RestartKubelet { .. }
+        | Change::Confirm { .. }
+        | Change::RedoFile { .. }
+        | Change::Disarm { .. }
+        | Change::RemoveBackups { .. } => None,
     }
 }
 
-pub fn unified(page: &mut Page, indent: usize, change: &Change) {
-    let Some((name, before, after)) = texts(change) else { return };
+fn metadata<'a>(field: &str, entries: impl IntoIterator<Item = (&'a String, &'a String)>) -> String {
+    entries
+        .into_iter()
+        .fold(format!("metadata:\n  {field}:\n"), |text, (key, value)| format!("{text}    {key}: {value}\n"))
+}
+
+/// Empty for a change that has no text.
+pub fn plain(change: &Change) -> String {
+    let Some((name, before, after)) = texts(change) else { return String::new() };
     let old_name = if before.is_empty() { "/dev/null" } else { &name };
-    let diff = TextDiff::from_lines(&before, &after).unified_diff().header(old_name, &name).to_string();
-    for (index, line) in diff.lines().enumerate() {
+    TextDiff::from_lines(&before, &after).unified_diff().header(old_name, &name).to_string()
+}
+
+pub fn unified(page: &mut Page, indent: usize, change: &Change) {
+    for (index, line) in plain(change).lines().enumerate() {
         let style = match line.chars().next() {
             _ if index < 2 => BOLD,
             Some('+') => GREEN,

@@ -3,10 +3,12 @@
 pub mod audit;
 mod diff;
 mod findings;
+pub mod markdown;
 pub mod outcome;
 mod page;
 pub mod plan;
 pub mod progress;
+pub mod status;
 
 pub use findings::{findings, unknowns};
 pub use page::{Page, paragraph};

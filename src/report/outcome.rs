@@ -1,14 +1,22 @@
 //! How a command ended.
 
+use std::time::Duration;
+
 use super::findings;
-use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, some_of};
+use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, duration, some_of};
 use crate::audit::verify::{Check, Outcome};
-use crate::model::{Failure, Finding, Host, Plan, Setback, StepName, Stop};
+use crate::model::{Failure, Finding, Host, Pause, Plan, Purpose, Setback, StepName, Stop};
 use crate::provider::{Fate, KeyFate};
+
+const UNMANAGED: &str = "nothing may be managing load balancers. They keep carrying traffic.";
 
 pub fn failure(failure: &Failure) -> String {
     let mut page = Page::new();
     page.hanging(0, RED.bold(), "error: ", PLAIN, &failure.message);
+    failure.details.iter().take(10).for_each(|detail| page.hanging(2, DIM, "- ", PLAIN, detail));
+    if failure.details.len() > 10 {
+        page.wrapped(2, PLAIN, &format!("and {} more", failure.details.len() - 10));
+    }
     failure.hints.iter().for_each(|hint| page.hanging(0, CYAN, "hint: ", PLAIN, hint));
     page.finish()
 }
@@ -21,54 +29,96 @@ fn setback(page: &mut Page, heading: &str, setback: &Setback) {
     setback.log.iter().for_each(|line| page.labelled(2, DIM, "log", line));
 }
 
-/// `command` is the one that was run: `migrate`, `taint` or `untaint`.
-pub fn stop(stop: &Stop, command: &str) -> String {
+fn pause(pause: &Pause, command: &str) -> String {
     let mut page = Page::new();
-    let step = stop.failed.first().map(|failed| failed.unit.step).filter(|_| command == "migrate");
+    let time = |seconds: &u64| duration(Duration::from_secs(*seconds));
+    let (heading, next) = match pause {
+        Pause::Interrupted { before } => {
+            (format!("Interrupted before {}, {}.", before.step, before.target), Some(before.step))
+        }
+        Pause::WindowClosing { before, seconds_needed, seconds_left } => {
+            let (needed, left) = (time(seconds_needed), time(seconds_left));
+            let why = format!("doing and undoing it could take {needed}, and {left} of the window are left");
+            (format!("Stopped before {}, {}: {why}.", before.step, before.target), Some(before.step))
+        }
+        Pause::LockLost { cause } => (format!("Stopped at once: {cause}."), None),
+    };
+    page.gap();
+    page.wrapped(0, YELLOW.bold(), &heading);
+    if next.is_some_and(StepName::is_in_handover) {
+        page.labelled(0, YELLOW, "beware", &format!("If an earlier run stopped in the handover, {UNMANAGED}"));
+    }
+    let advice = next.map(|_| format!("`ccmctl {command}` goes on from here."));
+    page.labelled(0, CYAN, "next", advice.as_deref().unwrap_or("`ccmctl status` shows the other run. Whatever this one left unconfirmed is that run's to prove, or the host's to revert."));
+    page.finish()
+}
+
+/// `command` is the one that was run, such as `migrate`.
+pub fn stop(stop: &Stop, command: &str) -> String {
+    if let Some(paused) = &stop.pause {
+        return pause(paused, command);
+    }
+    let mut page = Page::new();
+    let step =
+        stop.failed.first().map(|failed| failed.unit.step).filter(|_| ["migrate", "rollback"].contains(&command));
     let heading = step.map_or("Stopped".into(), |step| format!("Stopped in {step}"));
     stop.failed.iter().for_each(|failed| setback(&mut page, &heading, failed));
     let undone: Vec<_> = stop.undone.iter().map(|unit| &unit.target).collect();
     if !undone.is_empty() {
         page.labelled(2, DIM, "undone", &some_of(&undone));
     } else if stop.undo_failed.is_empty() {
-        page.labelled(2, DIM, "undone", "nothing, as this unit had changed nothing");
+        page.labelled(2, DIM, "undone", "nothing, as there was nothing to go back to");
     }
     stop.undo_failed.iter().for_each(|failed| setback(&mut page, "Could not undo", failed));
     page.gap();
-    if !stop.undo_failed.is_empty() && step.is_some() {
+    let edits_hosts = matches!(step, Some(StepName::ControllerManager | StepName::Kubelets | StepName::Apiserver));
+    if !stop.undo_failed.is_empty() && edits_hosts {
+        let timer = format!(
+            "A host with an unconfirmed edit restores the old files by itself, from {}, when its timer fires.",
+            Host::BACKUP_FOLDER
+        );
+        page.labelled(0, YELLOW, "beware", &timer);
+    }
+    // An earlier run may have switched a kube-controller-manager, which this run then could not take back.
+    if step.is_some_and(StepName::is_in_handover) {
         page.labelled(
             0,
             YELLOW,
             "beware",
-            &format!("That unit may be half done. The old files are in {} on its host.", Host::BACKUP_FOLDER),
+            &format!("Unless `ccmctl audit` shows every kube-controller-manager in-tree, {UNMANAGED}"),
         );
     }
-    // An earlier run may have switched a kube-controller-manager, which this run then could not take back.
-    if step.is_some_and(StepName::is_in_handover) {
-        page.labelled(0, YELLOW, "beware", "Unless `ccmctl audit` shows every kube-controller-manager in-tree, nothing may be managing load balancers. They keep carrying traffic.");
+    if step == Some(StepName::ProveNodes) && command == "migrate" {
+        page.labelled(0, CYAN, "hint", "No host was touched. To give the CCM another config, run `ccmctl rollback`, then pass the corrected file with --cloud-config.");
     }
-    if step == Some(StepName::ProveNodes) {
-        page.labelled(0, CYAN, "hint", "No host was touched. To give the CCM another config, delete its DaemonSet and pass the corrected file with --cloud-config.");
-    }
+    let other_way = match command {
+        "migrate" => " Or go back with `ccmctl rollback`.",
+        "rollback" => " Or go forward with `ccmctl migrate`.",
+        _ => "",
+    };
     page.labelled(
         0,
         CYAN,
         "next",
-        &format!("Put the cause right, then run `ccmctl {command}` again: it plans only what is left."),
+        &format!("Put the cause right, then run `ccmctl {command}` again: it plans only what is left.{other_way}"),
     );
     page.finish()
 }
 
 pub fn finished(plan: &Plan) -> String {
     let mut page = Page::new();
-    match plan.steps.last() {
-        Some(last) if last.name != StepName::Finish => page.wrapped(
-            0,
-            GREEN.bold(),
-            &format!("Done up to {}, which is a safe stop. `ccmctl migrate` goes on from here.", last.name),
-        ),
-        _ => page.wrapped(0, GREEN.bold(), "Migrated. `ccmctl verify` checks it again at any time."),
-    }
+    let verdict = match (plan.purpose, plan.limit.filter(|step| *step != StepName::Finish)) {
+        (Purpose::Migrate, Some(step)) => {
+            format!("Done up to {step}, which is a safe stop. `ccmctl migrate` goes on from here.")
+        }
+        (Purpose::Migrate, None) => {
+            "Migrated. `ccmctl verify` checks it again at any time, and `ccmctl rollback` takes it back.".into()
+        }
+        (Purpose::Rollback, Some(step)) => format!("Rolled back to {step}, which is a safe stop."),
+        (Purpose::Rollback, None) => "Rolled back.".into(),
+        (Purpose::Cleanup, _) => "Cleaned up. This migration can no longer be rolled back.".into(),
+    };
+    page.wrapped(0, GREEN.bold(), &verdict);
     plan.steps.iter().flat_map(|step| &step.notes).for_each(|note| page.labelled(0, YELLOW, "for you", note));
     page.finish()
 }

@@ -102,6 +102,14 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// Seconds up to two minutes, and whole minutes, rounded up, from there.
+pub fn duration(time: std::time::Duration) -> String {
+    match time.as_secs() {
+        seconds @ 0..120 => format!("{seconds} s"),
+        seconds => format!("{} min", seconds.div_ceil(60)),
+    }
+}
+
 /// Groups values by key, in the order in which the keys first appear.
 pub fn grouped<K: Ord + Clone, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
     let (mut groups, mut places) = (Vec::new(), std::collections::BTreeMap::new());

@@ -1,21 +1,49 @@
 //! The dry run.
 
-use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, YELLOW, counted, grouped, some_of};
+use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, YELLOW, counted, duration, grouped, some_of};
 use super::{diff, findings, unknowns};
-use crate::model::{Change, Plan, Stage, Unit};
+use crate::execute::{Limits, estimate};
+use crate::model::{Change, Plan, Purpose, Stage, Unit};
 
-pub fn text(plan: &Plan) -> String {
-    let mut page = Page::new();
-    let context = plan.cluster.context.as_deref().unwrap_or("the files given");
-    page.wrapped(
-        0,
-        BOLD,
-        &format!(
-            "Plan for {context}: {}, {}",
-            counted(plan.steps.len(), "step"),
-            counted(plan.units().count(), "unit")
-        ),
+pub fn title(plan: &Plan) -> String {
+    let what = match plan.purpose {
+        Purpose::Migrate => "Plan",
+        Purpose::Rollback => "Rollback plan",
+        Purpose::Cleanup => "Cleanup plan",
+    };
+    format!("{what} {} for {}", plan.approved_id(), plan.cluster.context.as_deref().unwrap_or("the files given"))
+}
+
+pub fn size(plan: &Plan, limits: &Limits) -> String {
+    let time = duration(plan.steps.iter().map(|step| estimate(step, limits)).sum());
+    format!("{}, {}, about {time}", counted(plan.steps.len(), "step"), counted(plan.units().count(), "unit"))
+}
+
+/// What holds for the run as a whole.
+pub fn remarks(plan: &Plan, limits: &Limits) -> Vec<String> {
+    let edits_hosts = plan
+        .units()
+        .flat_map(Unit::changes)
+        .any(|change| matches!(change, Change::EditFile { .. } | Change::EditUnseenFile { .. }));
+    let timer = format!(
+        "A host reverts an edit by itself unless the run confirms it within {}.",
+        duration(limits.revert_after())
     );
+    let records = match plan.ends_migration() {
+        true => {
+            "At its end, the run deletes the Lease kube-system/ccmctl and the ConfigMap kube-system/ccmctl-migration."
+        }
+        false => {
+            "The run holds the Lease kube-system/ccmctl, and keeps its baseline and progress in the ConfigMap kube-system/ccmctl-migration."
+        }
+    };
+    edits_hosts.then_some(timer).into_iter().chain([records.into()]).chain(plan.notes.iter().cloned()).collect()
+}
+
+pub fn text(plan: &Plan, limits: &Limits) -> String {
+    let mut page = Page::new();
+    page.wrapped(0, BOLD, &format!("{}: {}", title(plan), size(plan, limits)));
+    remarks(plan, limits).iter().for_each(|remark| page.wrapped(0, PLAIN, remark));
     for (index, step) in plan.steps.iter().enumerate() {
         page.gap();
         page.line(0, CYAN.bold(), &format!("{}. {}", index + 1, step.name));
@@ -36,7 +64,7 @@ pub fn text(plan: &Plan) -> String {
     }
     findings(&mut page, &plan.findings);
     unknowns(&mut page, &plan.unseen);
-    if plan.units().flat_map(Unit::changes).any(|change| matches!(change, Change::EditUnseenFile { .. })) {
+    if !plan.is_exact() {
         page.gap();
         page.wrapped(0, YELLOW, "Host files were not seen, so their diffs show only flags. --host-access ssh gives exact diffs, and checks every host.");
     }
@@ -74,10 +102,16 @@ fn body(unit: &Unit) -> String {
     if !undo.is_empty() {
         page.labelled(5, DIM, "undo", &undo.join("; "));
     }
-    unit.irreversible.iter().for_each(|loss| page.labelled(5, RED, "no undo", &format!("cannot be undone: {loss}")));
+    unit.irreversible
+        .iter()
+        .take(10)
+        .for_each(|loss| page.labelled(5, RED, "no undo", &format!("cannot be undone: {loss}")));
+    if unit.irreversible.len() > 10 {
+        page.labelled(5, RED, "no undo", &format!("and {} more; see -o json", unit.irreversible.len() - 10));
+    }
     page.finish()
 }
 
-fn phrases(stage: &Stage) -> impl Iterator<Item = String> {
+pub fn phrases(stage: &Stage) -> impl Iterator<Item = String> {
     stage.changes.iter().map(ToString::to_string).chain(stage.gates.iter().map(|gate| format!("wait until {gate}")))
 }

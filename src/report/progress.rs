@@ -23,7 +23,8 @@ impl Progress {
     }
 
     pub fn show(&self, event: &Event) {
-        if std::io::stderr().is_terminal() && !self.verbose {
+        let is_before_any_step = self.bar.borrow().is_none() && matches!(event, Event::Notice { .. });
+        if std::io::stderr().is_terminal() && !self.verbose && !is_before_any_step {
             self.draw(event);
         } else if let Some(line) = self.line(event) {
             // A closed pipe must not end a migration half-way.
@@ -34,6 +35,7 @@ impl Progress {
     fn line(&self, event: &Event) -> Option<String> {
         let of = |unit: &UnitId, what: &str| Some(format!("{}: {what}", unit.target));
         let line = match event {
+            Event::Notice { message } => Some(message.clone()),
             Event::StepStarted { step, number, steps, .. } => {
                 self.names_steps.then(|| format!("step {number}/{steps} {step}"))
             }
@@ -68,21 +70,28 @@ impl Progress {
         match event {
             Event::UnitDone { .. } => bar.inc(1),
             Event::StepDone { .. } => bar.finish_with_message("done"),
-            Event::UnitFailed { .. } | Event::Undone { .. } => bar.println(self.line(event).unwrap_or_default()),
+            Event::Notice { .. } | Event::UnitFailed { .. } | Event::Undone { .. } => {
+                bar.println(self.line(event).unwrap_or_default())
+            }
             // A narrow terminal has room for what happens, or for where, but not for both.
             Event::Changing { change: what, .. } | Event::Waiting { seen: what, .. } => bar.set_message(inert(what)),
             _ => {}
         }
     }
-}
 
-impl Drop for Progress {
-    fn drop(&mut self) {
+    /// Leaves the terminal to whatever is printed next.
+    pub fn end(&self) {
         if let Some(bar) = self.bar.take() {
             if !bar.is_finished() {
                 bar.abandon_with_message("stopped");
             }
             let _ = writeln!(std::io::stderr());
         }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.end();
     }
 }

@@ -1,128 +1,182 @@
-use std::path::Path;
+use std::path::PathBuf;
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 
-use super::{Audited, Session};
-use crate::audit::{self, Options, verify};
-use crate::collect::Collected;
-use crate::execute::{Auditor, Executor, Limits};
-use crate::journal::{FileJournal, Header, Journal, Record};
-use crate::model::{Event, Exit, Failure, Plan, Secrets, StepName, Stop, Unknown};
+use super::{Approach, Audited, Job, Proposal, record};
+use crate::audit::Options;
+use crate::collect::{self, Collected, Input};
+use crate::flags;
+use crate::journal::Open;
+use crate::model::{Exit, Failure, Migration, Plan, Secrets, Severity, Snapshot, StepName, Unknown};
 use crate::plan;
 use crate::provider::{self, Design};
+
+#[derive(Default)]
+pub struct Request {
+    pub options: Options,
+    pub until: Option<StepName>,
+    /// Stands in for the one on the hosts.
+    pub cloud_config: Option<Input>,
+    /// Nothing may be done that is not in it.
+    pub saved: Option<Plan>,
+}
+
+impl Request {
+    /// A saved plan brings its own image, waivers and last step.
+    pub fn following(mut self, saved: Plan, name: &str) -> Result<Self, Failure> {
+        if !saved.is_exact() {
+            let failure = Failure::new(format!("{name} was made without host access, so it has no exact diffs to run"));
+            return Err(failure.exit(Exit::Blocked).hint("save it again with --host-access ssh"));
+        }
+        self.options.design.image = saved.image.clone();
+        self.options.waivers = saved.waivers.clone();
+        self.until = self.until.into_iter().chain(saved.limit).min();
+        Ok(Self { saved: Some(saved), ..self })
+    }
+}
 
 /// Audits for a migration, which also depends on the names that it would take being free.
 pub fn audit(collected: Collected, options: &Options, from_files: bool) -> Result<Audited, Failure> {
     let mut audited = Audited::new(collected, options, from_files)?;
-    if let Some(reason) = audited.collected.snapshot.existing_objects.unknown_reason() {
+    let snapshot = &audited.collected.snapshot;
+    if let Some(reason) = snapshot.existing_objects.unknown_reason() {
         audited.audit.unknown.push(Unknown { subject: "objects with the CCM's names".into(), reason: reason.into() });
         audited.audit.incomplete |= !from_files;
     }
     Ok(audited)
 }
 
-/// `until` includes the step it names, and the handover if that is `controller-manager`.
-pub fn plan(audited: &Audited, options: &Options, until: Option<StepName>) -> Result<Plan, Failure> {
-    let mut plan = plan::plan(&audited.collected.snapshot, options, &audited.audit)?;
-    let last = until.map(|step| if step.is_in_handover() { StepName::Handover } else { step });
-    plan.steps.retain(|step| last.is_none_or(|last| step.name <= last));
-    Ok(plan)
+/// A dry run, from files.
+pub fn from_files(files: &[PathBuf], request: &Request) -> Result<Proposal, Failure> {
+    let mut collected = collect::from_files(files)?;
+    request.cloud_config.iter().try_for_each(|input| collected.use_cloud_config(input))?;
+    propose(collected, request, true, true).map(|(proposal, _)| proposal)
 }
 
-/// Access reviews are POST requests, so a dry run does without them.
-pub async fn check_permissions(session: &Session, plan: &Plan) -> Result<(), Failure> {
-    let mut missing = Vec::new();
-    for permission in plan::permissions(plan) {
-        let allowed = session.cluster.is_allowed(None, &permission).await;
-        if !allowed
-            .map_err(|error| Failure::new(format!("cannot review your permissions: {error}")).hint("try again"))?
+/// Plans what is left, whoever did the rest.
+pub async fn live(approach: &Approach<'_>, request: &Request) -> Result<Proposal, Failure> {
+    let session = approach.session;
+    let attempt = async || {
+        let vacancy = approach.vacancy().await?;
+        let mut collected = session.collect_for_plan(request.cloud_config.as_ref()).await?;
+        let find =
+            async |snapshot: &Snapshot| record::find(&*session.cluster, snapshot, approach.operator.journals).await;
+        if collected.snapshot.ccm().is_some_and(|ccm| ccm.unproven_since.is_some())
+            && let Some(open) = find(&collected.snapshot).await?
         {
-            missing.push(permission.to_string());
+            flags::rewind_balancers(&mut collected.snapshot, &open.migration.baseline);
         }
+        let (mut proposal, Collected { snapshot, secrets, .. }) = propose(collected, request, false, approach.dry_run)?;
+        if let Proposal::Job(job) = &mut proposal
+            && !approach.dry_run
+            && !job.plan.steps.is_empty()
+        {
+            job.migration = Some(migration(find(&snapshot).await?, &snapshot)?);
+            job.secrets = real_values(&snapshot, &secrets, &request.options)?;
+            job.vacancy = vacancy;
+        }
+        Ok(proposal)
+    };
+    approach.when_settled(attempt).await
+}
+
+fn propose(
+    mut collected: Collected,
+    request: &Request,
+    from_files: bool,
+    dry_run: bool,
+) -> Result<(Proposal, Collected), Failure> {
+    flags::rewind(&mut collected.snapshot);
+    if let Some(saved) = &request.saved {
+        require_same_cluster(saved, &collected.snapshot)?;
     }
-    if missing.is_empty() {
+    if let Some(ccm) = collected.snapshot.ccm().filter(|_| request.cloud_config.is_some() && request.saved.is_none()) {
+        let failure = Failure::new(format!(
+            "--cloud-config would have no effect: {} is running, and keeps its config",
+            ccm.workload
+        ));
+        return Err(failure.hint("leave the flag out, or take that CCM away with `ccmctl rollback`"));
+    }
+    let audited = audit(collected, &request.options, from_files)?;
+    let exit = audited.exit(Severity::Blocker);
+    let Audited { collected, audit, .. } = audited;
+    let needs_all = !dry_run || request.saved.is_some();
+    if exit == Exit::Blocked || (exit == Exit::Unknown && needs_all) {
+        return Ok((Proposal::Refused { audit: Box::new(audit), exit }, collected));
+    }
+    let mut plan = plan::plan(&collected.snapshot, &request.options, &audit, request.until)?;
+    if plan.steps.is_empty() && (exit == Exit::Unknown || (from_files && audit.has_unseen_component())) {
+        return Ok((Proposal::Refused { audit: Box::new(audit), exit: Exit::Unknown }, collected));
+    }
+    if let Some(saved) = &request.saved {
+        require_current(saved, &plan)?;
+        plan.part_of = Some(saved.approved_id().into());
+    }
+    let nothing_to_do = match (&audit.cluster.provider, request.until) {
+        (None, _) => "Nothing to do: this cluster has no cloud provider.",
+        (_, Some(_)) => "Nothing to do up to that step.",
+        (_, None) => "Nothing to do: this cluster is migrated.",
+    };
+    let job = Job {
+        plan,
+        nothing_to_do,
+        is_incomplete: exit == Exit::Unknown,
+        options: request.options.clone(),
+        ..Job::default()
+    };
+    Ok((Proposal::Job(Box::new(job)), collected))
+}
+
+fn require_same_cluster(saved: &Plan, snapshot: &Snapshot) -> Result<(), Failure> {
+    if saved.cluster.uid.is_some() && saved.cluster.uid == snapshot.cluster.uid {
         return Ok(());
     }
-    let failure = Failure::new(format!("nothing was changed, as you may not: {}", missing.join(", ")));
-    Err(failure.exit(Exit::Blocked).hint("use a context with these permissions, such as cluster-admin"))
+    let [theirs, ours] = [&saved.cluster, &snapshot.cluster].map(|cluster| {
+        format!(
+            "{} (kube-system UID {})",
+            cluster.context.as_deref().unwrap_or("no context"),
+            cluster.uid.as_deref().unwrap_or("unknown")
+        )
+    });
+    let failure = Failure::new(format!(
+        "nothing was changed: plan {} is for another cluster, {theirs}. This is {ours}",
+        saved.id
+    ));
+    Err(failure.exit(Exit::Blocked).hint("check --context"))
 }
 
-pub struct Run<'a> {
-    pub session: &'a Session,
-    pub collected: &'a Collected,
-    pub options: &'a Options,
-    pub limits: Limits,
-    pub events: &'a dyn Fn(Event),
+fn require_current(saved: &Plan, fresh: &Plan) -> Result<(), Failure> {
+    let details = plan::departures(saved, fresh);
+    if details.is_empty() {
+        return Ok(());
+    }
+    let failure = Failure { details, ..Failure::new(format!("nothing was changed: plan {} is stale", saved.id)) };
+    Err(failure.exit(Exit::Blocked).hint("take that back, or save a new plan with --dry-run --save-plan"))
 }
 
-impl Run<'_> {
-    pub async fn execute(&self, plan: &Plan, state_folder: &Path) -> Result<Result<(), Stop>, Failure> {
-        let snapshot = &self.collected.snapshot;
-        let uid = snapshot.cluster.uid.as_ref().ok_or_else(|| {
-            Failure::new("cannot read the kube-system namespace, whose UID names the journal")
-                .exit(Exit::Unknown)
-                .hint("allow `get` on namespaces")
-        })?;
-        let migration = Timestamp::now().strftime("%Y%m%dT%H%M%SZ").to_string();
-        let header = Header { migration, cluster: snapshot.cluster.clone(), baseline: snapshot.baseline() };
-        let journal = FileJournal::open(&FileJournal::path(state_folder, uid), header)?;
-        self.execute_with(plan, &journal, &journal.header.migration).await
+/// The one that the cluster is in, or else a new one.
+fn migration(open: Option<Open>, snapshot: &Snapshot) -> Result<Migration, Failure> {
+    if snapshot.cluster.uid.is_none() {
+        let failure = Failure::new("cannot read the kube-system namespace, whose UID names the journal");
+        return Err(failure.exit(Exit::Unknown).hint("allow `get` on namespaces"));
     }
 
-    pub async fn execute_with(
-        &self,
-        plan: &Plan,
-        journal: &dyn Journal,
-        migration: &str,
-    ) -> Result<Result<(), Stop>, Failure> {
-        let unwritable = |error| {
-            Failure::new(format!("cannot write the journal: {error}")).hint("make room, or name another --state-dir")
-        };
-        let secrets = self.secrets()?;
-        journal.append(Record::RunStarted { waivers: plan.waivers.clone() }).map_err(unwritable)?;
-        let executor = Executor {
-            cluster: &*self.session.cluster,
-            hosts: &*self.session.hosts,
-            journal,
-            auditor: Some(self),
-            events: self.events,
-            secrets: &secrets,
-            migration,
-            limits: self.limits.clone(),
-        };
-        let result = executor.run(plan).await;
-        if result.is_ok() {
-            journal.append(Record::RunFinished).map_err(unwritable)?;
-        }
-        Ok(result)
-    }
-
-    /// With a CCM in place no Secret is written, and the values serve only to scrub logs.
-    fn secrets(&self) -> Result<Secrets, Failure> {
-        let Collected { snapshot, secrets, .. } = self.collected;
-        match provider::cloud_of(snapshot)
-            .and_then(|cloud| provider::named(&cloud))
-            .filter(|_| snapshot.ccm().is_none())
-        {
-            Some(provider) => Design::new(provider, snapshot, &self.options.design)?.secret_values(secrets),
-            None => Ok(secrets.clone()),
+    let migration = open.map_or_else(|| Migration::begin(Timestamp::now(), snapshot), |open| open.migration);
+    for (node, host) in snapshot.hosts.iter().filter_map(|(node, host)| Some((node, host.value()?))) {
+        if host.backups.iter().any(|backup| backup.armed && backup.migration != migration.id) {
+            let failure = Failure::new(format!(
+                "nothing was changed: {node} has an unconfirmed edit from a migration of which there is no record"
+            ));
+            return Err(failure.exit(Exit::Blocked).hint("wait until the host's timer has reverted it"));
         }
     }
+    Ok(migration)
 }
 
-#[async_trait(?Send)]
-impl Auditor for Run<'_> {
-    async fn objections(&self) -> Vec<String> {
-        let objections = self.session.collect(None).await.and_then(|Collected { snapshot, .. }| {
-            let audit = audit::audit(&snapshot, self.options)?;
-            let unread = audit
-                .unknown
-                .first()
-                .filter(|_| audit.incomplete)
-                .map(|unknown| format!("{}: {}", unknown.subject, unknown.reason));
-            Ok(verify::objections(&snapshot, self.options, &audit).into_iter().chain(unread).collect())
-        });
-        objections.unwrap_or_else(|failure| vec![failure.message])
+/// With a CCM in place no Secret is written, and the values serve only to scrub logs.
+fn real_values(snapshot: &Snapshot, secrets: &Secrets, options: &Options) -> Result<Secrets, Failure> {
+    match provider::cloud_of(snapshot).and_then(|cloud| provider::named(&cloud)).filter(|_| snapshot.ccm().is_none()) {
+        Some(provider) => Design::new(provider, snapshot, &options.design)?.secret_values(secrets),
+        None => Ok(secrets.clone()),
     }
 }

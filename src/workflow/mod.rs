@@ -1,39 +1,70 @@
 //! What each command does, in order: collect, audit, plan, execute. It prints nothing.
 
+pub mod cleanup;
 pub mod generate;
+mod helper_pods;
+mod job;
+mod lock;
 pub mod migrate;
+mod proposal;
+mod record;
+pub mod rollback;
 mod session;
 #[cfg(test)]
 mod simulation;
+pub mod status;
 pub mod taint;
 pub mod verify;
 
-pub use session::{Access, Session, Sources};
+pub use job::{Job, Operator};
+pub use proposal::{Approach, Proposal};
+pub use session::{Access, HostAccess, Session, Sources};
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
 
 use crate::audit::{self, Audit, Options};
+use crate::cluster;
 use crate::collect::Collected;
 use crate::model::{Exit, Failure, Severity};
+
+const OUTAGE: Duration = Duration::from_secs(120);
 
 pub struct Audited {
     pub collected: Collected,
     pub audit: Audit,
-    /// With `--from` the files are the whole scope, so what they lack was not asked for.
-    pub from_files: bool,
 }
 
 impl Audited {
+    /// With `--from` the files are the whole scope, so what they lack was not asked for.
     pub fn new(collected: Collected, options: &Options, from_files: bool) -> Result<Self, Failure> {
         let mut audit = audit::audit(&collected.snapshot, options)?;
         audit.incomplete = if from_files { !collected.skipped.is_empty() } else { audit.incomplete };
         audit.unknown.extend(collected.skipped.iter().cloned());
-        Ok(Self { collected, audit, from_files })
+        Ok(Self { collected, audit })
     }
 
     pub fn exit(&self, fail_on: Severity) -> Exit {
-        match self.audit.at_least(fail_on).next() {
-            Some(_) => Exit::Blocked,
-            None if self.audit.incomplete => Exit::Unknown,
-            None => Exit::Done,
+        exit_of(&self.audit, fail_on)
+    }
+}
+
+fn exit_of(audit: &Audit, fail_on: Severity) -> Exit {
+    match audit.at_least(fail_on).next() {
+        Some(_) => Exit::Blocked,
+        None if audit.incomplete => Exit::Unknown,
+        None => Exit::Done,
+    }
+}
+
+/// Tries a request again through an outage as long as an API server's restart.
+async fn persist<T>(request: impl AsyncFn() -> cluster::Result<T>) -> cluster::Result<T> {
+    let began = Instant::now();
+    loop {
+        match request().await {
+            Err(error) if error.is_transient() && began.elapsed() < OUTAGE => sleep(Duration::from_secs(1)).await,
+            result => return result,
         }
     }
 }

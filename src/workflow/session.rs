@@ -1,9 +1,10 @@
 use std::path::{Path, PathBuf};
 
+use super::helper_pods::HelperPods;
 use crate::cluster::{Cluster, Connection, KubeCluster};
 use crate::collect::{self, Collected, Input, SshAddress};
 use crate::execute::{Executor, Limits};
-use crate::host::{Hosts, ShellHosts, Ssh, SshOptions};
+use crate::host::{Hosts, ShellHosts, Ssh, SshOptions, ThroughPods};
 use crate::journal::MemoryJournal;
 use crate::model::{ClusterRef, Event, Failure, Plan, Secrets, Step, StepName, Stop, Unit};
 
@@ -13,7 +14,17 @@ pub struct Access {
     pub connection: Connection,
     pub ssh: SshOptions,
     pub ssh_address: SshAddress,
-    pub read_hosts: bool,
+    pub hosts: HostAccess,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum HostAccess {
+    #[default]
+    None,
+    Ssh,
+    Pod {
+        image: String,
+    },
 }
 
 /// An open cluster.
@@ -23,15 +34,42 @@ pub struct Session {
     pub reference: ClusterRef,
     /// `None` when host access was not asked for. No login is made then.
     pub ssh_address: Option<SshAddress>,
+    /// With `--host-access pod`, what this run's helper pods are labelled with.
+    pub helpers: Option<String>,
 }
 
 impl Session {
     pub async fn open(access: &Access) -> Result<Self, Failure> {
         let (cluster, reference) = KubeCluster::open(&access.connection).await?;
+        if let HostAccess::Pod { image } = &access.hosts {
+            let pods = HelperPods::new(cluster.clone(), &access.connection, image);
+            let run = pods.run().to_string();
+            let hosts = Box::new(ShellHosts::new(ThroughPods::new(pods, &run)));
+            return Ok(Self {
+                cluster: Box::new(cluster),
+                hosts,
+                reference,
+                ssh_address: Some(SshAddress::Name),
+                helpers: Some(run),
+            });
+        }
         let ssh = Ssh::new(access.ssh.clone())
             .map_err(|error| Failure::new(format!("cannot set ssh up: {error}")).hint("check --ssh-config"))?;
-        let ssh_address = access.read_hosts.then_some(access.ssh_address);
-        Ok(Self { cluster: Box::new(cluster), hosts: Box::new(ShellHosts::new(ssh)), reference, ssh_address })
+        let ssh_address = (access.hosts == HostAccess::Ssh).then_some(access.ssh_address);
+        Ok(Self {
+            cluster: Box::new(cluster),
+            hosts: Box::new(ShellHosts::new(ssh)),
+            reference,
+            ssh_address,
+            helpers: None,
+        })
+    }
+
+    /// With all that a plan needs.
+    pub async fn collect_for_plan(&self, cloud_config: Option<&Input>) -> Result<Collected, Failure> {
+        let mut collected = self.collect(cloud_config).await?;
+        collect::add_existing_objects(&*self.cluster, &mut collected.snapshot).await;
+        Ok(collected)
     }
 
     /// `cloud_config` stands in for the one on the hosts.
@@ -52,7 +90,7 @@ impl Session {
             cluster: &*self.cluster,
             hosts: &*self.hosts,
             journal,
-            auditor: None,
+            supervisor: None,
             events,
             secrets,
             migration: "",
@@ -90,13 +128,6 @@ impl Sources {
     /// With all that a plan needs.
     pub async fn collect_for_plan(&self) -> Result<(Collected, Option<Session>), Failure> {
         let (mut collected, session) = self.collect().await?;
-        if let Some(ccm) = collected.snapshot.ccm().filter(|_| self.cloud_config.is_some()) {
-            let failure = Failure::new(format!(
-                "--cloud-config would have no effect: {} is running, and keeps its config",
-                ccm.workload
-            ));
-            return Err(failure.hint("leave the flag out, or delete that CCM to have it deployed anew"));
-        }
         if let Some(session) = &session {
             collect::add_existing_objects(&*session.cluster, &mut collected.snapshot).await;
         }

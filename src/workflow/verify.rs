@@ -1,24 +1,29 @@
-use std::path::Path;
 use std::time::Duration;
 
-use super::{Audited, Session};
+use super::{Audited, Session, record};
 use crate::audit::Options;
 use crate::audit::verify::{Check, Outcome, checks};
 use crate::execute::Limits;
 use crate::flags::{CCM_LOCK, Flags};
-use crate::journal::FileJournal;
+use crate::journal::Journals;
 use crate::model::{Failure, Gate, Unit};
 
 /// Long enough for a standby to take over from a leader that has just gone.
 const LEASE_WAIT: Duration = Duration::from_secs(30);
 
-/// Compares with the baseline of the journal in `state_folder`, if that is given and has one.
-pub async fn verify(session: &Session, options: &Options, state_folder: Option<&Path>) -> Result<Vec<Check>, Failure> {
+/// With `journals`, it also compares with the migration's baseline, if there is one.
+pub async fn verify(
+    session: &Session,
+    options: &Options,
+    journals: Option<&dyn Journals>,
+) -> Result<Vec<Check>, Failure> {
     let Audited { collected, audit, .. } = Audited::new(session.collect(None).await?, options, false)?;
     let snapshot = &collected.snapshot;
-    let path = state_folder.zip(snapshot.cluster.uid.as_ref()).map(|(folder, uid)| FileJournal::path(folder, uid));
-    let journal = path.as_deref().map(FileJournal::read).transpose()?.flatten();
-    let mut checks = checks(snapshot, options, &audit, journal.as_ref().map(|(header, _)| &header.baseline));
+    let open = match journals {
+        Some(journals) => record::find(&*session.cluster, snapshot, journals).await?,
+        None => None,
+    };
+    let mut checks = checks(snapshot, options, &audit, open.as_ref().map(|open| &open.migration.baseline));
 
     if let Some(ccm) = snapshot.ccm() {
         const NAME: &str = "the CCM renews its Lease";

@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::model::{Kind, ObjectRef, ROLE_LABELS, Severity, is_managed};
 use crate::provider::SECURE_PORT;
 
@@ -7,7 +7,7 @@ pub const RULE: Rule = Rule {
     waivable: true,
     reason: "A CCM that has no Node to run on, or whose port, lock or name is taken, initialises nothing, and \
         every tainted Node stays closed to new pods.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

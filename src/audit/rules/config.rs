@@ -1,9 +1,9 @@
 //! Rules whose findings each provider makes while it converts the cloud config.
 
-use super::Rule;
+use super::{Check, Rule};
 
 const fn of_conversion(id: &'static str, reason: &'static str) -> Rule {
-    Rule { id, waivable: true, reason, check: |_, _| {} }
+    Rule { id, waivable: true, reason, check: Check::Cluster(|_, _| {}) }
 }
 
 pub const CREDENTIALS: Rule = of_conversion(

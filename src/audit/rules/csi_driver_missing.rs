@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::release::VOLUME_PLUGINS;
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ pub const RULE: Rule = Rule {
     waivable: true,
     reason: "A CCM has no volume code. In-tree volumes work afterwards only through a CSI driver. Mounted ones \
         keep working without it, so the fault shows only when a pod moves.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

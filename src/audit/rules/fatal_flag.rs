@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::flags::{self, Instance};
 use crate::model::{Component, Minor, Severity};
 use crate::release::{REMOVALS, Setting};
@@ -8,7 +8,7 @@ pub const RULE: Rule = Rule {
     waivable: true,
     reason: "A component exits at start on a flag, feature gate or admission plugin that its release has \
         dropped, whatever the value.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::flags;
 use crate::model::Host;
 
@@ -10,7 +10,7 @@ pub const RULE: Rule = Rule {
     waivable: false,
     reason: "An edit needs flags that are written where ccmctl can change them and nothing else, and room on the \
         host for the new file and its backup.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {
@@ -45,7 +45,9 @@ fn check(context: &Context, findings: &mut Findings) {
                 "write the cloud flags plainly, or make this edit by hand",
             ),
             Ok(edit) => {
-                for path in edit.files.iter().map(|(path, _)| path.as_str()).chain([Host::BACKUP_FOLDER]) {
+                for path in
+                    edit.files.iter().map(|(path, _)| path.as_str()).chain([Host::BACKUP_FOLDER, Host::UNIT_FOLDER])
+                {
                     if host.free_space.get(path).is_some_and(|free| *free < BYTES_NEEDED) {
                         findings.block(
                             instance.subject(),

@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::flags::Instance;
 use crate::model::{Minor, Mode, Severity};
 use crate::release::{self, DISABLE_PROVIDERS_GATE};
@@ -8,7 +8,7 @@ pub const RULE: Rule = Rule {
     waivable: true,
     reason: "Kubernetes removed its built-in cloud providers between 1.16 and 1.31. A component that names one \
         does not start on a release that lacks it.",
-    check,
+    check: Check::Cluster(check),
 };
 
 pub fn stops_in(context: &Context, instance: &Instance) -> Option<Minor> {

@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::flags;
 use crate::installer::kubeadm;
 use crate::model::{Component, Severity};
@@ -8,7 +8,7 @@ pub const RULE: Rule = Rule {
     waivable: true,
     reason: "kubeadm upgrade writes the static pods again from kubeadm-config. Cloud flags that are left there \
         come back, and an in-tree kube-controller-manager then runs beside the CCM.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

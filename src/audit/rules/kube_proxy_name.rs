@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::model::Severity;
 
 pub const RULE: Rule = Rule {
@@ -6,7 +6,7 @@ pub const RULE: Rule = Rule {
     waivable: true,
     reason: "kube-proxy finds local endpoints by its own name. If that is not the Node's name, Services with \
         externalTrafficPolicy: Local fail their health checks.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::flags::Flags;
 use crate::model::{Controller, Severity};
 
@@ -7,7 +7,7 @@ pub const RULE: Rule = Rule {
     waivable: true,
     reason: "A CCM that takes over ensures every load balancer at once. If it cannot find one, it builds another \
         at a new address. Only a balancer that was healthy can be proven afterwards.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

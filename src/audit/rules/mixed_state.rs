@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::flags::Flags;
 use crate::model::{Component, Controller, Severity, StepName};
 use std::collections::BTreeSet;
@@ -9,7 +9,7 @@ pub const RULE: Rule = Rule {
     reason: "kube-controller-manager and a CCM hold different locks, so nothing stops both from running one \
         controller. They then fight over load balancers and routes. Where neither runs it, nothing repairs \
         them.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

@@ -1,25 +1,30 @@
+mod backup_missing;
 mod ccm_placement;
 mod config;
 mod config_scope;
 mod csi_driver_missing;
 mod fatal_flag;
+mod file_changed;
 mod host_not_ready;
 pub(super) mod in_tree_provider;
 mod installer_drift;
 mod kube_proxy_name;
 mod load_balancer;
+mod made_after_switch;
 mod mixed_state;
 mod node_addresses;
 mod node_labels;
 mod node_not_ready;
 mod node_rename;
 mod provider_id;
+mod rollback_unavailable;
 mod routes;
 mod shadowed_flags;
 mod stray_manifest;
+mod unconfirmed_edit;
 mod unsupported;
 
-use super::Context;
+use super::{Context, Rollback};
 use crate::model::{Finding, Severity};
 
 pub const RULES: &[Rule] = &[
@@ -46,6 +51,11 @@ pub const RULES: &[Rule] = &[
     stray_manifest::RULE,
     installer_drift::RULE,
     host_not_ready::RULE,
+    unconfirmed_edit::RULE,
+    rollback_unavailable::RULE,
+    backup_missing::RULE,
+    file_changed::RULE,
+    made_after_switch::RULE,
 ];
 
 pub struct Rule {
@@ -55,7 +65,13 @@ pub struct Rule {
     pub waivable: bool,
     /// For `ccmctl explain`.
     pub reason: &'static str,
-    check: fn(&Context, &mut Findings),
+    check: Check,
+}
+
+enum Check {
+    Cluster(fn(&Context, &mut Findings)),
+    /// Only `ccmctl rollback` asks.
+    Rollback(fn(&Rollback, &mut Findings)),
 }
 
 impl Rule {
@@ -64,7 +80,17 @@ impl Rule {
         let of_config = context.new_ccm().into_iter().flat_map(|design| &design.conversion.findings);
         let mut findings =
             Findings { rule: self.id, list: of_config.filter(|finding| finding.rule == self.id).cloned().collect() };
-        (self.check)(context, &mut findings);
+        if let Check::Cluster(check) = self.check {
+            check(context, &mut findings);
+        }
+        findings.list
+    }
+
+    pub(super) fn rollback_findings(&self, rollback: &Rollback) -> Vec<Finding> {
+        let mut findings = Findings { rule: self.id, list: Vec::new() };
+        if let Check::Rollback(check) = self.check {
+            check(rollback, &mut findings);
+        }
         findings.list
     }
 }

@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::model::{Address, PROVIDED_NODE_IP, Severity, same_addresses};
 
 pub const RULE: Rule = Rule {
@@ -6,7 +6,7 @@ pub const RULE: Rule = Rule {
     waivable: true,
     reason: "A CCM rewrites every Node's addresses as it starts. It honours the kubelet's --node-ip only through \
         an annotation, which in-tree kubelets write from about 1.24.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

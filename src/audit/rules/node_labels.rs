@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::model::Severity;
 
 pub const RULE: Rule = Rule {
@@ -7,7 +7,7 @@ pub const RULE: Rule = Rule {
     reason: "Pinning a Node's name rewrites its kubernetes.io/hostname label, and a CCM overwrites the zone, \
         region and instance type labels. A restarted kubelet evicts pods whose selector no longer matches, \
         and a volume's affinity cannot be edited.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::model::{Component, NODE_NOT_READY};
 
 pub const RULE: Rule = Rule {
@@ -6,7 +6,7 @@ pub const RULE: Rule = Rule {
     waivable: true,
     reason: "A CCM deletes, at once, a Node that is not Ready and that it cannot find in the cloud. Such a Node \
         cannot be proven or switched either. A waiver leaves a worker alone, and lets the CCM delete it.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::model::{HOSTNAME_LABEL, Mode, Severity};
 
 pub const RULE: Rule = Rule {
@@ -7,7 +7,7 @@ pub const RULE: Rule = Rule {
     reason: "In-tree, the provider picks a Node's name. An external kubelet takes --hostname-override, or else \
         the host's name. If that is another name, it kills every container on the node, and no undo brings \
         them back.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::model::Severity;
 use crate::syntax::redact::pattern;
 use std::collections::BTreeMap;
@@ -8,7 +8,7 @@ pub const RULE: Rule = Rule {
     waivable: true,
     reason: "A CCM finds a Node's machine by its providerID, which can be set once and never changed. With a \
         wrong one the Node is bound to another machine, or deleted as soon as it is not Ready.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

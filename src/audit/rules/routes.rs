@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::flags::{CLOUD_ROUTES, Flags};
 use crate::model::Controller;
 
@@ -7,7 +7,7 @@ pub const RULE: Rule = Rule {
     waivable: true,
     reason: "Where kube-controller-manager manages cloud routes, the CCM must take them over with the same CIDR. \
         Otherwise pods on new Nodes cannot be reached, or routes in use are deleted.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::flags::{self, Flags, Instance};
 use crate::model::Component;
 
@@ -7,7 +7,7 @@ pub const RULE: Rule = Rule {
     waivable: true,
     reason: "A restart applies whatever is on disk. If that is not what runs now, the migration would bring in \
         changes that nobody has tried, or its own edit would not take effect.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

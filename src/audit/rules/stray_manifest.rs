@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::model::Component;
 
 pub const RULE: Rule = Rule {
@@ -7,7 +7,7 @@ pub const RULE: Rule = Rule {
     reason: "The kubelet loads every file in its static pod folder whose name does not start with a dot, \
         whatever the extension. A backup left there can win over the edited manifest, now or at the next \
         reboot.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

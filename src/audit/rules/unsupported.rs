@@ -1,4 +1,4 @@
-use super::{Context, Findings, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::flags::Flags;
 use crate::installer::Handling;
 use crate::model::{Component, Fact, StepName};
@@ -10,7 +10,7 @@ pub const RULE: Rule = Rule {
     reason: "migrate refuses whatever it cannot foresee and prove. It needs a provider whose CCM it can predict, \
         a kubeadm cluster of Linux nodes, flags that it can edit in place, and no volume that still needs \
         the in-tree provider.",
-    check,
+    check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {

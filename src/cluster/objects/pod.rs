@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Result, items, text, typed};
 use crate::model::{
     CLOUD_LABELS, Ccm, Component, ControlPlanePod, HOSTNAME_LABEL, HostMount, Kind, KubeProxy, LabelUse, ObjectRef,
-    SYSTEM_NAMESPACE, is_managed,
+    SYSTEM_NAMESPACE, UNPROVEN, is_managed,
 };
 use crate::syntax::argv;
 use crate::syntax::redact::scrub_args;
@@ -127,6 +127,7 @@ pub fn ccm(kind: Kind, object: &Value) -> Result<Option<Ccm>> {
         owner: owner(&object["metadata"]).map(String::from),
         managed: is_managed(object),
         ready_pods: ready_pods.unwrap_or_default(),
+        unproven_since: object["metadata"]["annotations"][UNPROVEN].as_str().map(String::from),
     }))
 }
 

@@ -25,6 +25,7 @@ pub fn load_balancer(object: &Value) -> Result<Option<LoadBalancer>> {
         class: spec.load_balancer_class,
         local_traffic: spec.external_traffic_policy.as_deref() == Some("Local"),
         annotations: annotations.map(|(key, value)| (key, scrub(&value))).collect(),
+        finalizers: metadata.finalizers.unwrap_or_default(),
         sync_error: None,
     }))
 }

@@ -6,7 +6,7 @@ use super::{Memory, Unmet, Verdict, expect, insist};
 use crate::cluster::objects::{self, text};
 use crate::cluster::{self, Query};
 use crate::execute::unit::{ChangeError, UnitRun};
-use crate::model::{Kind, LoadBalancer};
+use crate::model::{Gate, Kind, LoadBalancer};
 
 const ROUTE_FAILURE: &str = "FailedToCreateRoute";
 /// Routes that are in order give no event, so they are watched through two of the controller's 10 s rounds.
@@ -20,35 +20,44 @@ fn occurrence(event: &Value) -> String {
 impl UnitRun<'_> {
     /// kube-controller-manager and the CCM write the same events, so only time tells them apart.
     async fn fresh_events(&self, fields: &str) -> cluster::Result<Vec<Value>> {
-        let is_fresh = |event: &Value| !self.marks.borrow().events.contains(&occurrence(event));
+        let is_fresh = |event: &Value| !self.scope.marks.events.borrow().contains(&occurrence(event));
         self.executor
             .cluster
             .collect(&Query::all(Kind::Event).fields(fields), |event| Ok(is_fresh(event).then(|| event.clone())))
             .await
     }
 
+    /// Once a step: in a rollback, any of its units may be the one that sets the controller going.
     pub(super) async fn mark_events(&self) -> Result<(), ChangeError> {
-        for fields in ["involvedObject.kind=Service".to_string(), format!("reason={ROUTE_FAILURE}")] {
-            let events = self.fresh_events(&fields).await?;
-            self.marks.borrow_mut().events.extend(events.iter().map(occurrence));
+        let needs_them = |gate: &Gate| matches!(gate, Gate::LoadBalancersEnsured { .. } | Gate::RoutesHealthy { .. });
+        let marks = self.scope.marks;
+        if !marks.are_taken.get() && self.scope.step.gates().any(needs_them) {
+            for fields in ["involvedObject.kind=Service".to_string(), format!("reason={ROUTE_FAILURE}")] {
+                let events = self.fresh_events(&fields).await?;
+                marks.events.borrow_mut().extend(events.iter().map(occurrence));
+            }
         }
+        marks.are_taken.set(true);
         Ok(())
+    }
+
+    /// Returns those that still exist: a Service that was deleted meanwhile has no address to keep.
+    pub(super) async fn balancers_kept<'b>(&self, planned: &'b [LoadBalancer]) -> Result<Vec<&'b LoadBalancer>, Unmet> {
+        let live = self.executor.cluster.collect(&Query::all(Kind::Service), objects::load_balancer).await?;
+        let kept = |old: &'b LoadBalancer| {
+            let new = live.iter().find(|new| new.uid == old.uid)?;
+            let moved =
+                || format!("{} moved from {} to {}", old.service, old.ingress.join(", "), new.ingress.join(", "));
+            Some(insist(new.ingress == old.ingress, moved).map(|()| old))
+        };
+        planned.iter().filter_map(kept).collect()
     }
 
     pub(super) async fn balancers_ensured(&self, planned: &[LoadBalancer]) -> Verdict {
         // Events first: an address that is read after its "ensured" event is the CCM's.
         let events: Vec<_> =
             self.fresh_events("involvedObject.kind=Service").await?.iter().filter_map(objects::service_event).collect();
-        let live = self.executor.cluster.collect(&Query::all(Kind::Service), objects::load_balancer).await?;
-        // A Service that was deleted meanwhile has no address to keep.
-        let pairs: Vec<_> =
-            planned.iter().filter_map(|old| Some((old, live.iter().find(|new| new.uid == old.uid)?))).collect();
-        for (old, new) in &pairs {
-            insist(new.ingress == old.ingress, || {
-                format!("{} moved from {} to {}", old.service, old.ingress.join(", "), new.ingress.join(", "))
-            })?;
-        }
-        for (balancer, _) in pairs {
+        for balancer in self.balancers_kept(planned).await? {
             let attempts: Vec<_> = events.iter().filter(|event| event.service_uid == balancer.uid).collect();
             expect(attempts.iter().any(|attempt| attempt.error.is_none()), || {
                 match attempts.iter().max_by_key(|attempt| &attempt.time) {

@@ -1,9 +1,11 @@
+use serde_json::Value;
+
 use super::{Memory, Unmet, Verdict, expect};
-use crate::cluster::Query;
+use crate::cluster;
 use crate::cluster::objects::{self, text};
 use crate::execute::unit::UnitRun;
 use crate::flags::{CONTROLLERS, Flags};
-use crate::model::{Component, Controller, HostRef, Kind, Mode, ObjectRef, Permission, Process};
+use crate::model::{Ccm, Component, Controller, HostRef, Kind, Mode, ObjectRef, Permission, Process};
 
 /// Three renewal times show two renewals: a CCM that wins its Lease and then exits shows fewer.
 const RENEWAL_TIMES: usize = 3;
@@ -18,19 +20,19 @@ impl UnitRun<'_> {
         Ok(())
     }
 
+    async fn ccm_pods(&self, workload: &Value) -> cluster::Result<Vec<(Ccm, Value)>> {
+        let pods = self.pods_of_workload(workload).await?.into_iter();
+        pods.filter_map(|pod| objects::ccm(Kind::Pod, &pod).map(|ccm| Some((ccm?, pod))).transpose()).collect()
+    }
+
     pub(super) async fn ccm_running(&self, workload: &ObjectRef, controllers: &[Controller]) -> Verdict {
-        let cluster = self.executor.cluster;
-        let live = cluster.require(workload).await?;
+        let live = self.executor.cluster.require(workload).await?;
         let (spec, status) = (&live["spec"], &live["status"]);
         expect(status["observedGeneration"] == live["metadata"]["generation"], || "its rollout has not begun".into())?;
         let wanted = status["desiredNumberScheduled"].as_u64().or(spec["replicas"].as_u64()).unwrap_or_default();
         expect(wanted > 0, || "no Node fits its pods".into())?;
 
-        let labels = spec["selector"]["matchLabels"].as_object().into_iter().flatten();
-        let selector: Vec<_> = labels.map(|(key, value)| format!("{key}={}", text(value))).collect();
-        let query = Query::all(Kind::Pod).within(workload.namespace.as_deref()).labels(selector.join(","));
-        let pods =
-            cluster.collect(&query, |pod| Ok(objects::ccm(Kind::Pod, pod)?.map(|ccm| (ccm, pod.clone())))).await?;
+        let pods = self.ccm_pods(&live).await?;
         let (new, old): (Vec<_>, Vec<_>) = pods.iter().partition(|(ccm, pod)| {
             pod["metadata"]["deletionTimestamp"].is_null()
                 && Flags::of(&ccm.args).ccm_controllers().iter().eq(controllers)
@@ -49,13 +51,31 @@ impl UnitRun<'_> {
         })
     }
 
-    pub(super) async fn ccm_released(&self, cloud: &str, hosts: &[HostRef], controllers: &[Controller]) -> Verdict {
+    pub(super) async fn ccm_released(
+        &self,
+        workload: &ObjectRef,
+        cloud: &str,
+        hosts: &[HostRef],
+        controllers: &[Controller],
+    ) -> Verdict {
+        let has_one = |args: &[String]| controllers.iter().any(|one| Flags::of(args).ccm_controllers().contains(one));
+        // First whatever could still start such a process.
+        if let Some(live) = self.executor.cluster.get(workload).await? {
+            let template = objects::ccm(workload.kind, &live)?;
+            expect(!template.is_some_and(|ccm| has_one(&ccm.args)), || format!("{workload} still has that"))?;
+            let is_seen = live["status"]["observedGeneration"] == live["metadata"]["generation"];
+            expect(is_seen, || "its rollout has not begun".into())?;
+            let pods = self.ccm_pods(&live).await?;
+            let starts_one =
+                |(ccm, pod): &(Ccm, Value)| pod["metadata"]["deletionTimestamp"].is_null() && has_one(&ccm.args);
+            expect(!pods.iter().any(starts_one), || "an old pod is still there".into())?;
+        }
         let holds_one = |process: &Process| {
             let flags = Flags::of(&process.args);
             let is_ccm = process.program != Component::ControllerManager.program()
                 && flags.mode() == Mode::InTree(cloud.into())
                 && (flags.has(CONTROLLERS) || process.program.contains("controller-manager"));
-            is_ccm && controllers.iter().any(|controller| flags.ccm_controllers().contains(controller))
+            is_ccm && has_one(&process.args)
         };
         for host in hosts {
             expect(!self.executor.hosts.processes(host).await?.iter().any(holds_one), || {

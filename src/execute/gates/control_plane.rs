@@ -65,6 +65,9 @@ impl UnitRun<'_> {
             let is_in_tree =
                 self.processes_of(host, component).await?.iter().any(|process| Flags::of(&process.args).is_in_tree());
             expect(!is_in_tree, || format!("a process on {} is in-tree", host.name))?;
+            let backups = self.executor.hosts.backups(host).await?;
+            let is_armed = backups.iter().any(|backup| backup.armed && backup.component == component);
+            insist(!is_armed, || format!("the edit on {} is not confirmed, so its timer could revert it", host.name))?;
             let manifest = self
                 .executor
                 .hosts

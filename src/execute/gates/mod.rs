@@ -6,6 +6,7 @@ mod control_plane;
 mod kubelet;
 mod nodes;
 
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
@@ -14,7 +15,7 @@ use tokio::time::Instant;
 use super::unit::{ChangeError, UnitRun};
 use crate::cluster::ApiError;
 use crate::host::{Containers, HostError};
-use crate::model::{Gate, Unit};
+use crate::model::{Gate, Kind, SYSTEM_NAMESPACE, Unit};
 use crate::syntax::SyntaxError;
 
 /// What was seen instead.
@@ -58,8 +59,16 @@ fn insist(holds: bool, seen: impl FnOnce() -> String) -> Verdict {
 pub struct Marks {
     containers: Containers,
     steady_containers: BTreeSet<String>,
-    events: BTreeSet<String>,
     pub kubelet_restarted: Option<Timestamp>,
+    pub found_edit_in_place: bool,
+    pub has_sent_args: bool,
+}
+
+/// The same for a step.
+#[derive(Default)]
+pub struct StepMarks {
+    are_taken: Cell<bool>,
+    events: RefCell<BTreeSet<String>>,
 }
 
 /// What one wait has seen so far.
@@ -78,20 +87,21 @@ impl Memory {
 impl UnitRun<'_> {
     pub(super) async fn take_marks(&self, unit: &Unit) -> Result<(), ChangeError> {
         for gate in unit.gates() {
-            match gate {
-                Gate::PodsSurvived { host } => self.mark_containers(host).await?,
-                Gate::LoadBalancersEnsured { .. } | Gate::RoutesHealthy { .. } => self.mark_events().await?,
-                _ => {}
+            if let Gate::PodsSurvived { host } = gate {
+                self.mark_containers(host).await?;
             }
         }
-        Ok(())
+        self.mark_events().await
     }
 
     pub(super) async fn check(&self, gate: &Gate, memory: &mut Memory) -> Verdict {
+        let supervisor = || self.executor.supervisor.ok_or_else(|| Unmet::Broken("this run cannot check that".into()));
         match gate {
             Gate::AccessAllowed { user, permissions } => self.access_allowed(user, permissions).await,
             Gate::CcmRunning { workload, controllers } => self.ccm_running(workload, controllers).await,
-            Gate::CcmReleased { cloud, hosts, controllers } => self.ccm_released(cloud, hosts, controllers).await,
+            Gate::CcmReleased { workload, cloud, hosts, controllers } => {
+                self.ccm_released(workload, cloud, hosts, controllers).await
+            }
             Gate::LeaseRenewing { lease } => self.lease_renewing(lease, memory).await,
             Gate::AddressesHeld { nodes } => self.addresses_held(nodes, memory),
             Gate::TaintCleared { node } => {
@@ -111,9 +121,13 @@ impl UnitRun<'_> {
             Gate::RoutesHealthy { nodes } => self.routes_healthy(nodes, memory).await,
             Gate::NodesProven { ccm, id_pattern, free_to_go } => self.nodes_proven(ccm, id_pattern, free_to_go).await,
             Gate::NodesExist { nodes } => self.nodes_exist(nodes).await,
+            Gate::LoadBalancersKept { services } => self.balancers_kept(services).await.map(drop),
+            Gate::ApiAnswers => {
+                Ok(self.executor.cluster.require(&Kind::Namespace.named(SYSTEM_NAMESPACE)).await.map(drop)?)
+            }
+            Gate::OperatorCheck => supervisor()?.check().await.map_err(Unmet::NotYet),
             Gate::AuditClean => {
-                let auditor = self.executor.auditor.ok_or_else(|| Unmet::Broken("this run cannot audit".into()))?;
-                let objections = auditor.objections().await;
+                let objections = supervisor()?.objections().await;
                 expect(objections.is_empty(), || objections.join("; "))
             }
         }

@@ -22,7 +22,7 @@ impl UnitRun<'_> {
     }
 
     pub(super) fn addresses_held(&self, nodes: &[PlannedAddresses], memory: &Memory) -> Verdict {
-        let seen = self.watch.0.borrow();
+        let seen = self.scope.watch.0.borrow();
         for PlannedAddresses { node, before, after } in nodes {
             let mut lists = seen.addresses.get(node).into_iter().flatten();
             if let Some(list) = lists.find(|list| !same_addresses(before, list) && !same_addresses(after, list)) {

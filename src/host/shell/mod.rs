@@ -7,11 +7,12 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use jiff::Timestamp;
 use regex::Regex;
 
-use super::{Containers, HostError, Hosts, Result, Target};
+use super::{Containers, HostError, Hosts, Result, StoredBackup, Write, Writer};
 use crate::model::{Component, Host, HostRef, Machine, Process};
 use crate::syntax::redact::{pattern, scrub_args};
 
-const FUNCTIONS: &str = include_str!("remote.sh");
+const READS: &str = include_str!("remote.sh");
+const EDITS: &str = concat!(include_str!("remote.sh"), include_str!("edits.sh"));
 /// These frame the answer: a login script may print before it, and a lost connection may cut it short.
 const BEGIN: &str = "ccmctl-begin\n";
 const END: &str = "\nccmctl-end\n";
@@ -20,34 +21,76 @@ const END: &str = "\nccmctl-end\n";
 #[async_trait(?Send)]
 pub trait Transport {
     async fn run(&self, host: &HostRef, script: &str) -> Result<Vec<u8>>;
+
+    /// For a script that may cut the way by which it came.
+    async fn run_detached(&self, host: &HostRef, script: &str) -> Result<Vec<u8>> {
+        self.run(host, script).await
+    }
 }
 
-/// Hosts that are driven through the functions of `remote.sh`.
+/// Hosts that are driven through the functions of `remote.sh` and `edits.sh`.
 pub struct ShellHosts<T> {
     transport: T,
     backup_folder: String,
+    unit_folder: String,
 }
 
 impl<T: Transport> ShellHosts<T> {
     pub fn new(transport: T) -> Self {
-        Self { transport, backup_folder: Host::BACKUP_FOLDER.into() }
+        Self { transport, backup_folder: Host::BACKUP_FOLDER.into(), unit_folder: Host::UNIT_FOLDER.into() }
     }
 
     async fn call(&self, host: &HostRef, words: &[&str]) -> Result<String> {
-        let call =
-            shlex::try_join(words.iter().copied()).map_err(|_| HostError::Failed("a path holds a NUL".into()))?;
-        // The braces make the shell read the whole call before it runs any of it.
-        let script = format!("{FUNCTIONS}\n{{ printf '{BEGIN}'; {call}; printf '{END}'; }} </dev/null\n");
-        let output = self.transport.run(host, &script).await?;
-        let output = String::from_utf8_lossy(&output);
-        let answer = output.split_once(BEGIN).and_then(|(_, rest)| rest.rsplit_once(END));
-        answer.map(|(answer, _)| answer.into()).ok_or_else(|| HostError::Unreachable("its answer was cut short".into()))
+        answer(&self.transport.run(host, &script(READS, words)?).await?)
+    }
+
+    async fn call_to_write(&self, host: &HostRef, writer: Writer<'_>, words: &[&str]) -> Result<String> {
+        let (root, units) = (self.backup_folder.as_str(), self.unit_folder.as_str());
+        let revert = BASE64.encode(format!("{EDITS}\n{} \"$@\"\n", quoted(&["revert", root, units])?));
+        let epoch = writer.epoch.map(|epoch| epoch.to_string()).unwrap_or_default();
+        let seconds = writer.revert_after.as_secs().to_string();
+        let words = [&["writing", root, units, &epoch, &seconds, &revert], words].concat();
+        answer(&self.transport.run_detached(host, &script(EDITS, &words)?).await?)
     }
 
     /// `/var/lib/ccmctl/MIGRATION/etc/default/kubelet/` holds the backup of `/etc/default/kubelet`.
-    fn backup_of(&self, file: Target) -> String {
-        format!("{}/{}/{}", self.backup_folder, file.migration, file.path.trim_start_matches('/').replace("..", "__"))
+    fn backup_of(&self, writer: Writer, path: &str) -> String {
+        let below = format!("{}/{}", writer.migration, path.trim_start_matches('/'));
+        format!("{}/{}", self.backup_folder, below.replace("..", "__"))
     }
+}
+
+fn quoted(words: &[&str]) -> Result<String> {
+    shlex::try_join(words.iter().copied()).map_err(|_| HostError::Failed("a path holds a NUL".into()))
+}
+
+/// The braces make the shell read the whole call before it runs any of it.
+fn script(functions: &str, call: &[&str]) -> Result<String> {
+    Ok(format!("{functions}\n{{ printf '{BEGIN}'; {}; printf '{END}'; }} </dev/null\n", quoted(call)?))
+}
+
+fn answer(output: &[u8]) -> Result<String> {
+    let output = String::from_utf8_lossy(output);
+    let answer = output.split_once(BEGIN).and_then(|(_, rest)| rest.rsplit_once(END));
+    answer.map(|(answer, _)| answer.into()).ok_or_else(|| HostError::Unreachable("its answer was cut short".into()))
+}
+
+/// A line of `backups`.
+fn stored_backup(line: &str) -> Option<StoredBackup> {
+    let [migration, component, kind, armed, reverted, path, original, edited] = line.split(' ').collect::<Vec<_>>()[..]
+    else {
+        return None;
+    };
+    Some(StoredBackup {
+        migration: migration.into(),
+        path: String::from_utf8(decode(path)?).ok()?,
+        component: serde_json::from_value(component.into()).ok()?,
+        kind: serde_json::from_value(kind.into()).ok()?,
+        armed: armed == "yes",
+        reverted: reverted == "yes",
+        original: decode(original)?,
+        edited: decode(edited)?,
+    })
 }
 
 fn garbled(what: &str) -> HostError {
@@ -106,19 +149,35 @@ impl<T: Transport> Hosts for ShellHosts<T> {
         Ok(containers_in(&self.call(host, &["containers"]).await?))
     }
 
-    async fn replace(&self, file: Target<'_>, expected: &[u8], content: &[u8]) -> Result<()> {
-        let (backup, expected, content) = (self.backup_of(file), BASE64.encode(expected), BASE64.encode(content));
-        self.call(file.host, &["replace_file", &self.backup_folder, &backup, file.path, &expected, &content])
-            .await
-            .map(drop)
+    async fn backups(&self, host: &HostRef) -> Result<Vec<StoredBackup>> {
+        let answer = self.call(host, &["backups", &self.backup_folder]).await?;
+        answer.lines().map(|line| stored_backup(line).ok_or_else(|| garbled("its backups"))).collect()
     }
 
-    async fn restore(&self, file: Target<'_>) -> Result<()> {
-        self.call(file.host, &["restore_file", &self.backup_folder, &self.backup_of(file), file.path]).await.map(drop)
+    async fn write(&self, host: &HostRef, writer: Writer<'_>, write: Write<'_>) -> Result<()> {
+        let backup = |path: &str| self.backup_of(writer, path);
+        let (function, arguments) = match write {
+            Write::Replace { path, component, kind, expected, content } => {
+                let kind = serde_json::json!(kind);
+                let about = format!("{} {component} {}", writer.migration, kind.as_str().unwrap_or_default());
+                (
+                    "replace_file",
+                    vec![backup(path), path.into(), about, BASE64.encode(expected), BASE64.encode(content)],
+                )
+            }
+            Write::Restore { path, expected, overwrite } => {
+                ("restore_file", vec![backup(path), BASE64.encode(expected), overwrite.to_string()])
+            }
+            Write::Redo { path } => ("redo_file", vec![backup(path)]),
+            Write::Confirm { paths } => ("confirm_files", paths.iter().map(|path| backup(path)).collect()),
+            Write::RemoveBackups => ("remove_backups", Vec::new()),
+        };
+        let words: Vec<_> = [function].into_iter().chain(arguments.iter().map(String::as_str)).collect();
+        self.call_to_write(host, writer, &words).await.map(drop)
     }
 
-    async fn restart_kubelet(&self, host: &HostRef) -> Result<Timestamp> {
-        self.call(host, &["restart_kubelet"]).await?.trim().parse().map_err(|_| garbled("the time"))
+    async fn restart_kubelet(&self, host: &HostRef, writer: Writer<'_>) -> Result<Timestamp> {
+        self.call_to_write(host, writer, &["restart_kubelet"]).await?.trim().parse().map_err(|_| garbled("the time"))
     }
 
     async fn log(&self, host: &HostRef, component: Component) -> Result<String> {

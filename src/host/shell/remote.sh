@@ -11,7 +11,7 @@ fail() {
 
 machine() {
   [ -d /run/systemd/system ] || fail "it does not run systemd"
-  for tool in base64 cmp cp df flock grep readlink sync; do
+  for tool in base64 cmp cp df flock grep readlink sync systemd-run; do
     command -v "$tool" >/dev/null || fail "it has no $tool command"
   done
   echo "Hostname=$(uname -n)"
@@ -54,67 +54,23 @@ containers() {
   { grep -hoE 'pod[0-9a-f_-]{32,36}.*[0-9a-f]{64}' /proc/[0-9]*/cgroup 2>/dev/null || :; } | sort -u
 }
 
-# One writer at a time on a host.
-lock() {
-  (umask 077 && mkdir -p -- "$1")
-  exec 9>"$1/lock"
-  flock -w 30 9 || fail "another ccmctl is writing on this host"
+check_format() {
+  format=$(cat -- "$1/format" 2>/dev/null || :)
+  [ "${format:-1}" = 1 ] || fail "$1 has format version $format; use the ccmctl release that wrote it, or a later one"
 }
 
-# Makes DESTINATION hold the bytes of CONTENT with the owner, mode and attributes of MODEL, or leaves it alone.
-# The temporary name starts with a dot, which keeps the kubelet from loading it as a static pod.
-install_like() {
-  model=$1 content=$2 destination=$3
-  temporary="${destination%/*}/.${destination##*/}.ccmctl"
-  rm -f -- "$temporary"
-  if cp -a -- "$model" "$temporary" && cat -- "$content" >"$temporary" && cmp -s -- "$content" "$temporary" && sync -- "$temporary"; then
-    mv -f -- "$temporary" "$destination"
-    sync -- "${destination%/*}/"
-  else
-    rm -f -- "$temporary"
-    fail "could not write $destination"
-  fi
-}
-
-# At once, and not with the restart: a reload also brings in drop-ins that no check has seen yet.
-reload_for() {
-  case $1 in */systemd/*) systemctl daemon-reload ;; esac
-}
-
-# replace_file ROOT BACKUP PATH EXPECTED CONTENT, the last two in base64.
-replace_file() {
-  lock "$1"
-  backup=$2 file=$(readlink -f -- "$3")
-  if printf %s "$5" | base64 -d | cmp -s -- - "$file"; then return 0; fi
-  printf %s "$4" | base64 -d | cmp -s -- - "$file" || fail "$3 changed after it was read"
-  (umask 077 && mkdir -p -- "$backup")
-  # A backup is never overwritten. This one is from an attempt whose edit someone took back by hand.
-  if [ -e "$backup/original" ] && ! cmp -s -- "$backup/original" "$file"; then
-    mv -- "$backup/original" "$backup/original.$(date +%s)"
-  fi
-  [ -e "$backup/original" ] || install_like "$file" "$file" "$backup/original"
-  printf '%s\n' "$3" >"$backup/path"
-  (umask 077 && printf %s "$5" | base64 -d >"$backup/edited") || fail "could not write $backup/edited"
-  sync -- "$backup/path" "$backup/edited"
-  install_like "$file" "$backup/edited" "$file"
-  reload_for "$3"
-}
-
-# restore_file ROOT BACKUP PATH
-restore_file() {
-  lock "$1"
-  backup=$2 file=$(readlink -f -- "$3")
-  [ -e "$backup/original" ] || fail "there is no backup in $backup"
-  if cmp -s -- "$backup/original" "$file"; then return 0; fi
-  cmp -s -- "$backup/edited" "$file" || fail "$3 changed after ccmctl edited it; its backup is $backup/original"
-  install_like "$backup/original" "$backup/original" "$file"
-  reload_for "$3"
-}
-
-restart_kubelet() {
-  systemctl reset-failed kubelet.service 2>/dev/null || :
-  systemctl restart kubelet.service
-  date -u +%Y-%m-%dT%H:%M:%S.%NZ
+# One line for each backup in the folder that edits.sh describes.
+backups() {
+  check_format "$1"
+  for backup in "$1"/index/*; do
+    [ -d "$backup" ] || continue
+    armed=no reverted=no
+    [ ! -L "$1/armed/${backup##*/}" ] || armed=yes
+    [ ! -e "$backup/reverted" ] || reverted=yes
+    printf '%s %s %s' "$(cat -- "$backup/about")" $armed $reverted
+    for part in path original edited; do printf ' ' && base64 -w0 <"$backup/$part"; done
+    echo
+  done
 }
 
 kubelet_log() {

@@ -1,75 +1,210 @@
-//! The real script, run by the local shell on files in a temporary folder.
+//! The real scripts, run by the local shell on files in a temporary folder. systemctl only takes notes.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use proptest::prelude::*;
+use tokio::process::Command;
 
 use super::*;
+use crate::host::fake::{FakeHost, FakeHosts};
 use crate::host::ssh::run_with_input;
+use crate::model::TextKind;
 
-struct LocalShell;
+struct LocalShell(tempfile::TempDir);
+
+impl LocalShell {
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn shell(&self) -> Command {
+        let mut shell = Command::new("sh");
+        shell.env("PATH", format!("{}:/usr/bin:/bin", self.path("bin").display())).current_dir(self.0.path());
+        shell
+    }
+}
 
 #[async_trait(?Send)]
 impl Transport for LocalShell {
     async fn run(&self, _: &HostRef, script: &str) -> Result<Vec<u8>> {
-        let output = run_with_input(tokio::process::Command::new("sh").arg("-s"), script).await.unwrap();
+        let output = run_with_input(self.shell().arg("-s"), script).await.unwrap();
         let error = || HostError::Failed(String::from_utf8_lossy(&output.stderr).into());
         if output.status.success() { Ok(output.stdout.clone()) } else { Err(error()) }
     }
 }
 
-fn hosts(folder: &tempfile::TempDir) -> ShellHosts<LocalShell> {
-    ShellHosts { transport: LocalShell, backup_folder: format!("{}/backups", folder.path().display()) }
+const HOST: &HostRef = &HostRef { name: String::new(), address: String::new() };
+const WRITER: Writer = Writer { migration: "m", epoch: Some(5), revert_after: Duration::from_secs(90) };
+
+fn replace<'a>(path: &'a str, expected: &'a [u8], content: &'a [u8]) -> Write<'a> {
+    Write::Replace { path, component: Component::Kubelet, kind: TextKind::EnvironmentFile, expected, content }
+}
+
+impl ShellHosts<LocalShell> {
+    fn local() -> Self {
+        let shell = LocalShell(tempfile::tempdir().unwrap());
+        ["bin", "units"].iter().for_each(|folder| fs::create_dir(shell.path(folder)).unwrap());
+        // Links, as a file that this process has just written cannot be run while another thread forks.
+        // `systemctl VERB` then runs the script VERB.
+        symlink("/bin/sh", shell.path("bin/systemctl")).unwrap();
+        for verb in ["stop", "restart", "reset-failed", "daemon-reload"] {
+            fs::write(shell.path(verb), format!("echo {verb} \"$@\" >>calls")).unwrap();
+        }
+
+        symlink("/bin/true", shell.path("bin/systemd-run")).unwrap();
+        let [backup_folder, unit_folder] = ["backups", "units"].map(|name| shell.path(name).display().to_string());
+        Self { transport: shell, backup_folder, unit_folder }
+    }
+
+    fn file(&self, name: &str, content: &[u8]) -> String {
+        fs::write(self.transport.path(name), content).unwrap();
+        self.transport.path(name).display().to_string()
+    }
+
+    /// As the timer that outlasts a reboot does. It is there only while an edit is unconfirmed.
+    async fn fire_timer(&self) {
+        let Ok(service) = fs::read_to_string(self.transport.path("units/ccmctl-revert.service")) else { return };
+        let script = service.lines().find_map(|line| line.strip_prefix("ExecStart=/bin/sh ")).unwrap();
+        assert!(self.transport.shell().arg(script).output().await.unwrap().status.success());
+    }
+
+    fn restarts(&self) -> usize {
+        fs::read_to_string(self.transport.path("calls")).unwrap_or_default().matches("restart kubelet").count()
+    }
 }
 
 #[tokio::test]
 async fn an_edit_and_its_undo_keep_bytes_mode_and_symlink_whatever_the_name() {
-    let (folder, host) = (tempfile::tempdir().unwrap(), HostRef::default());
-    let real = folder.path().join("real");
-    let link = folder.path().join("it's a \"$(touch pwned)\" `x`\nlink");
-    let original = b"old\r\n\xff no final newline";
-    fs::write(&real, original).unwrap();
+    let (hosts, original) = (ShellHosts::local(), b"old\r\n\xff no final newline");
+    let (real, link) =
+        (hosts.file("real", original), hosts.transport.path("it's a \"$(touch pwned)\" `touch pwned`\nlink"));
     fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
     symlink(&real, &link).unwrap();
-    let (hosts, file) = (hosts(&folder), Target { host: &host, migration: "m", path: link.to_str().unwrap() });
-
-    assert_eq!(hosts.read(&host, file.path).await.unwrap().unwrap(), original);
-    for _ in 0..2 {
-        hosts.replace(file, original, b"new").await.unwrap();
-        assert_eq!(fs::read(&real).unwrap(), b"new");
+    let path = link.to_str().unwrap();
+    assert_eq!(hosts.read(HOST, path).await.unwrap().unwrap(), original);
+    let restore = Write::Restore { path, expected: b"new", overwrite: false };
+    for (write, content) in
+        [(replace(path, original, b"new"), &b"new"[..]), (restore, original), (Write::Redo { path }, b"new")]
+    {
+        for _ in 0..2 {
+            hosts.write(HOST, WRITER, write).await.unwrap();
+            assert_eq!(fs::read(&real).unwrap(), content);
+        }
     }
-    for _ in 0..2 {
-        hosts.restore(file).await.unwrap();
-        assert_eq!(fs::read(&real).unwrap(), original);
-    }
-    assert!(link.is_symlink());
-    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
-    let mut listed = hosts.list(&host, folder.path().to_str().unwrap()).await.unwrap();
-    listed.sort();
-    assert_eq!(listed, [file.path, real.to_str().unwrap()]);
+    hosts.fire_timer().await;
+    assert_eq!((fs::read(&real).unwrap(), fs::metadata(&real).unwrap().mode() & 0o777), (original.into(), 0o640));
+    assert!(link.is_symlink() && !hosts.transport.path("pwned").exists());
+    assert_eq!(hosts.backups(HOST).await.unwrap()[0].path, path);
+    assert!(hosts.list(HOST, hosts.transport.0.path().to_str().unwrap()).await.unwrap().contains(&path.into()));
+    assert_eq!(fs::metadata(&hosts.backup_folder).unwrap().mode() & 0o777, 0o700);
 }
 
 #[tokio::test]
-async fn a_file_that_someone_else_changed_is_left_alone() {
-    let (folder, host) = (tempfile::tempdir().unwrap(), HostRef::default());
-    let path = folder.path().join("file");
-    let (hosts, file) = (hosts(&folder), Target { host: &host, migration: "m", path: path.to_str().unwrap() });
+async fn of_confirm_and_revert_the_first_wins() {
+    for confirms_first in [true, false] {
+        let hosts = ShellHosts::local();
+        let paths = [hosts.file("name", b"old"), hosts.file("provider", b"old")];
+        for path in &paths {
+            hosts.write(HOST, WRITER, replace(path, b"old", b"new")).await.unwrap();
+        }
+        let timer = hosts.transport.path("units/timers.target.wants/ccmctl-revert.timer");
+        assert!(fs::read_to_string(&timer).unwrap().contains("OnActiveSec=90\n"));
+        let script = format!("{}/revert.sh", hosts.backup_folder);
+        // A timer that a later write has replaced does nothing.
+        assert!(hosts.transport.shell().args([&script, "an-earlier-timer"]).status().await.unwrap().success());
+        let confirm = async || hosts.write(HOST, WRITER, Write::Confirm { paths: &paths }).await;
+        if confirms_first {
+            confirm().await.unwrap();
+        }
+        assert!(hosts.transport.shell().arg(&script).output().await.unwrap().status.success());
+        assert_eq!((confirm().await.is_ok(), hosts.restarts()), (confirms_first, usize::from(!confirms_first)));
+        assert!(
+            paths.iter().all(|path| fs::read(path).unwrap() == if confirms_first { b"new" } else { b"old" })
+                && !timer.is_symlink()
+        );
+    }
+}
 
-    fs::write(&path, "theirs").unwrap();
-    assert!(hosts.replace(file, b"old", b"new").await.unwrap_err().to_string().contains("changed after it was read"));
-    hosts.replace(file, b"theirs", b"new").await.unwrap();
-    fs::write(&path, "theirs again").unwrap();
-    assert!(hosts.restore(file).await.unwrap_err().to_string().contains("changed after ccmctl edited it"));
-    assert_eq!(fs::read(&path).unwrap(), b"theirs again");
+#[tokio::test]
+async fn an_overwritten_change_is_kept_and_a_newer_layout_is_refused() {
+    let hosts = ShellHosts::local();
+    let path = hosts.file("file", b"old");
+    hosts.write(HOST, WRITER, replace(&path, b"old", b"new")).await.unwrap();
+    hosts.file("file", b"theirs");
+    let restore = async |overwrite| {
+        hosts.write(HOST, WRITER, Write::Restore { path: &path, expected: b"theirs", overwrite }).await
+    };
+    assert!(restore(false).await.unwrap_err().to_string().contains("changed after ccmctl edited it"));
+    restore(true).await.unwrap();
+    let mut kept = fs::read_dir(hosts.backup_of(WRITER, &path)).unwrap().map(|entry| entry.unwrap().path());
+    assert_eq!(
+        fs::read(kept.find(|file| file.to_str().unwrap().contains("overwritten.")).unwrap()).unwrap(),
+        b"theirs"
+    );
+    hosts.file("backups/format", b"2\n");
+    assert!(hosts.backups(HOST).await.unwrap_err().to_string().contains("format version 2"));
+    assert!(hosts.write(HOST, WRITER, Write::RemoveBackups).await.is_err());
 }
 
 #[tokio::test]
 async fn an_empty_file_is_not_a_missing_one() {
-    let (folder, host) = (tempfile::tempdir().unwrap(), HostRef::default());
-    let (hosts, path) = (hosts(&folder), format!("{}/file", folder.path().display()));
-    assert_eq!(hosts.read(&host, &path).await, Ok(None));
-    assert!(hosts.free_space(&host, &format!("{path}/not/yet")).await.unwrap() > 0);
-    fs::write(&path, "").unwrap();
-    assert_eq!(hosts.read(&host, &path).await, Ok(Some(vec![])));
+    let hosts = ShellHosts::local();
+    let path = hosts.transport.path("file").display().to_string();
+    assert_eq!(hosts.read(HOST, &path).await, Ok(None));
+    assert!(hosts.free_space(HOST, &format!("{path}/not/yet")).await.unwrap() > 0);
+    hosts.file("file", b"");
+    assert_eq!(hosts.read(HOST, &path).await, Ok(Some(vec![])));
+}
+
+/// Each move is (what, which file, whether a later run begins with it).
+async fn script_and_fake_agree_on(moves: Vec<(u8, usize, bool)>) {
+    let (real, fake) = (ShellHosts::local(), FakeHosts::default());
+    let paths = [real.file("a", b"old"), real.file("b", b"old")];
+    let files = paths.iter().map(|path| (path.clone(), "old".into())).collect();
+    fake.0.borrow_mut().insert(String::new(), FakeHost { files, ..FakeHost::default() });
+    let (mut epoch, mut restarts) = (5, 0);
+    // Until its first edit a host has nowhere to keep an epoch.
+    for (what, file, is_later) in [(0, 0, false)].into_iter().chain(moves) {
+        epoch += u64::from(is_later);
+        let (path, now) = (paths[file].as_str(), fs::read(&paths[file]).unwrap());
+        let writer = Writer { epoch: Some(if what == 8 { 1 } else { epoch }), ..WRITER };
+        let write = match what {
+            0 | 1 | 8 => replace(path, b"old", b"new"),
+            2 | 3 => Write::Restore { path, expected: &now, overwrite: what == 3 },
+            4 => Write::Redo { path },
+            5 => Write::Confirm { paths: &paths[..file] },
+            6 => {
+                real.fire_timer().await;
+                fake.host("").fire_timer();
+                restarts += usize::from(std::mem::take(&mut fake.host("").restart_requested));
+                continue;
+            }
+            _ => {
+                fs::write(path, "theirs").unwrap();
+                fake.host("").files.insert(path.into(), "theirs".into());
+                continue;
+            }
+        };
+        let results = [real.write(HOST, writer, write).await, fake.write(HOST, writer, write).await];
+        assert_eq!(results[0].is_ok(), results[1].is_ok(), "{write:?}: {results:?}");
+    }
+    assert_eq!((real.backups(HOST).await, real.restarts()), (fake.backups(HOST).await, restarts));
+    for path in &paths {
+        assert_eq!(real.read(HOST, path).await, fake.read(HOST, path).await);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 40, failure_persistence: None, ..ProptestConfig::default() })]
+
+    /// What the simulation proves of the fake holds for the script too.
+    #[test]
+    fn the_script_and_its_fake_agree(moves in prop::collection::vec((0..9u8, 0..2usize, prop::bool::weighted(0.2)), 1..12)) {
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(script_and_fake_agree_on(moves));
+    }
 }
 
 #[test]

@@ -73,6 +73,10 @@ impl Switchover for Aws {
         balancer.class.is_none() && !kind.is_some_and(|kind| kind == "external" || kind == "nlb-ip")
     }
 
+    fn own_keys(&self) -> &'static [&'static str] {
+        &["topology.k8s.aws/"]
+    }
+
     fn account_notes(&self) -> &'static [&'static str] {
         &[
             "Before 1.26, allow ec2:DescribeAvailabilityZones in the control plane's IAM role: later CCMs need it.",

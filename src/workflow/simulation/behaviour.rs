@@ -22,7 +22,11 @@ fn running(container: &str, id: &str) -> Value {
 impl World {
     /// Brings the world up to the present second, and checks the promise that must hold at every instant.
     pub(super) fn tick(&self) {
-        let now = self.began.elapsed().as_secs();
+        let now = self.began.get().unwrap().elapsed().as_secs();
+        if self.kill_at.get().is_some_and(|at| now >= at) {
+            self.kill_at.take();
+            self.killed.notify_one();
+        }
         let has_restart = self.hosts.0.borrow().values().any(|host| host.restart_requested);
         if self.last_tick.replace(Some(now)) == Some(now) && !has_restart {
             return;
@@ -30,6 +34,9 @@ impl World {
         let names: Vec<_> = self.hosts.0.borrow().keys().cloned().collect();
         for name in &names {
             self.hosts.host(name).clock = Timestamp::from_second(now as i64).unwrap();
+            if self.hosts.host(name).revert_at.is_some_and(|at| at.as_second() <= now as i64) {
+                self.fire_timer(name);
+            }
             self.run_kubelet(name);
         }
         for name in CONTROL_PLANE {
@@ -37,6 +44,7 @@ impl World {
             self.run_ccm_pod(name);
         }
         self.run_ccm();
+        self.run_controller_manager();
         let of = |program, controllers: fn(&Flags) -> BTreeSet<Controller>| -> BTreeSet<_> {
             CONTROL_PLANE
                 .iter()
@@ -48,7 +56,19 @@ impl World {
         assert!(shared.is_empty(), "kube-controller-manager and the CCM both run {shared:?}");
     }
 
-    fn now(&self) -> u64 {
+    pub fn fire_timer(&self, node: &str) {
+        let mut host = self.hosts.host(node);
+        self.timers_fired.set(self.timers_fired.get() + usize::from(host.revert_at.is_some()));
+        host.fire_timer();
+    }
+
+    pub fn kubelet_args_on_disk(&self, name: &str) -> Vec<String> {
+        let host = self.hosts.host(name);
+        let files = host.files.iter().map(|(path, text)| (path.clone(), Fact::known(text.clone(), ""))).collect();
+        flags::kubelet::args_on_disk(&host.machine.kubelet_unit, &files).unwrap()
+    }
+
+    pub fn now(&self) -> u64 {
         self.last_tick.get().unwrap_or_default()
     }
 
@@ -66,7 +86,9 @@ impl World {
     /// Ends the program's process, and starts it with `args` unless it is set to fail. Returns the container's ID.
     fn start(&self, node: &str, program: &str, args: Option<Vec<String>>) -> Option<String> {
         let fails = |args: &Vec<String>| {
-            self.faults.borrow().fails_when_switched == Some((program, node)) && !Flags::of(args).is_in_tree()
+            let faults = self.faults.borrow();
+            (if Flags::of(args).is_in_tree() { faults.fails_in_tree } else { faults.fails_when_switched })
+                == Some((program, node))
         };
         let id = format!("{program}-{}", self.now());
         let mut host = self.hosts.host(node);
@@ -81,10 +103,9 @@ impl World {
     }
 
     fn run_kubelet(&self, name: &str) {
-        let host = self.hosts.host(name).clone();
+        let clock = self.hosts.host(name).clock;
         if std::mem::take(&mut self.hosts.host(name).restart_requested) {
-            let files = host.files.iter().map(|(path, text)| (path.clone(), Fact::known(text.clone(), ""))).collect();
-            let args = flags::kubelet::args_on_disk(&host.machine.kubelet_unit, &files).unwrap();
+            let (host, args) = (self.hosts.host(name).clone(), self.kubelet_args_on_disk(name));
             let (flags, hostname) = (Flags::of(&args), Some(host.machine.hostname.as_str()));
             let own_name = flags.external_node_name(hostname).unwrap();
             assert!(
@@ -108,8 +129,8 @@ impl World {
             self.start(name, "kubelet", Some(args));
         } else if self.process(name, "kubelet").is_some() && self.now().is_multiple_of(5) {
             // A Node whose kubelet is gone goes on showing Ready.
-            self.cluster.put(&Kind::Lease.within("kube-node-lease", name), &json!({"spec": {"renewTime": host.clock}}));
-            let ready = json!([{"type": "Ready", "status": "True", "lastHeartbeatTime": host.clock}]);
+            self.cluster.put(&Kind::Lease.within("kube-node-lease", name), &json!({"spec": {"renewTime": clock}}));
+            let ready = json!([{"type": "Ready", "status": "True", "lastHeartbeatTime": clock}]);
             self.cluster.put(&Kind::Node.named(name), &json!({"status": {"conditions": ready}}));
         }
     }
@@ -191,7 +212,7 @@ impl World {
             let taints = items(&node["spec"]["taints"]);
             if taints.iter().any(|taint| taint["key"] == UNINITIALIZED_TAINT) {
                 let others: Vec<_> = taints.iter().filter(|taint| taint["key"] != UNINITIALIZED_TAINT).collect();
-                self.cluster.put(&object, &json!({"spec": {"taints": others}}));
+                self.cluster.put(&object, &json!({"metadata": {"labels": {"topology.k8s.aws/zone-id": "euw1-az1"}}, "spec": {"taints": others}}));
             }
             if has_just_started && faults.ccm_reports_wrong_address {
                 // The in-tree kubelet repairs it before any poll could see it.
@@ -208,9 +229,36 @@ impl World {
                         &json!({"status": {"loadBalancer": {"ingress": [{"hostname": "new.elb"}]}}}),
                     );
                 }
-                let event = json!({"reason": "EnsuredLoadBalancer", "involvedObject": {"kind": "Service", "uid": text(&service["metadata"]["uid"])}});
-                self.cluster.put(&Kind::Event.within("default", &identity), &event);
+                let finalizers = json!({"metadata": {"finalizers": ["service.kubernetes.io/load-balancer-cleanup"]}});
+                self.cluster.put(&ObjectRef::of(Kind::Service, &service), &finalizers);
             }
+            self.ensure_balancers(&identity);
+        }
+    }
+
+    /// A leader stays one for as long as its process lives.
+    fn run_controller_manager(&self) {
+        let lease = Kind::Lease.in_system("kube-controller-manager");
+        let candidates = CONTROL_PLANE.iter().filter_map(|node| {
+            let process = self.process(node, "kube-controller-manager")?;
+            Some((format!("{}_{}", self.hosts.host(node).machine.hostname, process.container_id?), process.args))
+        });
+        let (candidates, leader): (Vec<_>, _) =
+            (candidates.collect(), self.object(&lease)["spec"]["holderIdentity"].clone());
+        if let Some((identity, args)) =
+            candidates.first().filter(|_| candidates.iter().all(|(identity, _)| leader != *identity))
+        {
+            self.cluster.put(&lease, &json!({"spec": {"holderIdentity": identity}}));
+            if Flags::of(args).in_tree_controllers().contains(&Controller::Service) {
+                self.ensure_balancers(identity);
+            }
+        }
+    }
+
+    fn ensure_balancers(&self, leader: &str) {
+        for uid in self.cluster.all(Kind::Service).iter().map(|service| text(&service["metadata"]["uid"])) {
+            let event = json!({"reason": "EnsuredLoadBalancer", "involvedObject": {"kind": "Service", "uid": uid}});
+            self.cluster.put(&Kind::Event.within("default", &format!("{leader}-{uid}")), &event);
         }
     }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::World;
 use crate::host::fake::FakeHost;
 use crate::installer::kubeadm;
-use crate::model::{Component, Kind, Machine, SYSTEM_NAMESPACE};
+use crate::model::{Component, Kind, MANAGED_BY, Machine, SYSTEM_NAMESPACE};
 
 pub const CONTROL_PLANE: [&str; 2] = ["ip-1.ec2.internal", "ip-2.ec2.internal"];
 pub const WORKERS: [&str; 2] = ["ip-3.ec2.internal", "ip-4.ec2.internal"];
@@ -28,32 +28,24 @@ fn manifest(component: Component) -> String {
 
 impl World {
     pub async fn new() -> Rc<Self> {
-        let world = Self {
-            cluster: Default::default(),
-            hosts: Default::default(),
-            journal: Default::default(),
-            faults: Default::default(),
-            interference: Default::default(),
-            writes: Default::default(),
-            killed: Default::default(),
-            began: tokio::time::Instant::now(),
-            last_tick: Default::default(),
-            pending: Default::default(),
-        };
+        let world = Self::default();
+        world.began.set(Some(tokio::time::Instant::now()));
         let args = format!("  extraArgs:\n    cloud-provider: aws\n    oidc-client-secret: {SECRET}\n");
         let config = format!("apiServer:\n{args}controllerManager:\n{args}kind: ClusterConfiguration\n");
         world.cluster.put(&kubeadm::config_map(), &json!({"data": {kubeadm::CONFIG_KEY: config}}));
         world.cluster.put(&Kind::Namespace.named(SYSTEM_NAMESPACE), &json!({}));
         let service = json!({"spec": {"type": "LoadBalancer"}, "status": {"loadBalancer": {"ingress": [{"hostname": "old.elb"}]}}});
         world.cluster.put(&Kind::Service.within("default", "web"), &service);
-        world
-            .cluster
-            .put(&Kind::Lease.in_system("kube-controller-manager"), &json!({"spec": {"holderIdentity": "ip-1_x"}}));
+
         world.cluster.paths.borrow_mut().insert("/version".into(), r#"{"gitVersion": "v1.25.3"}"#.into());
         for (name, number) in CONTROL_PLANE.into_iter().chain(WORKERS).zip(1..) {
             world.add_node(name, number);
         }
         world.idle(10).await;
+        world.cluster.put(
+            &Kind::ServiceAccount.in_system("someone-elses"),
+            &json!({"metadata": {"labels": {MANAGED_BY.0: MANAGED_BY.1}}}),
+        );
         Rc::new(world)
     }
 
@@ -90,6 +82,13 @@ impl World {
             ),
             ("/etc/cloud.conf".into(), format!("[Global]\nZone = eu-west-1a # {SECRET}\n")),
         ]);
+        if number == 4 {
+            // Its name is stale, and is set in a second file.
+            let unit = format!(
+                "[Service]\nEnvironment=NAME=--hostname-override=stale\nEnvironmentFile={KUBELET_FLAGS}\nExecStart=/bin/kubelet $ARGS $NAME\n"
+            );
+            files.insert(KUBELET_UNIT.into(), unit);
+        }
         files.extend(
             Component::CONTROL_PLANE
                 .into_iter()

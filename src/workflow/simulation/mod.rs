@@ -1,27 +1,34 @@
-//! The real collector, audit, planner and executor against a simulated cluster, for the faults that a lab
+//! The real collector, audit, planner, lock and executor against a simulated cluster, for the faults that a lab
 //! cannot time. The clock is tokio's, paused, so a five-minute deadline passes at once.
 
 mod behaviour;
 mod fixture;
+mod recovery_tests;
+mod schedule_tests;
 mod seams;
 mod tests;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::time::Duration;
 
+use futures::FutureExt;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::Session;
-use super::migrate::{self, Run};
+use super::migrate::{self, Request};
+use super::{Approach, Operator, Proposal, Session, cleanup, rollback};
 use crate::audit::Options;
 use crate::cluster::fake::FakeCluster;
-use crate::collect::{self, SshAddress};
+use crate::collect::SshAddress;
 use crate::execute::Limits;
+use crate::flags::Flags;
 use crate::host::fake::FakeHosts;
-use crate::journal::MemoryJournal;
-use crate::model::{ClusterRef, Exit, Kind, ObjectRef, Plan, Severity, StepName, Stop};
+use crate::journal::Record;
+use crate::model::{
+    ClusterRef, Controller, Event, Failure, Kind, Migration, ObjectRef, Plan, Severity, StepName, Stop,
+};
 
 /// Ways in which the cluster's own programs misbehave.
 #[derive(Clone, Debug, Default)]
@@ -36,6 +43,8 @@ pub struct Faults {
     pub kubelet_kills_pods: bool,
     /// (program, Node) that exits at start once it has no in-tree provider.
     pub fails_when_switched: Option<(&'static str, &'static str)>,
+    /// The same once it has one.
+    pub fails_in_tree: Option<(&'static str, &'static str)>,
 }
 
 /// What becomes of one write.
@@ -43,33 +52,82 @@ pub struct Faults {
 pub enum Mishap {
     /// It does not arrive.
     Lost,
+    /// It is refused.
+    Refused,
     /// It is made, and its answer does not arrive.
     Unanswered,
-    /// It is made, and ccmctl is killed at that instant.
-    Killed,
+    /// A host gets as far as the backup and the timer, and fails. The API server makes it, and answers with an error.
+    FailedDuring,
+    KilledBefore,
+    /// The same, and ccmctl is killed.
+    KilledDuring,
+    KilledAfter,
+    /// ccmctl is killed in the gate that follows.
+    KilledInGate,
+    /// Every host's revert timer fires.
+    TimerBefore,
+    TimerAfter,
+    /// It is made, and then the API server is down for longer than any gate waits.
+    Outage,
+    /// It is made, and then no host can be reached for longer than their timers wait.
+    CutOff,
+    /// It is made, and the operator presses Ctrl-C.
+    Interrupted,
 }
 
 type Interference = Box<dyn Fn(&World, &str) -> Option<Mishap>>;
 
+/// Moments are in seconds since the world began.
+#[derive(Default)]
 pub struct World {
     pub cluster: FakeCluster,
     pub hosts: FakeHosts,
-    pub journal: MemoryJournal,
+    /// The operator's state folder.
+    pub journals: RefCell<Vec<(Migration, Vec<Record>)>>,
     pub faults: RefCell<Faults>,
-    /// Called before each of ccmctl's writes, with what it writes to.
+    /// Called before each of ccmctl's writes, with what it writes to. The lock's renewals do not count.
     pub interference: RefCell<Option<Interference>>,
     pub writes: RefCell<Vec<String>>,
+    pub events: RefCell<Vec<Event>>,
+    pub api_is_down_until: Cell<u64>,
+    pub hosts_are_cut_off_until: Cell<u64>,
+    pub timers_fired: Cell<usize>,
+    pub is_interrupted: Cell<bool>,
+    kill_at: Cell<Option<u64>>,
     killed: tokio::sync::Notify,
-    began: Instant,
+    runs: Cell<usize>,
+    began: Cell<Option<Instant>>,
     last_tick: Cell<Option<u64>>,
     /// When each thing that takes time was first seen to be due.
     pending: RefCell<BTreeMap<String, u64>>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Command {
+    Migrate { until: Option<StepName> },
+    Rollback { to: Option<StepName> },
+    Cleanup,
+}
+
+pub const MIGRATE: Command = Command::Migrate { until: None };
+pub const ROLLBACK: Command = Command::Rollback { to: None };
+
+/// The rest of a command line.
+#[derive(Clone, Default)]
+pub struct Extras {
+    pub dry_run: bool,
+    pub allow: Vec<&'static str>,
+    pub saved: Option<Plan>,
+    pub window: Option<Duration>,
+    pub check: Option<fn(&World) -> bool>,
+}
+
 #[derive(Debug)]
 pub enum Outcome {
-    Done(Plan),
+    Done(Box<Plan>),
+    /// The rules that block it, then what could not be read.
     Refused(Vec<String>),
+    Failed(Failure),
     Stopped(Stop),
     Killed,
 }
@@ -82,38 +140,87 @@ impl World {
             hosts: Box::new(self.clone()),
             reference,
             ssh_address: Some(SshAddress::InternalIp),
+            helpers: None,
         }
     }
 
-    pub async fn migrate(self: &Rc<Self>, until: Option<StepName>) -> Outcome {
-        let (session, options) = (self.session(), Options::default());
-        let mut collected = session.collect(None).await.unwrap();
-        collect::add_existing_objects(&*session.cluster, &mut collected.snapshot).await;
-        let audited = migrate::audit(collected, &options, false).unwrap();
-        if audited.exit(Severity::Blocker) != Exit::Done {
-            let blockers = audited.audit.at_least(Severity::Blocker).map(|finding| finding.rule.clone());
-            return Outcome::Refused(
-                blockers.chain(audited.audit.unknown.iter().map(|unknown| unknown.subject.clone())).collect(),
-            );
-        }
-        let plan = migrate::plan(&audited, &options, until).unwrap();
-        let run = Run {
-            session: &session,
-            collected: &audited.collected,
-            options: &options,
-            limits: Limits::default(),
-            events: &|_| {},
+    pub async fn run(self: &Rc<Self>, command: Command) -> Outcome {
+        self.run_with(command, Extras::default()).await
+    }
+
+    pub async fn run_with(self: &Rc<Self>, command: Command, extras: Extras) -> Outcome {
+        let check =
+            || std::future::ready(extras.check.unwrap()(self).then_some(()).ok_or("unhealthy".into())).boxed_local();
+        let operator = Operator {
+            name: format!("run {}", self.runs.replace(self.runs.get() + 1)),
+            journals: &**self,
+            events: &|event| self.events.borrow_mut().push(event),
+            is_interrupted: &|| self.is_interrupted.get(),
+            check: extras.check.is_some().then_some(&check),
+            limits: Limits { window_closes: extras.window.map(|window| Instant::now() + window), ..Limits::default() },
         };
-        tokio::select! {
+        let session = self.session();
+        let approach = Approach::new(&session, &operator, extras.dry_run);
+        let options =
+            Options { waivers: extras.allow.iter().map(|text| text.parse().unwrap()).collect(), ..Options::default() };
+        let work = async {
+            loop {
+                let proposal = match command {
+                    Command::Migrate { until } => {
+                        let mut request = Request { options: options.clone(), until, ..Request::default() };
+                        if let Some(saved) = &extras.saved {
+                            request = request.following(saved.clone(), "saved")?;
+                        }
+                        migrate::live(&approach, &request).await?
+                    }
+                    Command::Rollback { to } => rollback::propose(&approach, &options, to).await?,
+                    Command::Cleanup => cleanup::propose(&approach).await?,
+                };
+                let job = match proposal {
+                    Proposal::Job(job) => job,
+                    Proposal::Refused { audit, .. } => {
+                        let blockers = audit.at_least(Severity::Blocker).map(|finding| finding.rule.clone());
+                        return Ok(Outcome::Refused(
+                            blockers.chain(audit.unknown.iter().map(|unknown| unknown.subject.clone())).collect(),
+                        ));
+                    }
+                };
+                if !extras.dry_run
+                    && !job.plan.steps.is_empty()
+                    && let Err(stop) = job.run(&session, &operator).await?
+                {
+                    return Ok(Outcome::Stopped(stop));
+                } else if !job.is_rescue || extras.dry_run {
+                    return Ok(Outcome::Done(Box::new(job.plan)));
+                }
+            }
+        };
+        let outcome = tokio::select! {
+            biased;
             () = self.killed.notified() => Outcome::Killed,
-            result = run.execute_with(&plan, &self.journal, "m") => result.unwrap().map_or_else(Outcome::Stopped, |()| Outcome::Done(plan.clone())),
-        }
+            outcome = work => outcome.unwrap_or_else(Outcome::Failed),
+        };
+        self.kill_at.take();
+        self.is_interrupted.take();
+        outcome
+    }
+
+    pub async fn finishes(self: &Rc<Self>, command: Command) -> Plan {
+        self.run(command).await.plan()
+    }
+
+    pub async fn dry_run(self: &Rc<Self>, command: Command) -> Plan {
+        self.run_with(command, Extras { dry_run: true, ..Extras::default() }).await.plan()
+    }
+
+    pub fn interfere(&self, with: impl Fn(&World, &str) -> Option<Mishap> + 'static) {
+        self.interference.replace(Some(Box::new(with)));
     }
 
     /// Lets time pass with no ccmctl running.
     pub async fn idle(&self, seconds: u64) {
         for _ in 0..seconds {
-            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+            tokio::time::sleep(Duration::from_secs(1)).await;
             self.tick();
         }
     }
@@ -124,11 +231,85 @@ impl World {
         (files, self.object(&crate::installer::kubeadm::config_map())["data"].clone())
     }
 
+    /// All that a migration or a rollback must leave in a known state, with nothing in it that depends on timing.
+    pub fn state(&self) -> BTreeMap<String, String> {
+        let mut state = BTreeMap::new();
+        for (name, host) in self.hosts.0.borrow().iter() {
+            state.extend(host.files.iter().map(|(path, text)| (format!("{name}:{path}"), text.clone())));
+            state.extend(
+                host.processes
+                    .iter()
+                    .map(|process| (format!("{name} runs {}", process.program), process.args.join(" "))),
+            );
+            state.insert(
+                format!("{name}'s timer and containers"),
+                format!("{:?} {:?}", host.revert_at, host.containers),
+            );
+        }
+        for (name, object) in self.cluster.objects.borrow().iter() {
+            if [Kind::Event, Kind::Lease, Kind::Pod].contains(&name.kind) || name.name == "ccmctl-migration" {
+                continue;
+            }
+            let metadata = &object["metadata"];
+            let keys = |field: &str| {
+                metadata[field]
+                    .as_object()
+                    .map(|map| map.keys().cloned().collect::<std::collections::BTreeSet<_>>())
+                    .unwrap_or_default()
+            };
+            let labels: BTreeMap<_, _> = metadata["labels"].as_object().into_iter().flatten().collect();
+            let lists = [&metadata["finalizers"], &object["spec"]["taints"]].map(crate::cluster::objects::items);
+            let uid = (name.kind == Kind::Node).then(|| &metadata["uid"]);
+            let content = [
+                &object["data"],
+                &object["spec"]["template"],
+                &object["status"]["loadBalancer"],
+                &object["status"]["addresses"],
+            ];
+            state.insert(
+                name.to_string(),
+                format!("{uid:?} {labels:?} {:?} {lists:?} {content:?}", keys("annotations")),
+            );
+        }
+        state
+    }
+
     pub fn object(&self, object: &ObjectRef) -> Value {
         self.cluster.peek(object).unwrap_or_default()
     }
 
     pub fn node(&self, name: &str) -> crate::model::Node {
         crate::cluster::objects::node(&self.object(&Kind::Node.named(name))).unwrap()
+    }
+
+    pub fn ccm_controllers(&self) -> Option<String> {
+        let process = self.process(fixture::CONTROL_PLANE[0], behaviour::CCM)?;
+        Some(Controller::list(Flags::of(&process.args).ccm_controllers()))
+    }
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn plan(self) -> Plan {
+        let Self::Done(plan) = self else { panic!("{self:#?}") };
+        *plan
+    }
+
+    #[track_caller]
+    pub fn stop(self) -> Stop {
+        let Self::Stopped(stop) = self else { panic!("{self:#?}") };
+        stop
+    }
+
+    #[track_caller]
+    pub fn failure(self) -> Failure {
+        let Self::Failed(failure) = self else { panic!("{self:#?}") };
+        failure
+    }
+
+    #[track_caller]
+    pub fn blockers(self) -> Vec<String> {
+        let Self::Refused(rules) = self else { panic!("{self:#?}") };
+        rules
     }
 }

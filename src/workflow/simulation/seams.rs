@@ -1,125 +1,231 @@
 //! The world as ccmctl sees it: time passes between calls, and any write can meet with a mishap.
 
+use std::io;
 use std::rc::Rc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::fixture::CONTROL_PLANE;
 use super::{Mishap, World};
+use crate::cluster::fake::FakeCluster;
 use crate::cluster::{self, ApiError, Cluster, Query};
-use crate::host::{self, Containers, HostError, Hosts, Target};
-use crate::model::{Component, HostRef, Kind, Machine, ObjectRef, Process};
+use crate::flags::Flags;
+use crate::host::fake::FakeHosts;
+use crate::host::{self, Containers, HostError, Hosts, StoredBackup, Write, Writer};
+use crate::journal::{Journal, Journals, Open, Record};
+use crate::model::{ClusterRef, Component, Failure, HostRef, Kind, Machine, Migration, ObjectRef, Process};
 
-impl World {
-    fn current(&self) -> &Self {
-        self.tick();
-        self
+/// Longer than any gate, or any timer.
+const LONG: u64 = 500;
+
+trait SeamError {
+    fn no_answer() -> Self;
+    fn refusal() -> Self;
+    fn failure() -> Self;
+}
+
+impl SeamError for ApiError {
+    fn no_answer() -> Self {
+        Self::Unreachable("no answer".into())
     }
 
-    async fn write<T, E>(
+    fn refusal() -> Self {
+        Self::Status { code: 403, message: "refused".into() }
+    }
+
+    fn failure() -> Self {
+        Self::Status { code: 500, message: "failed".into() }
+    }
+}
+
+impl SeamError for HostError {
+    fn no_answer() -> Self {
+        Self::Unreachable("no answer".into())
+    }
+
+    fn refusal() -> Self {
+        Self::Failed("refused".into())
+    }
+
+    fn failure() -> Self {
+        Self::Failed("failed".into())
+    }
+}
+
+impl World {
+    /// The kubeconfig names the first control-plane node's API server.
+    fn api(&self) -> cluster::Result<&FakeCluster> {
+        self.tick();
+        let is_up =
+            self.now() >= self.api_is_down_until.get() && self.process(CONTROL_PLANE[0], "kube-apiserver").is_some();
+        is_up.then_some(&self.cluster).ok_or_else(ApiError::no_answer)
+    }
+
+    fn logins(&self) -> host::Result<&FakeHosts> {
+        self.tick();
+        (self.now() >= self.hosts_are_cut_off_until.get()).then_some(&self.hosts).ok_or_else(HostError::no_answer)
+    }
+
+    async fn die<T>(&self) -> T {
+        self.killed.notify_one();
+        std::future::pending().await
+    }
+
+    fn fire_timers(&self) {
+        let names: Vec<_> = self.hosts.0.borrow().keys().cloned().collect();
+        names.iter().for_each(|name| self.fire_timer(name));
+    }
+
+    /// `take_half_back` leaves what a write that broke off in the middle would.
+    async fn meet_mishap<T, E: SeamError>(
         &self,
         target: String,
-        cut: fn(String) -> E,
         write: impl Future<Output = Result<T, E>>,
+        take_half_back: impl FnOnce(),
     ) -> Result<T, E> {
-        self.tick();
         let mishap = self.interference.borrow().as_ref().and_then(|interfere| interfere(self, &target));
         self.writes.borrow_mut().push(target);
-        if mishap == Some(Mishap::Lost) {
-            return Err(cut("lost".into()));
+        match mishap {
+            Some(Mishap::Lost) => return Err(E::no_answer()),
+            Some(Mishap::Refused) => return Err(E::refusal()),
+            Some(Mishap::KilledBefore) => self.die().await,
+            Some(Mishap::TimerBefore) => self.fire_timers(),
+            _ => {}
         }
         let result = write.await;
+        match mishap {
+            Some(Mishap::FailedDuring | Mishap::KilledDuring) => take_half_back(),
+            Some(Mishap::KilledInGate) => self.kill_at.set(Some(self.now() + 2)),
+            Some(Mishap::TimerAfter) => self.fire_timers(),
+            Some(Mishap::Outage) => self.api_is_down_until.set(self.now() + LONG),
+            Some(Mishap::CutOff) => self.hosts_are_cut_off_until.set(self.now() + LONG),
+            Some(Mishap::Interrupted) => self.is_interrupted.set(true),
+            _ => {}
+        }
         self.tick();
         match mishap {
-            Some(Mishap::Killed) => {
-                self.killed.notify_one();
-                std::future::pending().await
-            }
-            Some(_) => Err(cut("unanswered".into())),
-            None => result,
+            Some(Mishap::KilledDuring | Mishap::KilledAfter) => self.die().await,
+            Some(Mishap::Unanswered) => Err(E::no_answer()),
+            Some(Mishap::FailedDuring) => Err(E::failure()),
+            _ => result,
         }
+    }
+
+    /// A kubelet can restart by itself at any instant.
+    fn assert_kubelet_would_keep_its_name(&self, node: &str) {
+        let flags = Flags::of(&self.kubelet_args_on_disk(node));
+        let name = flags.external_node_name(Some(&self.hosts.host(node).machine.hostname)).unwrap();
+        let is_ours = !self.hosts.host(node).files.values().any(|text| text.contains("late"));
+        assert!(flags.is_in_tree() || name == node || !is_ours, "the files on {node} would rename it to {name}");
     }
 }
 
 #[async_trait(?Send)]
 impl Cluster for Rc<World> {
     async fn get(&self, object: &ObjectRef) -> cluster::Result<Option<Value>> {
-        self.current().cluster.get(object).await
+        self.api()?.get(object).await
     }
 
     async fn list(&self, query: &Query, each: &mut dyn FnMut(Value) -> cluster::Result<()>) -> cluster::Result<String> {
-        self.current().cluster.list(query, each).await
+        self.api()?.list(query, each).await
     }
 
     async fn changes_since(&self, kind: Kind, version: &str) -> cluster::Result<(Vec<Value>, String)> {
-        self.current().cluster.changes_since(kind, version).await
+        self.api()?.changes_since(kind, version).await
     }
 
     async fn create(&self, object: &ObjectRef, content: &Value) -> cluster::Result<Value> {
-        if object.name.is_empty() {
-            return self.cluster.create(object, content).await;
-        }
-        self.write(object.to_string(), ApiError::Unreachable, self.cluster.create(object, content)).await
+        let create = self.api()?.create(object, content);
+        if object.name.is_empty() { create.await } else { self.meet_mishap(object.to_string(), create, || {}).await }
     }
 
     async fn patch(&self, object: &ObjectRef, patch: &Value) -> cluster::Result<()> {
-        self.write(object.to_string(), ApiError::Unreachable, self.cluster.patch(object, patch)).await
+        let is_renewal = object.kind == Kind::Lease && patch["spec"].get("holderIdentity").is_none();
+        let patch = self.api()?.patch(object, patch);
+        if is_renewal { patch.await } else { self.meet_mishap(object.to_string(), patch, || {}).await }
     }
 
     async fn delete(&self, object: &ObjectRef) -> cluster::Result<()> {
-        self.write(object.to_string(), ApiError::Unreachable, self.cluster.delete(object)).await
+        self.meet_mishap(object.to_string(), self.api()?.delete(object), || {}).await
     }
 
     async fn read(&self, path: &str) -> cluster::Result<String> {
-        self.current().cluster.read(path).await
+        self.api()?.read(path).await
     }
 }
 
 #[async_trait(?Send)]
 impl Hosts for Rc<World> {
     async fn machine(&self, host: &HostRef) -> host::Result<Machine> {
-        self.current().hosts.machine(host).await
+        self.logins()?.machine(host).await
     }
 
     async fn read(&self, host: &HostRef, path: &str) -> host::Result<Option<Vec<u8>>> {
-        self.current().hosts.read(host, path).await
+        self.logins()?.read(host, path).await
     }
 
     async fn list(&self, host: &HostRef, folder: &str) -> host::Result<Vec<String>> {
-        self.current().hosts.list(host, folder).await
+        self.logins()?.list(host, folder).await
     }
 
     async fn free_space(&self, host: &HostRef, path: &str) -> host::Result<u64> {
-        self.current().hosts.free_space(host, path).await
+        self.logins()?.free_space(host, path).await
     }
 
     async fn processes(&self, host: &HostRef) -> host::Result<Vec<Process>> {
-        self.current().hosts.processes(host).await
+        self.logins()?.processes(host).await
     }
 
     async fn containers(&self, host: &HostRef) -> host::Result<Containers> {
-        self.current().hosts.containers(host).await
+        self.logins()?.containers(host).await
     }
 
-    async fn replace(&self, file: Target<'_>, expected: &[u8], content: &[u8]) -> host::Result<()> {
-        self.write(
-            format!("{}:{}", file.host.name, file.path),
-            HostError::Unreachable,
-            self.hosts.replace(file, expected, content),
-        )
-        .await
+    async fn backups(&self, host: &HostRef) -> host::Result<Vec<StoredBackup>> {
+        self.logins()?.backups(host).await
     }
 
-    async fn restore(&self, file: Target<'_>) -> host::Result<()> {
-        self.write(format!("{}:{}", file.host.name, file.path), HostError::Unreachable, self.hosts.restore(file)).await
+    async fn write(&self, host: &HostRef, writer: Writer<'_>, write: Write<'_>) -> host::Result<()> {
+        let target = match write {
+            Write::Replace { path, .. } | Write::Restore { path, .. } | Write::Redo { path } => path,
+            Write::Confirm { .. } => "confirm",
+            Write::RemoveBackups => "cleanup",
+        };
+        let (made, files) = (self.logins()?.write(host, writer, write), self.hosts.host(&host.name).files.clone());
+        let made = async {
+            let result = made.await;
+            self.assert_kubelet_would_keep_its_name(&host.name);
+            result
+        };
+        self.meet_mishap(format!("{}:{target}", host.name), made, || self.hosts.host(&host.name).files = files).await
     }
 
-    async fn restart_kubelet(&self, host: &HostRef) -> host::Result<Timestamp> {
-        self.write(format!("{}:restart", host.name), HostError::Unreachable, self.hosts.restart_kubelet(host)).await
+    async fn restart_kubelet(&self, host: &HostRef, writer: Writer<'_>) -> host::Result<Timestamp> {
+        self.meet_mishap(format!("{}:restart", host.name), self.logins()?.restart_kubelet(host, writer), || {}).await
     }
 
     async fn log(&self, host: &HostRef, component: Component) -> host::Result<String> {
-        self.current().hosts.log(host, component).await
+        self.logins()?.log(host, component).await
+    }
+}
+
+impl Journals for World {
+    fn latest(&self, _: &ClusterRef) -> Result<Option<Open>, Failure> {
+        Ok(self.journals.borrow().last().and_then(|(migration, records)| Open::of(migration.clone(), records)))
+    }
+
+    fn open(&self, migration: &Migration) -> Result<Box<dyn Journal + '_>, Failure> {
+        if self.journals.borrow().last().is_none_or(|(newest, _)| newest.id != migration.id) {
+            self.journals.borrow_mut().push((migration.clone(), Vec::new()));
+        }
+        Ok(Box::new(self))
+    }
+}
+
+impl Journal for &World {
+    fn append(&self, record: Record) -> io::Result<()> {
+        self.journals.borrow_mut().last_mut().unwrap().1.push(record);
+        Ok(())
     }
 }

@@ -5,38 +5,23 @@ use serde_json::json;
 
 use super::behaviour::CCM;
 use super::fixture::{CONTROL_PLANE, KUBELET_FLAGS, KUBELET_UNIT, SECRET, WORKERS};
-use super::{Faults, Mishap, Outcome, World};
+use super::{Command, Faults, MIGRATE, World};
 use crate::execute::Limits;
 use crate::flags::Flags;
 use crate::journal::Record;
-use crate::model::{Controller, Kind, Plan, StepName, Stop, UNINITIALIZED_TAINT};
+use crate::model::{Kind, StepName, Stop, UNINITIALIZED_TAINT};
 use crate::workflow::taint::{Selection, plan_taint};
 
 impl World {
-    fn interfere(&self, with: impl Fn(&World, &str) -> Option<Mishap> + 'static) {
-        self.interference.replace(Some(Box::new(with)));
-    }
-
-    async fn finishes(self: &Rc<Self>, until: Option<StepName>) -> Plan {
-        match self.migrate(until).await {
-            Outcome::Done(plan) => plan,
-            other => panic!("{other:#?}"),
-        }
-    }
-
     async fn stops(self: &Rc<Self>, step: StepName, seen: &str) -> Stop {
-        let Outcome::Stopped(stop) = self.migrate(None).await else { panic!("it did not stop") };
+        let stop = self.run(MIGRATE).await.stop();
         assert!(stop.failed[0].unit.step == step && stop.failed[0].seen.contains(seen), "{stop:#?}");
         assert!(!format!("{stop:?}").contains(SECRET));
         stop
     }
-
-    fn ccm_controllers(&self) -> Option<String> {
-        self.process(CONTROL_PLANE[0], CCM).map(|process| Controller::list(Flags::of(&process.args).ccm_controllers()))
-    }
 }
 
-async fn world_with(faults: Faults) -> Rc<World> {
+pub async fn world_with(faults: Faults) -> Rc<World> {
     let world = World::new().await;
     world.faults.replace(faults);
     world
@@ -45,25 +30,29 @@ async fn world_with(faults: Faults) -> Rc<World> {
 #[tokio::test(start_paused = true)]
 async fn a_migration_finishes_and_leaves_nothing_to_do() {
     let world = World::new().await;
-    let plan = world.finishes(None).await;
+    let plan = world.finishes(MIGRATE).await;
     assert_eq!(world.ccm_controllers().unwrap(), "cloud-node,service,cloud-node-lifecycle");
     assert!(!format!("{:?}", world.texts()).contains("aws"));
-    assert_eq!(world.finishes(None).await.steps, []);
+    assert_eq!(world.finishes(MIGRATE).await.steps, []);
 
     let snapshot = world.session().collect(None).await.unwrap().snapshot;
-    assert!(!format!("{plan:?}{snapshot:?}{:?}", world.journal.0).contains(SECRET));
+    assert!(!format!("{plan:?}{snapshot:?}{:?}", world.journals).contains(SECRET));
     assert_eq!(world.object(&Kind::Secret.in_system(CCM))["data"]["AWS_SECRET_ACCESS_KEY"], "cGxhbnRlZC1zZWNyZXQ=");
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_leader_goes_last_and_every_change_is_journalled_first() {
     let world = World::new().await;
-    world.interfere(|world, _| {
-        let intents = world.journal.0.borrow().iter().filter(|record| matches!(record, Record::Intent { .. })).count();
-        assert!(intents > world.writes.borrow().len());
+    world.interfere(|world, target| {
+        let is_change = |target: &str| !target.contains("/ccmctl");
+        let records = world.journals.borrow().iter().flat_map(|(_, records)| records.clone()).collect::<Vec<_>>();
+        let intents = records.iter().filter(|record| matches!(record, Record::Intent { .. })).count();
+        assert!(
+            !is_change(target) || intents > world.writes.borrow().iter().filter(|target| is_change(target)).count()
+        );
         None
     });
-    world.finishes(None).await;
+    world.finishes(MIGRATE).await;
     let writes = world.writes.borrow();
     let order: Vec<_> = writes
         .iter()
@@ -83,31 +72,8 @@ async fn after_any_safe_stop_only_the_rest_is_planned() {
         (Apiserver, Lifecycle),
     ] {
         let world = World::new().await;
-        world.finishes(Some(stop)).await;
-        assert_eq!(world.finishes(None).await.steps[0].name, next);
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_mishap_at_any_write_still_ends_in_the_same_cluster() {
-    let reference = World::new().await;
-    reference.finishes(None).await;
-    let writes = reference.writes.borrow().len();
-    for (at, mishap) in
-        (0..writes).flat_map(|at| [Mishap::Lost, Mishap::Unanswered, Mishap::Killed].map(|mishap| (at, mishap)))
-    {
-        let world = World::new().await;
-        world.interfere(move |world, _| (world.writes.borrow().len() == at).then_some(mishap));
-        if mishap == Mishap::Killed {
-            assert!(matches!(world.migrate(None).await, Outcome::Killed));
-            world.idle(10).await;
-        }
-        world.finishes(None).await;
-        assert_eq!(
-            (world.texts(), world.ccm_controllers()),
-            (reference.texts(), reference.ccm_controllers()),
-            "{mishap:?} at {at}"
-        );
+        world.finishes(Command::Migrate { until: Some(stop) }).await;
+        assert_eq!(world.finishes(MIGRATE).await.steps[0].name, next);
     }
 }
 
@@ -118,7 +84,7 @@ async fn an_image_that_cannot_be_pulled_is_taken_away_again() {
     assert!(world.cluster.all(Kind::DaemonSet).is_empty());
     world.faults.take();
     world.idle(5).await;
-    world.finishes(None).await;
+    world.finishes(MIGRATE).await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -216,7 +182,7 @@ async fn a_node_that_joins_mid_run_keeps_node_deletion_off_until_it_is_proven() 
     world.interfere(move |world, _| (!joined.replace(true)).then(|| world.add_node("ip-5.ec2.internal", 5)).and(None));
     world.stops(StepName::Lifecycle, "ip-5.ec2.internal is not proven").await;
     assert_eq!(world.ccm_controllers().unwrap(), "cloud-node,service");
-    let steps: Vec<_> = world.finishes(None).await.steps.iter().map(|step| step.name.to_string()).collect();
+    let steps: Vec<_> = world.finishes(MIGRATE).await.steps.iter().map(|step| step.name.to_string()).collect();
     assert_eq!(steps, ["prove-nodes", "kubelets", "lifecycle", "finish"]);
 }
 
@@ -224,7 +190,7 @@ async fn a_node_that_joins_mid_run_keeps_node_deletion_off_until_it_is_proven() 
 async fn a_blocker_changes_nothing() {
     let world = World::new().await;
     world.cluster.put(&Kind::ServiceAccount.in_system(CCM), &json!({}));
-    assert!(matches!(world.migrate(None).await, Outcome::Refused(rules) if rules == ["ccm-placement"]));
+    assert_eq!(world.run(MIGRATE).await.blockers(), ["ccm-placement"]);
     assert!(world.writes.borrow().is_empty());
 }
 

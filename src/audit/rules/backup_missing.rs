@@ -1,0 +1,33 @@
+use std::collections::BTreeSet;
+
+use super::{Check, Findings, Rollback, Rule};
+use crate::flags;
+
+pub const RULE: Rule = Rule {
+    id: "backup-missing",
+    waivable: true,
+    reason: "A rollback restores what the hosts' backups hold. A component that was switched by hand, or whose backup \
+        is gone, stays external. If that is kube-controller-manager, nothing may manage load balancers afterwards.",
+    check: Check::Rollback(check),
+};
+
+fn check(rollback: &Rollback, findings: &mut Findings) {
+    let was_in_tree = flags::instances(rollback.baseline).into_iter().filter(|old| old.flags.is_in_tree());
+    let mut unrestored: BTreeSet<_> = was_in_tree.map(|old| (old.component, old.node)).collect();
+    rollback.restorations.iter().for_each(|found| _ = unrestored.remove(&(found.component, found.node)));
+    for instance in flags::instances(rollback.snapshot).iter().filter(|now| !now.flags.is_in_tree()) {
+        let is_old_node = rollback.snapshot.node(instance.node).is_some_and(|node| rollback.old_node(node).is_some());
+        let is_seen = rollback.snapshot.host(instance.node).is_some();
+        if is_old_node
+            && is_seen
+            && rollback.covers(instance.component)
+            && unrestored.contains(&(instance.component, instance.node))
+        {
+            findings.block(
+                instance.subject(),
+                "was in-tree when the migration began, and its host has no backup from this migration",
+                "put its cloud flags back by hand",
+            );
+        }
+    }
+}

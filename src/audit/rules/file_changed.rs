@@ -1,0 +1,34 @@
+use super::{Check, Findings, Rollback, Rule};
+use crate::installer::kubeadm;
+use crate::model::{Component, Content};
+
+pub const RULE: Rule = Rule {
+    id: "file-changed",
+    waivable: true,
+    reason: "Restoring a backup takes back whatever else was changed in that file since. After a kubeadm upgrade that \
+        includes the image's version. With a waiver the dry run shows what would be lost, and the host keeps a copy.",
+    check: Check::Rollback(check),
+};
+
+fn check(rollback: &Rollback, findings: &mut Findings) {
+    const FIX: &str = "put the old cloud flags back in it by hand, or overwrite it with --allow file-changed:SUBJECT";
+    for restoration in &rollback.restorations {
+        for backup in restoration.files().filter(|backup| backup.holds == Content::Foreign) {
+            findings.block(
+                restoration.subject(),
+                format!("someone has changed {} since ccmctl edited it", backup.path),
+                FIX,
+            );
+        }
+    }
+    let Some(config) = rollback.snapshot.kubeadm_config.value() else { return };
+    for component in Component::CONTROL_PLANE {
+        if rollback.kubeadm_config(config, component).is_some_and(|restored| restored.overwrites) {
+            findings.block(
+                kubeadm::config_map(),
+                format!("someone has changed its section for {component} since ccmctl edited it"),
+                FIX,
+            );
+        }
+    }
+}

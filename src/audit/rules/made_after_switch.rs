@@ -1,0 +1,41 @@
+use super::{Check, Findings, Rollback, Rule};
+use crate::flags::Flags;
+use crate::model::{Component, Controller, StepName};
+
+pub const RULE: Rule = Rule {
+    id: "made-after-switch",
+    waivable: true,
+    reason: "A Node that joined as external has no in-tree files to go back to, and without a CCM nothing keeps its \
+        addresses. A load balancer that the CCM built may be one that the in-tree provider builds anew, at \
+        another address.",
+    check: Check::Rollback(check),
+};
+
+fn check(rollback: &Rollback, findings: &mut Findings) {
+    let snapshot = rollback.snapshot;
+    for node in snapshot
+        .nodes
+        .items()
+        .iter()
+        .filter(|node| rollback.covers(Component::Kubelet) && rollback.old_node(node).is_none())
+    {
+        let is_in_tree = node.kubelet_args.value().is_some_and(|args| Flags::of(args).is_in_tree());
+        if !is_in_tree && !rollback.restorations.iter().any(|found| found.node == node.name) {
+            findings.block(
+                node.subject(),
+                "joined after the migration began, and stays as it is",
+                "replace it with an in-tree node afterwards, and accept it with --allow made-after-switch:SUBJECT",
+            );
+        }
+    }
+    let changes_hands = rollback.undoes(StepName::Handover) && rollback.has_gained(Controller::Service);
+    for balancer in snapshot.load_balancers.items().iter().filter(|_| changes_hands) {
+        if rollback.baseline.load_balancers.items().iter().all(|old| old.uid != balancer.uid) {
+            findings.block(
+                &balancer.service,
+                "was made after the migration began, so the in-tree provider may never have seen it",
+                "delete it, or accept with --allow made-after-switch:SUBJECT that its address may change",
+            );
+        }
+    }
+}

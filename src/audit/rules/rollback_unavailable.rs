@@ -1,0 +1,57 @@
+use super::{Check, Findings, Rollback, Rule};
+use crate::flags::{self, Flags};
+use crate::model::{Controller, Kind, Minor, Mode};
+use crate::release::{self, DISABLE_PROVIDERS_GATE};
+
+pub const RULE: Rule = Rule {
+    id: "rollback-unavailable",
+    waivable: false,
+    reason: "A component that gets its in-tree provider back does not start if its release has dropped that \
+        provider, or if its cloud config is gone.",
+    check: Check::Rollback(check),
+};
+
+fn check(rollback: &Rollback, findings: &mut Findings) {
+    let snapshot = rollback.snapshot;
+    let kubelets = snapshot.nodes.items().iter().filter_map(|node| node.kubelet_version.parse::<Minor>().ok());
+    let newest = kubelets.chain(snapshot.minor()).max();
+    let ends = flags::instances(rollback.baseline).into_iter().filter_map(|instance| {
+        let Mode::InTree(provider) = instance.flags.mode() else { return None };
+        let is_gate_off = instance.flags.feature_gates().get(DISABLE_PROVIDERS_GATE) == Some(&false);
+        Some((release::provider_stops_in(&provider, is_gate_off), provider))
+    });
+    if let Some(((end, provider), minor)) = ends.max().zip(newest).filter(|((end, _), minor)| minor >= end) {
+        findings.block(
+            format!("version/{minor}"),
+            format!("the in-tree provider {provider} does not start from {end} on"),
+            "there is no way back; `ccmctl cleanup` removes the backups",
+        );
+    }
+    for restoration in &rollback.restorations {
+        if let Err(error) = &restoration.args {
+            findings.block(
+                restoration.subject(),
+                format!("its old flags cannot be worked out: {error}"),
+                "restore it by hand",
+            );
+        }
+        for path in restoration.files().filter_map(|backup| backup.missing_config.as_ref()) {
+            findings.block(restoration.subject(), format!("its old cloud config {path} is gone"), "put that file back");
+        }
+    }
+    let Some(ccm) = snapshot.ccm() else { return };
+    let must_lose = |controller| rollback.has_gained(controller) && rollback.undoes(controller.gained_in());
+    if Controller::ALL.into_iter().any(must_lose) {
+        let obstacle = match &ccm.owner {
+            Some(owner) => Some(format!("{owner} would undo an edit of its controllers")),
+            None => (ccm.shell_wrapped || ccm.workload.kind == Kind::Pod)
+                .then(|| "ccmctl cannot edit its controllers".into()),
+        };
+        obstacle.into_iter().for_each(|obstacle| findings.block(&ccm.workload, obstacle, "remove that CCM first"));
+    }
+    for second in
+        snapshot.ccms.items().iter().skip(1).filter(|other| !Flags::of(&other.args).ccm_controllers().is_empty())
+    {
+        findings.block(&second.workload, "is a second CCM", "remove all but one");
+    }
+}

@@ -1,0 +1,42 @@
+use super::{Check, Context, Findings, Rule};
+use crate::model::{Content, Severity};
+
+pub const RULE: Rule = Rule {
+    id: "unconfirmed-edit",
+    waivable: false,
+    reason: "A host reverts an edit by itself unless a run confirms it in time, so that a node heals when its \
+        operator is cut off. Until then the edit is not proven, and may vanish at any moment.",
+    check: Check::Cluster(check),
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    for (node, host) in context.snapshot.hosts.iter().filter_map(|(node, host)| Some((node, host.value()?))) {
+        for backup in &host.backups {
+            let (subject, path) = (format!("{}/{node}", backup.component), &backup.path);
+            let is_latest = host.backups.iter().all(|other| other.migration <= backup.migration);
+            match backup.holds {
+                Content::Foreign if backup.armed => findings.block(
+                    subject,
+                    format!("someone has changed {path} while its edit was unconfirmed"),
+                    "see that the file is as you want it; the host's timer leaves it alone, and ends this finding",
+                ),
+                _ if backup.armed => findings.add(
+                    Severity::Action,
+                    subject,
+                    format!("the edit of {path} is not confirmed, and the host's timer will revert it"),
+                    "`ccmctl migrate` proves and confirms it",
+                ),
+                Content::Original if backup.reverted && is_latest && context.migrating => findings.add(
+                    Severity::Warning,
+                    subject,
+                    format!("the host reverted the edit of {path}, as no run confirmed it"),
+                    "unless that run was cut off, find out why first: `ccmctl migrate` makes the edit again",
+                ),
+                _ => {}
+            }
+        }
+    }
+    for ccm in context.snapshot.ccms.items().iter().filter(|ccm| ccm.unproven_since.is_some()) {
+        findings.add(Severity::Action, &ccm.workload, "its last change is not proven", "`ccmctl migrate` proves it");
+    }
+}

@@ -1,0 +1,221 @@
+//! What `migrate`, `rollback` and `cleanup` share: show a plan, ask, run it, and say how it ended.
+
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use futures::FutureExt;
+use tokio::time::Instant;
+
+use super::interrupt::Interrupts;
+use super::options::{Global, Pacing, duration};
+use super::output;
+use crate::audit::Audit;
+use crate::execute::Limits;
+use crate::host;
+use crate::journal::StateFolder;
+use crate::model::{Event, Exit, Failure, Format, Plan, Purpose, Severity};
+use crate::report::progress::Progress;
+use crate::report::{self, Page};
+use crate::workflow::{Access, Approach, HostAccess, Job, Operator, Proposal, Session};
+
+/// A shorter timer would fire while a healthy component is still starting.
+const SHORTEST_TIMER: Duration = Duration::from_secs(30);
+const LONGEST: Duration = Duration::from_secs(30 * 24 * 3600);
+
+#[derive(clap::Args)]
+pub struct Conduct {
+    /// Show every step, diff, gate and undo, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Start nothing that could not be finished, or fail and be undone, within this time from now
+    #[arg(long, value_name = "DURATION", value_parser = span)]
+    window: Option<Duration>,
+    #[command(flatten)]
+    pacing: Pacing,
+    /// How long a host waits for an edit to be confirmed before it reverts it [default: 6m]
+    #[arg(long, value_name = "DURATION", value_parser = timer)]
+    revert_after: Option<Duration>,
+    /// Do not ask for confirmation; needed without a terminal
+    #[arg(short, long)]
+    yes: bool,
+    /// With json: the plan for a dry run, or else one event a line. With markdown: a dry run for a change board
+    #[arg(short, long, value_name = "FORMAT", default_value = "text", requires_if("markdown", "dry_run"))]
+    output: Output,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Output {
+    Text,
+    Json,
+    Markdown,
+}
+
+fn span(text: &str) -> Result<Duration, String> {
+    Some(duration(text)?).filter(|time| *time <= LONGEST).ok_or_else(|| "expected at most 30 days".into())
+}
+
+fn timer(text: &str) -> Result<Duration, String> {
+    Some(span(text)?).filter(|time| *time >= SHORTEST_TIMER).ok_or_else(|| "expected at least 30s".into())
+}
+
+/// One command's dealings with its operator.
+pub struct Dialogue<'a> {
+    pub purpose: Purpose,
+    pub conduct: &'a Conduct,
+    pub global: &'a Global,
+    pub interrupts: &'a Interrupts,
+    pub access: Access,
+    pub check: Option<&'a str>,
+}
+
+impl Dialogue<'_> {
+    fn limits(&self) -> Limits {
+        let Conduct { window, pacing, revert_after, .. } = self.conduct;
+        Limits {
+            window_closes: window.map(|window| Instant::now() + window),
+            revert_after: *revert_after,
+            ..pacing.limits()
+        }
+    }
+
+    /// Prints the plan and returns its job, or prints why there is none.
+    pub fn show(&self, proposal: Proposal) -> Result<Box<Job>> {
+        let mut job = match proposal {
+            Proposal::Job(job) => job,
+            Proposal::Refused { audit, exit } => return Err(self.refuse(&audit, exit)?.into()),
+        };
+        if let HostAccess::Pod { image } = &self.access.hosts {
+            job.plan.images.push(image.clone());
+            job.plan.notes.push(format!("Hosts are reached through privileged pods of {image}. While the API server or a node's kubelet is down, ccmctl cannot reach that host, and only the host's own timer can recover it."));
+        }
+        let (plan, limits) = (&job.plan, self.limits());
+        match self.conduct.output {
+            Output::Json if self.conduct.dry_run => output::emit_json(&plan.labelled())?,
+            Output::Json => output::emit(&(serde_json::to_string(&plan.labelled())? + "\n"))?,
+            _ if plan.steps.is_empty() => output::show(&report::paragraph(job.nothing_to_do))?,
+            Output::Text => output::show(&report::plan::text(plan, &limits))?,
+            Output::Markdown => output::emit(&report::markdown::plan(plan, &limits))?,
+        }
+        if plan.steps.is_empty() && job.is_incomplete {
+            let mut page = Page::new();
+            report::unknowns(&mut page, &plan.unseen);
+            output::note(&page.finish());
+        }
+        Ok(job)
+    }
+
+    /// Plans on the live cluster and, unless it is a dry run, carries the plan out. Returns the plan too.
+    pub async fn carry_out(
+        &self,
+        propose: impl AsyncFn(&Approach) -> Result<Proposal, Failure>,
+    ) -> Result<(Exit, Plan)> {
+        let Self { conduct, global, interrupts, .. } = self;
+        if self.access.hosts == HostAccess::None && !(conduct.dry_run && self.purpose == Purpose::Migrate) {
+            let failure = Failure::new(format!(
+                "`ccmctl {}` works on the hosts' files, so it needs host access",
+                self.purpose.command()
+            ));
+            return Err(failure.hint("use --host-access ssh or --host-access pod").into());
+        }
+        // A dry run can do without a journal.
+        let journals = StateFolder(
+            global.state_folder().or_else(|error| if conduct.dry_run { Ok(Default::default()) } else { Err(error) })?,
+        );
+        let progress = Progress::new(true, global.verbose);
+        let events = |event: Event| match conduct.output {
+            Output::Json if !matches!(event, Event::Notice { .. }) => {
+                drop(serde_json::to_string(&event).map(|line| output::emit(&(line + "\n"))))
+            }
+            _ => progress.show(&event),
+        };
+        let check = || host::run_locally(self.check.unwrap_or_default()).boxed_local();
+        let operator = Operator {
+            name: operator_name(),
+            journals: &journals,
+            events: &events,
+            is_interrupted: &|| interrupts.is_requested.get(),
+            check: self.check.is_some().then_some(&check),
+            limits: self.limits(),
+        };
+        let session = Session::open(&self.access).await?;
+        let approach = Approach::new(&session, &operator, conduct.dry_run);
+        loop {
+            let job = self.show(propose(&approach).await?)?;
+            let done = if job.is_incomplete { Exit::Unknown } else { Exit::Done };
+            if conduct.dry_run || job.plan.steps.is_empty() {
+                return Ok((done, job.plan));
+            }
+            job.check_permissions(&session).await?;
+            if !conduct.yes {
+                confirm(&job.plan).await?;
+            }
+            interrupts.can_wait.set(true);
+            let result = job.run(&session, &operator).await;
+            interrupts.can_wait.set(false);
+            progress.end();
+            if let Err(stop) = result? {
+                output::note(&report::outcome::stop(&stop, self.purpose.command()));
+                return Ok((Exit::Stopped, job.plan));
+            } else if !job.is_rescue {
+                output::note(&report::outcome::finished(&job.plan));
+                return Ok((done, job.plan));
+            }
+        }
+    }
+
+    fn refuse(&self, audit: &Audit, exit: Exit) -> Result<Failure> {
+        let mut page = Page::new();
+        report::findings(&mut page, audit.at_least(Severity::Blocker));
+        if exit == Exit::Unknown {
+            report::unknowns(&mut page, &audit.unknown);
+        }
+        page.gap();
+        match self.conduct.output {
+            Output::Json => output::emit_json(audit)?,
+            _ => output::note(&page.finish()),
+        }
+        let what = if self.purpose == Purpose::Migrate { "migration" } else { self.purpose.command() };
+        let failure = match exit {
+            Exit::Blocked => Failure::new(format!("nothing was changed: the {what} is blocked"))
+                .hint("clear each blocker; `ccmctl explain RULE` gives its reason"),
+            _ => Failure::new(format!("nothing was changed: not everything that a {what} needs could be read"))
+                .hint("put that right, and try again")
+                .hint("a worker that is dead can be left alone with --allow node-not-ready:NAME"),
+        };
+        Ok(failure.exit(exit))
+    }
+}
+
+fn operator_name() -> String {
+    let user = ["SUDO_USER", "USER", "LOGNAME"]
+        .iter()
+        .find_map(|name| std::env::var(name).ok())
+        .unwrap_or_else(|| "ccmctl".into());
+    format!("{user}@{} (process {})", gethostname::gethostname().to_string_lossy(), std::process::id())
+}
+
+/// Typing the name makes the operator read it.
+async fn confirm(plan: &Plan) -> Result<()> {
+    let context = plan.cluster.context.as_deref().unwrap_or_default();
+    if !io::stdin().is_terminal() {
+        let failure =
+            Failure::new(format!("nothing was changed: there is no terminal on which to confirm changes to {context}"));
+        return Err(failure.hint("pass --yes").into());
+    }
+    let server = plan.cluster.server.as_deref().unwrap_or_default();
+    output::note(&format!(
+        "\n{}",
+        report::paragraph(&format!("This will change the cluster of the context {context}, at {server}."))
+    ));
+    output::note("Type the context's name to go ahead: ");
+    // On a thread, so that a Ctrl-C is seen meanwhile.
+    let (sender, answer) = tokio::sync::oneshot::channel();
+    std::thread::spawn(move || sender.send(io::stdin().lines().next().transpose()));
+    match answer.await?.context("cannot read the answer")?.is_some_and(|answer| answer.trim() == context) {
+        true => Ok(()),
+        false => Err(Failure::new("nothing was changed: that is not the context's name")
+            .hint("run it again to go ahead")
+            .into()),
+    }
+}

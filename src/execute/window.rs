@@ -1,0 +1,64 @@
+//! How long things take, and so what still fits into a maintenance window.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::Limits;
+use super::pace::Queue;
+use crate::model::{Gate, Pause, Stage, Step, Unit, UnitId};
+
+const CHANGE: Duration = Duration::from_secs(1);
+
+fn typical(stages: &[Stage]) -> Duration {
+    let of =
+        |stage: &Stage| CHANGE * stage.changes.len() as u32 + stage.gates.iter().map(Gate::typical).sum::<Duration>();
+    stages.iter().map(of).sum()
+}
+
+fn forward(unit: &Unit) -> Duration {
+    unit.preconditions.iter().map(Gate::typical).sum::<Duration>() + typical(&unit.stages)
+}
+
+/// How long a step takes when all goes well.
+pub fn estimate(step: &Step, limits: &Limits) -> Duration {
+    let mut queue = Queue::new(&step.units, limits.max_unavailable);
+    std::iter::from_fn(|| queue.next_with(None)).filter_map(|wave| wave.into_iter().map(forward).max()).sum()
+}
+
+/// A unit fails by waiting a gate's deadline out.
+fn failure(unit: &Unit, limits: &Limits) -> Duration {
+    let gates = unit.stages.iter().flat_map(|stage| &stage.gates);
+    gates.map(|gate| limits.deadline(gate)).max().unwrap_or_default()
+}
+
+fn admits(before: UnitId, needed: Duration, limits: &Limits) -> Result<(), Pause> {
+    let left = limits.window_closes.map(|closes| closes.saturating_duration_since(Instant::now()));
+    left.filter(|left| *left < needed).map_or(Ok(()), |left| {
+        Err(Pause::WindowClosing { before, seconds_needed: needed.as_secs(), seconds_left: left.as_secs() })
+    })
+}
+
+/// The first of these steps may start if there is time to reach the next safe stop, or to fail just short of it
+/// and undo.
+pub fn admits_step(steps: &[Step], limits: &Limits) -> Result<(), Pause> {
+    let Some(first) = steps.first() else { return Ok(()) };
+    if first.name.may_be_left_half_done() {
+        return admits_wave(first, &first.units.iter().take(1).collect::<Vec<_>>(), limits);
+    }
+    let together = steps.iter().take_while(|step| step.name.is_in_handover()).count();
+    let steps = &steps[..together.max(1)];
+    let units = || steps.iter().flat_map(|step| &step.units);
+    let undo = units().map(|unit| typical(&unit.undo));
+    let undo = if together > 0 { undo.sum() } else { undo.max().unwrap_or_default() };
+    let failure = units().map(|unit| failure(unit, limits)).max().unwrap_or_default();
+    let needed = failure.saturating_add(steps.iter().map(|step| estimate(step, limits)).sum::<Duration>() + undo);
+    admits(first.id_of(first.units.first()), needed, limits)
+}
+
+/// The same for a wave of a step that may be left half done. Any other step was admitted as a whole.
+pub fn admits_wave(step: &Step, wave: &[&Unit], limits: &Limits) -> Result<(), Pause> {
+    let of = |unit: &&Unit| failure(unit, limits).saturating_add(forward(unit) + typical(&unit.undo));
+    let needed = wave.iter().filter(|_| step.name.may_be_left_half_done()).map(of).max().unwrap_or_default();
+    admits(step.id_of(wave.first().copied()), needed, limits)
+}

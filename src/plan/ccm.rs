@@ -1,0 +1,40 @@
+//! What the steps that change the CCM have in common.
+
+use std::collections::BTreeSet;
+
+use crate::model::{Change, Controller, Gate, Node, ObjectRef, Stage, UNPROVEN};
+use crate::provider::Design;
+
+/// `nodes` are those that can be reached.
+pub fn ccm_released(design: &Design, nodes: &[&Node], controllers: &BTreeSet<Controller>) -> Gate {
+    let snapshot = design.snapshot;
+    // ccmctl's own CCM runs on the control plane. Another's could be anywhere.
+    let is_anywhere = snapshot.ccm().is_some_and(|ccm| !ccm.managed);
+    let nodes = nodes.iter().filter(|node| is_anywhere || snapshot.is_control_plane(node));
+    Gate::CcmReleased {
+        workload: design.workload(),
+        cloud: design.provider.name().into(),
+        hosts: nodes.map(|node| snapshot.host_ref(node)).collect(),
+        controllers: controllers.iter().copied().collect(),
+    }
+}
+
+/// The items of a `--controllers` list that do not mention these controllers.
+pub fn without<'a>(items: &[&'a str], controllers: &BTreeSet<Controller>) -> impl Iterator<Item = &'a str> {
+    let is_one = |item: &str| {
+        controllers.iter().any(|one| [one.name(), one.long_name()].contains(&item.trim_start_matches('-')))
+    };
+    items.iter().copied().filter(move |item| !is_one(item))
+}
+
+pub fn mark_unproven(workload: &ObjectRef, since: &str) -> Change {
+    Change::Annotate { object: workload.clone(), key: UNPROVEN.into(), before: None, value: Some(since.into()) }
+}
+
+/// The last stage of a unit that changes the CCM.
+pub fn settle(workload: &ObjectRef, since: &str) -> Stage {
+    Stage::new(
+        [Change::Annotate { object: workload.clone(), key: UNPROVEN.into(), before: Some(since.into()), value: None }],
+        [],
+    )
+}

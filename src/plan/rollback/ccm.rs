@@ -1,0 +1,96 @@
+//! The CCM loses its controllers, and then goes. No gate here needs it to work: that it does not may be the
+//! reason for the rollback.
+
+use std::collections::BTreeSet;
+
+use super::{Planned, Planner, marks};
+use crate::flags::{self, CONTROLLERS, Flags};
+use crate::model::{Change, Controller, FlagEdit, Kind, NEW_CCM, Stage, Step, StepName, Unit};
+use crate::plan::ccm::{ccm_released, settle, without};
+
+pub fn lifecycle(planner: &mut Planner) -> Planned {
+    let units = lose(planner, StepName::Lifecycle).into_iter().collect();
+    Ok(Step::of(StepName::Lifecycle, "The CCM loses cloud-node-lifecycle, so that it can delete no Node", units))
+}
+
+pub fn handover(planner: &mut Planner) -> Planned {
+    let units = lose(planner, StepName::Handover).into_iter().chain(marks::of_services(planner)).collect();
+    let summary = "The CCM gives up load balancers and routes. Nothing manages them until kube-controller-manager has its provider back; they keep carrying traffic";
+    Ok(Step::of(StepName::Handover, summary, units))
+}
+
+/// Labels are restored afterwards, as a running `cloud-node` would write them again.
+pub fn start_ccm(planner: &mut Planner) -> Planned {
+    let rollback = planner.rollback;
+    let mut units = Vec::new();
+    let ours: Vec<_> = rollback.snapshot.created_since(rollback.baseline).collect();
+    if rollback.old_ccm().is_some() {
+        units.extend(lose(planner, StepName::StartCcm));
+    } else if rollback.snapshot.ccm().is_none_or(|ccm| ours.contains(&ccm.workload)) && !ours.is_empty() {
+        // With the workload gone already, its processes may not be.
+        let workload = planner.design.workload();
+        let delete = ours.contains(&workload).then(|| Change::DeleteObject { object: workload.clone() });
+        let gone = ccm_released(&planner.design, &planner.nodes, &Controller::ALL.into());
+        units.push(Unit { target: workload.to_string(), stages: vec![Stage::new(delete, [gone])], ..Unit::default() });
+    }
+    units.extend(marks::of_nodes(planner));
+    Ok(Step::of(StepName::StartCcm, "Stop the CCM, then give each Node its old labels and annotations", units))
+}
+
+pub fn prepare(planner: &mut Planner) -> Planned {
+    let ours = planner
+        .rollback
+        .snapshot
+        .created_since(planner.rollback.baseline)
+        .filter(|object| object.kind != Kind::DaemonSet);
+    let mut changes: Vec<_> = ours.map(|object| Change::DeleteObject { object }).collect();
+    changes.reverse();
+    let unit = (!changes.is_empty()).then(|| Unit {
+        target: "RBAC and config".into(),
+        stages: vec![Stage::new(changes, [])],
+        ..Unit::default()
+    });
+    Ok(Step::of(StepName::Prepare, "Delete the objects that ccmctl created, and no others", unit.into_iter().collect()))
+}
+
+/// Takes away the controllers that the CCM gained in a step.
+fn lose(planner: &mut Planner, step: StepName) -> Option<Unit> {
+    let rollback = planner.rollback;
+    let ccm = rollback.snapshot.ccm()?;
+    let lost: BTreeSet<_> =
+        Controller::ALL.into_iter().filter(|one| one.gained_in() == step && rollback.has_gained(*one)).collect();
+    // A run that was cut off in this step may have left only its mark, or processes that are still ending.
+    let is_marked = |since: &&String| {
+        let had = Flags::of(&[format!("--{CONTROLLERS}={since}")]).ccm_controllers();
+        let next = Controller::ALL.into_iter().find(|one| *one != Controller::Route && !had.contains(one));
+        *since != NEW_CCM && next.is_some_and(|next| next.gained_in() == step)
+    };
+    let settle = ccm.unproven_since.as_ref().filter(is_marked).map(|since| settle(&ccm.workload, since));
+    let mut stages = Vec::new();
+    if !lost.is_empty() {
+        let before = planner.ccm_args.clone();
+        let edits = vec![FlagEdit::set(CONTROLLERS, &shorter_list(planner, &lost))];
+        planner.ccm_args = flags::edited(&before, &edits);
+        let (workload, container) = (ccm.workload.clone(), ccm.container.clone());
+        let edit =
+            Change::EditArgs { workload: workload.clone(), container, edits, before, after: planner.ccm_args.clone() };
+        stages.push(Stage::new(
+            [edit, Change::RestartPods { workload }],
+            [ccm_released(&planner.design, &planner.nodes, &lost)],
+        ));
+    }
+    stages.extend(settle);
+    (!stages.is_empty()).then(|| Unit { target: ccm.workload.to_string(), stages, ..Unit::default() })
+}
+
+/// `--controllers` without these. Once that is all that was gained, it is the old list word for word.
+fn shorter_list(planner: &Planner, lost: &BTreeSet<Controller>) -> String {
+    let flags = Flags::of(&planner.ccm_args);
+    let old = planner.rollback.old_ccm().map(|old| Flags::of(&old.args));
+    if let Some(old) = old.filter(|old| old.ccm_controllers() == &flags.ccm_controllers() - lost) {
+        return old.list(CONTROLLERS).join(",");
+    }
+    let items = if flags.has(CONTROLLERS) { flags.list(CONTROLLERS) } else { vec!["*"] };
+    let exclusions = lost.iter().filter(|_| items.contains(&"*")).map(|one| format!("-{}", one.name()));
+    without(&items, lost).map(String::from).chain(exclusions).collect::<Vec<_>>().join(",")
+}

@@ -1,0 +1,196 @@
+//! Host files and `kubeadm-config` come back.
+
+use super::{Planned, Planner};
+use crate::audit::{Audit, Options, Rollback};
+use crate::flags::Flags;
+use crate::flags::backups::Restoration;
+use crate::installer::kubeadm;
+use crate::model::{
+    Backup, Change, Component, Content, Failure, Gate, HostRef, Pace, Plan, Purpose, Rewrite, Snapshot, Stage, Step,
+    StepName, TextKind, Unit,
+};
+use crate::plan::ccm::ccm_released;
+use crate::plan::component::{leader_last, others_ready};
+use crate::plan::without_steps;
+
+pub fn apiserver(planner: &mut Planner) -> Planned {
+    let config = kubeadm_config(planner, Component::ApiServer);
+    let units = static_pods(planner, Component::ApiServer)?.into_iter().map(|(_, unit)| unit).chain(config).collect();
+    Ok(Step::of(
+        StepName::Apiserver,
+        "Restore the API server's manifest, one at a time. The API is down while a sole one restarts",
+        units,
+    ))
+}
+
+pub fn controller_manager(planner: &mut Planner) -> Planned {
+    let (snapshot, component) = (planner.rollback.snapshot, Component::ControllerManager);
+    let restored = static_pods(planner, component)?;
+    // A controller that may have started already will not ensure the balancers again for this run to see.
+    let starts_afresh = snapshot.control_plane(component).all(|pod| !Flags::of(&pod.args).is_in_tree())
+        && snapshot.control_plane(component).count() == restored.len()
+        && restored.iter().all(|(restoration, _)| restoration.files().next().is_some() && !restoration.is_armed());
+    let mut units = Vec::new();
+    for (restoration, mut unit) in restored {
+        let args = old_args(restoration)?;
+        let (flags, regained) = (Flags::of(&args), Flags::of(&args).in_tree_controllers());
+        if !regained.is_empty() && !flags.takes_turns_with(&Flags::of(&planner.ccm_args)) {
+            unit.preconditions.push(ccm_released(&planner.design, &planner.nodes, &regained));
+        }
+        if !restoration.is_armed() {
+            unit.pace = leader_last(snapshot, restoration.node, &args);
+        }
+        units.push(unit);
+    }
+    let services = planner.balancers();
+    let proof = (starts_afresh && !units.is_empty() && !services.is_empty()).then(|| Unit {
+        target: "load balancers".into(),
+        stages: vec![Stage::new([], [Gate::LoadBalancersEnsured { services }])],
+        irreversible: vec![
+            "whatever the in-tree provider changes in the cloud: it ensures every load balancer at once".into(),
+        ],
+        ..Unit::default()
+    });
+    units.extend(kubeadm_config(planner, component).into_iter().chain(proof));
+    let summary = "Give kube-controller-manager its provider back, once no CCM process has its controllers";
+    Ok(Step::of(StepName::ControllerManager, summary, units))
+}
+
+pub fn kubelets(planner: &mut Planner) -> Planned {
+    let rollback = planner.rollback;
+    let mut units = Vec::new();
+    for restoration in rollback.restorations.iter().filter(|found| found.component == Component::Kubelet) {
+        let Some(node) = rollback.snapshot.node(restoration.node) else { continue };
+        let host = || rollback.snapshot.host_ref(node);
+        let stages = |changes, args: &[String], proofs: Vec<Gate>| {
+            let running = Gate::KubeletRunning { host: host(), args: args.into() };
+            vec![
+                Stage::new(changes, [Gate::KubeletConfigured { host: host(), args: args.into() }]),
+                Stage::new([Change::RestartKubelet { host: host() }], [running].into_iter().chain(proofs)),
+                Stage::new([Change::Disarm { host: host() }], []),
+            ]
+        };
+        let survived = Gate::PodsSurvived { host: host() };
+        units.push(Unit {
+            target: restoration.subject(),
+            pace: if rollback.snapshot.is_control_plane(node) { Pace::Alone } else { Pace::Waves },
+            stages: stages(restores(restoration, &host()), &old_args(restoration)?, vec![survived]),
+            undo: redo(restoration, &host())
+                .map(|(changes, args)| stages(changes, args, Vec::new()))
+                .unwrap_or_default(),
+            side_effects: super::marks::of_kubelet(rollback, node),
+            ..Unit::default()
+        });
+    }
+    units.sort_by_key(|unit| unit.pace == Pace::Alone);
+    let summary = "Restore each kubelet's files and restart it: a canary, then waves, the control plane last. Containers keep running";
+    Ok(Step::of(StepName::Kubelets, summary, units))
+}
+
+/// With the API down nothing can be proven and no CCM can be seen, so only what may have brought it down is
+/// restored. The timers stay armed until a rollback that can prove it has done so.
+pub fn rescue(rollback: &Rollback, options: &Options, audit: &Audit) -> Plan {
+    let snapshot = rollback.snapshot;
+    let is_suspect = |found: &&Restoration| {
+        found.component != Component::ControllerManager
+            && (found.is_armed() || found.running.is_none())
+            && found.files().next().is_some()
+    };
+    let unit = |restoration: &Restoration| {
+        let host = host_of(snapshot, restoration);
+        let restart =
+            (restoration.component == Component::Kubelet).then(|| Change::RestartKubelet { host: host.clone() });
+        let stages = vec![Stage::new(restores(restoration, &host).into_iter().chain(restart), [])];
+        Unit { target: restoration.subject(), stages, ..Unit::default() }
+    };
+    let mut units: Vec<_> = rollback.restorations.iter().filter(is_suspect).map(unit).collect();
+    if !units.is_empty() {
+        units.push(Unit {
+            target: "cluster".into(),
+            stages: vec![Stage::new([], [Gate::ApiAnswers])],
+            ..Unit::default()
+        });
+    }
+    let summary = "The API server does not answer. Restore the API servers and kubelets of the control plane that are down or unconfirmed; the rest is planned once it answers";
+    let steps = Step::of(StepName::Apiserver, summary, units).into_iter().collect();
+    Plan { steps, limit: Some(StepName::Kubelets), ..without_steps(Purpose::Rollback, snapshot, options, audit) }
+        .with_id()
+}
+
+fn host_of(snapshot: &Snapshot, restoration: &Restoration) -> HostRef {
+    let address = snapshot.host(restoration.node).map(|host| host.address.clone()).unwrap_or_default();
+    HostRef { name: restoration.node.into(), address }
+}
+
+fn old_args(restoration: &Restoration) -> Result<Vec<String>, Failure> {
+    let args = restoration.args.clone();
+    args.map_err(|error| Failure::new(format!("cannot work out the old flags of {}: {error}", restoration.subject())))
+}
+
+/// The audit has refused unless every foreign change may be overwritten.
+fn restores(restoration: &Restoration, host: &HostRef) -> Vec<Change> {
+    let restore = |backup: &Backup| Change::RestoreFile {
+        host: host.clone(),
+        path: backup.path.clone(),
+        rewrite: Rewrite {
+            kind: backup.kind,
+            edits: Vec::new(),
+            before: backup.original.clone(),
+            after: backup.current.clone(),
+        },
+        overwrite: backup.holds == Content::Foreign,
+    };
+    restoration.files().map(restore).collect()
+}
+
+/// Only an edit that was confirmed, and that runs, is worth going back to if the original fails.
+fn redo<'a>(restoration: &Restoration<'a>, host: &HostRef) -> Option<(Vec<Change>, &'a [String])> {
+    let changes: Vec<_> = restoration
+        .files()
+        .rev()
+        .map(|backup| Change::RedoFile { host: host.clone(), path: backup.path.clone() })
+        .collect();
+    restoration.running.filter(|_| !restoration.is_armed() && !changes.is_empty()).map(|args| (changes, args))
+}
+
+/// One that is not ready goes first, and waits for no other.
+fn static_pods<'a>(planner: &Planner<'a>, component: Component) -> Result<Vec<(&'a Restoration<'a>, Unit)>, Failure> {
+    let snapshot = planner.rollback.snapshot;
+    let is_sound = |found: &Restoration| {
+        !found.is_armed() && snapshot.control_plane(component).any(|pod| pod.node == found.node && pod.ready)
+    };
+    let mut units = Vec::new();
+    for restoration in planner.rollback.restorations.iter().filter(|found| found.component == component) {
+        let host = host_of(snapshot, restoration);
+        let stages = |changes, args: &[String]| {
+            let running = Gate::StaticPodRunning { host: host.clone(), component, args: args.into() };
+            vec![Stage::new(changes, [running]), Stage::new([Change::Disarm { host: host.clone() }], [])]
+        };
+        let unit = Unit {
+            target: restoration.subject(),
+            preconditions: others_ready(snapshot, component, restoration.node)
+                .filter(|_| is_sound(restoration))
+                .into_iter()
+                .collect(),
+            stages: stages(restores(restoration, &host), &old_args(restoration)?),
+            undo: redo(restoration, &host).map(|(changes, args)| stages(changes, args)).unwrap_or_default(),
+            ..Unit::default()
+        };
+        units.push((restoration, unit));
+    }
+    units.sort_by_key(|(restoration, _)| is_sound(restoration));
+    Ok(units)
+}
+
+fn kubeadm_config(planner: &mut Planner, component: Component) -> Option<Unit> {
+    let current = planner.kubeadm_config.clone()?;
+    let restored = planner.rollback.kubeadm_config(&current, component)?.text;
+    planner.kubeadm_config = Some(restored.clone());
+    let (object, key) = (kubeadm::config_map(), kubeadm::CONFIG_KEY.into());
+    let rewrite = Rewrite { kind: TextKind::KubeadmConfig, edits: Vec::new(), before: restored, after: current };
+    Some(Unit {
+        target: object.to_string(),
+        stages: vec![Stage::new([Change::RestoreConfigMap { object, key, rewrite }], [])],
+        ..Unit::default()
+    })
+}

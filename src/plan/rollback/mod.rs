@@ -1,0 +1,93 @@
+//! From a baseline and the hosts' backups to the way back. It is a plan like any other, for the same executor,
+//! and planning it again gives what is left of it.
+
+mod ccm;
+mod files;
+mod marks;
+
+pub use files::rescue;
+
+use super::{Planned, without_steps};
+use crate::audit::{Audit, Options, Rollback};
+use crate::model::{Component, Failure, Gate, LoadBalancer, Node, NodeUid, Plan, Purpose, Stage, Step, StepName, Unit};
+use crate::provider::{self, Design};
+
+/// What the steps share, and the two things that one step leaves changed for the next.
+struct Planner<'a> {
+    rollback: &'a Rollback<'a>,
+    design: Design<'a>,
+    /// Those whose hosts can be reached.
+    nodes: Vec<&'a Node>,
+    ccm_args: Vec<String>,
+    kubeadm_config: Option<String>,
+}
+
+/// A migration's steps, backwards.
+const STEPS: [(StepName, fn(&mut Planner) -> Planned); 8] = [
+    (StepName::Lifecycle, ccm::lifecycle),
+    (StepName::Apiserver, files::apiserver),
+    (StepName::Kubelets, files::kubelets),
+    (StepName::Handover, ccm::handover),
+    (StepName::ControllerManager, files::controller_manager),
+    (StepName::ProveNodes, marks::prove_nodes),
+    (StepName::StartCcm, ccm::start_ccm),
+    (StepName::Prepare, ccm::prepare),
+];
+
+/// Plans for a rollback whose audit has no blocker.
+pub fn plan(rollback: &Rollback, options: &Options, audit: &Audit) -> Result<Plan, Failure> {
+    let snapshot = rollback.snapshot;
+    let provider = provider::cloud_of(rollback.baseline).and_then(|cloud| provider::named(&cloud));
+    let provider = provider.ok_or_else(|| {
+        Failure::new("this ccmctl does not know the migration's provider")
+            .hint("use the ccmctl release that began it, or a later one")
+    })?;
+    let mut planner = Planner {
+        rollback,
+        design: Design::new(provider, snapshot, &options.design)?,
+        nodes: snapshot.nodes.items().iter().filter(|node| snapshot.host(&node.name).is_some()).collect(),
+        ccm_args: snapshot.ccm().map(|ccm| ccm.args.clone()).unwrap_or_default(),
+        kubeadm_config: snapshot.kubeadm_config.value().cloned(),
+    };
+    let mut plan = Plan { limit: rollback.to, ..without_steps(Purpose::Rollback, snapshot, options, audit) };
+    for (_, step) in STEPS.into_iter().filter(|(name, _)| rollback.undoes(*name)) {
+        plan.steps.extend(step(&mut planner)?);
+    }
+    if !plan.steps.is_empty() || plan.ends_migration() {
+        plan.steps.push(finish(&planner));
+    }
+    Ok(plan.with_id())
+}
+
+impl Planner<'_> {
+    /// The balancers that the in-tree provider had in order, and that are in order now.
+    fn balancers(&self) -> Vec<LoadBalancer> {
+        let old = self.rollback.baseline.load_balancers.items();
+        let is_proven = |now: &&LoadBalancer| {
+            let is_managed = self.design.provider.switchover().is_some_and(|switchover| switchover.manages(now));
+            is_managed && now.is_healthy() && old.iter().any(|old| old.uid == now.uid && old.is_healthy())
+        };
+        self.rollback.snapshot.load_balancers.items().iter().filter(is_proven).cloned().collect()
+    }
+}
+
+fn finish(planner: &Planner) -> Step {
+    let rollback = planner.rollback;
+    let nodes = planner.nodes.iter().map(|node| NodeUid { name: node.name.clone(), uid: node.uid.clone() }).collect();
+    let gates = [Gate::NodesExist { nodes }, Gate::LoadBalancersKept { services: planner.balancers() }];
+    let unit = Unit {
+        target: "cluster".into(),
+        stages: vec![Stage::new([], gates)],
+        irreversible: marks::lasting(rollback),
+        ..Unit::default()
+    };
+    let notes = [
+        (
+            rollback.covers(Component::Kubelet),
+            "If you have changed join configs, user-data or machine images for the CCM, change them back.",
+        ),
+        (rollback.to.is_none(), "The backups stay on the hosts. `ccmctl cleanup` removes them."),
+    ];
+    let notes = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).collect();
+    Step { name: StepName::Finish, summary: "See that nothing was lost".into(), units: vec![unit], notes }
+}

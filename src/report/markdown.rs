@@ -1,0 +1,99 @@
+//! A plan as a change board needs it.
+
+use std::fmt::Write;
+
+use super::diff;
+use super::page::{duration, grouped, inert, some_of};
+use super::plan::{phrases, remarks, size, title};
+use crate::execute::{Limits, estimate};
+use crate::model::{Plan, Purpose, StepName, Unit};
+
+/// Text from a cluster stays text: no link, no HTML, no table cell of its own.
+fn escaped(text: &str) -> String {
+    inert(text).chars().flat_map(|c| "\\`*_[]<>|#~&!".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat((longest + 1).max(3));
+    format!("\n{fence}{language}\n{}{fence}\n\n", text.lines().map(|line| inert(line) + "\n").collect::<String>())
+}
+
+fn item(label: &str, text: &str) -> String {
+    format!("- **{label}:** {}\n", escaped(text))
+}
+
+fn section(heading: &str, items: impl IntoIterator<Item = String>) -> String {
+    let list: String = items.into_iter().map(|text| format!("- {}\n", escaped(&text))).collect();
+    format!("\n## {heading}\n\n{}", if list.is_empty() { "None.\n" } else { &list })
+}
+
+pub fn plan(plan: &Plan, limits: &Limits) -> String {
+    let mut text = format!("# {}\n\n", escaped(&title(plan)));
+    let known = |value: &Option<String>| value.clone().unwrap_or_else(|| "not known".into());
+    text += &item("Cluster", &format!("{}, kube-system UID {}", known(&plan.cluster.server), known(&plan.cluster.uid)));
+    text += &item("Left to do", &size(plan, limits));
+    if plan.part_of.is_some() {
+        text += &item("Checked", "planned again just now; all that is left to do is in the saved plan");
+    }
+    if !plan.is_exact() {
+        text += &item("Not exact", "host files were not seen, so this plan cannot be run");
+    }
+    remarks(plan, limits).iter().for_each(|remark| text += &item("Note", remark));
+
+    text += "\n## Steps\n\n| Step | Units | Estimated time | Safe stop after it |\n|---|---|---|---|\n";
+    let unsafe_stop = if plan.purpose == Purpose::Migrate { StepName::ControllerManager } else { StepName::Handover };
+    for step in &plan.steps {
+        let is_safe = if step.name == unsafe_stop { "no" } else { "yes" };
+        let _ = writeln!(
+            text,
+            "| {} | {} | {} | {is_safe} |",
+            step.name,
+            step.units.len(),
+            duration(estimate(step, limits))
+        );
+    }
+    text += &section("Images to mirror", plan.images.iter().cloned());
+    if plan.purpose == Purpose::Migrate {
+        text += "\n## Back-out\n\nA unit that fails is undone at once. `ccmctl rollback` takes back all that was done, and \
+            `ccmctl rollback --to STEP` all that came after that step. Each unit's own back-out is listed below.\n";
+    }
+    let losses = plan.steps.iter().flat_map(|step| {
+        step.units.iter().flat_map(|unit| unit.irreversible.iter().map(|loss| ((step.name, loss), &unit.target)))
+    });
+    let losses =
+        grouped(losses).into_iter().map(|((step, loss), targets)| format!("{step}, {}: {loss}", some_of(&targets)));
+    text += &section("What cannot be undone", losses);
+    let findings =
+        grouped(plan.findings.iter().map(|found| ((found.waived, &found.rule, &found.message), &found.subject)));
+    let findings = findings.into_iter().map(|((waived, rule, message), subjects)| {
+        format!("{} {rule}, {}: {message}", if waived { "waived:" } else { "warning:" }, some_of(&subjects))
+    });
+    let unseen = grouped(plan.unseen.iter().map(|unknown| (&unknown.reason, &unknown.subject)));
+    let unseen = unseen.into_iter().map(|(reason, subjects)| format!("unknown: {}: {reason}", some_of(&subjects)));
+    text += &section("Warnings and waivers", findings.chain(unseen));
+
+    for (index, step) in plan.steps.iter().enumerate() {
+        let _ = write!(text, "\n## {}. {}\n\n{}.\n", index + 1, step.name, escaped(&step.summary));
+        for (body, targets) in grouped(step.units.iter().map(|unit| (body(unit), &unit.target))) {
+            let _ = write!(text, "\n### {}\n\n{body}", escaped(&some_of(&targets)));
+        }
+        step.notes.iter().for_each(|note| text += &item("For you", note));
+    }
+    text
+}
+
+fn body(unit: &Unit) -> String {
+    let mut text: String = unit.preconditions.iter().map(|gate| item("Needs", &gate.to_string())).collect();
+    for stage in &unit.stages {
+        for change in &stage.changes {
+            text += &item("Change", &change.to_string());
+            text.extend(Some(diff::plain(change)).filter(|diff| !diff.is_empty()).map(|diff| fenced("diff", &diff)));
+        }
+        text.extend(stage.gates.iter().map(|gate| item("Gate", &gate.to_string())));
+    }
+    text.extend(unit.side_effects.iter().map(|effect| item("Expect", &effect.to_string())));
+    let undo: Vec<_> = unit.undo.iter().flat_map(phrases).collect();
+    text.extend((!undo.is_empty()).then(|| item("Back-out", &undo.join("; "))));
+    text
+}

@@ -1,0 +1,51 @@
+use super::page::{CYAN, DIM, Page, YELLOW};
+use super::unknowns;
+use crate::model::{Checkpoint, RunState, Status};
+
+pub fn text(status: &Status) -> String {
+    let mut page = Page::new();
+    let (cluster, nodes) = (&status.cluster, &status.nodes);
+    let place = format!(
+        "{} ({})",
+        cluster.context.as_deref().unwrap_or("no context"),
+        cluster.server.as_deref().unwrap_or_default()
+    );
+    page.labelled(0, DIM, "Cluster", &place);
+    page.labelled(0, DIM, "Migration", status.migration.as_deref().unwrap_or("none on record"));
+    let is_held = status.lock.as_ref().is_some_and(|lock| !lock.expired);
+    status.last_run.iter().for_each(|run| page.labelled(0, DIM, "Last run", &last_run(run, is_held)));
+    let steps: Vec<_> = status.remaining.iter().map(ToString::to_string).collect();
+    let step = match steps.split_first() {
+        None => "none is left".into(),
+        Some((next, [])) => next.clone(),
+        Some((next, rest)) => format!("{next}, then {}", rest.join(", ")),
+    };
+    page.labelled(0, DIM, "Step", &step);
+    let unknown = if nodes.unknown > 0 { format!(", {} unknown", nodes.unknown) } else { String::new() };
+    let counts = format!(
+        "{}: {} Ready, {} uninitialized, {} proven; kubelets: {} in-tree, {} external{unknown}",
+        nodes.total, nodes.ready, nodes.uninitialized, nodes.proven, nodes.in_tree, nodes.external
+    );
+    page.labelled(0, DIM, "Nodes", &counts);
+    let lock = status
+        .lock
+        .as_ref()
+        .map(|lock| format!("{} {}", if lock.expired { "expired; last held by" } else { "held by" }, lock.holder));
+    page.labelled(0, DIM, "Lock", lock.as_deref().unwrap_or("free"));
+    status.unconfirmed.iter().for_each(|edit| page.labelled(0, YELLOW, "Beware", edit));
+    page.labelled(0, CYAN, "Next", status.next_command.as_deref().unwrap_or("nothing"));
+    unknowns(&mut page, &status.unknown);
+    page.finish()
+}
+
+fn last_run(run: &Checkpoint, is_held: bool) -> String {
+    let state = match run.state {
+        RunState::Running if is_held => "running",
+        RunState::Running => "cut off",
+        RunState::Paused => "paused",
+        RunState::Failed => "failed",
+        RunState::Done => "done",
+    };
+    let step = run.step.map(|step| format!(" at {step}")).unwrap_or_default();
+    format!("{} of plan {}, {state}{step}, {:.0}, by {}", run.purpose.command(), run.plan, run.time, run.by)
+}

@@ -1,0 +1,242 @@
+//! Runs a plan: under the cluster lock, with a journal, and with its checkpoints in the cluster.
+
+use std::cell::RefCell;
+use std::io;
+
+use async_trait::async_trait;
+use futures::future::LocalBoxFuture;
+use jiff::Timestamp;
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+
+use super::lock::{Lock, Vacancy};
+use super::{Session, persist, record};
+use crate::audit::{self, Options, verify};
+use crate::collect::Collected;
+use crate::execute::{self, Executor, Limits, LockError, Supervisor};
+use crate::journal::{Journal, Journals, MemoryJournal, Record};
+use crate::model::{
+    Checkpoint, Event, Exit, Failure, Migration, Pause, Plan, Purpose, RunState, Secrets, StepName, Stop,
+};
+use crate::plan;
+use crate::syntax::redact::scrub;
+
+pub type HealthCheck<'a> = &'a dyn Fn() -> LocalBoxFuture<'a, Result<(), String>>;
+
+/// Whoever runs the command.
+pub struct Operator<'a> {
+    /// For the cluster lock. No two runs have the same.
+    pub name: String,
+    pub journals: &'a dyn Journals,
+    pub events: &'a dyn Fn(Event),
+    pub is_interrupted: &'a dyn Fn() -> bool,
+    pub check: Option<HealthCheck<'a>>,
+    pub limits: Limits,
+}
+
+/// A plan, and all else that running it takes.
+#[derive(Default)]
+pub struct Job {
+    pub plan: Plan,
+    /// What to say if the plan has no step.
+    pub nothing_to_do: &'static str,
+    /// Something that was asked for could not be read.
+    pub is_incomplete: bool,
+    /// It restores what it can with the API down, and so without the lock.
+    pub is_rescue: bool,
+    pub(super) migration: Option<Migration>,
+    pub(super) vacancy: Option<Vacancy>,
+    pub(super) secrets: Secrets,
+    pub(super) options: Options,
+}
+
+fn unwritable(error: io::Error) -> Failure {
+    Failure::new(format!("cannot write the journal: {error}")).hint("make room, or name another --state-dir")
+}
+
+impl Job {
+    /// Access reviews are POST requests, so a dry run does without them.
+    pub async fn check_permissions(&self, session: &Session) -> Result<(), Failure> {
+        let mut missing = Vec::new();
+        for permission in plan::permissions(&self.plan).into_iter().filter(|_| !self.is_rescue) {
+            let allowed = persist(async || session.cluster.is_allowed(None, &permission).await).await;
+            if !allowed.map_err(|error| error.prevents("review your permissions"))? {
+                missing.push(permission.to_string());
+            }
+        }
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let failure = Failure::new(format!("nothing was changed, as you may not: {}", missing.join(", ")));
+        Err(failure.exit(Exit::Blocked).hint("use a context with these permissions, such as cluster-admin"))
+    }
+
+    pub async fn run(&self, session: &Session, operator: &Operator<'_>) -> Result<Result<(), Stop>, Failure> {
+        if let Err(pause) = execute::admits_step(&self.plan.steps, &operator.limits) {
+            return Ok(Err(pause.into()));
+        }
+        if let Some(check) = operator.check {
+            check().await.map_err(|cause| {
+                let failure =
+                    Failure::new(format!("nothing was changed, as --check-cmd fails already: {}", scrub(&cause)));
+                failure.exit(Exit::Blocked).hint("it must succeed on the cluster as it is")
+            })?;
+        }
+        let Some(vacancy) = &self.vacancy else {
+            let journal = self.journal(operator)?;
+            return Ok(self.executor(session, operator, &*journal, None).run(&self.plan).await);
+        };
+        let lock = Lock::take(&*session.cluster, vacancy, &operator.name).await?;
+        let result = tokio::select! {
+            biased;
+            result = self.run_locked(session, operator, &lock) => result,
+            cause = lock.keep() => Ok(Err(Pause::LockLost { cause }.into())),
+        };
+        lock.release(self.plan.ends_migration() && matches!(result, Ok(Ok(())))).await;
+        result
+    }
+
+    fn journal<'a>(&self, operator: &Operator<'a>) -> Result<Box<dyn Journal + 'a>, Failure> {
+        let journal = match &self.migration {
+            Some(migration) => operator.journals.open(migration)?,
+            None => Box::new(MemoryJournal::default()),
+        };
+        journal.append(Record::RunStarted { waivers: self.plan.waivers.clone() }).map_err(unwritable)?;
+        Ok(journal)
+    }
+
+    fn executor<'a>(
+        &'a self,
+        session: &'a Session,
+        operator: &'a Operator<'_>,
+        journal: &'a dyn Journal,
+        supervisor: Option<&'a dyn Supervisor>,
+    ) -> Executor<'a> {
+        Executor {
+            cluster: &*session.cluster,
+            hosts: &*session.hosts,
+            journal,
+            supervisor,
+            events: operator.events,
+            secrets: &self.secrets,
+            migration: self.migration.as_ref().map_or("", |migration| &migration.id),
+            limits: operator.limits.clone(),
+        }
+    }
+
+    async fn run_locked(
+        &self,
+        session: &Session,
+        operator: &Operator<'_>,
+        lock: &Lock<'_>,
+    ) -> Result<Result<(), Stop>, Failure> {
+        let (cluster, journal) = (&*session.cluster, self.journal(operator)?);
+        if let Some(migration) = self.migration.as_ref().filter(|_| self.plan.purpose != Purpose::Cleanup) {
+            record::publish(cluster, migration).await?;
+        }
+        let run = Run {
+            job: self,
+            session,
+            operator,
+            lock,
+            journal: &*journal,
+            step: RefCell::default(),
+            last_check: Mutex::default(),
+        };
+        let result = self.executor(session, operator, &*journal, Some(&run)).run(&self.plan).await;
+        if let Err(LockError::Lost(cause)) = lock.hold().await {
+            return Ok(Err(Pause::LockLost { cause }.into()));
+        }
+        run.checkpoint(match &result {
+            Ok(()) => RunState::Done,
+            Err(stop) if stop.pause.is_some() => RunState::Paused,
+            Err(_) => RunState::Failed,
+        })
+        .await;
+        if result.is_ok() && self.plan.ends_migration() {
+            persist(async || record::remove(cluster).await)
+                .await
+                .map_err(|error| error.prevents("remove the record of the migration"))?;
+            journal.append(Record::Closed).map_err(unwritable)?;
+        }
+        Ok(result)
+    }
+}
+
+struct Run<'a, 'o> {
+    job: &'a Job,
+    session: &'a Session,
+    operator: &'a Operator<'o>,
+    lock: &'a Lock<'a>,
+    journal: &'a dyn Journal,
+    step: RefCell<Option<StepName>>,
+    /// When the operator's check last began, and how it ended.
+    last_check: Mutex<Option<(Instant, Result<(), String>)>>,
+}
+
+impl Run<'_, '_> {
+    async fn checkpoint(&self, state: RunState) {
+        let (plan, step) = (&self.job.plan, *self.step.borrow());
+        let (by, time) = (self.operator.name.clone(), Timestamp::now());
+        let checkpoint = Checkpoint {
+            purpose: plan.purpose,
+            plan: plan.approved_id().into(),
+            limit: plan.limit,
+            by,
+            time,
+            step,
+            state,
+        };
+        // A journal that cannot be written stops the next change.
+        let _ = self.journal.append(Record::Checkpoint { checkpoint: checkpoint.clone() });
+        record::checkpoint(&*self.session.cluster, &checkpoint).await;
+    }
+}
+
+#[async_trait(?Send)]
+impl Supervisor for Run<'_, '_> {
+    fn epoch(&self) -> u64 {
+        self.lock.epoch
+    }
+
+    async fn hold_lock(&self) -> Result<(), LockError> {
+        self.lock.hold().await
+    }
+
+    async fn step_begins(&self, step: StepName) {
+        self.step.replace(Some(step));
+        self.checkpoint(RunState::Running).await;
+    }
+
+    fn is_interrupted(&self) -> bool {
+        (self.operator.is_interrupted)()
+    }
+
+    fn has_check(&self) -> bool {
+        self.operator.check.is_some()
+    }
+
+    /// The units of a wave share one run of it, if that began after they asked.
+    async fn check(&self) -> Result<(), String> {
+        let asked = Instant::now();
+        let mut last = self.last_check.lock().await;
+        if let Some(check) = self.operator.check.filter(|_| last.as_ref().is_none_or(|(began, _)| *began <= asked)) {
+            *last = Some((Instant::now(), check().await));
+        }
+        last.as_ref().map_or(Ok(()), |(_, result)| result.clone())
+    }
+
+    async fn objections(&self) -> Vec<String> {
+        let options = &self.job.options;
+        let objections = self.session.collect(None).await.and_then(|Collected { snapshot, .. }| {
+            let audit = audit::audit(&snapshot, options)?;
+            let unread = audit
+                .unknown
+                .first()
+                .filter(|_| audit.incomplete)
+                .map(|unknown| format!("{}: {}", unknown.subject, unknown.reason));
+            Ok(verify::objections(&snapshot, options, &audit).into_iter().chain(unread).collect())
+        });
+        objections.unwrap_or_else(|failure| vec![failure.message])
+    }
+}

@@ -1,0 +1,188 @@
+//! Every mishap at every write of every kind of plan. What follows the mishap comes from a seed.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use proptest::prelude::RngExt;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+use super::Mishap::{self, *};
+use super::{Command, Extras, MIGRATE, Outcome, ROLLBACK, World};
+use crate::model::{Plan, StepName};
+
+const MISHAPS: [Mishap; 13] = [
+    Lost,
+    Refused,
+    Unanswered,
+    FailedDuring,
+    KilledBefore,
+    KilledDuring,
+    KilledAfter,
+    KilledInGate,
+    TimerBefore,
+    TimerAfter,
+    Outage,
+    CutOff,
+    Interrupted,
+];
+const PART_OF_THE_WAY: Command = Command::Rollback { to: Some(StepName::Kubelets) };
+/// The first runs on a new world, and the others on a migrated one.
+const COMMANDS: [Command; 4] = [MIGRATE, ROLLBACK, PART_OF_THE_WAY, Command::Cleanup];
+/// From at once to well after the hosts' timers have fired, with one just before that.
+const PAUSES: [u64; 5] = [0, 0, 10, 340, 400];
+
+type State = BTreeMap<String, String>;
+
+#[derive(Debug)]
+struct Schedule {
+    command: Command,
+    at: usize,
+    mishap: Mishap,
+    pause: u64,
+    /// What the operator does then.
+    recovery: Command,
+    /// They do it from another machine.
+    has_no_journal: bool,
+    follows_saved_plan: bool,
+    /// Their first attempt meets with a mishap too.
+    second: Option<(usize, Mishap)>,
+}
+
+/// What undisturbed runs do.
+struct Reference {
+    saved: Plan,
+    writes: Vec<usize>,
+    start: State,
+    /// The end of each of `COMMANDS`.
+    ends: Vec<State>,
+}
+
+async fn world_before(command: Command) -> Rc<World> {
+    let world = World::new().await;
+    if command != MIGRATE {
+        world.finishes(MIGRATE).await;
+    }
+    world.writes.take();
+    world
+}
+
+async fn reference() -> Reference {
+    let new = World::new().await;
+    let mut reference =
+        Reference { saved: new.dry_run(MIGRATE).await, writes: Vec::new(), start: new.state(), ends: Vec::new() };
+    for command in COMMANDS {
+        let world = world_before(command).await;
+        world.finishes(command).await;
+        world.idle(5).await;
+        reference.writes.push(world.writes.borrow().len());
+        reference.ends.push(world.state());
+    }
+    assert_same(&reference.ends[1], &reference.start, "an undisturbed rollback");
+    reference
+}
+
+#[track_caller]
+fn assert_same(seen: &State, expected: &State, context: &str) {
+    let keys = seen.keys().chain(expected.keys()).filter(|key| seen.get(*key) != expected.get(*key));
+    let differences: BTreeMap<_, _> = keys.map(|key| (key, (seen.get(key), expected.get(key)))).collect();
+    assert!(differences.is_empty(), "{context}: (seen, expected) {differences:#?}");
+}
+
+fn schedules(reference: &Reference, seed: u64) -> Vec<Schedule> {
+    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[seed.to_le_bytes(); 4].concat());
+    let mut schedules = Vec::new();
+    for (command, writes) in COMMANDS.into_iter().zip(&reference.writes) {
+        for (at, mishap) in (0..*writes).flat_map(|at| MISHAPS.map(|mishap| (at, mishap))) {
+            let recovery = match command {
+                Command::Cleanup => command,
+                _ if random.random_bool(0.5) => command,
+                MIGRATE => ROLLBACK,
+                _ => MIGRATE,
+            };
+            schedules.push(Schedule {
+                command,
+                at,
+                mishap,
+                pause: PAUSES[random.random_range(0..PAUSES.len())],
+                recovery,
+                has_no_journal: random.random_bool(0.3),
+                follows_saved_plan: command == MIGRATE && random.random_bool(0.5),
+                second: random
+                    .random_bool(0.3)
+                    .then(|| (random.random_range(0..20), MISHAPS[random.random_range(0..MISHAPS.len())])),
+            });
+        }
+    }
+    schedules
+}
+
+impl World {
+    /// Runs a command with a mishap at one of its writes, and waits until cluster and hosts can be reached again.
+    async fn run_into(self: &Rc<Self>, command: Command, extras: Extras, (at, mishap): (usize, Mishap)) {
+        self.writes.take();
+        self.interfere(move |world, _| (world.writes.borrow().len() == at).then_some(mishap));
+        let outcome = self.run_with(command, extras).await;
+        if [Lost, Unanswered].contains(&mishap) && self.timers_fired.get() == 0 {
+            outcome.plan();
+        }
+        self.interference.take();
+        self.idle(self.api_is_down_until.get().max(self.hosts_are_cut_off_until.get()).saturating_sub(self.now()))
+            .await;
+    }
+}
+
+async fn play(schedule: &Schedule, reference: &Reference) {
+    let world = world_before(schedule.command).await;
+    let extras = Extras { saved: schedule.follows_saved_plan.then(|| reference.saved.clone()), ..Extras::default() };
+    world.run_into(schedule.command, extras.clone(), (schedule.at, schedule.mishap)).await;
+    world.idle(schedule.pause).await;
+    if schedule.has_no_journal {
+        world.journals.take();
+    }
+    if let Some(second) = schedule.second {
+        world.run_into(schedule.recovery, extras.clone(), second).await;
+    }
+    let fired = world.timers_fired.get();
+    let mut outcome = world.run_with(schedule.recovery, extras.clone()).await;
+    // A timer that was left running may fire in the middle of this run. That alone excuses it.
+    if !matches!(outcome, Outcome::Done(_)) && world.timers_fired.get() > fired {
+        outcome = world.run_with(schedule.recovery, extras).await;
+    }
+    outcome.plan();
+    world.idle(5).await;
+    let end = COMMANDS.iter().position(|command| *command == schedule.recovery).unwrap();
+    assert_same(&world.state(), &reference.ends[end], "after the recovery");
+    if schedule.recovery == Command::Cleanup {
+        assert!(world.hosts.0.borrow().values().all(|host| host.backups.is_empty()));
+        assert_eq!(world.finishes(ROLLBACK).await.steps, []);
+    } else if schedule.recovery == MIGRATE && schedule.command == MIGRATE {
+        world.finishes(ROLLBACK).await;
+        assert_same(&world.state(), &reference.start, "after rolling the resumed migration back");
+    }
+}
+
+fn in_simulated_time<T>(work: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap().block_on(work)
+}
+
+/// `SEED=N cargo test fault_schedule` tries other recoveries.
+#[test]
+fn every_fault_schedule_ends_migrated_or_restored() {
+    let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
+    let reference = in_simulated_time(reference());
+    let schedules = schedules(&reference, seed);
+    assert!(schedules.len() >= 1000, "only {} schedules", schedules.len());
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let fails = |schedule: &&Schedule| {
+        std::panic::catch_unwind(|| in_simulated_time(play(schedule, &reference)))
+            .inspect_err(|_| println!("in {schedule:?}\n"))
+            .is_err()
+    };
+    let failures: usize = std::thread::scope(|scope| {
+        let share = |first| schedules.iter().skip(first).step_by(threads).filter(fails).take(5).count();
+        let workers: Vec<_> = (0..threads).map(|first| scope.spawn(move || share(first))).collect();
+        workers.into_iter().map(|worker| worker.join().unwrap()).sum()
+    });
+    println!("{} schedules, seed {seed}", schedules.len());
+    assert_eq!(failures, 0);
+}
