@@ -19,6 +19,9 @@ _ccmctl() {
             ccmctl,audit)
                 cmd="ccmctl__subcmd__audit"
                 ;;
+            ccmctl,cleanup)
+                cmd="ccmctl__subcmd__cleanup"
+                ;;
             ccmctl,completions)
                 cmd="ccmctl__subcmd__completions"
                 ;;
@@ -34,8 +37,14 @@ _ccmctl() {
             ccmctl,migrate)
                 cmd="ccmctl__subcmd__migrate"
                 ;;
+            ccmctl,rollback)
+                cmd="ccmctl__subcmd__rollback"
+                ;;
             ccmctl,snapshot)
                 cmd="ccmctl__subcmd__snapshot"
+                ;;
+            ccmctl,status)
+                cmd="ccmctl__subcmd__status"
                 ;;
             ccmctl,taint)
                 cmd="ccmctl__subcmd__taint"
@@ -67,6 +76,9 @@ _ccmctl() {
             ccmctl__subcmd__help,audit)
                 cmd="ccmctl__subcmd__help__subcmd__audit"
                 ;;
+            ccmctl__subcmd__help,cleanup)
+                cmd="ccmctl__subcmd__help__subcmd__cleanup"
+                ;;
             ccmctl__subcmd__help,completions)
                 cmd="ccmctl__subcmd__help__subcmd__completions"
                 ;;
@@ -82,8 +94,14 @@ _ccmctl() {
             ccmctl__subcmd__help,migrate)
                 cmd="ccmctl__subcmd__help__subcmd__migrate"
                 ;;
+            ccmctl__subcmd__help,rollback)
+                cmd="ccmctl__subcmd__help__subcmd__rollback"
+                ;;
             ccmctl__subcmd__help,snapshot)
                 cmd="ccmctl__subcmd__help__subcmd__snapshot"
+                ;;
+            ccmctl__subcmd__help,status)
+                cmd="ccmctl__subcmd__help__subcmd__status"
                 ;;
             ccmctl__subcmd__help,taint)
                 cmd="ccmctl__subcmd__help__subcmd__taint"
@@ -107,7 +125,7 @@ _ccmctl() {
 
     case "${cmd}" in
         ccmctl)
-            opts="-v -h -V --kubeconfig --context --as --request-timeout --host-access --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help --version audit snapshot generate migrate verify taint untaint explain completions help"
+            opts="-v -h -V --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help --version audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -130,7 +148,11 @@ _ccmctl() {
                     return 0
                     ;;
                 --host-access)
-                    COMPREPLY=($(compgen -W "ssh none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --ssh-config)
@@ -165,7 +187,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__audit)
-            opts="-o -v -h --from --cloud-config --target-version --fail-on --output --kubeconfig --context --as --request-timeout --host-access --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-o -v -h --from --cloud-config --target-version --fail-on --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -212,7 +234,97 @@ _ccmctl() {
                     return 0
                     ;;
                 --host-access)
-                    COMPREPLY=($(compgen -W "ssh none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-address)
+                    COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__cleanup)
+            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --yes --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --window)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-unavailable)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --gate-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --revert-after)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --request-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host-access)
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --ssh-config)
@@ -247,7 +359,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__completions)
-            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help bash elvish fish powershell zsh"
+            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help bash elvish fish powershell zsh"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -270,7 +382,11 @@ _ccmctl() {
                     return 0
                     ;;
                 --host-access)
-                    COMPREPLY=($(compgen -W "ssh none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --ssh-config)
@@ -305,7 +421,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__explain)
-            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help in-tree-provider fatal-flag unsupported mixed-state node-rename kube-proxy-name node-not-ready provider-id node-addresses node-labels config-scope config-credentials config-truncated-value config-changed-default config-unknown-key load-balancer routes csi-driver-missing ccm-placement shadowed-flags stray-manifest installer-drift host-not-ready"
+            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help in-tree-provider fatal-flag unsupported mixed-state node-rename kube-proxy-name node-not-ready provider-id node-addresses node-labels config-scope config-credentials config-truncated-value config-changed-default config-unknown-key load-balancer routes csi-driver-missing ccm-placement shadowed-flags stray-manifest installer-drift host-not-ready unconfirmed-edit rollback-unavailable backup-missing file-changed made-after-switch"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -328,7 +444,11 @@ _ccmctl() {
                     return 0
                     ;;
                 --host-access)
-                    COMPREPLY=($(compgen -W "ssh none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --ssh-config)
@@ -363,7 +483,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate)
-            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help cloud-conf manifests help"
+            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help cloud-conf manifests help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -386,7 +506,11 @@ _ccmctl() {
                     return 0
                     ;;
                 --host-access)
-                    COMPREPLY=($(compgen -W "ssh none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --ssh-config)
@@ -421,7 +545,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__cloud__subcmd__conf)
-            opts="-v -h --from --cloud-config --provider --kubernetes-version --save --kubeconfig --context --as --request-timeout --host-access --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-v -h --from --cloud-config --provider --kubernetes-version --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -464,7 +588,11 @@ _ccmctl() {
                     return 0
                     ;;
                 --host-access)
-                    COMPREPLY=($(compgen -W "ssh none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --ssh-config)
@@ -555,7 +683,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__manifests)
-            opts="-v -h --from --cloud-config --provider --kubernetes-version --image --stage --existing-secret --save --kubeconfig --context --as --request-timeout --host-access --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-v -h --from --cloud-config --provider --kubernetes-version --image --stage --existing-secret --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -610,7 +738,11 @@ _ccmctl() {
                     return 0
                     ;;
                 --host-access)
-                    COMPREPLY=($(compgen -W "ssh none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --ssh-config)
@@ -645,7 +777,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__help)
-            opts="audit snapshot generate migrate verify taint untaint explain completions help"
+            opts="audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -659,6 +791,20 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__help__subcmd__audit)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__help__subcmd__cleanup)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -770,7 +916,35 @@ _ccmctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ccmctl__subcmd__help__subcmd__rollback)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ccmctl__subcmd__help__subcmd__snapshot)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__help__subcmd__status)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -827,21 +1001,13 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__migrate)
-            opts="-y -o -v -h --dry-run --cloud-config --until --image --max-unavailable --gate-timeout --yes --output --from --kubeconfig --context --as --request-timeout --host-access --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --yes --output --cloud-config --save-plan --plan --until --image --check-cmd --from --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
-                --cloud-config)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
-                --until)
-                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
-                    return 0
-                    ;;
-                --image)
+                --window)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -853,12 +1019,40 @@ _ccmctl() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --revert-after)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --output)
-                    COMPREPLY=($(compgen -W "text json" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
                     return 0
                     ;;
                 -o)
-                    COMPREPLY=($(compgen -W "text json" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --cloud-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save-plan)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --plan)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --until)
+                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
+                    return 0
+                    ;;
+                --image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --check-cmd)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --from)
@@ -882,7 +1076,101 @@ _ccmctl() {
                     return 0
                     ;;
                 --host-access)
-                    COMPREPLY=($(compgen -W "ssh none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-address)
+                    COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__rollback)
+            opts="-y -o -v -h --to --dry-run --window --max-unavailable --gate-timeout --revert-after --yes --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --to)
+                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
+                    return 0
+                    ;;
+                --window)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-unavailable)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --gate-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --revert-after)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --request-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host-access)
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --ssh-config)
@@ -917,7 +1205,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__snapshot)
-            opts="-v -h --save --from --cloud-config --kubeconfig --context --as --request-timeout --host-access --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-v -h --save --from --cloud-config --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -952,7 +1240,81 @@ _ccmctl() {
                     return 0
                     ;;
                 --host-access)
-                    COMPREPLY=($(compgen -W "ssh none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-address)
+                    COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__status)
+            opts="-o -v -h --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --output)
+                    COMPREPLY=($(compgen -W "text json" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json" -- "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --request-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host-access)
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --ssh-config)
@@ -987,7 +1349,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__taint)
-            opts="-l -v -h --selector --all --dry-run --force --max-unavailable --gate-timeout --kubeconfig --context --as --request-timeout --host-access --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-l -v -h --selector --all --dry-run --force --max-unavailable --gate-timeout --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1026,7 +1388,11 @@ _ccmctl() {
                     return 0
                     ;;
                 --host-access)
-                    COMPREPLY=($(compgen -W "ssh none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --ssh-config)
@@ -1061,7 +1427,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__untaint)
-            opts="-l -v -h --selector --all --dry-run --kubeconfig --context --as --request-timeout --host-access --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-l -v -h --selector --all --dry-run --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1092,7 +1458,11 @@ _ccmctl() {
                     return 0
                     ;;
                 --host-access)
-                    COMPREPLY=($(compgen -W "ssh none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --ssh-config)
@@ -1127,7 +1497,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__verify)
-            opts="-o -v -h --no-baseline --output --kubeconfig --context --as --request-timeout --host-access --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-o -v -h --no-baseline --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1158,7 +1528,11 @@ _ccmctl() {
                     return 0
                     ;;
                 --host-access)
-                    COMPREPLY=($(compgen -W "ssh none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --ssh-config)

@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_ccmctl_global_optspecs
-    string join \n kubeconfig= context= as= request-timeout= host-access= ssh-config= ssh-user= ssh-address= allow= state-dir= color= v/verbose h/help V/version
+    string join \n kubeconfig= context= as= request-timeout= host-access= host-image= ssh-config= ssh-user= ssh-address= allow= state-dir= color= v/verbose h/help V/version
 end
 
 function __fish_ccmctl_needs_command
@@ -28,8 +28,10 @@ complete -c ccmctl -n "__fish_ccmctl_needs_command" -l kubeconfig -d 'The kubeco
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -l as -d 'The user to impersonate' -r
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
-complete -c ccmctl -n "__fish_ccmctl_needs_command" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
 none\t''"
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
@@ -46,8 +48,11 @@ complete -c ccmctl -n "__fish_ccmctl_needs_command" -s V -l version -d 'Print ve
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "audit" -d 'Show who runs an in-tree provider, and what stands in the way of a migration. Changes nothing'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "snapshot" -d 'Save all that an audit and a plan need, with no secret in it. Changes nothing'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "generate" -d 'Write the CCM\'s config or manifests. Changes nothing in the cluster'
-complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left, so it also resumes'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "status" -d 'Show the migration\'s step, its Nodes, who holds the lock, and what to run next. Changes nothing'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "verify" -d 'Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "rollback" -d 'Take a migration back, finished or not, step by step, proving each. Run it again to resume it'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "cleanup" -d 'Remove the backups from the hosts, and the migration\'s record from the cluster. There is no rollback after it'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "taint" -d 'Mark Nodes uninitialized, and wait for the CCM to initialise them. No running pod is disturbed'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "untaint" -d 'Remove the uninitialized taint, and leave every other one'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "explain" -d 'Give the reason for an audit rule, or for all of them'
@@ -67,8 +72,10 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l kubeconfig -d 'T
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l as -d 'The user to impersonate' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
 none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
@@ -88,8 +95,10 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l kubeconfig -d
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l as -d 'The user to impersonate' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
 none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
@@ -106,8 +115,10 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_s
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l as -d 'The user to impersonate' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
 none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
@@ -133,8 +144,10 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l as -d 'The user to impersonate' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
 none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
@@ -168,8 +181,10 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l as -d 'The user to impersonate' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
 none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
@@ -185,7 +200,16 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l window -d 'Start nothing that could not be finished, or fail and be undone, within this time from now' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l max-unavailable -d 'The most Nodes in one wave' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l gate-timeout -d 'Wait this long at every gate [default: each gate\'s own, 2 to 5 minutes]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l revert-after -d 'How long a host waits for an edit to be confirmed before it reverts it [default: 6m]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s o -l output -d 'With json: the plan for a dry run, or else one event a line. With markdown: a dry run for a change board' -r -f -a "text\t''
+json\t''
+markdown\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l save-plan -d 'Save the dry run\'s plan, for --plan' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l plan -d 'Do what is left of this saved plan, and refuse if anything else would have to be done' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l until -d 'Stop after this step' -r -f -a "prepare\t''
 start-ccm\t''
 prove-nodes\t''
@@ -196,17 +220,16 @@ apiserver\t''
 lifecycle\t''
 finish\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image -d 'The CCM\'s image [default: the provider\'s newest for the cluster\'s minor]' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l max-unavailable -d 'The most Nodes in one wave' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l gate-timeout -d 'Wait this long at every gate [default: each gate\'s own, 2 to 5 minutes]' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s o -l output -d 'With json: the plan for a dry run, or else one event a line' -r -f -a "text\t''
-json\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l check-cmd -d 'Your own health check, for `sh -c`. It must succeed before the first change and at every gate' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l as -d 'The user to impersonate' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
 none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
@@ -221,14 +244,38 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l dry-run -d 'Sh
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -s o -l output -d 'The report\'s format' -r -f -a "text\t''
+json\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -s o -l output -d 'The report\'s format' -r -f -a "text\t''
 json\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l as -d 'The user to impersonate' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
 none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
@@ -242,6 +289,73 @@ never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l no-baseline -d 'Do not compare with the cluster as it was before the migration: for when Nodes have been replaced since'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l to -d 'Keep this step and those before it [default: take everything back]' -r -f -a "prepare\t''
+start-ccm\t''
+prove-nodes\t''
+controller-manager\t''
+handover\t''
+kubelets\t''
+apiserver\t''
+lifecycle\t''
+finish\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l window -d 'Start nothing that could not be finished, or fail and be undone, within this time from now' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l max-unavailable -d 'The most Nodes in one wave' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l gate-timeout -d 'Wait this long at every gate [default: each gate\'s own, 2 to 5 minutes]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l revert-after -d 'How long a host waits for an edit to be confirmed before it reverts it [default: 6m]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -s o -l output -d 'With json: the plan for a dry run, or else one event a line. With markdown: a dry run for a change board' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l dry-run -d 'Show every step, diff, gate and undo, and change nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l window -d 'Start nothing that could not be finished, or fail and be undone, within this time from now' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l max-unavailable -d 'The most Nodes in one wave' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l gate-timeout -d 'Wait this long at every gate [default: each gate\'s own, 2 to 5 minutes]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l revert-after -d 'How long a host waits for an edit to be confirmed before it reverts it [default: 6m]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -s o -l output -d 'With json: the plan for a dry run, or else one event a line. With markdown: a dry run for a change board' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l dry-run -d 'Show every step, diff, gate and undo, and change nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -s l -l selector -d 'Nodes, by label' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l max-unavailable -d 'The most Nodes in one wave' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l gate-timeout -d 'Wait this long at every gate [default: each gate\'s own, 2 to 5 minutes]' -r
@@ -249,8 +363,10 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l kubeconfig -d 'T
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l as -d 'The user to impersonate' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
 none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
@@ -271,8 +387,10 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l kubeconfig -d 
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l as -d 'The user to impersonate' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
 none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
@@ -291,8 +409,10 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l kubeconfig -d 
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l as -d 'The user to impersonate' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
 none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
@@ -309,8 +429,10 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l kubeconfig
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l as -d 'The user to impersonate' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l host-access -d 'How to reach the hosts [default: ssh for a real migration or with an --ssh flag, else none]' -r -f -a "ssh\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
 none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
@@ -323,15 +445,18 @@ always\t''
 never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "audit" -d 'Show who runs an in-tree provider, and what stands in the way of a migration. Changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "snapshot" -d 'Save all that an audit and a plan need, with no secret in it. Changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "generate" -d 'Write the CCM\'s config or manifests. Changes nothing in the cluster'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "verify" -d 'Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "taint" -d 'Mark Nodes uninitialized, and wait for the CCM to initialise them. No running pod is disturbed'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "untaint" -d 'Remove the uninitialized taint, and leave every other one'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "explain" -d 'Give the reason for an audit rule, or for all of them'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "completions" -d 'Write a shell\'s completion script'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate verify taint untaint explain completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "audit" -d 'Show who runs an in-tree provider, and what stands in the way of a migration. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "snapshot" -d 'Save all that an audit and a plan need, with no secret in it. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "generate" -d 'Write the CCM\'s config or manifests. Changes nothing in the cluster'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left, so it also resumes'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "status" -d 'Show the migration\'s step, its Nodes, who holds the lock, and what to run next. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "verify" -d 'Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "rollback" -d 'Take a migration back, finished or not, step by step, proving each. Run it again to resume it'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "cleanup" -d 'Remove the backups from the hosts, and the migration\'s record from the cluster. There is no rollback after it'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "taint" -d 'Mark Nodes uninitialized, and wait for the CCM to initialise them. No running pod is disturbed'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "untaint" -d 'Remove the uninitialized taint, and leave every other one'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "explain" -d 'Give the reason for an audit rule, or for all of them'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "completions" -d 'Write a shell\'s completion script'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'

@@ -58,7 +58,7 @@ fn only_the_right_modules_do_io_print_or_name_a_cloud() {
     type MayDoIt = fn(&str) -> bool;
     let rules: [(&str, MayDoIt); 3] = [
         (r"\b(tokio|async|std::(fs|io|env|process|net))\b", |module| !PURE.contains(&module)),
-        (r"\b(e?print(ln)?!|stdout\(\)|stderr\(\))", |module| ["cli", "report"].contains(&module)),
+        (r"\b(e?print(ln)?!|(io|anstream)::std(out|err))", |module| ["cli", "report"].contains(&module)),
         (r#""(aws|openstack)""#, |module| ["provider", "release"].contains(&module)),
     ];
     for (pattern, may) in rules {

@@ -16,18 +16,23 @@ from pathlib import Path
 ENV = ["PATH=/bin", "AWS_EC2_METADATA_SERVICE_ENDPOINT=http://198.18.0.1:5001"]
 
 
-def archive(files: dict[str, bytes]) -> bytes:
+def archive(files: dict[str, bytes], links: dict[str, str] | None = None) -> bytes:
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as tar:
         for name, data in files.items():
             info = tarfile.TarInfo(name)
             info.size, info.mode = len(data), 0o755
             tar.addfile(info, io.BytesIO(data))
+        for name, target in (links or {}).items():
+            info = tarfile.TarInfo(name)
+            info.type, info.linkname = tarfile.SYMTYPE, target
+            tar.addfile(info)
     return buffer.getvalue()
 
 
 def write_image(out: Path, name: str, binary: Path, *arguments: str) -> None:
-    layer = archive({f"bin/{binary.name}": binary.read_bytes()})
+    applets = ["sleep", "nsenter"] if binary.name == "busybox" else []
+    layer = archive({f"bin/{binary.name}": binary.read_bytes()}, {f"bin/{name}": binary.name for name in applets})
     config = {
         "architecture": "amd64",
         "os": "linux",

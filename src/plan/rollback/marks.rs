@@ -7,8 +7,8 @@ use super::{Planned, Planner};
 use crate::audit::Rollback;
 use crate::flags::Flags;
 use crate::model::{
-    CLOUD_LABELS, Change, Component, Controller, Difference, HOSTNAME_LABEL, Kind, Node, ObjectRef, PROVEN_BY,
-    PROVIDED_NODE_IP, Pace, Stage, Step, StepName, Unit,
+    CLOUD_LABELS, Change, Controller, Difference, HOSTNAME_LABEL, Kind, Node, ObjectRef, PROVEN_BY, PROVIDED_NODE_IP,
+    Pace, Stage, Step, StepName, Unit,
 };
 use crate::syntax::redact::MASK;
 
@@ -87,19 +87,18 @@ pub fn of_nodes(planner: &Planner) -> Vec<Unit> {
     planner.rollback.snapshot.nodes.items().iter().filter_map(of_node).collect()
 }
 
-/// Only while kube-controller-manager is yet to be restored: afterwards a finalizer may be its own.
 pub fn of_services(planner: &Planner) -> Vec<Unit> {
     let rollback = planner.rollback;
-    let is_unowned =
-        rollback.snapshot.control_plane(Component::ControllerManager).all(|pod| !Flags::of(&pod.args).is_in_tree());
+
     let loses_it =
         rollback.old_ccm().is_none_or(|old| !Flags::of(&old.args).ccm_controllers().contains(&Controller::Service));
-    let balancers = rollback.snapshot.load_balancers.items().iter().filter(|_| is_unowned && loses_it);
+    let balancers = rollback.snapshot.load_balancers.items().iter().filter(|_| loses_it);
     let units = balancers.filter_map(|now| {
         let old = rollback.baseline.load_balancers.items().iter().find(|old| old.uid == now.uid)?;
         let mut changes = annotations(&now.service, &old.annotations, &now.annotations, |key| planner.is_ccms_key(key));
         let has_it = |finalizers: &[String]| finalizers.iter().any(|name| name == BALANCER_FINALIZER);
-        let is_added = has_it(&now.finalizers) && !has_it(&old.finalizers);
+        // On a balancer that was yet to be built, it may be the in-tree provider's own.
+        let is_added = old.is_healthy() && has_it(&now.finalizers) && !has_it(&old.finalizers);
         changes.extend(
             is_added.then(|| Change::RemoveFinalizer { object: now.service.clone(), name: BALANCER_FINALIZER.into() }),
         );

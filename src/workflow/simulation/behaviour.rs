@@ -105,7 +105,8 @@ impl World {
     fn run_kubelet(&self, name: &str) {
         let clock = self.hosts.host(name).clock;
         if std::mem::take(&mut self.hosts.host(name).restart_requested) {
-            let (host, args) = (self.hosts.host(name).clone(), self.kubelet_args_on_disk(name));
+            let host = self.hosts.host(name).clone();
+            let args = self.kubelet_args_on_disk(name);
             let (flags, hostname) = (Flags::of(&args), Some(host.machine.hostname.as_str()));
             let own_name = flags.external_node_name(hostname).unwrap();
             assert!(

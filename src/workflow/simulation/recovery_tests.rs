@@ -274,7 +274,12 @@ async fn a_run_that_has_lost_the_lock_writes_no_more() {
     let world = World::new().await;
     world.interfere(|world, target| {
         let theirs = json!({"spec": {"holderIdentity": "colleague", "leaseTransitions": 2}});
-        target.ends_with(":restart").then(|| world.cluster.put(&lock::lease(), &theirs)).and(None)
+        let take_over = || {
+            // A run takes the lock only from one that has been silent for a while.
+            world.api_is_down_until.set(world.now() + 20);
+            world.cluster.put(&lock::lease(), &theirs);
+        };
+        target.ends_with(":restart").then(take_over).and(None)
     });
     let stop = world.run(MIGRATE).await.stop();
     assert_eq!(stop.pause, Some(Pause::LockLost { cause: "colleague has taken the cluster lock".into() }));

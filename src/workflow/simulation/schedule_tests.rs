@@ -126,8 +126,10 @@ impl World {
             outcome.plan();
         }
         self.interference.take();
-        self.idle(self.api_is_down_until.get().max(self.hosts_are_cut_off_until.get()).saturating_sub(self.now()))
-            .await;
+        self.idle(
+            self.api_is_down_until.get().max(self.hosts_are_cut_off_until.get()).saturating_sub(self.now()).max(1),
+        )
+        .await;
     }
 }
 

@@ -2,8 +2,11 @@
 
 import json
 import os
+import re
+import signal
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import yaml
@@ -14,6 +17,7 @@ SSH = ["--ssh-config", str(RUN / "ssh_config")]
 SECRET = "lab-marker-4f1c9b"
 TAINT = "node.cloudprovider.kubernetes.io/uninitialized"
 CCM = "aws-cloud-controller-manager"
+KUBELET_FLAGS = "/var/lib/kubelet/kubeadm-flags.env"
 
 
 def lab(*args, check=True, **options):
@@ -39,6 +43,48 @@ def ccmctl(*args, status=0, **options):
     assert "panicked" not in output
     assert SECRET not in (result.stderr if args[0] == "generate" else output)
     return result
+
+
+class Running:
+    """A ccmctl in the background, whose progress can be awaited."""
+
+    def __init__(self, *args):
+        # Only the shell of `lab run` is between: ccmctl is its one child.
+        command = [LAB, "run", os.environ["CCMCTL"], *map(str, args)]
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+        self.process = subprocess.Popen(command, text=True, **streams)
+        self.said = ""
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process.poll() is None:
+            self.signal(signal.SIGKILL)
+        self.process.wait()
+        print(self.said)
+
+    def until(self, pattern):
+        for line in self.process.stderr:
+            self.said += line
+            if re.search(pattern, line):
+                return self
+        raise AssertionError(f"it ended without saying {pattern}\n{self.said[-6000:]}")
+
+    def signal(self, number):
+        os.kill(int(subprocess.check_output(["pgrep", "-P", str(self.process.pid)])), number)
+
+    def ends(self, status):
+        self.said += self.process.stderr.read()
+        assert self.process.wait() == status, self.said[-6000:]
+        assert SECRET not in self.said
+        return self.said
+
+
+def kill_at(pattern, *args):
+    """kill -9, as soon as it has said this."""
+    with Running(*args) as run:
+        run.until(pattern)
 
 
 def eventually(condition, seconds=90):
@@ -76,10 +122,20 @@ def nodes():
             "providerID": node["spec"]["providerID"],
             "taints": node["spec"].get("taints"),
             "labels": node["metadata"]["labels"],
+            "annotations": {key for key in node["metadata"]["annotations"] if key != "ccmctl/proven-by"},
             "addresses": sorted(f"{entry['type']} {entry['address']}" for entry in node["status"]["addresses"]),
         }
         for node in get("nodes")["items"]
     }
+
+
+def leftovers():
+    """All that ccmctl has created or marked in the API."""
+    kinds = (
+        "daemonsets,pods,secrets,configmaps,leases,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings"
+    )
+    objects = kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/managed-by=ccmctl", "-o", "name").split()
+    return objects + re.findall(r"ccmctl/\S+", kubectl("get", "nodes", "-o", "json"))
 
 
 def workload_containers():
@@ -103,11 +159,12 @@ class Cluster:
         manifests = yaml.safe_load_all(ccmctl("generate", "manifests", *SSH).stdout)
         daemon_set = next(manifest for manifest in manifests if manifest["kind"] == "DaemonSet")
         lab("load-ccm", daemon_set["spec"]["template"]["spec"]["containers"][0]["image"])
+        self.start = self.state()
 
     def files(self):
         """Owner, mode and text of all that configures Kubernetes, by host and path."""
         folders = "/etc/kubernetes /etc/systemd/system /etc/default /var/lib/kubelet/*.*"
-        script = f"find {folders} -type f -printf '%p\\0%u:%g %m\\0' -exec cat {{}} ';' -printf '\\0'"
+        script = f"find -H {folders} -type f -printf '%p\\0%u:%g %m\\0' -exec cat {{}} ';' -printf '\\0'"
         found = {}
         for host in self.hosts:
             fields = lab("node", host, "sh", "-c", script).stdout.split("\0")[:-1]
@@ -117,6 +174,55 @@ class Cluster:
     def command_lines(self, program):
         lines = {host: lab("node", host, "ps", "-ww", "-eo", "args").stdout.splitlines() for host in self.hosts}
         return [(host, line.split()) for host in lines for line in lines[host] if line.split()[0].endswith(program)]
+
+    def cloud_flags(self):
+        """By program and host."""
+        programs = ("kubelet", "kube-controller-manager", "kube-apiserver", "cloud-controller-manager")
+        is_cloud = re.compile("--cloud-provider|--controllers=cloud").match
+        return sorted(
+            (program, host, *filter(is_cloud, line))
+            for program in programs
+            for host, line in self.command_lines(program)
+        )
+
+    def assert_nothing_is_lost(self):
+        now = self.state()
+        for part in ("balancers", "containers", "processes"):
+            assert now[part] == self.start[part]
+        kept = [
+            {name: (node["uid"], node["providerID"], node["taints"]) for name, node in state["nodes"].items()}
+            for state in (now, self.start)
+        ]
+        assert kept[0] == kept[1]
+        for host in self.hosts:
+            assert lab("node", host, "systemctl", "list-timers", "--no-legend", "ccmctl*").stdout == ""
+
+    def assert_migrated(self):
+        self.assert_nothing_is_lost()
+        external, controllers = "--cloud-provider=external", "--controllers=cloud-node,service,cloud-node-lifecycle"
+        expected = [("kubelet", host, external) for host in self.hosts]
+        for host in self.control_planes:
+            expected += [("kube-controller-manager", host, external), ("kube-apiserver", host)]
+            expected += [("cloud-controller-manager", host, "--cloud-provider=aws", controllers)]
+        assert self.cloud_flags() == sorted(expected)
+        assert re.findall(r"cloud-(?:provider|config).*", kubeadm_config()) == ["cloud-provider: external"]
+
+    def assert_restored(self):
+        # An in-tree kubelet puts its own addresses back at its next status update.
+        with suppress(AssertionError):
+            eventually(lambda: nodes() == self.start["nodes"], 30)
+        assert self.state() == self.start
+        self.assert_nothing_is_lost()
+        expected = [("kubelet", host) for host in self.hosts]
+        expected += [
+            (name, host) for name in ("kube-controller-manager", "kube-apiserver") for host in self.control_planes
+        ]
+        assert self.cloud_flags() == sorted((*one, "--cloud-provider=aws") for one in expected)
+        assert leftovers() == []
+
+    def roll_back(self, *args):
+        ccmctl("rollback", "--yes", *(args or SSH))
+        self.assert_restored()
 
     def workload_processes(self):
         return {host: lab("node", host, "pgrep", "-f", "^busybox httpd").stdout for host in self.hosts}

@@ -23,6 +23,9 @@ def test_read_only_commands_change_nothing(cluster, tmp_path):
         ccmctl("snapshot", "--save", tmp_path / "snapshot.json", *access)
         ccmctl("migrate", "--dry-run", *access)
         ccmctl("verify", *access, status=3)
+        ccmctl("status", *access)
+    ccmctl("rollback", "--dry-run", *SSH)
+    ccmctl("cleanup", "--dry-run", *SSH)
     ccmctl("generate", "manifests", *SSH)
     ccmctl("taint", "--all", "--force", "--dry-run")
 

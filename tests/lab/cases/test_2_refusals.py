@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import CCM, RUN, SSH, TAINT, ccmctl, get, kubectl, lab, node_name, taints
+from harness import KUBELET_FLAGS, RUN, SECRET, SSH, TAINT, ccmctl, kubectl, lab, leftovers, node_name, taints
 
 
 @pytest.fixture(autouse=True)
@@ -16,7 +16,7 @@ def nothing_changes(cluster):
 def test_an_unreachable_cluster(tmp_path):
     kubeconfig = tmp_path / "kubeconfig"
     kubeconfig.write_text((RUN / "kubeconfig").read_text().replace(":6443", ":6444"))
-    for command in (["audit"], ["migrate", "--yes"], ["verify"], ["taint", "--all"]):
+    for command in (["audit"], ["migrate", "--yes"], ["rollback", "--yes"], ["status"], ["verify"], ["taint", "--all"]):
         result = ccmctl(*command, "--kubeconfig", kubeconfig, status=1)
         assert (result.stdout, result.stderr.count("error:")) == ("", 1)
         assert "198.18.0.11:6444" in result.stderr and "Connection refused" in result.stderr
@@ -24,7 +24,10 @@ def test_an_unreachable_cluster(tmp_path):
 
 def test_a_missing_permission():
     rules = [
-        {"apiGroups": ["apps", "storage.k8s.io", "rbac.authorization.k8s.io"], "resources": ["*"]},
+        {
+            "apiGroups": ["apps", "storage.k8s.io", "rbac.authorization.k8s.io", "coordination.k8s.io"],
+            "resources": ["*"],
+        },
         {"apiGroups": [""], "resources": ["nodes", "pods", "services", "namespaces", "events", "configmaps"]},
         {"apiGroups": [""], "resources": ["persistentvolumes", "secrets", "serviceaccounts"]},
     ]
@@ -81,7 +84,7 @@ def test_taint_without_a_ccm():
     kubectl("taint", "node", worker, "theirs-")
 
 
-def test_a_ccm_in_the_wrong_region_stops_before_any_host_is_touched(tmp_path):
+def test_a_ccm_in_the_wrong_region_stops_before_any_host_is_touched(cluster, tmp_path):
     config = tmp_path / "cloud.conf"
     off_instance = "[Global]\nVPC = vpc-0\nSubnetID = subnet-0\n"
     config.write_text((RUN / "cloud.conf").read_text().replace("us-east-1", "us-west-2") + off_instance)
@@ -94,5 +97,36 @@ def test_a_ccm_in_the_wrong_region_stops_before_any_host_is_touched(tmp_path):
     )[2]
     for part in ("the CCM clears the taint", "the taint is still there", "the CCM on", "undone", "ccmctl migrate"):
         assert part in stop
-    kubectl("-n", "kube-system", "delete", "daemonset", CCM, "--cascade=foreground")
-    assert get("-n", "kube-system", "pods", "-l", f"app.kubernetes.io/name={CCM}")["items"] == []
+    for host in cluster.hosts:
+        lab("node", host, "test", "!", "-e", "/var/lib/ccmctl")
+    cluster.roll_back()
+
+
+@pytest.mark.on("small")
+def test_a_ccm_image_that_cannot_be_pulled(cluster):
+    migrate = ["migrate", "--yes", *SSH, "--image", "registry.invalid/ccm:none", "--gate-timeout", "15s"]
+    stop = ccmctl(*migrate, status=5).stderr.partition("Stopped in start-ccm")[2]
+    assert "registry.invalid/ccm:none" in stop and "undone    daemonset" in stop
+    cluster.roll_back()
+
+
+@pytest.mark.on("small")
+def test_a_failing_check_and_a_short_window_start_nothing():
+    assert "no route" in ccmctl("migrate", "--yes", *SSH, "--check-cmd", "echo no route; false", status=3).stderr
+    assert "Stopped before prepare" in ccmctl("migrate", "--yes", *SSH, "--window", "1m", status=5).stderr
+    assert leftovers() == []
+
+
+@pytest.mark.on("small")
+def test_a_stale_plan(tmp_path):
+    plan = tmp_path / "plan"
+    ccmctl("migrate", "--dry-run", "--save-plan", plan, *SSH)
+    board = ccmctl("migrate", "--plan", plan, "--dry-run", "-o", "markdown", *SSH).stdout
+    assert json.loads(plan.read_text())["id"] in board and SECRET not in plan.read_text()
+    lab("node", "w1", "sed", "-i", "1i # a note", KUBELET_FLAGS)
+    try:
+        refusal = ccmctl("migrate", "--plan", plan, "--yes", *SSH, status=3).stderr
+    finally:
+        lab("node", "w1", "sed", "-i", "1d", KUBELET_FLAGS)
+    assert "is stale" in refusal and f"kubelet/{node_name('w1')}" in refusal and "# a note" in refusal
+    assert leftovers() == []

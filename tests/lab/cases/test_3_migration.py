@@ -1,37 +1,87 @@
-"""The main job. Every assertion is on what kubectl and the hosts show."""
+"""The main job, and the way back. Every assertion is on what kubectl and the hosts show."""
 
+import base64
 import copy
+import gzip
 import json
+import os
 import re
 import threading
+from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from harness import RUN, SECRET, SSH, TAINT, balancers, ccmctl, eventually, kubectl, lab, node_name, taints
+from harness import (
+    KUBELET_FLAGS,
+    RUN,
+    SECRET,
+    SSH,
+    TAINT,
+    address,
+    balancers,
+    ccmctl,
+    eventually,
+    get,
+    kubectl,
+    lab,
+    node_name,
+    taints,
+)
+
+# One kubelet's flags are behind a symlink, in a file with this name, another owner and an extended attribute.
+AWKWARD = '/var/lib/it\'s $(touch pwned) "x"'
+ODD_FILE = RUN / "w1/var-lib" / AWKWARD.removeprefix("/var/lib/")
 
 
 @pytest.fixture(scope="module")
-def run(cluster):
-    before = cluster.state()
+def run(cluster, tmp_path_factory):
+    """A user who is not root, and who reaches the other hosts only through the first."""
+    folder = tmp_path_factory.mktemp("run")
+    jump = f"Host * !{address('cp1')}\n  ProxyJump admin@{address('cp1')}\n"
+    (folder / "ssh_config").write_text((RUN / "ssh_config").read_text() + jump)
+    access = ["--ssh-config", folder / "ssh_config", "--ssh-user", "admin"]
+    lab(
+        "node",
+        "w1",
+        "sh",
+        "-c",
+        f'mv {KUBELET_FLAGS} "$0" && chown admin:guest "$0" && ln -s "$0" {KUBELET_FLAGS}',
+        AWKWARD,
+    )
+    os.setxattr(ODD_FILE, "user.lab", b"kept")
+    before = cluster.start = cluster.state()
     ccmctl("audit", *SSH)
     shown = ccmctl("migrate", "--dry-run", *SSH).stdout
     plan = json.loads(ccmctl("migrate", "--dry-run", "-o", "json", *SSH).stdout)
 
-    logs, done = set(), threading.Event()
+    logs, arguments, done = set(), set(), threading.Event()
 
     def keep_ccm_logs():
         while not done.wait(3):
             logs.update(line for log in cluster.ccm_logs().values() for line in log.splitlines())
 
-    keeper = threading.Thread(target=keep_ccm_logs)
-    keeper.start()
+    def keep_process_arguments():
+        """The operator's processes, and the hosts': they are all this machine's."""
+        while not done.wait(0.05):
+            for process in Path("/proc").glob("[0-9]*"):
+                with suppress(OSError):
+                    arguments.add((process / "cmdline").read_bytes())
+
+    keepers = [threading.Thread(target=keep) for keep in (keep_ccm_logs, keep_process_arguments)]
+    for keeper in keepers:
+        keeper.start()
     try:
-        result = ccmctl("migrate", "--yes", *SSH, "--ssh-user", "admin")
+        result = ccmctl("migrate", "--yes", *access, "--check-cmd", f"kubectl get nodes && echo >>{folder}/checks")
     finally:
         done.set()
-        keeper.join()
+        for keeper in keepers:
+            keeper.join()
     print(result.stderr)
-    return SimpleNamespace(before=before, after=cluster.state(), shown=shown, plan=plan, result=result, logs=logs)
+    seen = {"logs": logs, "arguments": arguments, "checks": len((folder / "checks").read_text())}
+    return SimpleNamespace(
+        before=before, after=cluster.state(), shown=shown, plan=plan, result=result, access=access, **seen
+    )
 
 
 def units(plan):
@@ -128,12 +178,25 @@ def test_every_edited_file_has_a_backup(cluster, run):
 
 
 def test_the_journal_has_each_change_and_no_secret(run):
-    (journal,) = (RUN / ".state").glob("*/journal.jsonl")
+    journal = max((RUN / ".state").glob("*/*.jsonl"))
     assert SECRET not in journal.read_text()
     header, *entries = map(json.loads, journal.read_text().splitlines())
     assert (header["kind"], header["formatVersion"]) == ("ccmctl journal", 1)
     recorded = [entry["change"] for entry in entries if entry["type"] == "intent"]
     assert all(c in recorded for unit in units(run.plan) for stage in unit["stages"] for c in stage["changes"])
+
+
+def test_no_process_argument_and_no_record_holds_the_secret(run):
+    assert any(b"ProxyJump" in line or b"\0-W\0" in line for line in run.arguments)
+    assert [line for line in run.arguments if SECRET.encode() in line] == []
+    record = get("-n", "kube-system", "configmap", "ccmctl-migration")["binaryData"]["baseline.json.gz"]
+    baseline = gzip.decompress(base64.b64decode(record)).decode()
+    assert "AWS_SECRET_ACCESS_KEY" in baseline and SECRET not in baseline
+
+
+def test_the_operators_check_ran_first_and_at_every_gate(run):
+    stages = [stage for unit in units(run.plan) for stage in unit["stages"] if stage["gates"]]
+    assert run.checks == 1 + len(stages)
 
 
 def test_a_new_service_gets_an_address_and_the_ccm_is_never_forbidden(cluster, run):
@@ -144,7 +207,8 @@ def test_a_new_service_gets_an_address_and_the_ccm_is_never_forbidden(cluster, r
     logs = run.logs | {line for log in cluster.ccm_logs().values() for line in log.splitlines()}
     for work in ("Successfully initialized node", "Ensuring load balancer for service default/later"):
         assert any(work in line for line in logs)
-    assert [line for line in logs if "forbidden" in line.lower()] == []
+    # A CCM that starts while its API server restarts exits with its usage text, which has the word too.
+    assert [line for line in logs if "forbidden" in line.lower() and not re.search(r" F +--", line)] == []
 
 
 def test_verify_passes_and_nothing_is_left_to_do(cluster, run):
@@ -158,3 +222,40 @@ def test_verify_passes_and_nothing_is_left_to_do(cluster, run):
 def test_taint_waits_for_the_ccm(run):
     assert "passed: the CCM clears the taint" in ccmctl("taint", node_name("w1")).stderr
     assert TAINT not in taints("w1")
+
+
+def test_rollback_refuses_what_it_would_lose(cluster, run):
+    kubectl("create", "service", "loadbalancer", "later", "--tcp=80:8080")
+    lab("node", "cp1", "sed", "-i", "1i # a note", KUBELET_FLAGS)
+    refusal = ccmctl("rollback", "--yes", *SSH, status=3).stderr
+    lab("node", "cp1", "sed", "-i", "1d", KUBELET_FLAGS)
+    kubectl("delete", "service", "later", "--timeout=90s")
+    assert "made-after-switch: service/default/later" in refusal and "file-changed" in refusal
+    assert cluster.state()["files"] == run.after["files"]
+
+
+def test_a_colleague_rolls_it_all_back(cluster, run, tmp_path):
+    access = [*run.access, "--state-dir", tmp_path]
+    shown = ccmctl("rollback", "--dry-run", *access).stdout
+    assert cluster.state()["files"] == run.after["files"]
+    files = dict(run.after["files"])
+    for targets, name, hunks in shown_diffs(shown):
+        for host in [host for host in cluster.hosts if name.startswith("/") and node_name(host) in targets]:
+            files[host, name] = (files[host, name][0], patched(files[host, name][1], hunks))
+    assert files == run.before["files"]
+
+    cluster.roll_back(*access)
+    assert lab("node", "w1", "readlink", KUBELET_FLAGS).stdout == AWKWARD + "\n"
+    assert os.getxattr(ODD_FILE, "user.lab") == b"kept"
+    assert lab("node", "w1", "find", "/", "-xdev", "-name", "pwned").stdout == ""
+    kubectl("create", "service", "loadbalancer", "later", "--tcp=80:8080")
+    eventually(lambda: balancers()["later"].get("ingress"))
+    kubectl("delete", "service", "later", "--timeout=90s")
+
+
+def test_cleanup_removes_the_backups(cluster, run):
+    ccmctl("cleanup", "--yes", *SSH)
+    for host in cluster.hosts:
+        lab("node", host, "test", "!", "-e", "/var/lib/ccmctl")
+    cluster.assert_restored()
+    lab("node", "w1", "mv", AWKWARD, KUBELET_FLAGS)

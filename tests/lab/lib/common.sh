@@ -6,13 +6,13 @@ ETCD=3.4.16
 CCM_VERSION=v1.25.0
 
 CACHE=${LAB_CACHE:-/var/tmp/ccmctl-lab}
-RUN=$CACHE/run
+RUN=$CACHE/run${LAB_NAME:+-$LAB_NAME}
 K8S_BIN=$CACHE/k8s-$K8S/bin
 CCM=$CACHE/aws-ccm-$CCM_VERSION/aws-cloud-controller-manager
 PYTHON=$CACHE/python/bin/python
 IMAGES=$CACHE/images-$K8S-$(cksum <"$HERE/images.py" | cut -d ' ' -f 1)
 
-HUB=ccmctl-lab
+HUB=ccmctl-lab${LAB_NAME:+-$LAB_NAME} # Labs with different names can run side by side.
 NET=198.18.0 # A benchmarking range. It exists only in the lab's namespaces, which have no uplink.
 # The tests look for this in everything that ccmctl prints or saves.
 SECRET=lab-marker-4f1c9b

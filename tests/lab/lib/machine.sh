@@ -58,12 +58,8 @@ enter_own_cgroups() {
   done
 }
 
-boot_machine() {
+power_on() {
   local host=$1 folder=$RUN/$1 parent
-  mkdir -p "$folder"/{root,upper,work,var-lib}
-  write_host_files "$host"
-  write_kubelet_unit "$host"
-  connect_to_hub "$host"
   (
     enter_own_cgroups "$host"
     exec nsenter --net="/run/netns/$HUB-$host" unshare --mount --pid --uts --ipc --cgroup --fork --kill-child "$HERE/lab" become-machine "$host"
@@ -72,6 +68,24 @@ boot_machine() {
   retry 20 pgrep -P "$parent" -x systemd
   remember "$(pgrep -P "$parent" -x systemd)" "$folder/pid"
   retry 60 on_host "$host" ctr version
+}
+
+# As by a power cut: no service is stopped, and all that is in memory is lost.
+reboot_machine() {
+  local pid
+  pid=$(recall "$RUN/${1:?which host?}/pid")
+  kill -KILL "$pid"
+  retry 30 test ! -e "/proc/$pid"
+  power_on "$1"
+}
+
+boot_machine() {
+  local host=$1
+  mkdir -p "$RUN/$host"/{root,upper,work,var-lib}
+  write_host_files "$host"
+  write_kubelet_unit "$host"
+  connect_to_hub "$host"
+  power_on "$host"
   # shellcheck disable=SC2016 # for the host's shell
   on_host "$host" sh -ec '
     useradd -m -p "*" admin && useradd -m -p "*" guest
