@@ -3,7 +3,7 @@
 use super::{Audit, Context, Options, RULES, unknown};
 use crate::flags::backups::{Restoration, restorations};
 use crate::flags::{self, Flags};
-use crate::model::{Ccm, Component, Controller, Failure, Migration, Node, Snapshot, StepName, Unknown};
+use crate::model::{Ccm, Component, Controller, Failure, Migration, Node, Snapshot, StepName, Unknown, Waiver};
 
 /// A migration, as far as a rollback takes it back.
 pub struct Rollback<'a> {
@@ -12,6 +12,8 @@ pub struct Rollback<'a> {
     /// The last step to keep.
     pub to: Option<StepName>,
     pub restorations: Vec<Restoration<'a>>,
+    /// Workers that are not Ready, and that the operator has given up.
+    pub left_alone: Vec<&'a str>,
 }
 
 fn step_of(component: Component) -> StepName {
@@ -22,11 +24,24 @@ fn step_of(component: Component) -> StepName {
     }
 }
 
+/// How to do by hand what a rollback cannot do for a component.
+pub fn by_hand(component: Component) -> &'static str {
+    match component {
+        Component::ControllerManager => {
+            "give the CCM --controllers=cloud-node and see that its old processes have exited, and only then put the \
+             old cloud flags back by hand"
+        }
+        _ => "put the old cloud flags back by hand",
+    }
+}
+
 impl<'a> Rollback<'a> {
-    pub fn new(snapshot: &'a Snapshot, migration: &'a Migration, to: Option<StepName>) -> Self {
+    pub fn new(snapshot: &'a Snapshot, migration: &'a Migration, to: Option<StepName>, waivers: &[Waiver]) -> Self {
+        let left_alone = snapshot.nodes.items().iter().filter(|node| snapshot.is_free_to_go(node, waivers));
+        let left_alone: Vec<_> = left_alone.map(|node| node.name.as_str()).collect();
         let mut restorations = restorations(snapshot, &migration.id);
-        restorations.retain(|found| step_of(found.component).is_after(to));
-        Self { snapshot, baseline: &migration.baseline, to, restorations }
+        restorations.retain(|found| step_of(found.component).is_after(to) && !left_alone.contains(&found.node));
+        Self { snapshot, baseline: &migration.baseline, to, restorations, left_alone }
     }
 
     pub fn undoes(&self, step: StepName) -> bool {
@@ -80,7 +95,7 @@ pub fn for_rollback(rollback: &Rollback, options: &Options) -> Result<Audit, Fai
         let is_in_tree = node.kubelet_args.value().is_some_and(|args| Flags::of(args).is_in_tree());
         let is_untouched =
             is_in_tree || !rollback.covers(Component::Kubelet) || (rollback.old_node(node).is_none() && !node.ready);
-        match snapshot.is_free_to_go(node, &options.waivers) || (is_untouched && !snapshot.is_control_plane(node)) {
+        match rollback.left_alone.contains(&node.name.as_str()) || (is_untouched && !snapshot.is_control_plane(node)) {
             true => unasked.extend(host),
             false => asked.extend(host),
         }

@@ -97,11 +97,7 @@ impl Dialogue<'_> {
             Output::Text => output::show(&report::plan::text(plan, &limits))?,
             Output::Markdown => output::emit(&report::markdown::plan(plan, &limits))?,
         }
-        if plan.steps.is_empty() && job.is_incomplete {
-            let mut page = Page::new();
-            report::unknowns(&mut page, &plan.unseen);
-            output::note(&page.finish());
-        }
+
         Ok(job)
     }
 

@@ -70,7 +70,8 @@ pub async fn from_cluster(cluster: &dyn Cluster, reference: ClusterRef) -> Resul
     Ok(collected)
 }
 
-async fn version(cluster: &dyn Cluster, reference: &ClusterRef) -> Result<Fact<String>, Failure> {
+/// The first request of every command: its failure says which cluster could not be reached.
+pub async fn version(cluster: &dyn Cluster, reference: &ClusterRef) -> Result<Fact<String>, Failure> {
     match cluster.read("/version").await {
         Err(error) if error.is(403) && !error.to_string().contains("impersonate") => Ok(Fact::unknown(error.cause())),
         Err(error) => Err(unreachable(reference, &error)),

@@ -9,7 +9,7 @@ mod live;
 
 pub use files::{Input, from_files};
 pub use hosts::{SshAddress, add_hosts, without_api};
-pub use live::{add_existing_objects, from_cluster, lists};
+pub use live::{add_existing_objects, from_cluster, lists, version};
 
 use crate::model::{Secrets, Snapshot, Unknown};
 

@@ -41,6 +41,7 @@ impl Migration {
 pub struct Checkpoint {
     pub purpose: Purpose,
     pub plan: String,
+    pub is_saved_plan: bool,
     /// `--until` or `--to`.
     pub limit: Option<StepName>,
     /// Who ran it, as the cluster lock names them.

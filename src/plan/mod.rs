@@ -43,11 +43,18 @@ const STEPS: [fn(&mut Planner) -> Planned; 8] = [
     lifecycle::step,
 ];
 
+#[derive(Clone, Copy, Default)]
+pub struct Extent {
+    /// It includes the step it names, and the handover if that is `controller-manager`.
+    pub until: Option<StepName>,
+    /// `finish` changes nothing, so only a checkpoint tells that a run ended before it.
+    pub owes_finish: bool,
+}
+
 /// Plans for a snapshot whose audit has no blocker. The same snapshot always gives the same plan.
-/// `until` includes the step it names, and the handover if that is `controller-manager`.
-pub fn plan(snapshot: &Snapshot, options: &Options, audit: &Audit, until: Option<StepName>) -> Result<Plan, Failure> {
+pub fn plan(snapshot: &Snapshot, options: &Options, audit: &Audit, extent: Extent) -> Result<Plan, Failure> {
     let mut plan = Plan {
-        limit: until.map(|step| if step.is_in_handover() { StepName::Handover } else { step }),
+        limit: extent.until.map(|step| if step.is_in_handover() { StepName::Handover } else { step }),
         image: options.design.image.clone(),
         cloud_config: snapshot.cloud_config.value().cloned(),
         ..without_steps(Purpose::Migrate, snapshot, options, audit)
@@ -61,7 +68,7 @@ pub fn plan(snapshot: &Snapshot, options: &Options, audit: &Audit, until: Option
     for step in STEPS {
         plan.steps.extend(step(&mut planner)?);
     }
-    if !plan.steps.is_empty() {
+    if !plan.steps.is_empty() || extent.owes_finish {
         plan.steps.push(finish::step(&planner));
     }
     plan.steps.retain(|step| plan.limit.is_none_or(|last| step.name <= last));

@@ -50,7 +50,11 @@ fn of_unit(old: &Unit, new: &Unit) -> Option<String> {
             None => Some(format!("the change \"{change}\" is new")),
         }
     });
-    of_changes.or_else(|| {
+    let of_undo = || {
+        let loss = new.irreversible.iter().find(|loss| !old.irreversible.contains(loss))?;
+        Some(format!("this could no longer be undone: {loss}"))
+    };
+    of_changes.or_else(of_undo).or_else(|| {
         gates(new).find_map(|gate| {
             let twins = gates(old).filter(|twin| discriminant(*twin) == discriminant(gate));
             // One twin that fits is enough, and `None` sorts first.
@@ -89,6 +93,10 @@ fn of_gate(old: &Gate, new: &Gate) -> Option<String> {
         }
         // Each Node has a `NodeAsPlanned` of its own, in which a change shows.
         (Gate::AddressesHeld { .. }, _) | (Gate::RoutesHealthy { .. }, _) => None,
+        (Gate::NodesProven { free_to_go: old, .. }, Gate::NodesProven { free_to_go: new, .. }) => new
+            .iter()
+            .find(|node| !old.contains(node))
+            .map(|node| format!("the Node {node} is not Ready, and would be let go")),
         (Gate::NodesExist { nodes: old }, Gate::NodesExist { nodes: new }) => {
             let old: BTreeMap<_, _> = old.iter().map(|node| (&node.name, &node.uid)).collect();
             new.iter()

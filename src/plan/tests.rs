@@ -10,7 +10,7 @@ fn plan_of(waivers: &[&str], edit: impl Fn(&mut Snapshot)) -> Plan {
     let options = Options { waivers: waivers.iter().map(|text| text.parse().unwrap()).collect(), ..Options::default() };
     let audit = audit(&snapshot, &options).unwrap();
     assert_eq!(audit.at_least(Severity::Blocker).next(), None);
-    plan(&snapshot, &options, &audit, None).unwrap()
+    plan(&snapshot, &options, &audit, Extent::default()).unwrap()
 }
 
 fn step(plan: &Plan, name: StepName) -> &Step {

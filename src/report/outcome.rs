@@ -29,7 +29,7 @@ fn setback(page: &mut Page, heading: &str, setback: &Setback) {
     setback.log.iter().for_each(|line| page.labelled(2, DIM, "log", line));
 }
 
-fn pause(pause: &Pause, command: &str) -> String {
+fn pause(pause: &Pause) -> String {
     let mut page = Page::new();
     let time = |seconds: &u64| duration(Duration::from_secs(*seconds));
     let (heading, next) = match pause {
@@ -48,15 +48,15 @@ fn pause(pause: &Pause, command: &str) -> String {
     if next.is_some_and(StepName::is_in_handover) {
         page.labelled(0, YELLOW, "beware", &format!("If an earlier run stopped in the handover, {UNMANAGED}"));
     }
-    let advice = next.map(|_| format!("`ccmctl {command}` goes on from here."));
-    page.labelled(0, CYAN, "next", advice.as_deref().unwrap_or("`ccmctl status` shows the other run. Whatever this one left unconfirmed is that run's to prove, or the host's to revert."));
+    let advice = next.map(|_| "The same command goes on from here.");
+    page.labelled(0, CYAN, "next", advice.unwrap_or("`ccmctl status` shows the other run. Whatever this one left unconfirmed is that run's to prove, or the host's to revert."));
     page.finish()
 }
 
 /// `command` is the one that was run, such as `migrate`.
 pub fn stop(stop: &Stop, command: &str) -> String {
     if let Some(paused) = &stop.pause {
-        return pause(paused, command);
+        return pause(paused);
     }
     let mut page = Page::new();
     let step =
@@ -91,6 +91,14 @@ pub fn stop(stop: &Stop, command: &str) -> String {
     if step == Some(StepName::ProveNodes) && command == "migrate" {
         page.labelled(0, CYAN, "hint", "No host was touched. To give the CCM another config, run `ccmctl rollback`, then pass the corrected file with --cloud-config.");
     }
+    if step == Some(StepName::Kubelets) && command == "rollback" {
+        page.labelled(
+            0,
+            CYAN,
+            "hint",
+            "A worker that stays not Ready can be left as it is with --allow node-not-ready:NAME.",
+        );
+    }
     let other_way = match command {
         "migrate" => " Or go back with `ccmctl rollback`.",
         "rollback" => " Or go forward with `ccmctl migrate`.",
@@ -100,7 +108,7 @@ pub fn stop(stop: &Stop, command: &str) -> String {
         0,
         CYAN,
         "next",
-        &format!("Put the cause right, then run `ccmctl {command}` again: it plans only what is left.{other_way}"),
+        &format!("Put the cause right, then run `ccmctl {command}` again with the same flags: it plans only what is left.{other_way}"),
     );
     page.finish()
 }

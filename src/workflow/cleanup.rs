@@ -1,15 +1,23 @@
 use super::{Approach, Job, Proposal, record};
-use crate::model::{Exit, Failure};
+use crate::model::{Exit, Fact, Failure, Waiver};
 use crate::plan;
 
 /// Plans the removal of all that only a rollback needs.
-pub async fn propose(approach: &Approach<'_>) -> Result<Proposal, Failure> {
+pub async fn propose(approach: &Approach<'_>, waivers: &[Waiver]) -> Result<Proposal, Failure> {
     let vacancy = approach.vacancy().await?;
     let snapshot = approach.session.collect_for_plan(None).await?.snapshot;
     if let Some(reason) = snapshot.nodes.unknown_reason() {
         return Err(Failure::new(format!("cannot read the Nodes: {reason}"))
             .exit(Exit::Unknown)
             .hint("use a context that may list nodes"));
+    }
+    for node in snapshot.nodes.items().iter().filter(|node| !snapshot.is_free_to_go(node, waivers)) {
+        if let Some(reason) = snapshot.hosts.get(&node.name).and_then(Fact::unknown_reason) {
+            let failure = Failure::new(format!("nothing was changed, as {} cannot be read: {reason}", node.name));
+            return Err(failure
+                .exit(Exit::Unknown)
+                .hint("put that right, or leave a dead worker alone with --allow node-not-ready:NAME"));
+        }
     }
     let hosts = snapshot.hosts.iter().filter_map(|(node, host)| Some((node, host.value()?)));
     if let Some((node, _)) = hosts.into_iter().find(|(_, host)| host.backups.iter().any(|backup| backup.armed)) {
@@ -21,8 +29,8 @@ pub async fn propose(approach: &Approach<'_>) -> Result<Proposal, Failure> {
     let open = record::find(&*approach.session.cluster, &snapshot, approach.operator.journals).await?;
     let plan = plan::cleanup::plan(&snapshot, open.is_some());
     Ok(Proposal::Job(Box::new(Job {
-        nothing_to_do: "Nothing to do: no host that could be read has a backup.",
-        is_incomplete: !plan.unseen.is_empty(),
+        nothing_to_do: "Nothing to do: no host has a backup.",
+
         plan,
         migration: open.map(|open| open.migration),
         vacancy,

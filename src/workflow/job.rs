@@ -181,6 +181,7 @@ impl Run<'_, '_> {
         let checkpoint = Checkpoint {
             purpose: plan.purpose,
             plan: plan.approved_id().into(),
+            is_saved_plan: plan.part_of.is_some(),
             limit: plan.limit,
             by,
             time,

@@ -7,8 +7,10 @@ use crate::audit::Options;
 use crate::collect::{self, Collected, Input};
 use crate::flags;
 use crate::journal::Open;
-use crate::model::{Exit, Failure, Migration, Plan, Secrets, Severity, Snapshot, StepName, Unknown};
-use crate::plan;
+use crate::model::{
+    Checkpoint, Exit, Failure, Migration, Plan, Purpose, RunState, Secrets, Severity, Snapshot, StepName, Unknown,
+};
+use crate::plan::{self, Extent};
 use crate::provider::{self, Design};
 
 #[derive(Default)]
@@ -50,7 +52,7 @@ pub fn audit(collected: Collected, options: &Options, from_files: bool) -> Resul
 pub fn from_files(files: &[PathBuf], request: &Request) -> Result<Proposal, Failure> {
     let mut collected = collect::from_files(files)?;
     request.cloud_config.iter().try_for_each(|input| collected.use_cloud_config(input))?;
-    propose(collected, request, true, true).map(|(proposal, _)| proposal)
+    propose(collected, request, None, true, true).map(|(proposal, _)| proposal)
 }
 
 /// Plans what is left, whoever did the rest.
@@ -59,19 +61,25 @@ pub async fn live(approach: &Approach<'_>, request: &Request) -> Result<Proposal
     let attempt = async || {
         let vacancy = approach.vacancy().await?;
         let mut collected = session.collect_for_plan(request.cloud_config.as_ref()).await?;
-        let find =
-            async |snapshot: &Snapshot| record::find(&*session.cluster, snapshot, approach.operator.journals).await;
-        if collected.snapshot.ccm().is_some_and(|ccm| ccm.unproven_since.is_some())
-            && let Some(open) = find(&collected.snapshot).await?
+        let open = match record::find(&*session.cluster, &collected.snapshot, approach.operator.journals).await {
+            // The dry run of a new migration asks for no more permissions than it needs.
+            Err(failure) if approach.dry_run && failure.exit == Exit::Unknown && collected.snapshot.ccm().is_none() => {
+                None
+            }
+            found => found?,
+        };
+        if let Some(open) =
+            open.as_ref().filter(|_| collected.snapshot.ccm().is_some_and(|ccm| ccm.unproven_since.is_some()))
         {
             flags::rewind_balancers(&mut collected.snapshot, &open.migration.baseline);
         }
-        let (mut proposal, Collected { snapshot, secrets, .. }) = propose(collected, request, false, approach.dry_run)?;
+        let (mut proposal, Collected { snapshot, secrets, .. }) =
+            propose(collected, request, open.as_ref(), false, approach.dry_run)?;
         if let Proposal::Job(job) = &mut proposal
             && !approach.dry_run
             && !job.plan.steps.is_empty()
         {
-            job.migration = Some(migration(find(&snapshot).await?, &snapshot)?);
+            job.migration = Some(migration(open, &snapshot)?);
             job.secrets = real_values(&snapshot, &secrets, &request.options)?;
             job.vacancy = vacancy;
         }
@@ -83,6 +91,7 @@ pub async fn live(approach: &Approach<'_>, request: &Request) -> Result<Proposal
 fn propose(
     mut collected: Collected,
     request: &Request,
+    open: Option<&Open>,
     from_files: bool,
     dry_run: bool,
 ) -> Result<(Proposal, Collected), Failure> {
@@ -104,7 +113,7 @@ fn propose(
     if exit == Exit::Blocked || (exit == Exit::Unknown && needs_all) {
         return Ok((Proposal::Refused { audit: Box::new(audit), exit }, collected));
     }
-    let mut plan = plan::plan(&collected.snapshot, &request.options, &audit, request.until)?;
+    let mut plan = plan::plan(&collected.snapshot, &request.options, &audit, extent(request.until, open))?;
     if plan.steps.is_empty() && (exit == Exit::Unknown || (from_files && audit.has_unseen_component())) {
         return Ok((Proposal::Refused { audit: Box::new(audit), exit: Exit::Unknown }, collected));
     }
@@ -125,6 +134,13 @@ fn propose(
         ..Job::default()
     };
     Ok((Proposal::Job(Box::new(job)), collected))
+}
+
+pub(super) fn extent(until: Option<StepName>, open: Option<&Open>) -> Extent {
+    let is_finished = |run: &Checkpoint| {
+        (run.purpose, run.step, run.state) == (Purpose::Migrate, Some(StepName::Finish), RunState::Done)
+    };
+    Extent { until, owes_finish: open.is_some_and(|open| !open.checkpoint.as_ref().is_some_and(is_finished)) }
 }
 
 fn require_same_cluster(saved: &Plan, snapshot: &Snapshot) -> Result<(), Failure> {

@@ -8,6 +8,7 @@ use tokio::time::{Instant, sleep};
 use super::lock::Vacancy;
 use super::{Job, OUTAGE, Operator, Session, helper_pods};
 use crate::audit::Audit;
+use crate::collect;
 use crate::model::{Event, Exit, Failure, RunState, Severity};
 
 /// What a component that is restarting looks like to the audit.
@@ -36,6 +37,7 @@ impl<'a> Approach<'a> {
             return Ok(None);
         }
         let (cluster, known) = (&*self.session.cluster, self.vacancy.borrow().clone());
+        collect::version(cluster, &self.session.reference).await?;
         let vacancy = Vacancy::await_one(cluster, known, self.operator.events).await?;
         self.vacancy.replace(Some(vacancy.clone()));
         if let Some(run) = &self.session.helpers {

@@ -28,7 +28,7 @@ async fn with_api(approach: &Approach<'_>, options: &Options, to: Option<StepNam
         let nothing_to_do = "Nothing to roll back: this cluster has no record of a migration by ccmctl.";
         return Ok(Proposal::Job(Box::new(Job { nothing_to_do, ..Job::default() })));
     };
-    let rollback = Rollback::new(&snapshot, &open.migration, to);
+    let rollback = Rollback::new(&snapshot, &open.migration, to, &options.waivers);
     let audit = audit::for_rollback(&rollback, options)?;
     let plan = match exit_of(&audit, Severity::Blocker) {
         Exit::Done => plan::rollback::plan(&rollback, options, &audit)?,
@@ -54,7 +54,7 @@ async fn rescue(approach: &Approach<'_>, options: &Options, to: Option<StepName>
         return Ok(None);
     };
     let snapshot = collect::without_api(&*session.hosts, address, &open.migration.baseline).await;
-    let rollback = Rollback::new(&snapshot, &open.migration, to);
+    let rollback = Rollback::new(&snapshot, &open.migration, to, &options.waivers);
     let mut audit = audit::for_rollback(&rollback, options)?;
     let mut plan = plan::rollback::rescue(&rollback, options, &audit);
     audit.findings.retain(|finding| plan.units().any(|unit| unit.target == finding.subject));

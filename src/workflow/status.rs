@@ -1,8 +1,9 @@
+use super::migrate::extent;
 use super::{Audited, Session, lock, record};
 use crate::audit::{Audit, Options};
 use crate::flags::{self, Flags};
 use crate::journal::Journals;
-use crate::model::{Checkpoint, Failure, Mode, Node, NodeCounts, Purpose, RunState, Severity, Snapshot, Status};
+use crate::model::{Failure, Mode, Node, NodeCounts, Purpose, RunState, Severity, Snapshot, Status};
 use crate::plan;
 
 pub async fn status(session: &Session, options: &Options, journals: &dyn Journals) -> Result<Status, Failure> {
@@ -20,7 +21,9 @@ pub async fn status(session: &Session, options: &Options, journals: &dyn Journal
     flags::rewind(&mut collected.snapshot);
     let Audited { collected, audit, .. } = Audited::new(collected, options, false)?;
     // Where no plan can be made there is a blocker, which the audit explains.
-    let steps = plan::plan(&collected.snapshot, options, &audit, None).map(|plan| plan.steps).unwrap_or_default();
+    let steps = plan::plan(&collected.snapshot, options, &audit, extent(None, open.as_ref()))
+        .map(|plan| plan.steps)
+        .unwrap_or_default();
     let mut status = Status {
         schema_version: 1,
         cluster: collected.snapshot.cluster,
@@ -54,13 +57,17 @@ fn count(snapshot: &Snapshot) -> NodeCounts {
 
 fn next_command(status: &Status, audit: &Audit) -> Option<String> {
     let unfinished = status.last_run.as_ref().filter(|run| run.state != RunState::Done);
+    let plan_flag = if status.last_run.as_ref().is_some_and(|run| run.is_saved_plan) { " --plan FILE" } else { "" };
     let command = match unfinished {
         _ if status.lock.as_ref().is_some_and(|lock| !lock.expired) => "status".into(),
-        Some(Checkpoint { purpose: Purpose::Rollback, limit: Some(to), .. }) => format!("rollback --to {to}"),
-        Some(run) if run.purpose != Purpose::Migrate || !status.remaining.is_empty() => run.purpose.command().into(),
+        Some(run) if run.purpose != Purpose::Migrate || !status.remaining.is_empty() => {
+            let flag = if run.purpose == Purpose::Migrate { "--until" } else { "--to" };
+            let limit = run.limit.map(|step| format!(" {flag} {step}")).unwrap_or_default();
+            format!("{}{plan_flag}{limit}", run.purpose.command())
+        }
         _ if audit.incomplete || audit.at_least(Severity::Blocker).next().is_some() => "audit".into(),
         _ => match (status.remaining.is_empty(), &status.migration) {
-            (false, Some(_)) => "migrate".into(),
+            (false, Some(_)) => format!("migrate{plan_flag}"),
             (false, None) => "migrate --dry-run --host-access ssh".into(),
             (true, Some(_)) => "verify".into(),
             (true, None) => return None,

@@ -1,7 +1,10 @@
 use std::collections::BTreeSet;
 
 use super::{Check, Findings, Rollback, Rule};
-use crate::flags;
+use crate::audit::rollback::by_hand;
+use crate::flags::backups::Restoration;
+use crate::flags::{self, Flags};
+use crate::model::Host;
 
 pub const RULE: Rule = Rule {
     id: "backup-missing",
@@ -14,10 +17,16 @@ pub const RULE: Rule = Rule {
 fn check(rollback: &Rollback, findings: &mut Findings) {
     let was_in_tree = flags::instances(rollback.baseline).into_iter().filter(|old| old.flags.is_in_tree());
     let mut unrestored: BTreeSet<_> = was_in_tree.map(|old| (old.component, old.node)).collect();
-    rollback.restorations.iter().for_each(|found| _ = unrestored.remove(&(found.component, found.node)));
+    // If `migrate` edited a file again after someone had changed it, the backup is of that later state.
+    let gives_provider_back = |found: &&Restoration| found.args.as_ref().is_ok_and(|args| Flags::of(args).is_in_tree());
+    rollback
+        .restorations
+        .iter()
+        .filter(gives_provider_back)
+        .for_each(|found| _ = unrestored.remove(&(found.component, found.node)));
     for instance in flags::instances(rollback.snapshot).iter().filter(|now| !now.flags.is_in_tree()) {
         let is_old_node = rollback.snapshot.node(instance.node).is_some_and(|node| rollback.old_node(node).is_some());
-        let is_seen = rollback.snapshot.host(instance.node).is_some();
+        let is_seen = rollback.snapshot.host(instance.node).is_some() && !rollback.left_alone.contains(&instance.node);
         if is_old_node
             && is_seen
             && rollback.covers(instance.component)
@@ -25,8 +34,8 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
         {
             findings.block(
                 instance.subject(),
-                "was in-tree when the migration began, and its host has no backup from this migration",
-                "put its cloud flags back by hand",
+                "was in-tree when the migration began, and its host has no backup of that to restore",
+                format!("{}; an older copy may be below {}", by_hand(instance.component), Host::BACKUP_FOLDER),
             );
         }
     }

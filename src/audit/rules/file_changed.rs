@@ -1,4 +1,5 @@
 use super::{Check, Findings, Rollback, Rule};
+use crate::audit::rollback::by_hand;
 use crate::installer::kubeadm;
 use crate::model::{Component, Content};
 
@@ -11,13 +12,13 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(rollback: &Rollback, findings: &mut Findings) {
-    const FIX: &str = "put the old cloud flags back in it by hand, or overwrite it with --allow file-changed:SUBJECT";
+    let fix = |by_hand: &str| format!("{by_hand}; or overwrite it with --allow file-changed:SUBJECT");
     for restoration in &rollback.restorations {
         for backup in restoration.files().filter(|backup| backup.holds == Content::Foreign) {
             findings.block(
                 restoration.subject(),
                 format!("someone has changed {} since ccmctl edited it", backup.path),
-                FIX,
+                fix(by_hand(restoration.component)),
             );
         }
     }
@@ -27,7 +28,7 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
             findings.block(
                 kubeadm::config_map(),
                 format!("someone has changed its section for {component} since ccmctl edited it"),
-                FIX,
+                fix("put the old cloud flags back in it by hand"),
             );
         }
     }

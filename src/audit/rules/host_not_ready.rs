@@ -1,6 +1,6 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags;
-use crate::model::Host;
+use crate::model::{Host, Machine};
 
 /// Files, backups and their temporary copies are a few kilobytes each.
 const BYTES_NEEDED: u64 = 1 << 20;
@@ -13,24 +13,27 @@ pub const RULE: Rule = Rule {
     check: Check::Cluster(check),
 };
 
+/// What a restart of the kubelet would bring in beside the edit.
+pub(super) fn check_restart(subject: &str, machine: &Machine, findings: &mut Findings) {
+    if machine.needs_daemon_reload {
+        findings.block(
+            subject,
+            "systemd has not read its unit files since they changed, so its next flags are not known",
+            "run `systemctl daemon-reload` there",
+        );
+    }
+    if machine.kubelet_replaced {
+        findings.block(
+            subject,
+            "its program was replaced on disk, and a kubelet of another version can restart every container",
+            "drain the node and restart the kubelet first",
+        );
+    }
+}
+
 fn check(context: &Context, findings: &mut Findings) {
-    for (kubelet, machine) in
-        context.pending_kubelets().filter_map(|(kubelet, _, host)| Some((kubelet, &host?.machine)))
-    {
-        if machine.needs_daemon_reload {
-            findings.block(
-                kubelet.subject(),
-                "systemd has not read its unit files since they changed, so its next flags are not known",
-                "run `systemctl daemon-reload` there",
-            );
-        }
-        if machine.kubelet_replaced {
-            findings.block(
-                kubelet.subject(),
-                "its program was replaced on disk, and a kubelet of another version can restart every container",
-                "drain the node and restart the kubelet first",
-            );
-        }
+    for (kubelet, host) in context.pending_kubelets().filter_map(|(kubelet, _, host)| Some((kubelet, host?))) {
+        check_restart(&kubelet.subject(), &host.machine, findings);
     }
     for instance in context.pending() {
         let Some((host, planned)) =

@@ -1,13 +1,15 @@
+use super::host_not_ready::check_restart;
 use super::{Check, Findings, Rollback, Rule};
 use crate::flags::{self, Flags};
-use crate::model::{Controller, Kind, Minor, Mode};
+use crate::model::{Component, Controller, Kind, Minor, Mode, StepName};
 use crate::release::{self, DISABLE_PROVIDERS_GATE};
 
 pub const RULE: Rule = Rule {
     id: "rollback-unavailable",
     waivable: false,
     reason: "A component that gets its in-tree provider back does not start if its release has dropped that \
-        provider, or if its cloud config is gone.",
+        provider, or if its cloud config is gone. A kubelet that restarts with another program or other \
+        unit files can restart every container.",
     check: Check::Rollback(check),
 };
 
@@ -28,6 +30,9 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
         );
     }
     for restoration in &rollback.restorations {
+        if let Some(host) = snapshot.host(restoration.node).filter(|_| restoration.component == Component::Kubelet) {
+            check_restart(&restoration.subject(), &host.machine, findings);
+        }
         if let Err(error) = &restoration.args {
             findings.block(
                 restoration.subject(),
@@ -40,6 +45,14 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
         }
     }
     let Some(ccm) = snapshot.ccm() else { return };
+    let ours: Vec<_> = snapshot.created_since(rollback.baseline).collect();
+    if rollback.undoes(StepName::StartCcm) && rollback.old_ccm().is_none() && !ours.contains(&ccm.workload) {
+        findings.block(
+            &ccm.workload,
+            "came after the migration began, and ccmctl did not create it",
+            "remove it, or go back only --to start-ccm",
+        );
+    }
     let must_lose = |controller| rollback.has_gained(controller) && rollback.undoes(controller.gained_in());
     if Controller::ALL.into_iter().any(must_lose) {
         let obstacle = match &ccm.owner {

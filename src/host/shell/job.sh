@@ -7,7 +7,8 @@ start() {
   umask 077
   mkdir -p -- "$1"
   printf %s "$2" | base64 -d >"$1/script"
-  printf 'cd %s || exit\nsh -s <script >out 2>err\necho $? >ended\nrm script\nmv ended status\n' "$1" >"$1/run"
+  # The job removes its result itself, later: a fetch whose stream has died may still be running.
+  printf 'cd %s || exit\nsh -s <script >out 2>err\necho $? >ended\nrm script\nmv ended status\nsleep 150\nrm -r %s\n' "$1" "$1" >"$1/run"
   systemd-run --quiet --unit="ccmctl-job-${1##*/}" /bin/sh "$1/run" || { rm -rf -- "$1" && exit 1; }
 }
 
@@ -20,6 +21,5 @@ fetch() {
   status=$(cat -- "$1/status")
   cat -- "$1/out"
   cat -- "$1/err" >&2
-  rm -rf -- "$1"
   exit "$status"
 }

@@ -91,10 +91,12 @@ pub fn kubelets(planner: &mut Planner) -> Planned {
 /// restored. The timers stay armed until a rollback that can prove it has done so.
 pub fn rescue(rollback: &Rollback, options: &Options, audit: &Audit) -> Plan {
     let snapshot = rollback.snapshot;
-    let is_suspect = |found: &&Restoration| {
-        found.component != Component::ControllerManager
-            && (found.is_armed() || found.running.is_none())
-            && found.files().next().is_some()
+    // A confirmed kubelet may have been upgraded past its provider since. An API server's manifest would show that.
+    let is_suspect = |found: &&Restoration| match found.component {
+        _ if found.files().next().is_none() => false,
+        Component::ApiServer => found.is_armed() || found.running.is_none(),
+        Component::Kubelet => found.is_armed(),
+        Component::ControllerManager => false,
     };
     let unit = |restoration: &Restoration| {
         let host = host_of(snapshot, restoration);
@@ -111,7 +113,8 @@ pub fn rescue(rollback: &Rollback, options: &Options, audit: &Audit) -> Plan {
             ..Unit::default()
         });
     }
-    let summary = "The API server does not answer. Restore the API servers and kubelets of the control plane that are down or unconfirmed; the rest is planned once it answers";
+    let summary =
+        "The API server does not answer. Restore what may have brought it down; the rest is planned once it answers";
     let steps = Step::of(StepName::Apiserver, summary, units).into_iter().collect();
     Plan { steps, limit: Some(StepName::Kubelets), ..without_steps(Purpose::Rollback, snapshot, options, audit) }
         .with_id()

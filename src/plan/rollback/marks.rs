@@ -119,7 +119,7 @@ pub fn of_kubelet(rollback: &Rollback, node: &Node) -> Vec<Difference> {
 
 /// What the migration did for good.
 pub fn lasting(rollback: &Rollback) -> Vec<String> {
-    let mut found = Vec::new();
+    let mut found: Vec<_> = rollback.left_alone.iter().map(|node| format!("node/{node} is left as it is")).collect();
     for old in rollback.baseline.nodes.items() {
         match rollback.snapshot.node(&old.name).filter(|node| node.uid == old.uid) {
             None => found.push(format!("{} is gone", old.subject())),

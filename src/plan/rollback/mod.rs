@@ -22,8 +22,10 @@ struct Planner<'a> {
     kubeadm_config: Option<String>,
 }
 
+type PlanStep = fn(&mut Planner) -> Planned;
+
 /// A migration's steps, backwards.
-const STEPS: [(StepName, fn(&mut Planner) -> Planned); 8] = [
+const STEPS: [(StepName, PlanStep); 8] = [
     (StepName::Lifecycle, ccm::lifecycle),
     (StepName::Apiserver, files::apiserver),
     (StepName::Kubelets, files::kubelets),

@@ -174,7 +174,7 @@ impl World {
                         migrate::live(&approach, &request).await?
                     }
                     Command::Rollback { to } => rollback::propose(&approach, &options, to).await?,
-                    Command::Cleanup => cleanup::propose(&approach).await?,
+                    Command::Cleanup => cleanup::propose(&approach, &options.waivers).await?,
                 };
                 let job = match proposal {
                     Proposal::Job(job) => job,

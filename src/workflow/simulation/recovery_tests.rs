@@ -153,7 +153,17 @@ async fn what_was_made_after_the_switch_must_be_allowed() {
 #[tokio::test(start_paused = true)]
 async fn a_rollback_that_could_not_work_is_refused() {
     type Spoil = fn(&World);
-    let cases: [(&str, Spoil); 3] = [
+    let cases: [(&str, Spoil); 6] = [
+        ("rollback-unavailable", |world| world.hosts.host(WORKERS[0]).machine.kubelet_replaced = true),
+        ("rollback-unavailable", |world| {
+            world.cluster.put(&Kind::DaemonSet.in_system(CCM), &json!({"metadata": {"labels": null}}))
+        }),
+        ("backup-missing", |world| {
+            let backup = &mut world.hosts.host(WORKERS[0]).backups[0];
+            backup.original = String::from_utf8_lossy(&backup.edited)
+                .replace("external", "external --cloud-config=/etc/cloud.conf")
+                .into();
+        }),
         ("rollback-unavailable", |world| {
             drop(world.cluster.paths.borrow_mut().insert("/version".into(), r#"{"gitVersion": "v1.27.0"}"#.into()))
         }),
@@ -313,7 +323,10 @@ async fn no_new_change_starts_while_the_api_is_down() {
 #[tokio::test(start_paused = true)]
 async fn a_saved_plan_says_what_has_made_it_stale() {
     type Spoil = fn(&World);
-    let cases: [(&str, Spoil); 6] = [
+    let cases: [(&str, Spoil); 7] = [
+        ("could no longer be undone", |world| {
+            world.change_file(WORKERS[0], KUBELET_FLAGS, "=aws", "=external --hostname-override=ip-3.ec2.internal")
+        }),
         ("ip-5.ec2.internal: it is not in the saved plan", |world| world.add_node("ip-5.ec2.internal", 5)),
         ("service/default/later is new", World::add_balancer),
         ("now `# a note`", |world| {
@@ -432,4 +445,30 @@ async fn cleanup_waits_for_an_unconfirmed_edit() {
     world.once_at(KUBELET_FLAGS.into(), Mishap::KilledAfter);
     world.run(MIGRATE).await;
     assert!(world.run(Command::Cleanup).await.failure().message.contains("not confirmed"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn cleanup_keeps_the_record_if_a_host_cannot_be_read() {
+    let world = migrated().await;
+    world.hosts_are_cut_off_until.set(u64::MAX);
+    assert!(world.run(Command::Cleanup).await.failure().exit == Exit::Unknown && world.writes.borrow().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_ended_just_before_finish_still_gets_it() {
+    let world = World::new().await;
+    world.finishes(Command::Migrate { until: Some(StepName::Lifecycle) }).await;
+    assert_eq!(world.next_command().await, "ccmctl migrate");
+    assert_eq!(world.finishes(MIGRATE).await.steps[0].name, StepName::Finish);
+    assert_eq!(world.finishes(MIGRATE).await.steps, []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_worker_can_be_left_out_of_a_rollback() {
+    let world = migrated().await;
+    world.hosts.host(WORKERS[0]).processes.clear();
+    world.cluster.put(&Kind::Node.named(WORKERS[0]), &json!({"status": {"conditions": []}}));
+    let plan = world.run_with(ROLLBACK, allowing(&["node-not-ready"])).await.plan();
+    assert!(plan.units().any(|unit| unit.irreversible.contains(&format!("node/{} is left as it is", WORKERS[0]))));
+    assert!(!world.writes.borrow().iter().any(|write| write.starts_with(WORKERS[0])));
 }

@@ -126,5 +126,6 @@ become_machine() {
   pivot_root . media
   umount -l /media
   mount --make-rshared /
-  exec env -i container=other /sbin/init
+  # Without the argument systemd also mounts the unified hierarchy, which every host would share.
+  exec env -i container=other /sbin/init systemd.unified_cgroup_hierarchy=0 systemd.legacy_systemd_cgroup_controller=1
 }
