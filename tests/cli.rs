@@ -52,6 +52,62 @@ fn the_dry_run_of_the_readme() {
 }
 
 #[test]
+fn a_saved_plan_is_checked_again_for_a_change_board() {
+    let folder = tempfile::tempdir().unwrap();
+    let plan = folder.path().join("plan").display().to_string();
+    let said =
+        run(&["migrate", "--dry-run", "--from", SNAPSHOT, "--image", "mirror/ccm:1", "--save-plan", &plan], "", 0).err;
+    let id = said.split(' ').nth(2).unwrap();
+    let check = ["migrate", "--dry-run", "--from", "-", "--plan", &plan, "-o", "markdown"];
+
+    let board = run(&check, snapshot_with(|snapshot| snapshot["cluster"]["context"] = "<b>[a](b)|".into()), 0).out;
+    assert!(board.starts_with(&format!("# Plan {id} for \\<b\\>\\[a\\](b)\\|\n")), "{board}");
+    for part in [
+        "| handover | 1 | 56 s | yes |",
+        "## Images to mirror\n\n- mirror/ccm:1\n",
+        "```diff",
+        "**Back-out:** restore /etc/",
+    ] {
+        assert!(board.contains(part), "{part}");
+    }
+    let moved = snapshot_with(|snapshot| snapshot["loadBalancers"]["known"]["value"][0]["ingress"][0] = "other".into());
+    assert!(run(&check, moved, 3).err.contains("service/default/classic has another address"));
+    assert!(
+        run(&check, snapshot_with(|snapshot| snapshot["cluster"]["uid"] = "x".into()), 3)
+            .err
+            .contains("for another cluster")
+    );
+    assert!(run(&[&check[..], &["--allow", "routes"]].concat(), "", 2).err.contains("waiver"));
+
+    let text = fs::read_to_string(&plan).unwrap();
+    for (from, to, cause) in [
+        ("\"formatVersion\": 1", "\"formatVersion\": 2", "format version 2"),
+        ("--v=2", "--v=3", "changed after it was saved"),
+    ] {
+        fs::write(&plan, text.replace(from, to)).unwrap();
+        assert!(run(&check, "", 1).err.contains(cause));
+    }
+    let unseen = snapshot_with(|snapshot| snapshot["hosts"] = serde_json::json!({}));
+    assert!(
+        run(&["migrate", "--dry-run", "--from", "-", "--save-plan", &plan], unseen, 0).err.contains("cannot be run")
+    );
+    assert!(run(&["migrate", "--plan", &plan, "--yes"], "", 3).err.contains("no exact diffs"));
+}
+
+#[test]
+fn flags_that_make_no_sense_together_are_usage_errors() {
+    for line in [
+        "migrate -o markdown",
+        "migrate --save-plan a",
+        "migrate --plan a --image b",
+        "migrate --revert-after 1s",
+        "rollback --window 9999h",
+    ] {
+        run(&line.split(' ').collect::<Vec<_>>(), "", 2);
+    }
+}
+
+#[test]
 fn completions_are_current() {
     for (shell, file) in [("bash", "ccmctl.bash"), ("zsh", "_ccmctl"), ("fish", "ccmctl.fish")] {
         assert_is_current(&format!("completions/{file}"), &run(&["completions", shell], "", 0).out);

@@ -50,9 +50,9 @@ fn set_file(snapshot: &mut Snapshot, path: &str, text: &str) {
 }
 
 fn use_node_ip(snapshot: &mut Snapshot, annotated: bool) {
-    snapshot.add_flags(Kubelet, "--node-ip=198.18.0.1");
+    snapshot.add_flags(Kubelet, "--node-ip=192.0.2.1");
     let nodes = snapshot.nodes.edit().iter_mut().filter(|_| annotated);
-    nodes.for_each(|node| drop(node.annotations.insert(PROVIDED_NODE_IP.into(), "198.18.0.1".into())));
+    nodes.for_each(|node| drop(node.annotations.insert(PROVIDED_NODE_IP.into(), "192.0.2.1".into())));
 }
 
 fn use_routes(snapshot: &mut Snapshot, ccm_flags: &str) {

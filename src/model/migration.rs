@@ -38,6 +38,7 @@ impl Migration {
 
 /// How far the latest run got.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Checkpoint {
     pub purpose: Purpose,
     pub plan: String,

@@ -1,6 +1,8 @@
 //! What each command does, in order: collect, audit, plan, execute. It prints nothing.
 
 pub mod cleanup;
+#[cfg(test)]
+mod format_tests;
 pub mod generate;
 mod helper_pods;
 mod job;

@@ -72,6 +72,7 @@ enum Check {
     Cluster(fn(&Context, &mut Findings)),
     /// Only `ccmctl rollback` asks.
     Rollback(fn(&Rollback, &mut Findings)),
+    Both(fn(&Context, &mut Findings), fn(&Rollback, &mut Findings)),
 }
 
 impl Rule {
@@ -80,7 +81,7 @@ impl Rule {
         let of_config = context.new_ccm().into_iter().flat_map(|design| &design.conversion.findings);
         let mut findings =
             Findings { rule: self.id, list: of_config.filter(|finding| finding.rule == self.id).cloned().collect() };
-        if let Check::Cluster(check) = self.check {
+        if let Check::Cluster(check) | Check::Both(check, _) = self.check {
             check(context, &mut findings);
         }
         findings.list
@@ -88,7 +89,7 @@ impl Rule {
 
     pub(super) fn rollback_findings(&self, rollback: &Rollback) -> Vec<Finding> {
         let mut findings = Findings { rule: self.id, list: Vec::new() };
-        if let Check::Rollback(check) = self.check {
+        if let Check::Rollback(check) | Check::Both(_, check) = self.check {
             check(rollback, &mut findings);
         }
         findings.list

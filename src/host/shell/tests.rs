@@ -150,6 +150,21 @@ async fn an_overwritten_change_is_kept_and_a_newer_layout_is_refused() {
 }
 
 #[tokio::test]
+async fn a_backup_folder_of_version_1_opens() {
+    let backup_folder = format!("{}/testdata/formats/backups-1", env!("CARGO_MANIFEST_DIR"));
+    let backups = ShellHosts { backup_folder, ..ShellHosts::local() }.backups(HOST).await.unwrap();
+    let [backup] = backups.as_slice() else { panic!("{backups:?}") };
+    assert_eq!(
+        (backup.path.as_str(), backup.component, backup.armed),
+        ("/var/lib/kubelet/kubeadm-flags.env", Component::Kubelet, false)
+    );
+    assert!(
+        String::from_utf8_lossy(&backup.original).contains("=aws")
+            && String::from_utf8_lossy(&backup.edited).contains("=external")
+    );
+}
+
+#[tokio::test]
 async fn an_empty_file_is_not_a_missing_one() {
     let hosts = ShellHosts::local();
     let path = hosts.transport.path("file").display().to_string();

@@ -153,7 +153,11 @@ async fn what_was_made_after_the_switch_must_be_allowed() {
 #[tokio::test(start_paused = true)]
 async fn a_rollback_that_could_not_work_is_refused() {
     type Spoil = fn(&World);
-    let cases: [(&str, Spoil); 6] = [
+    let cases: [(&str, Spoil); 7] = [
+        ("node-labels", |world| {
+            let pinned = json!({"spec": {"nodeSelector": {"kubernetes.io/hostname": WORKERS[0]}}});
+            world.cluster.put(&Kind::Pod.within("default", "pinned"), &pinned);
+        }),
         ("rollback-unavailable", |world| world.hosts.host(WORKERS[0]).machine.kubelet_replaced = true),
         ("rollback-unavailable", |world| {
             world.cluster.put(&Kind::DaemonSet.in_system(CCM), &json!({"metadata": {"labels": null}}))

@@ -90,6 +90,15 @@ def test_a_kill_then_rollback(cluster, step):
 
 
 @pytest.mark.slow
+def test_migrate_roll_back_and_migrate_again(cluster):
+    for _ in range(2):
+        ccmctl(*MIGRATE)
+        cluster.assert_migrated()
+        ccmctl("verify", *SSH)
+        cluster.roll_back()
+
+
+@pytest.mark.slow
 def test_faults_on_a_worker(cluster):
     """They share one run-up to `kubelets`, which takes minutes."""
     with Running(*MIGRATE) as run:

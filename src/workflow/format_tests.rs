@@ -1,0 +1,43 @@
+//! Files that a release wrote open, whole, in every later one. The samples are never written again.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::journal::{Journals, StateFolder};
+use crate::model::{ClusterRef, Format, Plan, RunState, Snapshot, includes};
+
+fn sample(name: &str) -> String {
+    fs::read_to_string(format!("testdata/formats/{name}")).unwrap()
+}
+
+fn assert_is_whole(opened: &impl Format, document: &Value) {
+    assert!(includes(&json!(opened.labelled()), document));
+}
+
+#[test]
+fn a_snapshot_of_version_1() {
+    let document: Value = serde_json::from_str(&sample("snapshot-1.json")).unwrap();
+    assert_is_whole(&Snapshot::open(document.clone(), "sample").unwrap(), &document);
+}
+
+#[test]
+fn a_plan_of_version_1() {
+    let document: Value = serde_json::from_str(&sample("plan-1.json")).unwrap();
+    assert_is_whole(&Plan::open_saved(document.clone(), "sample").unwrap(), &document);
+}
+
+#[test]
+fn a_journal_of_version_1_and_no_newer_one() {
+    let (folder, text) = (tempfile::tempdir().unwrap(), sample("journal-1.jsonl"));
+    fs::create_dir(folder.path().join("uid")).unwrap();
+    let latest = |text: &str| {
+        fs::write(folder.path().join("uid/1.jsonl"), text).unwrap();
+        StateFolder(folder.path().into()).latest(&ClusterRef { uid: Some("uid".into()), ..ClusterRef::default() })
+    };
+    let open = latest(&text).unwrap().unwrap();
+    assert_is_whole(&open.migration, &serde_json::from_str(text.lines().next().unwrap()).unwrap());
+    assert_eq!(open.checkpoint.unwrap().state, RunState::Done);
+    let newer = text.replacen("\"formatVersion\":1", "\"formatVersion\":2", 1);
+    assert!(latest(&newer).unwrap_err().message.contains("has format version 2"));
+}
