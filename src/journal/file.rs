@@ -87,6 +87,13 @@ impl Journals for StateFolder {
     }
 }
 
+/// Closing is not enough: a child that is between fork and exec shares the lock.
+impl Drop for FileJournal {
+    fn drop(&mut self) {
+        _ = self.0.unlock();
+    }
+}
+
 impl Journal for FileJournal {
     fn append(&self, record: Record) -> io::Result<()> {
         write_line(&self.0, &Entry { time: Timestamp::now(), record })
