@@ -3,12 +3,11 @@
 
 K8S=1.25.3
 ETCD=3.4.16
-CCM_VERSION=v1.25.0
 
 CACHE=${LAB_CACHE:-/var/tmp/ccmctl-lab}
 RUN=$CACHE/run${LAB_NAME:+-$LAB_NAME}
 K8S_BIN=$CACHE/k8s-$K8S/bin
-CCM=$CACHE/aws-ccm-$CCM_VERSION/aws-cloud-controller-manager
+CCM=$CACHE/ccms/aws/aws-cloud-controller-manager
 PYTHON=$CACHE/python/bin/python
 IMAGES=$CACHE/images-$K8S-$(cksum <"$HERE/images.py" | cut -d ' ' -f 1)
 

@@ -29,10 +29,6 @@ install_python_packages() {
   "$PYTHON" -m pip install -q -r "$HERE/requirements.txt"
 }
 
-build_the_ccm() {
-  CGO_ENABLED=0 GOBIN=${CCM%/*} go install "k8s.io/cloud-provider-aws/cmd/aws-cloud-controller-manager@$CCM_VERSION"
-}
-
 build_the_host_file_system() {
   local mirror packages=systemd,systemd-sysv,dbus,openssh-server,sudo,procps,curl,busybox-static
   packages+=,containerd,runc,containernetworking-plugins,iptables,iproute2,conntrack,ethtool,socat
@@ -59,6 +55,6 @@ install_all() {
   once "$CACHE/etcd/.whole" install_etcd
   once "$CACHE/python/.whole-$(cksum <"$HERE/requirements.txt" | cut -d ' ' -f 1)" install_python_packages
   once "$CACHE/base/.whole" build_the_host_file_system
-  once "$CCM" build_the_ccm
+  "$HERE/../ccms/build" aws >/dev/null
   once "$IMAGES/.whole" build_images
 }
