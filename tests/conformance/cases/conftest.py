@@ -1,0 +1,48 @@
+import shutil
+from pathlib import Path
+from tempfile import mkdtemp
+
+import pytest
+
+pytest.register_assert_rewrite("rig")
+
+from rig import network  # noqa: E402
+from rig.cluster import CACHE, CURRENT, Cluster, make_keys  # noqa: E402
+from rig.process import run  # noqa: E402
+
+SCRATCH = CACHE / "conformance"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def keys():
+    network.set_up()
+    run("mount", "-t", "tmpfs", "scratch", SCRATCH)
+    make_keys(SCRATCH / "keys")
+    return SCRATCH / "keys"
+
+
+@pytest.fixture
+def version():
+    return CURRENT
+
+
+@pytest.fixture
+def cluster(version, keys):
+    """Each test has a new one."""
+    cluster = Cluster(version, keys, Path(mkdtemp(dir=SCRATCH)))
+    with cluster.running():
+        yield cluster
+    shutil.rmtree(cluster.folder)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """The logs go with the namespace, so a failure's report carries the end of each."""
+    report = yield
+    if report.failed:
+        for log in sorted(SCRATCH.glob("*/*.log")):
+            if report.when == "call" and log.stem in ("etcd", "kube-apiserver"):
+                continue
+            lines = log.read_text(errors="replace").splitlines()[-40:]
+            report.sections.append((log.name, "\n".join(line[:400] for line in lines)))
+    return report

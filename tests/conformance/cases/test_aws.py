@@ -1,0 +1,78 @@
+import sys
+from pathlib import Path
+
+import boto3
+import pytest
+
+from rig.ccm import InTree, delete_service, ensured, initialised
+from rig.network import HOSTS, SERVER
+from rig.objects import TAINT, Identity, add_node, add_service, cloud_labels
+from rig.process import Process
+
+STAND_IN = Path(__file__).parents[2] / "lab/aws.py"
+ENV = {
+    "AWS_EC2_METADATA_SERVICE_ENDPOINT": f"http://{SERVER}:5001",
+    "AWS_ACCESS_KEY_ID": "shop",
+    "AWS_SECRET_ACCESS_KEY": "shop-secret",
+}
+CP1, W1 = (f"ip-{address.replace('.', '-')}.ec2.internal" for address in HOSTS.values())
+
+
+def client(service):
+    keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
+    return boto3.client(service, "us-east-1", endpoint_url=f"http://{SERVER}:5000", **keys)
+
+
+def machine(name):
+    [found] = client("ec2").describe_instances(Filters=[{"Name": "private-dns-name", "Values": [name]}])["Reservations"]
+    [instance] = found["Instances"]
+    addresses = [f"InternalIP={instance['PrivateIpAddress']}", f"InternalDNS={name}", f"Hostname={name}"]
+    labels = cloud_labels("m5.large", "us-east-1", "us-east-1a")
+    return Identity(f"aws:///us-east-1a/{instance['InstanceId']}", addresses, labels)
+
+
+def balancers():
+    classic = client("elb").describe_load_balancers()["LoadBalancerDescriptions"]
+    return {balancer["DNSName"] for balancer in classic + client("elbv2").describe_load_balancers()["LoadBalancers"]}
+
+
+@pytest.fixture
+def in_tree(cluster):
+    config = cluster.folder / "cloud.conf"
+    command = [sys.executable, "-B", STAND_IN, SERVER, cluster.folder, *HOSTS.values()]
+    with Process(command, cluster.folder / "moto.log") as moto:
+        moto.until("moto", lambda: config.exists() and config.read_text())
+        add_node(cluster, CP1, machine(CP1), control_plane=True)
+        in_tree = InTree(cluster, "aws", CP1, ENV)
+        in_tree.config.write_text(config.read_text())
+        yield in_tree
+
+
+def test_an_old_node_and_a_new_one_are_initialised(cluster, in_tree):
+    cluster.patch("node", CP1, spec={"taints": [TAINT]})
+    add_node(cluster, W1, Identity(), tainted=True)
+    with in_tree.conforming_ccm("--stage=start-ccm") as ccm:
+        initialised(cluster, ccm, CP1, machine(CP1))
+        initialised(cluster, ccm, W1, machine(W1))
+
+
+def test_in_tree_balancers_are_adopted_and_others_come_and_go(cluster, in_tree):
+    add_node(cluster, W1, machine(W1))
+    add_service(cluster, "classic")
+    add_service(cluster, "network", {"service.beta.kubernetes.io/aws-load-balancer-type": "nlb"})
+    before = in_tree.make_balancers("classic", "network")
+    with in_tree.conforming_ccm() as ccm:
+        assert {service: ensured(cluster, ccm, service) for service in before} == before
+        assert balancers() == set(before.values())
+
+        add_service(cluster, "new")
+        assert {ensured(cluster, ccm, "new"), *before.values()} == balancers()
+        delete_service(cluster, ccm, "new")
+        assert balancers() == set(before.values())
+
+
+def test_a_node_with_no_machine_is_deleted(cluster, in_tree):
+    add_node(cluster, W1, machine(W1), ready=False)
+    client("ec2").terminate_instances(InstanceIds=[machine(W1).provider_id.rpartition("/")[2]])
+    with in_tree.conforming_ccm() as ccm:
+        ccm.until("the Node to go", lambda: not cluster.find("node", W1))

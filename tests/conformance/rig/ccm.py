@@ -1,0 +1,93 @@
+"""From an in-tree cluster to a running CCM, by way of `ccmctl generate manifests`."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from rig import kubelet
+from rig.cluster import Cluster, is_healthy
+from rig.network import SERVER
+from rig.objects import Identity, add_mirror_pod, address_of, events, identity, is_tainted
+from rig.process import Process, run
+
+CCMCTL = os.environ["CCMCTL"]
+CONFIG = "/etc/kubernetes/cloud.conf"
+
+
+def ccmctl(cluster: Cluster, *args: str, status: int = 0) -> str:
+    return run(CCMCTL, *args, f"--kubeconfig={cluster.kubeconfig}", f"--state-dir={cluster.folder}", status=status)
+
+
+class InTree:
+    """A control plane on an in-tree provider, as ccmctl finds it."""
+
+    def __init__(self, cluster: Cluster, provider: str, node: str, env: Mapping[str, str] | None = None) -> None:
+        self.cluster, self.provider, self.node, self.env = cluster, provider, node, env or {}
+        self.ccm = f"{provider}-cloud-controller-manager"
+        self.config = cluster.write(f"host{CONFIG}", "")
+        # A CCM inherits the period, so tests of dead Nodes are quick.
+        self.flags = [f"--cloud-provider={provider}", "--cluster-name=shop", "--node-monitor-period=1s"]
+        add_mirror_pod(cluster, "kube-apiserver", node, [f"--advertise-address={SERVER}", "--secure-port=6443"], {})
+        add_mirror_pod(cluster, "kube-controller-manager", node, [*self.flags, f"--cloud-config={CONFIG}"], self.env)
+
+    def make_balancers(self, *services: str) -> dict[str, str]:
+        """Has the real in-tree provider make them, and returns their addresses."""
+        args = [*self.flags, f"--cloud-config={self.config}", "--controllers=service", "--leader-elect=false"]
+        with self.cluster.controller_manager(*args, env=self.env) as manager:
+            addresses = {service: ensured(self.cluster, manager, service) for service in services}
+        self.cluster.kubectl("delete", "events", "--all")  # Any that come now are the CCM's.
+        return addresses
+
+    def apply_manifests(self, *options: str) -> None:
+        dump = self.cluster.write("dump.json", self.cluster.kubectl("get", "nodes,pods,services", "-o=json"))
+        inputs = [f"--from={self.config}", f"--from={dump}"]
+        target = [f"--provider={self.provider}", f"--kubernetes-version={self.cluster.minor}"]
+        manifests = ccmctl(self.cluster, "generate", "manifests", *inputs, *target, *options)
+        self.cluster.kubectl("apply", "-f-", stdin=manifests)
+
+    def start_ccm(self, *options: str) -> Process:
+        self.apply_manifests(*options)
+        return kubelet.start(self.cluster, self.ccm, self.node)
+
+    @contextmanager
+    def conforming_ccm(self, *options: str) -> Iterator[Process]:
+        """A CCM that takes its lock, passes its probe, is never refused, and is still running at the end."""
+        with self.start_ccm(*options) as ccm:
+            ccm.until("its lock", lambda: self.cluster.find("lease", "cloud-controller-manager"))
+            [container] = self.cluster.get("daemonset", self.ccm)["spec"]["template"]["spec"]["containers"]
+            probe = "{scheme}://{host}:{port}{path}".format_map(container["livenessProbe"]["httpGet"])
+            ccm.until("its liveness probe", lambda: is_healthy(probe))
+            yield ccm
+            ccm.until("a renewal of its lock", lambda: ("update", "leases", True) in self.cluster.requests())
+            assert_untroubled(self.cluster, ccm)
+
+
+def assert_untroubled(cluster: Cluster, process: Process) -> None:
+    requests = sorted(cluster.requests())
+    print("RBAC in use:", ", ".join(f"{verb} {resource}" for verb, resource, _ in requests if resource[0] != "/"))
+    # The audit log also has the refusals that a client keeps quiet about.
+    assert [(verb, resource) for verb, resource, allowed in requests if not allowed] == []
+    assert [line for line in process.log().splitlines() if "forbidden" in line.lower()] == []
+    assert process.is_running()
+
+
+def initialised(cluster: Cluster, process: Process, node: str, expected: Identity) -> None:
+    """Addresses are written apart from the rest, and may come after the taint has gone."""
+    process.until(f"the taint to leave {node}", lambda: not is_tainted(cluster, node))
+    try:
+        process.until(f"{node} to be as expected", lambda: identity(cluster, node) == expected)
+    except TimeoutError:
+        assert identity(cluster, node) == expected
+    print(node, "is now", expected)
+
+
+def ensured(cluster: Cluster, process: Process, service: str) -> str:
+    """Waits until the Service has been synced, and returns its address."""
+    process.until(f"a sync of {service}", lambda: events(cluster, service, "EnsuredLoadBalancer"))
+    return process.until(f"an address for {service}", lambda: address_of(cluster, service))
+
+
+def delete_service(cluster: Cluster, process: Process, service: str) -> None:
+    """Its finalizer holds it until the balancer is gone."""
+    cluster.kubectl("delete", "service", service, "--wait=false")
+    process.until(f"{service} to go", lambda: not cluster.find("service", service))
