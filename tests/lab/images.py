@@ -1,7 +1,7 @@
 """Wraps static binaries as images, one `docker save` archive each.
 
 images.py kubeadm K8S_BIN ETCD BUSYBOX OUT_FOLDER   the images that kubeadm expects, and busybox:lab
-images.py one NAME BINARY OUT_FILE                  one image
+images.py one NAME BINARY OUT_FILE USER             one image; USER is nobody, or empty for root
 """
 
 import hashlib
@@ -14,6 +14,7 @@ from pathlib import Path
 
 # Every AWS client goes to the stand-in, never to the real metadata address.
 ENV = ["PATH=/bin", "AWS_EC2_METADATA_SERVICE_ENDPOINT=http://198.18.0.1:5001"]
+PASSWD = b"root:x:0:0::/root:/sbin/nologin\nnobody:x:65534:65534::/nonexistent:/sbin/nologin\n"
 
 
 def archive(files: dict[str, bytes], links: dict[str, str] | None = None) -> bytes:
@@ -30,13 +31,14 @@ def archive(files: dict[str, bytes], links: dict[str, str] | None = None) -> byt
     return buffer.getvalue()
 
 
-def write_image(out: Path, name: str, binary: Path, *arguments: str) -> None:
+def write_image(out: Path, name: str, binary: Path, *arguments: str, user: str = "") -> None:
     applets = ["sleep", "nsenter"] if binary.name == "busybox" else []
-    layer = archive({f"bin/{binary.name}": binary.read_bytes()}, {f"bin/{name}": binary.name for name in applets})
+    files = {f"bin/{binary.name}": binary.read_bytes()} | ({"etc/passwd": PASSWD} if user else {})
+    layer = archive(files, {f"bin/{name}": binary.name for name in applets})
     config = {
         "architecture": "amd64",
         "os": "linux",
-        "config": {"Env": ENV, "Entrypoint": [binary.name, *arguments]},
+        "config": {"Env": ENV, "Entrypoint": [binary.name, *arguments], "User": user},
         "rootfs": {"type": "layers", "diff_ids": ["sha256:" + hashlib.sha256(layer).hexdigest()]},
     }
     manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": ["layer.tar"]}]
@@ -62,6 +64,6 @@ def write_kubeadm_images(k8s: Path, etcd: Path, busybox: Path, out: Path) -> Non
 
 if __name__ == "__main__":
     if sys.argv[1] == "one":
-        write_image(Path(sys.argv[4]), sys.argv[2], Path(sys.argv[3]))
+        write_image(Path(sys.argv[4]), sys.argv[2], Path(sys.argv[3]), user=sys.argv[5])
     else:
         write_kubeadm_images(*map(Path, sys.argv[2:]))

@@ -1,10 +1,11 @@
 import pytest
-from harness import Cluster, lab
+from harness import Cluster, VSphereCluster, lab
 
 CLUSTERS = {
     "small": Cluster(1, 1, {"cp1": "none", "w1": "stale"}),
     "ha": Cluster(3, 2, {}),
     "ha-renamed": Cluster(3, 2, {"cp2": "none", "w1": "none", "w2": "stale"}),
+    "vsphere": VSphereCluster(1, 1, {"w1": "stale"}),
 }
 
 
@@ -22,10 +23,10 @@ def cluster(request):
 
 
 def pytest_collection_modifyitems(config, items):
-    """A test that is marked `on("small")` runs on that cluster alone."""
+    """A test that is marked `on("small")` runs on that cluster alone. One with no mark runs on those of AWS."""
 
     def is_wanted(item):
-        mark = item.get_closest_marker("on")
-        return mark is None or item.callspec.params["cluster"] in mark.args
+        mark, name = item.get_closest_marker("on"), item.callspec.params["cluster"]
+        return name in mark.args if mark else CLUSTERS[name].cloud == "aws"
 
     items[:] = filter(is_wanted, items)

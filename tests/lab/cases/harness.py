@@ -1,12 +1,15 @@
 """Drives a lab cluster. What it observes comes from kubectl and the hosts, never from ccmctl."""
 
+import base64
+import gzip
 import json
 import os
 import re
 import signal
 import subprocess
+import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import yaml
@@ -16,7 +19,6 @@ RUN = Path(os.environ["LAB_RUN"])
 SSH = ["--ssh-config", str(RUN / "ssh_config")]
 SECRET = "lab-marker-4f1c9b"
 TAINT = "node.cloudprovider.kubernetes.io/uninitialized"
-CCM = "aws-cloud-controller-manager"
 KUBELET_FLAGS = "/var/lib/kubelet/kubeadm-flags.env"
 
 
@@ -111,6 +113,11 @@ def kubeadm_config():
     return get("-n", "kube-system", "configmap", "kubeadm-config")["data"]["ClusterConfiguration"]
 
 
+def stored_baseline():
+    record = get("-n", "kube-system", "configmap", "ccmctl-migration")["binaryData"]["baseline.json.gz"]
+    return gzip.decompress(base64.b64decode(record)).decode()
+
+
 def balancers():
     return {service["metadata"]["name"]: service["status"]["loadBalancer"] for service in get("services")["items"]}
 
@@ -147,7 +154,16 @@ def workload_containers():
     }
 
 
+def forbidden(log_lines):
+    # A CCM that starts while its API server restarts exits with its usage text, which has the word too.
+    return [line for line in log_lines if "forbidden" in line.lower() and not re.search(r" F +--", line)]
+
+
 class Cluster:
+    cloud = "aws"
+    controllers = "cloud-node,service,cloud-node-lifecycle"
+    node_name = staticmethod(node_name)
+
     def __init__(self, control_planes, workers, overrides):
         self.control_planes = [f"cp{number + 1}" for number in range(control_planes)]
         self.hosts = self.control_planes + [f"w{number + 1}" for number in range(workers)]
@@ -155,7 +171,8 @@ class Cluster:
 
     def boot(self):
         settings = [f"{host}={kind}" for host, kind in self.overrides.items()]
-        lab("up", len(self.control_planes), len(self.hosts) - len(self.control_planes), *settings)
+        env = os.environ | {"LAB_CLOUD": self.cloud}
+        lab("up", len(self.control_planes), len(self.hosts) - len(self.control_planes), *settings, env=env)
         manifests = yaml.safe_load_all(ccmctl("generate", "manifests", *SSH).stdout)
         daemon_set = next(manifest for manifest in manifests if manifest["kind"] == "DaemonSet")
         lab("load-ccm", daemon_set["spec"]["template"]["spec"]["containers"][0]["image"])
@@ -199,11 +216,11 @@ class Cluster:
 
     def assert_migrated(self):
         self.assert_nothing_is_lost()
-        external, controllers = "--cloud-provider=external", "--controllers=cloud-node,service,cloud-node-lifecycle"
+        external, controllers = "--cloud-provider=external", f"--controllers={self.controllers}"
         expected = [("kubelet", host, external) for host in self.hosts]
         for host in self.control_planes:
             expected += [("kube-controller-manager", host, external), ("kube-apiserver", host)]
-            expected += [("cloud-controller-manager", host, "--cloud-provider=aws", controllers)]
+            expected += [("cloud-controller-manager", host, f"--cloud-provider={self.cloud}", controllers)]
         assert self.cloud_flags() == sorted(expected)
         assert re.findall(r"cloud-(?:provider|config).*", kubeadm_config()) == ["cloud-provider: external"]
 
@@ -217,7 +234,7 @@ class Cluster:
         expected += [
             (name, host) for name in ("kube-controller-manager", "kube-apiserver") for host in self.control_planes
         ]
-        assert self.cloud_flags() == sorted((*one, "--cloud-provider=aws") for one in expected)
+        assert self.cloud_flags() == sorted((*one, f"--cloud-provider={self.cloud}") for one in expected)
         assert leftovers() == []
 
     def roll_back(self, *args):
@@ -227,10 +244,36 @@ class Cluster:
     def workload_processes(self):
         return {host: lab("node", host, "pgrep", "-f", "^busybox httpd").stdout for host in self.hosts}
 
-    def ccm_logs(self):
+    def ccm_log_lines(self):
         """From the hosts, as pods that are gone take their logs with them through the API."""
-        script = f"cat /var/log/pods/kube-system_{CCM}-*/*/*.log 2>/dev/null || true"
-        return {host: lab("node", host, "sh", "-c", script).stdout for host in self.control_planes}
+        script = f"cat /var/log/pods/kube-system_{self.cloud}-cloud-controller-manager-*/*/*.log 2>/dev/null || true"
+        logs = (lab("node", host, "sh", "-c", script).stdout for host in self.control_planes)
+        return {line for log in logs for line in log.splitlines()}
+
+    @contextmanager
+    def watched(self):
+        """Gathers the CCM's log lines, and the arguments of the operator's and the hosts' processes."""
+        logs, arguments, done = set(), set(), threading.Event()
+
+        def keep_ccm_logs():
+            while not done.wait(3):
+                logs.update(self.ccm_log_lines())
+
+        def keep_process_arguments():
+            while not done.wait(0.05):
+                for process in Path("/proc").glob("[0-9]*"):
+                    with suppress(OSError):
+                        arguments.add((process / "cmdline").read_bytes())
+
+        keepers = [threading.Thread(target=keep) for keep in (keep_ccm_logs, keep_process_arguments)]
+        for keeper in keepers:
+            keeper.start()
+        try:
+            yield logs, arguments
+        finally:
+            done.set()
+            for keeper in keepers:
+                keeper.join()
 
     def admin_requests(self):
         log = lab("node", "cp1", "cat", "/var/log/audit/api.log").stdout
@@ -245,3 +288,11 @@ class Cluster:
             "files": self.files(),
             "kubeadm-config": kubeadm_config(),
         }
+
+
+class VSphereCluster(Cluster):
+    cloud = "vsphere"
+    controllers = "cloud-node,cloud-node-lifecycle"
+
+    def node_name(self, host):
+        return host

@@ -1,17 +1,13 @@
 """The main job, and the way back. Every assertion is on what kubectl and the hosts show."""
 
-import base64
 import copy
-import gzip
 import json
 import os
 import re
-import threading
-from contextlib import suppress
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from dry_run import files_after, kubeadm_config_after, units
 from harness import (
     KUBELET_FLAGS,
     RUN,
@@ -22,10 +18,11 @@ from harness import (
     balancers,
     ccmctl,
     eventually,
-    get,
+    forbidden,
     kubectl,
     lab,
     node_name,
+    stored_baseline,
     taints,
 )
 
@@ -55,59 +52,13 @@ def run(cluster, tmp_path_factory):
     shown = ccmctl("migrate", "--dry-run", *SSH).stdout
     plan = json.loads(ccmctl("migrate", "--dry-run", "-o", "json", *SSH).stdout)
 
-    logs, arguments, done = set(), set(), threading.Event()
-
-    def keep_ccm_logs():
-        while not done.wait(3):
-            logs.update(line for log in cluster.ccm_logs().values() for line in log.splitlines())
-
-    def keep_process_arguments():
-        """The operator's processes, and the hosts': they are all this machine's."""
-        while not done.wait(0.05):
-            for process in Path("/proc").glob("[0-9]*"):
-                with suppress(OSError):
-                    arguments.add((process / "cmdline").read_bytes())
-
-    keepers = [threading.Thread(target=keep) for keep in (keep_ccm_logs, keep_process_arguments)]
-    for keeper in keepers:
-        keeper.start()
-    try:
+    with cluster.watched() as (logs, arguments):
         result = ccmctl("migrate", "--yes", *access, "--check-cmd", f"kubectl get nodes && echo >>{folder}/checks")
-    finally:
-        done.set()
-        for keeper in keepers:
-            keeper.join()
     print(result.stderr)
     seen = {"logs": logs, "arguments": arguments, "checks": len((folder / "checks").read_text())}
     return SimpleNamespace(
         before=before, after=cluster.state(), shown=shown, plan=plan, result=result, access=access, **seen
     )
-
-
-def units(plan):
-    return [unit for step in plan["steps"] for unit in step["units"]]
-
-
-def shown_diffs(text):
-    """(targets, name, hunks) for each diff that the dry run printed."""
-    for targets, body in re.findall(r"^   (\S.*)\n((?:     .*\n)+)", text, re.MULTILINE):
-        for name, hunks in re.findall(r"^       \+\+\+ (.*)\n((?:       .*\n)+)", body, re.MULTILINE):
-            yield targets, name, [line[7:] for line in hunks.splitlines(keepends=True)]
-
-
-def patched(text, hunks):
-    old, new, at = text.splitlines(keepends=True), [], 0
-    for line in hunks:
-        if line.startswith("@@"):
-            start = int(re.match(r"@@ -(\d+)", line)[1]) - 1
-            new, at = new + old[at:start], start
-            continue
-        if line[0] in " -":
-            assert old[at] == line[1:]
-            at += 1
-        if line[0] in " +":
-            new.append(line[1:])
-    return "".join(new + old[at:])
 
 
 def test_the_real_run_has_the_plan_that_the_dry_run_showed(run):
@@ -156,15 +107,8 @@ def test_balancers_and_containers_are_unchanged(cluster, run):
 
 
 def test_files_and_kubeadm_config_changed_exactly_as_shown(cluster, run):
-    files, config = dict(run.before["files"]), run.before["kubeadm-config"]
-    for targets, name, hunks in shown_diffs(run.shown):
-        if "kubeadm-config" in name:
-            config = patched(config, hunks)
-        for host in cluster.hosts:
-            if name.startswith("/") and node_name(host) in targets:
-                attributes, text = files[host, name]
-                files[host, name] = (attributes, patched(text, hunks))
-    assert run.after["files"] == files
+    config = kubeadm_config_after(run.before["kubeadm-config"], run.shown)
+    assert run.after["files"] == files_after(cluster, run.before["files"], run.shown)
     assert run.after["kubeadm-config"] == config
     assert re.findall(r"cloud-(?:provider|config).*", config) == ["cloud-provider: external"]
 
@@ -189,8 +133,7 @@ def test_the_journal_has_each_change_and_no_secret(run):
 def test_no_process_argument_and_no_record_holds_the_secret(run):
     assert any(b"ProxyJump" in line or b"\0-W\0" in line for line in run.arguments)
     assert [line for line in run.arguments if SECRET.encode() in line] == []
-    record = get("-n", "kube-system", "configmap", "ccmctl-migration")["binaryData"]["baseline.json.gz"]
-    baseline = gzip.decompress(base64.b64decode(record)).decode()
+    baseline = stored_baseline()
     assert "AWS_SECRET_ACCESS_KEY" in baseline and SECRET not in baseline
 
 
@@ -204,11 +147,10 @@ def test_a_new_service_gets_an_address_and_the_ccm_is_never_forbidden(cluster, r
     eventually(lambda: balancers()["later"].get("ingress"))
     kubectl("delete", "service", "later", "--timeout=90s")
 
-    logs = run.logs | {line for log in cluster.ccm_logs().values() for line in log.splitlines()}
+    logs = run.logs | cluster.ccm_log_lines()
     for work in ("Successfully initialized node", "Ensuring load balancer for service default/later"):
         assert any(work in line for line in logs)
-    # A CCM that starts while its API server restarts exits with its usage text, which has the word too.
-    assert [line for line in logs if "forbidden" in line.lower() and not re.search(r" F +--", line)] == []
+    assert forbidden(logs) == []
 
 
 def test_verify_passes_and_nothing_is_left_to_do(cluster, run):
@@ -238,11 +180,7 @@ def test_a_colleague_rolls_it_all_back(cluster, run, tmp_path):
     access = [*run.access, "--state-dir", tmp_path]
     shown = ccmctl("rollback", "--dry-run", *access).stdout
     assert cluster.state()["files"] == run.after["files"]
-    files = dict(run.after["files"])
-    for targets, name, hunks in shown_diffs(shown):
-        for host in [host for host in cluster.hosts if name.startswith("/") and node_name(host) in targets]:
-            files[host, name] = (files[host, name][0], patched(files[host, name][1], hunks))
-    assert files == run.before["files"]
+    assert files_after(cluster, run.after["files"], shown) == run.before["files"]
 
     cluster.roll_back(*access)
     assert lab("node", "w1", "readlink", KUBELET_FLAGS).stdout == AWKWARD + "\n"

@@ -34,9 +34,6 @@ address() {
   esac
 }
 
-# Hosts are called cp1, w1, ... Nodes take the instance's private DNS name, as on AWS.
-node_name() { echo "ip-$(address "$1" | tr . -).ec2.internal"; }
-
 # A process ID is kept with its start time, so that a stale file never names someone else's process.
 start_time() { sed 's/.*) //' "/proc/$1/stat" 2>/dev/null | cut -d ' ' -f 20; }
 remember() { echo "$1 $(start_time "$1")" >"$2"; }

@@ -25,22 +25,9 @@ EnvironmentFile=-/etc/default/kubelet
 ExecStart=
 ExecStart=/usr/local/bin/kubelet $KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
 END
-  # The AWS client goes to the stand-in, never to the real metadata address.
-  cat >"$etc/systemd/system/kubelet.service.d/20-aws.conf" <<END
-[Service]
-Environment=AWS_EC2_METADATA_SERVICE_ENDPOINT=http://$NET.1:5001 AWS_ACCESS_KEY_ID=lab AWS_SECRET_ACCESS_KEY=$SECRET
-END
 }
 
 write_control_plane_files() {
-  on_host "$1" mkdir /etc/kubernetes/patches
-  # No image has credentials, so the CCM works only if ccmctl carries these over.
-  on_host "$1" tee /etc/kubernetes/patches/kube-controller-manager.yaml >/dev/null <<END
-spec:
-  containers:
-  - name: kube-controller-manager
-    env: [{name: AWS_ACCESS_KEY_ID, value: lab}, {name: AWS_SECRET_ACCESS_KEY, value: $SECRET}]
-END
   on_host "$1" tee /etc/kubernetes/audit.yaml >/dev/null <<END
 apiVersion: audit.k8s.io/v1
 kind: Policy
@@ -52,11 +39,12 @@ END
 mount_of() { echo "{name: $1, hostPath: $2, mountPath: $2, pathType: $3, readOnly: $4}"; }
 
 kubeadm_config() {
-  local host=$1 ip cloud='cloud-provider: aws, cloud-config: /etc/kubernetes/cloud.conf' config
+  local host=$1 ip flags="cloud-provider: $CLOUD" config
+  [[ ! -e $RUN/$host/upper/etc/kubernetes/cloud.conf ]] || flags+=', cloud-config: /etc/kubernetes/cloud.conf'
   ip=$(address "$host")
   config=$(mount_of cloud-config /etc/kubernetes/cloud.conf File true)
   echo "apiVersion: kubeadm.k8s.io/v1beta3"
-  echo "nodeRegistration: {name: $(node_name "$host"), criSocket: 'unix:///run/containerd/containerd.sock', kubeletExtraArgs: {$cloud}}"
+  echo "nodeRegistration: {name: $(node_name "$host"), criSocket: 'unix:///run/containerd/containerd.sock', kubeletExtraArgs: {$flags}}"
   [[ $host == w* ]] || echo "patches: {directory: /etc/kubernetes/patches}"
   if [[ $host != cp1 ]]; then
     echo "kind: JoinConfiguration"
@@ -76,13 +64,13 @@ kubernetesVersion: v$K8S
 controlPlaneEndpoint: $NET.11:6443
 networking: {podSubnet: 198.19.0.0/17, serviceSubnet: 198.19.128.0/24}
 apiServer:
-  extraArgs: {$cloud, audit-policy-file: /etc/kubernetes/audit.yaml, audit-log-path: /var/log/audit/api.log}
+  extraArgs: {$flags, audit-policy-file: /etc/kubernetes/audit.yaml, audit-log-path: /var/log/audit/api.log}
   extraVolumes:
   - $config
   - $(mount_of audit-policy /etc/kubernetes/audit.yaml File true)
   - $(mount_of audit-log /var/log/audit DirectoryOrCreate false)
 controllerManager:
-  extraArgs: {$cloud, configure-cloud-routes: "false"}
+  extraArgs: {$flags, configure-cloud-routes: "false"}
   extraVolumes: [$config]
 ---
 apiVersion: kubelet.config.k8s.io/v1beta1
@@ -110,7 +98,7 @@ join_cluster() {
   [[ $host != cp1 ]] || on_host cp1 cat /etc/kubernetes/admin.conf >"$RUN/kubeconfig"
 }
 
-# In-tree AWS names the Node itself, so it tolerates both of these. An external kubelet does not.
+# The in-tree provider names the Node itself, so it tolerates both of these. An external kubelet does not.
 set_hostname_override() {
   local host=$1 flag label
   case $2 in
@@ -118,7 +106,8 @@ set_hostname_override() {
     stale) flag=" --hostname-override=stale-$host" label=stale-$host ;;
     *) die "expected HOST=none or HOST=stale" ;;
   esac
-  on_host "$host" sed -i "s/ --hostname-override=[^ \"]*/$flag/" /var/lib/kubelet/kubeadm-flags.env
+  # kubeadm writes the flag only where the Node is not named after its host.
+  on_host "$host" sed -i "s/ --hostname-override=[^ \"]*/$flag/; t; s/\"\$/$flag\"/" /var/lib/kubelet/kubeadm-flags.env
   on_host "$host" systemctl restart kubelet
   operator kubectl wait "node/$(node_name "$host")" --for="jsonpath={.metadata.labels.kubernetes\.io/hostname}=$label" --timeout=60s >/dev/null
 }

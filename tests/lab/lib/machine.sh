@@ -7,10 +7,10 @@ write_host_files() {
   local host=$1 root=$RUN/$1/upper ip unit
   ip=$(address "$host")
   mkdir -p "$root"/etc/{kubernetes,containerd,cni/net.d,default,sudoers.d,ssh/sshd_config.d,systemd/system/kubelet.service.d}
+  [[ $host == w* ]] || mkdir "$root/etc/kubernetes/patches"
   install -m 644 "$RUN/id.pub" "$root/etc/ssh/lab_key"
   echo 'AuthorizedKeysFile /etc/ssh/lab_key' >"$root/etc/ssh/sshd_config.d/lab.conf"
   echo 'admin ALL=(ALL) NOPASSWD: ALL' >"$root/etc/sudoers.d/admin"
-  install -m 600 "$RUN/cloud.conf" "$root/etc/kubernetes/cloud.conf"
   echo "$host" >"$root/etc/hostname"
   tr -d - </proc/sys/kernel/random/uuid >"$root/etc/machine-id"
   : >"$root/etc/resolv.conf"
@@ -85,6 +85,7 @@ boot_machine() {
   write_host_files "$host"
   write_kubelet_unit "$host"
   connect_to_hub "$host"
+  prepare_for_cloud "$host"
   power_on "$host"
   # shellcheck disable=SC2016 # for the host's shell
   on_host "$host" sh -ec '
@@ -104,6 +105,11 @@ become_machine() {
   mount --bind -o ro "$IMAGES" "$root/mnt"
   mount -t proc proc "$root/proc"
   mount -t sysfs -o ro sysfs "$root/sys"
+  if [[ -d $folder/sys-class ]]; then # Made-up hardware. Of the real classes, the kubelet needs only this one.
+    mkdir -p "$folder/sys-class/net"
+    mount --bind "$root/sys/class/net" "$folder/sys-class/net"
+    mount --rbind "$folder/sys-class" "$root/sys/class"
+  fi
   mount -t tmpfs tmpfs "$root/run"
   mount -t tmpfs -o mode=755 tmpfs "$root/dev"
   for name in null zero full random urandom tty; do cp -a "/dev/$name" "$root/dev/"; done

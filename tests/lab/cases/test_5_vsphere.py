@@ -1,0 +1,133 @@
+"""A migration from the in-tree vSphere provider, and its rollback. Only the control plane has a cloud config."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+from dry_run import files_after, kubeadm_config_after, units
+from harness import RUN, SECRET, SSH, address, ccmctl, forbidden, lab, stored_baseline
+
+pytestmark = pytest.mark.on("vsphere")
+CONFIG = "/etc/kubernetes/cloud.conf"
+ZONE_LABELS = {
+    f"{prefix}.kubernetes.io/{key}": value
+    for prefix in ("topology", "failure-domain.beta")
+    for key, value in (("region", "west"), ("zone", "west-a"))
+}
+TYPE_LABELS = {
+    f"{prefix}.kubernetes.io/instance-type": "vsphere-vm.cpu-2.mem-4gb.os-ubuntu" for prefix in ("node", "beta")
+}
+
+
+def addresses(host, hostname):
+    return [f"ExternalIP {address(host)}", f"Hostname {hostname}", f"InternalIP {address(host)}"]
+
+
+def test_the_in_tree_provider_has_registered_the_nodes(cluster):
+    cp1, w1 = (cluster.start["nodes"][host] for host in cluster.hosts)
+    assert (cp1["providerID"], w1["providerID"]) == tuple(
+        f"vsphere://42100a0b-0c0d-4e0f-8000-0000000000{number}" for number in (11, 21)
+    )
+    assert (cp1["addresses"], w1["addresses"]) == (addresses("cp1", "cp1"), addresses("w1", "stale-w1"))
+    # Only a kubelet that has logged in to vCenter knows its zone.
+    assert ZONE_LABELS.items() <= cp1["labels"].items() and not ZONE_LABELS.keys() & w1["labels"].keys()
+    assert SECRET in cluster.start["files"]["cp1", CONFIG][1] and ("w1", CONFIG) not in cluster.start["files"]
+
+
+def test_the_audit_finds_every_component_and_the_stale_host_name(cluster):
+    for access in ([], SSH):
+        audit = json.loads(ccmctl("audit", "-o", "json", *access).stdout)
+        assert (audit["cluster"]["provider"], audit["cluster"]["stopsWorkingIn"]) == ("vsphere", "1.29")
+        assert {group["state"] for group in audit["components"]} == {"in-tree"}
+        assert [one["subject"] for one in audit["findings"] if one["rule"] == "node-rename"] == ["node/w1"]
+    ccmctl("verify", *SSH, status=3)
+
+
+def test_a_wrong_password_stops_the_run_before_any_host_is_touched(cluster, tmp_path):
+    config = tmp_path / "cloud.conf"
+    config.write_text(cluster.start["files"]["cp1", CONFIG][1].replace(SECRET, f"{SECRET}-wrong"))
+    try:
+        ccmctl("migrate", "--yes", *SSH, "--cloud-config", config, "--until", "start-ccm")
+        stop = ccmctl("migrate", "--yes", *SSH, "--gate-timeout", "15s", status=5).stderr
+        assert "the taint is still there" in stop.partition("Stopped in prove-nodes")[2]
+        assert any("Invalid credentials" in line for line in cluster.ccm_log_lines())
+        for host in cluster.hosts:
+            lab("node", host, "test", "!", "-e", "/var/lib/ccmctl")
+    finally:
+        cluster.roll_back()
+
+
+@pytest.fixture(scope="module")
+def run(cluster):
+    shown = ccmctl("migrate", "--dry-run", *SSH).stdout
+    plan = json.loads(ccmctl("migrate", "--dry-run", "-o", "json", *SSH).stdout)
+    assert cluster.state() == cluster.start
+    with cluster.watched() as (logs, arguments):
+        result = ccmctl("migrate", "--yes", *SSH)
+    print(result.stderr)
+    logs |= cluster.ccm_log_lines()
+    return SimpleNamespace(after=cluster.state(), shown=shown, plan=plan, result=result, logs=logs, arguments=arguments)
+
+
+def test_the_real_run_does_what_the_dry_run_showed(cluster, run):
+    assert run.result.stdout == run.shown
+    assert run.after["files"] == files_after(cluster, cluster.start["files"], run.shown) != cluster.start["files"]
+    assert run.after["kubeadm-config"] == kubeadm_config_after(cluster.start["kubeadm-config"], run.shown)
+
+
+def test_no_in_tree_flag_is_left_and_no_node_or_container_is_lost(cluster, run):
+    assert len(cluster.start["containers"]) == len(cluster.hosts)
+    cluster.assert_migrated()
+    for program in ("kubelet", "kube-controller-manager", "kube-apiserver"):
+        assert [line for _, line in cluster.command_lines(program) if "--cloud-config" in " ".join(line)] == []
+
+
+def test_nodes_have_what_vcenter_says(cluster, run):
+    for host, before in cluster.start["nodes"].items():
+        labels = before["labels"] | ZONE_LABELS | TYPE_LABELS | {"kubernetes.io/hostname": host}
+        assert run.after["nodes"][host] == before | {"labels": labels, "addresses": addresses(host, host)}
+
+
+def test_the_plan_named_every_change_to_a_node(cluster, run):
+    planned = {
+        (unit["target"].split("/")[1], effect["field"]) for unit in units(run.plan) for effect in unit["sideEffects"]
+    }
+    changed = set()
+    for host, after in run.after["nodes"].items():
+        before = cluster.start["nodes"][host]
+        changed |= {(host, f"label {key}") for key, _ in before["labels"].items() ^ after["labels"].items()}
+        changed |= {(host, "addresses")} if before["addresses"] != after["addresses"] else set()
+    assert changed - planned == set()
+    # The plan cannot know what VMware Tools will report, so it may name addresses that then stay.
+    assert {field for _, field in planned - changed} <= {"addresses"}
+
+
+def test_the_ccm_is_not_root_and_is_never_forbidden(cluster, run):
+    users = lab("node", "cp1", "ps", "-o", "uid=", "-C", "vsphere-cloud-controller-manager").stdout
+    assert users.split() == ["65534"]
+    for host in cluster.hosts:
+        assert any(f"Successfully initialized node {host} " in line for line in run.logs)
+    assert forbidden(run.logs) == []
+
+
+def test_the_password_is_in_no_log_argument_or_record(run):
+    assert any(b"--cloud-provider=vsphere" in line for line in run.arguments)
+    assert [line for line in run.arguments if SECRET.encode() in line] == []
+    assert [line for line in run.logs if SECRET in line] == []
+    journals = list((RUN / ".state").glob("*/*.jsonl"))
+    assert journals and not any(SECRET in journal.read_text() for journal in journals)
+    baseline = stored_baseline()
+    assert "default-datastore" in baseline and SECRET not in baseline
+
+
+def test_verify_passes_and_nothing_is_left_to_do(run):
+    checks = json.loads(ccmctl("verify", "-o", "json", *SSH).stdout)["checks"]
+    assert {check["outcome"] for check in checks} == {"passed"}
+    ccmctl("audit", "--target-version", "1.34", *SSH)
+    assert ccmctl("migrate", "--yes", *SSH).stdout.startswith("Nothing to do")
+
+
+def test_rollback_restores_the_files_and_the_nodes(cluster, run):
+    shown = ccmctl("rollback", "--dry-run", *SSH).stdout
+    assert files_after(cluster, run.after["files"], shown) == cluster.start["files"]
+    cluster.roll_back()
