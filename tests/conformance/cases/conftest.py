@@ -1,4 +1,5 @@
 import shutil
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -14,7 +15,7 @@ SCRATCH = CACHE / "conformance"
 
 
 @pytest.fixture(scope="session", autouse=True)
-def keys():
+def keys() -> Path:
     network.set_up()
     run("mount", "-t", "tmpfs", "scratch", SCRATCH)
     make_keys(SCRATCH / "keys")
@@ -22,12 +23,12 @@ def keys():
 
 
 @pytest.fixture
-def version():
+def version() -> str:
     return CURRENT
 
 
 @pytest.fixture
-def cluster(version, keys):
+def cluster(version: str, keys: Path) -> Iterator[Cluster]:
     """Each test has a new one."""
     cluster = Cluster(version, keys, Path(mkdtemp(dir=SCRATCH)))
     with cluster.running():
@@ -36,7 +37,7 @@ def cluster(version, keys):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport() -> Generator[None, pytest.TestReport, pytest.TestReport]:
     """The logs go with the namespace, so a failure's report carries the end of each."""
     report = yield
     if report.failed:

@@ -1,29 +1,33 @@
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import boto3
 import pytest
 
-from rig.ccm import InTree, delete_service, ensured, initialised
-from rig.network import HOSTS, SERVER
+from rig import kubelet
+from rig.ccm import InTree, assert_untroubled, delete_service, ensured, initialised
+from rig.cluster import Cluster
+from rig.network import HOSTS, METADATA_PORT, SERVER
 from rig.objects import TAINT, Identity, add_node, add_service, cloud_labels
 from rig.process import Process
 
 STAND_IN = Path(__file__).parents[2] / "lab/aws.py"
 ENV = {
-    "AWS_EC2_METADATA_SERVICE_ENDPOINT": f"http://{SERVER}:5001",
+    "AWS_EC2_METADATA_SERVICE_ENDPOINT": f"http://{SERVER}:{METADATA_PORT}",
     "AWS_ACCESS_KEY_ID": "shop",
     "AWS_SECRET_ACCESS_KEY": "shop-secret",
 }
 CP1, W1 = (f"ip-{address.replace('.', '-')}.ec2.internal" for address in HOSTS.values())
 
 
-def client(service):
+def client(service: str) -> Any:
     keys = {"aws_access_key_id": "test", "aws_secret_access_key": "test"}
     return boto3.client(service, "us-east-1", endpoint_url=f"http://{SERVER}:5000", **keys)
 
 
-def machine(name):
+def machine(name: str) -> Identity:
     [found] = client("ec2").describe_instances(Filters=[{"Name": "private-dns-name", "Values": [name]}])["Reservations"]
     [instance] = found["Instances"]
     addresses = [f"InternalIP={instance['PrivateIpAddress']}", f"InternalDNS={name}", f"Hostname={name}"]
@@ -31,15 +35,15 @@ def machine(name):
     return Identity(f"aws:///us-east-1a/{instance['InstanceId']}", addresses, labels)
 
 
-def balancers():
+def balancers() -> set[str]:
     classic = client("elb").describe_load_balancers()["LoadBalancerDescriptions"]
     return {balancer["DNSName"] for balancer in classic + client("elbv2").describe_load_balancers()["LoadBalancers"]}
 
 
 @pytest.fixture
-def in_tree(cluster):
+def in_tree(cluster: Cluster) -> Iterator[InTree]:
     config = cluster.folder / "cloud.conf"
-    command = [sys.executable, "-B", STAND_IN, SERVER, cluster.folder, *HOSTS.values()]
+    command = [sys.executable, "-B", str(STAND_IN), SERVER, str(cluster.folder), *HOSTS.values()]
     with Process(command, cluster.folder / "moto.log") as moto:
         moto.until("moto", lambda: config.exists() and config.read_text())
         add_node(cluster, CP1, machine(CP1), control_plane=True)
@@ -48,7 +52,7 @@ def in_tree(cluster):
         yield in_tree
 
 
-def test_an_old_node_and_a_new_one_are_initialised(cluster, in_tree):
+def test_an_old_node_and_a_new_one_are_initialised(cluster: Cluster, in_tree: InTree) -> None:
     cluster.patch("node", CP1, spec={"taints": [TAINT]})
     add_node(cluster, W1, Identity(), tainted=True)
     with in_tree.conforming_ccm("--stage=start-ccm") as ccm:
@@ -56,7 +60,7 @@ def test_an_old_node_and_a_new_one_are_initialised(cluster, in_tree):
         initialised(cluster, ccm, W1, machine(W1))
 
 
-def test_in_tree_balancers_are_adopted_and_others_come_and_go(cluster, in_tree):
+def test_in_tree_balancers_are_adopted_and_others_come_and_go(cluster: Cluster, in_tree: InTree) -> None:
     add_node(cluster, W1, machine(W1))
     add_service(cluster, "classic")
     add_service(cluster, "network", {"service.beta.kubernetes.io/aws-load-balancer-type": "nlb"})
@@ -71,8 +75,19 @@ def test_in_tree_balancers_are_adopted_and_others_come_and_go(cluster, in_tree):
         assert balancers() == set(before.values())
 
 
-def test_a_node_with_no_machine_is_deleted(cluster, in_tree):
+def test_a_node_with_no_machine_is_deleted(cluster: Cluster, in_tree: InTree) -> None:
     add_node(cluster, W1, machine(W1), ready=False)
     client("ec2").terminate_instances(InstanceIds=[machine(W1).provider_id.rpartition("/")[2]])
     with in_tree.conforming_ccm() as ccm:
         ccm.until("the Node to go", lambda: not cluster.find("node", W1))
+
+
+def test_the_suite_notices_a_missing_permission(cluster: Cluster, in_tree: InTree) -> None:
+    add_node(cluster, W1, Identity(), tainted=True)
+    in_tree.apply_manifests("--stage=start-ccm")
+    rules = cluster.get("clusterrole", in_tree.ccm)["rules"]
+    cluster.patch("clusterrole", in_tree.ccm, rules=[rule for rule in rules if rule["resources"] != ["nodes/status"]])
+    with kubelet.start(cluster, in_tree.ccm, CP1) as ccm:
+        ccm.until_it_logs("forbidden")
+        with pytest.raises(AssertionError, match="nodes/status"):
+            assert_untroubled(cluster, ccm)

@@ -1,4 +1,5 @@
 import json
+from collections.abc import Iterator
 from functools import partial
 
 import pytest
@@ -7,15 +8,17 @@ from clouds import azure
 from clouds.web import serve
 from rig import kubelet
 from rig.ccm import InTree, assert_untroubled, delete_service, ensured, initialised
-from rig.network import HOSTS, SERVER, extra_address
+from rig.cluster import Cluster
+from rig.network import HOSTS, METADATA_PORT, SERVER
 from rig.objects import TAINT, Identity, add_node, add_service, cloud_labels
 
 PORT = 8080
 ZONES = {"cp1": "1", "w1": "2"}
+URL = f"http://{SERVER}:{PORT}"
 # With no vmType and no loadBalancerSku, as in many old files.
 CONFIG = {
     "cloud": "AzurePublicCloud",
-    "resourceManagerEndpoint": f"http://{SERVER}:{PORT}",
+    "resourceManagerEndpoint": URL,
     "tenantId": azure.TENANT,
     "subscriptionId": azure.SUBSCRIPTION,
     "aadClientId": azure.CLIENT,
@@ -29,15 +32,15 @@ CONFIG = {
 }
 
 
-def machine(name):
+def machine(name: str) -> Identity:
     labels = cloud_labels(azure.SIZE, azure.LOCATION, f"{azure.LOCATION}-{ZONES[name]}")
     addresses = [f"InternalIP={HOSTS[name]}", f"Hostname={name}"]
     return Identity(f"azure://{azure.COMPUTE}/virtualMachines/{name}", addresses, labels)
 
 
 @pytest.fixture
-def cloud():
-    cloud = azure.Azure(CONFIG["resourceManagerEndpoint"])
+def cloud() -> Iterator[azure.Azure]:
+    cloud = azure.Azure(URL)
     for name, address in HOSTS.items():
         cloud.add_machine(name, address, ZONES[name])
     with serve(SERVER, PORT, cloud.answer):
@@ -45,14 +48,14 @@ def cloud():
 
 
 @pytest.fixture
-def in_tree(cluster, cloud):
+def in_tree(cluster: Cluster, cloud: azure.Azure) -> InTree:
     add_node(cluster, "cp1", machine("cp1"), control_plane=True)
     in_tree = InTree(cluster, "azure", "cp1")
     in_tree.config.write_text(json.dumps(CONFIG))
     return in_tree
 
 
-def test_the_ccm_initialises_an_old_node_and_a_new_one_until_the_last_step(cluster, in_tree):
+def test_the_ccm_initialises_an_old_node_and_a_new_one_until_the_last_step(cluster: Cluster, in_tree: InTree) -> None:
     cluster.patch("node", "cp1", spec={"taints": [TAINT]})
     add_node(cluster, "w1", Identity(), tainted=True)
     with in_tree.conforming_ccm("--stage=lifecycle") as ccm:
@@ -60,22 +63,20 @@ def test_the_ccm_initialises_an_old_node_and_a_new_one_until_the_last_step(clust
             initialised(cluster, ccm, name, machine(name))
 
 
-def test_the_node_manager_initialises_a_new_node_from_then_on(cluster, in_tree):
+def test_the_node_manager_initialises_a_new_node_from_then_on(cluster: Cluster, in_tree: InTree) -> None:
     add_node(cluster, "w1", Identity(addresses=[f"InternalIP={HOSTS['w1']}"]), tainted=True)
     metadata = partial(azure.instance_metadata, "w1", HOSTS["w1"], ZONES["w1"])
-    with (
-        extra_address(azure.METADATA_ADDRESS),
-        serve(azure.METADATA_ADDRESS, 80, metadata),
-        in_tree.conforming_ccm() as ccm,
-    ):
+    with serve(SERVER, METADATA_PORT, metadata), in_tree.conforming_ccm() as ccm:
         ccm.until_it_logs('"cloud-node" is disabled')
         with kubelet.start(cluster, "azure-cloud-node-manager", "w1") as manager:
             initialised(cluster, manager, "w1", machine("w1"))
             assert_untroubled(cluster, manager)
 
 
-def test_an_in_tree_balancer_is_adopted_and_others_come_and_go(cluster, cloud, in_tree):
-    def addresses():
+def test_an_in_tree_balancer_is_adopted_and_others_come_and_go(
+    cluster: Cluster, cloud: azure.Azure, in_tree: InTree
+) -> None:
+    def addresses() -> set[str]:
         return {address["properties"]["ipAddress"] for address in cloud.all(f"{azure.NETWORK}/publicIPAddresses")}
 
     add_node(cluster, "w1", machine("w1"))
@@ -92,13 +93,13 @@ def test_an_in_tree_balancer_is_adopted_and_others_come_and_go(cluster, cloud, i
     assert [balancer["name"] for balancer in cloud.all(f"{azure.NETWORK}/loadBalancers")] == ["shop"]
 
 
-def test_a_node_with_no_machine_is_deleted(cluster, in_tree):
+def test_a_node_with_no_machine_is_deleted(cluster: Cluster, in_tree: InTree) -> None:
     add_node(cluster, "gone", Identity(f"azure://{azure.COMPUTE}/virtualMachines/gone"), ready=False)
     with in_tree.conforming_ccm() as ccm:
         ccm.until("the Node to go", lambda: not cluster.find("node", "gone"))
 
 
-def test_a_wrong_secret_stops_the_ccm(in_tree):
+def test_a_wrong_secret_stops_the_ccm(in_tree: InTree) -> None:
     in_tree.config.write_text(json.dumps(CONFIG | {"aadClientSecret": "wrong"}))
     with in_tree.start_ccm("--stage=lifecycle") as ccm:
         ccm.until_it_logs("invalid_client")

@@ -1,15 +1,32 @@
 """The in-tree provider is older than any Kubernetes to be had here, so its Nodes and rules are laid out by hand."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from clouds import cloudstack
+from clouds.cloudstack import Record
 from clouds.web import serve
-from rig.ccm import InTree, ccmctl, delete_service, ensured, initialised
-from rig.cluster import OLD
-from rig.network import HOSTS, SERVER
-from rig.objects import TAINT, Identity, add_node, add_service, address_of, beta_labels, cloud_labels, events, identity, is_tainted
+from rig import hosts, kubelet
+from rig.ccm import InTree, assert_untroubled, ccmctl, command_line, delete_service, ensured, initialised
+from rig.cluster import OLD, Cluster, Object
+from rig.network import HOSTS, SECOND_CONTROL_PLANE, SERVER
+from rig.objects import (
+    TAINT,
+    Identity,
+    add_node,
+    add_service,
+    address_of,
+    beta_labels,
+    cloud_labels,
+    events,
+    identity,
+    is_tainted,
+)
+from rig.process import CommandFailed, Process
 
 PORT = 8080
 CONFIG = f"""
@@ -18,23 +35,24 @@ api-url = http://{SERVER}:{PORT}/client/api
 api-key = {cloudstack.API_KEY}
 secret-key = "{cloudstack.SECRET_KEY}"
 """
-IDS = {"cp1": "c10d0000-0000-4000-8000-000000000011", "w1": "c10d0000-0000-4000-8000-000000000021"}
+ADDRESSES = HOSTS | {"cp2": SECOND_CONTROL_PLANE}
+IDS = {name: f"c10d0000-0000-4000-8000-0000000000{address[-2:]}" for name, address in ADDRESSES.items()}
 ADDRESS = "203.0.113.3"  # Not the first free one, which a new balancer would get by chance.
 OFFICE = "192.0.2.0/24"
 
 
-def from_metadata(name):
-    addresses = [f"InternalIP={HOSTS[name]}", "ExternalIP=203.0.113.200", f"Hostname={name}"]
+def from_metadata(name: str) -> Identity:
+    addresses = [f"InternalIP={ADDRESSES[name]}", "ExternalIP=203.0.113.200", f"Hostname={name}"]
     return Identity(f"cloudstack:///ams-1/{IDS[name]}", addresses, beta_labels("Medium", "ams-1", "ams-1"))
 
 
 @pytest.fixture
-def version():
+def version() -> str:
     return OLD
 
 
 @pytest.fixture
-def cloud():
+def cloud() -> Iterator[cloudstack.CloudStack]:
     cloud = cloudstack.CloudStack()
     for name, address in HOSTS.items():
         cloud.add_machine(name, address, id=IDS[name])
@@ -43,7 +61,7 @@ def cloud():
 
 
 @pytest.fixture
-def in_tree(cluster, cloud):
+def in_tree(cluster: Cluster, cloud: cloudstack.CloudStack) -> InTree:
     add_node(cluster, "cp1", from_metadata("cp1"), control_plane=True)
     in_tree = InTree(cluster, "cloudstack", "cp1")
     in_tree.config.write_text(CONFIG)
@@ -51,7 +69,7 @@ def in_tree(cluster, cloud):
 
 
 @pytest.fixture
-def rule(cluster, cloud, in_tree):
+def rule(cluster: Cluster, cloud: cloudstack.CloudStack, in_tree: InTree) -> Record:
     """The rule of a Service called web."""
     add_node(cluster, "w1", from_metadata("w1"))
     service = add_service(cluster, "web")
@@ -61,23 +79,25 @@ def rule(cluster, cloud, in_tree):
     return cloud.add_rule(cloud.allocate(ADDRESS)["id"], "80", name=f"{base}-80", members=[IDS["w1"]], **fields)
 
 
-def new_name(rule):
-    return rule["name"].removesuffix("-80") + "-tcp-80"
+def new_name(rule: Record) -> str:
+    return str(rule["name"]).removesuffix("-80") + "-tcp-80"
 
 
-def rules(cloud):
+def rules(cloud: cloudstack.CloudStack) -> list[tuple[str, str]]:
     return [(rule["name"], rule["publicip"]) for rule in cloud.records["loadbalancerrule"]]
 
 
-def firewall(cloud):
+def firewall(cloud: cloudstack.CloudStack) -> set[tuple[int, int, str]]:
     return {(rule["startport"], rule["endport"], rule["cidrlist"]) for rule in cloud.records["firewallrule"]}
 
 
-def allocated(cloud):
+def allocated(cloud: cloudstack.CloudStack) -> set[str]:
     return {address["ipaddress"] for address in cloud.records["publicipaddress"] if address["allocated"]}
 
 
-def test_an_old_node_and_a_new_one_are_initialised(cluster, cloud, in_tree):
+def test_an_old_node_and_a_new_one_are_initialised(
+    cluster: Cluster, cloud: cloudstack.CloudStack, in_tree: InTree
+) -> None:
     cloud.one("virtualmachine", IDS["w1"]).update(publicip="203.0.113.21", hostname="hypervisor-7")
     cluster.patch("node", "cp1", spec={"taints": [TAINT]})
     add_node(cluster, "w1", Identity(), tainted=True)
@@ -89,7 +109,9 @@ def test_an_old_node_and_a_new_one_are_initialised(cluster, cloud, in_tree):
         initialised(cluster, ccm, "w1", Identity(f"external-cloudstack://{IDS['w1']}", addresses, labels))
 
 
-def test_an_untouched_rule_clashes_and_stays(cluster, cloud, in_tree, rule):
+def test_an_untouched_rule_clashes_and_stays(
+    cluster: Cluster, cloud: cloudstack.CloudStack, in_tree: InTree, rule: Record
+) -> None:
     with in_tree.conforming_ccm() as ccm:
         failures = ccm.until("a failed sync", lambda: events(cluster, "web", "SyncLoadBalancerFailed"))
     assert f"conflicts with rule {rule['name']}" in failures[0]
@@ -104,7 +126,9 @@ def test_an_untouched_rule_clashes_and_stays(cluster, cloud, in_tree, rule):
         ("4.22.0.0", ["updateLoadBalancerRule"]),
     ],
 )
-def test_a_renamed_rule_keeps_its_address(cluster, cloud, in_tree, rule, release, changes):
+def test_a_renamed_rule_keeps_its_address(
+    cluster: Cluster, cloud: cloudstack.CloudStack, in_tree: InTree, rule: Record, release: str, changes: list[str]
+) -> None:
     cloud.server["version"] = release
     rule["name"] = new_name(rule)
     with in_tree.conforming_ccm() as ccm:
@@ -113,7 +137,9 @@ def test_a_renamed_rule_keeps_its_address(cluster, cloud, in_tree, rule, release
     assert cloud.changes == [*changes, "createFirewallRule"]
 
 
-def test_a_pinned_address_outlives_its_rule_and_its_service(cluster, cloud, in_tree, rule):
+def test_a_pinned_address_outlives_its_rule_and_its_service(
+    cluster: Cluster, cloud: cloudstack.CloudStack, in_tree: InTree, rule: Record
+) -> None:
     cluster.patch("service", "web", spec={"loadBalancerIP": ADDRESS})
     cloud.remove("loadbalancerrule", rule["id"])
     with in_tree.conforming_ccm() as ccm:
@@ -123,7 +149,9 @@ def test_a_pinned_address_outlives_its_rule_and_its_service(cluster, cloud, in_t
     assert (rules(cloud), allocated(cloud)) == ([], {ADDRESS})
 
 
-def test_an_address_that_is_not_pinned_changes_when_its_rule_is_deleted(cluster, cloud, in_tree, rule):
+def test_an_address_that_is_not_pinned_changes_when_its_rule_is_deleted(
+    cluster: Cluster, cloud: cloudstack.CloudStack, in_tree: InTree, rule: Record
+) -> None:
     cloud.remove("loadbalancerrule", rule["id"])
     with in_tree.conforming_ccm() as ccm:
         ccm.until("a new address", lambda: address_of(cluster, "web") == "203.0.113.1")
@@ -131,7 +159,9 @@ def test_an_address_that_is_not_pinned_changes_when_its_rule_is_deleted(cluster,
 
 
 @pytest.mark.parametrize(("ranges", "sources"), [([], "0.0.0.0/0"), ([OFFICE], OFFICE)], ids=["opened", "kept"])
-def test_the_firewall_of_the_port_follows_the_source_ranges(cluster, cloud, in_tree, rule, ranges, sources):
+def test_the_firewall_of_the_port_follows_the_source_ranges(
+    cluster: Cluster, cloud: cloudstack.CloudStack, in_tree: InTree, rule: Record, ranges: list[str], sources: str
+) -> None:
     rule["name"] = new_name(rule)
     cloud.open_firewall(rule["publicipid"], 80, 80, OFFICE)
     cloud.open_firewall(rule["publicipid"], 22, 22, OFFICE)
@@ -141,7 +171,7 @@ def test_the_firewall_of_the_port_follows_the_source_ranges(cluster, cloud, in_t
     assert firewall(cloud) == {(80, 80, sources), (22, 22, OFFICE)}
 
 
-def test_new_balancers_come_and_go(cluster, cloud, in_tree):
+def test_new_balancers_come_and_go(cluster: Cluster, cloud: cloudstack.CloudStack, in_tree: InTree) -> None:
     add_node(cluster, "w1", from_metadata("w1"))
     with in_tree.conforming_ccm() as ccm:
         add_service(cluster, "any")
@@ -152,28 +182,101 @@ def test_new_balancers_come_and_go(cluster, cloud, in_tree):
     assert (rules(cloud), firewall(cloud), allocated(cloud)) == ([], set(), set())
 
 
-def test_a_node_with_no_machine_is_never_deleted(cluster, in_tree):
+def test_a_node_with_no_machine_is_never_deleted(cluster: Cluster, in_tree: InTree) -> None:
     add_node(cluster, "gone", Identity("cloudstack:///ams-1/c10d0000-0000-4000-8000-000000000099"), ready=False)
     with in_tree.conforming_ccm() as ccm:
         ccm.until("two looks", lambda: ccm.log().count("error checking if node gone exists") >= 2)
     assert cluster.find("node", "gone")
 
 
-def test_a_wrong_key_stops_the_ccm(in_tree):
+def test_a_wrong_key_stops_the_ccm(in_tree: InTree) -> None:
     in_tree.config.write_text(CONFIG.replace(cloudstack.SECRET_KEY, "wrong"))
     with in_tree.start_ccm() as ccm:
         ccm.until_it_logs("the key or the signature is wrong")
         ccm.until("it to exit", lambda: not ccm.is_running())
 
 
-def test_audit_reads_an_old_api_server(cluster, in_tree, rule):
-    # Exit status 4: with no host access, the cloud config cannot be read.
-    report = json.loads(ccmctl(cluster, "audit", "-o=json", status=4))
-    print(json.dumps(report, indent=1))
-    assert "in-tree-provider" in {finding["rule"] for finding in report["findings"]}
+# The rest is about ccmctl itself on a cluster of that age.
 
 
-def test_taint_waits_for_the_ccm(cluster, in_tree):
+@pytest.fixture
+def manifests(cluster: Cluster, cloud: cloudstack.CloudStack, in_tree: InTree) -> Iterator[dict[str, Path]]:
+    """Two control-plane hosts to log in to, and the file of each one's kube-controller-manager."""
+    cloud.add_machine("cp2", ADDRESSES["cp2"], id=IDS["cp2"])
+    add_node(cluster, "cp2", from_metadata("cp2"), control_plane=True)
+    in_tree.add_static_pods("cp2")
+    with hosts.logins(in_tree) as roots:
+        yield {node: root / hosts.STATIC_PODS / "kube-controller-manager.yaml" for node, root in roots.items()}
+
+
+@contextmanager
+def leading_controller_manager(cluster: Cluster, hostname: str) -> Iterator[Process]:
+    """It has the lock that was the default before 1.17, and makes the pods of a DaemonSet."""
+    flags = ["--leader-elect-resource-lock=endpoints", "--controllers=daemonset,serviceaccount-token"]
+    flags += [f"--service-account-private-key-file={cluster.keys}/sa.key"]
+    with cluster.controller_manager(hostname, *flags) as manager:
+        manager.until("its lock", lambda: cluster.find("endpoints", "kube-controller-manager"))
+        assert not cluster.find("lease", "kube-controller-manager")
+        yield manager
+
+
+@contextmanager
+def migration(cluster: Cluster, in_tree: InTree, step: str) -> Iterator[Process]:
+    """Runs `ccmctl migrate`, and then the CCM that it creates."""
+
+    def pods() -> list[Object]:
+        found = cluster.get("pods", f"--selector=app.kubernetes.io/name={in_tree.ccm}")["items"]
+        return found if len(found) == len(in_tree.manifests) else []
+
+    command = command_line(cluster, "migrate", f"--until={step}", "--yes", "--verbose")
+    with Process(command, cluster.folder / "ccmctl.log") as migrate:
+        created = migrate.until("the CCM's pods", pods)
+        with kubelet.start(cluster, in_tree.ccm, "cp1") as ccm:
+            for pod in created:
+                kubelet.report_running(cluster, pod)
+            yield migrate
+            assert_untroubled(cluster, ccm)
+
+
+def test_ccmctl_audits_a_cluster_with_no_server_side_apply(cluster: Cluster, manifests: dict[str, Path]) -> None:
+    with pytest.raises(CommandFailed, match="Server-side apply not available"):
+        cluster.kubectl("apply", "--server-side", "-f-", stdin="{apiVersion: v1, kind: Secret, metadata: {name: any}}")
+    report = json.loads(ccmctl(cluster, "audit", "--host-access=ssh", "-o=json"))
+    in_tree = {finding["subject"] for finding in report["findings"] if finding["rule"] == "in-tree-provider"}
+    assert in_tree == {f"{part}/{node}" for part in ("kubelet", "kube-controller-manager") for node in manifests}
+
+
+def test_ccmctl_proves_the_nodes_and_rolls_back(cluster: Cluster, in_tree: InTree, manifests: dict[str, Path]) -> None:
+    def own_objects() -> list[str]:
+        kinds = "serviceaccounts,secrets,configmaps,daemonsets,roles,rolebindings,clusterroles,clusterrolebindings"
+        return cluster.kubectl("get", kinds, "--selector=app.kubernetes.io/managed-by=ccmctl", "-o=name").split()
+
+    with leading_controller_manager(cluster, "cp1"), migration(cluster, in_tree, "prove-nodes") as migrate:
+        assert migrate.child.wait(120) == 0
+    for node in manifests:
+        assert not is_tainted(cluster, node)
+        assert identity(cluster, node).labels == cloud_labels("MediumInstance", "ams-1", "ams-1")
+    assert own_objects()
+
+    ccmctl(cluster, "rollback", "--yes")
+    assert own_objects() == []
+    for node in manifests:
+        assert identity(cluster, node).labels == from_metadata(node).labels
+
+
+@pytest.mark.parametrize(("leader", "standby"), [("cp1", "cp2"), ("cp2", "cp1")])
+def test_ccmctl_reads_an_endpoints_lock_and_edits_the_standby_first(
+    cluster: Cluster, in_tree: InTree, manifests: dict[str, Path], leader: str, standby: str
+) -> None:
+    def edited() -> list[str]:
+        return [node for node, file in manifests.items() if "--cloud-provider=external" in file.read_text()]
+
+    with leading_controller_manager(cluster, leader), migration(cluster, in_tree, "handover") as migrate:
+        # No kubelet restarts the static pod, so the migration goes no further than this.
+        assert migrate.until("an edit", edited, seconds=120) == [standby]
+
+
+def test_ccmctl_taint_waits_for_the_ccm(cluster: Cluster, in_tree: InTree) -> None:
     with in_tree.conforming_ccm("--stage=start-ccm"):
         counts = ["currentNumberScheduled", "desiredNumberScheduled", "numberReady"]
         cluster.patch("daemonset", in_tree.ccm, status=dict.fromkeys(counts, 1))
@@ -182,21 +285,10 @@ def test_taint_waits_for_the_ccm(cluster, in_tree):
         assert identity(cluster, "cp1").labels == cloud_labels("MediumInstance", "ams-1", "ams-1")
 
 
-def test_with_no_ccm_taint_needs_force_and_untaint_undoes_it(cluster, in_tree):
+def test_ccmctl_taint_needs_force_with_no_ccm_and_untaint_undoes_it(cluster: Cluster, in_tree: InTree) -> None:
     ccmctl(cluster, "taint", "cp1", status=3)
     assert not is_tainted(cluster, "cp1")
     ccmctl(cluster, "taint", "cp1", "--force")
     assert is_tainted(cluster, "cp1")
     ccmctl(cluster, "untaint", "cp1")
     assert not is_tainted(cluster, "cp1")
-
-
-def test_tmp_lock(cluster, in_tree):
-    with cluster.controller_manager("--leader-elect-resource-lock=endpoints", "--controllers=ttl") as m:
-        m.until("lock", lambda: cluster.find("endpoints", "kube-controller-manager"))
-        print(cluster.kubectl("get", "endpoints,leases", "-o=json"))
-        cluster.kubectl("get", "nodes")
-        import subprocess, os
-        for a in (["snapshot", "--save=/tmp/conf-snap.json"], ["migrate", "--dry-run"], ["status"]):
-            r = subprocess.run([os.environ["CCMCTL"], *a, f"--kubeconfig={cluster.kubeconfig}", f"--state-dir={cluster.folder}/s"], capture_output=True, text=True)
-            print(a, r.returncode, r.stdout, r.stderr)

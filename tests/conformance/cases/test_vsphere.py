@@ -1,7 +1,10 @@
+from collections.abc import Iterator
+
 import pytest
 
 from clouds import vsphere
 from rig.ccm import InTree, initialised
+from rig.cluster import Cluster
 from rig.network import HOSTS, SERVER
 from rig.objects import Identity, add_node, cloud_labels, is_tainted
 
@@ -10,15 +13,15 @@ CA_FILE = "/etc/kubernetes/vcenter-ca.pem"
 TYPE = "vsphere-vm.cpu-1.mem-0gb.os-unknown"
 
 
-def quoted(value):
+def quoted(value: str) -> str:
     return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def login(password=vsphere.PASSWORD):
+def login(password: str = vsphere.PASSWORD) -> str:
     return f"user = {vsphere.USER}\npassword = {quoted(password)}"
 
 
-def config(settings, more=""):
+def config(settings: str, more: str = "") -> str:
     return f"""
 [Global]
 port = {vsphere.PORT}
@@ -39,13 +42,13 @@ scsicontrollertype = pvscsi
 """
 
 
-def machine(name, labels):
+def machine(name: str, labels: dict[str, str]) -> Identity:
     addresses = [f"Hostname={name}", f"InternalIP={HOSTS[name]}", f"ExternalIP={HOSTS[name]}"]
     return Identity(f"vsphere://{UUIDS[name]}", addresses, labels)
 
 
 @pytest.fixture
-def vcenter(cluster):
+def vcenter(cluster: Cluster) -> Iterator[vsphere.VCenter]:
     with vsphere.simulator(cluster) as vcenter:
         for index, (name, address) in enumerate(HOSTS.items()):
             vcenter.set_up_machine(index, UUIDS[name], name, address)
@@ -53,14 +56,16 @@ def vcenter(cluster):
 
 
 @pytest.fixture
-def in_tree(cluster, vcenter):
+def in_tree(cluster: Cluster, vcenter: vsphere.VCenter) -> InTree:
     addresses = [f"ExternalIP={SERVER}", f"InternalIP={SERVER}", "Hostname=cp1"]
     old = Identity(f"vsphere://{UUIDS['cp1']}", addresses)
     add_node(cluster, "cp1", old, control_plane=True, tainted=True, system_uuid=UUIDS["cp1"])
     return InTree(cluster, "vsphere", "cp1")
 
 
-def test_an_old_node_and_a_new_one_are_initialised_with_zones_and_a_private_ca(cluster, vcenter, in_tree):
+def test_an_old_node_and_a_new_one_are_initialised_with_zones_and_a_private_ca(
+    cluster: Cluster, vcenter: vsphere.VCenter, in_tree: InTree
+) -> None:
     vcenter.tag_datacenter("k8s-region", "west")
     vcenter.tag_datacenter("k8s-zone", "west-a")
     # Only root may read it, which is enough for kube-controller-manager.
@@ -74,7 +79,7 @@ def test_an_old_node_and_a_new_one_are_initialised_with_zones_and_a_private_ca(c
             initialised(cluster, ccm, name, machine(name, cloud_labels(TYPE, "west", "west-a")))
 
 
-def test_credentials_in_a_secret_are_used(cluster, in_tree):
+def test_credentials_in_a_secret_are_used(cluster: Cluster, in_tree: InTree) -> None:
     keys = {f"{SERVER}.username": vsphere.USER, f"{SERVER}.password": vsphere.PASSWORD}
     cluster.create({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "vcenter"}, "stringData": keys})
     in_tree.config.write_text(config("secret-name = vcenter\nsecret-namespace = kube-system\ninsecure-flag = 1"))
@@ -82,14 +87,14 @@ def test_credentials_in_a_secret_are_used(cluster, in_tree):
         initialised(cluster, ccm, "cp1", machine("cp1", cloud_labels(TYPE)))
 
 
-def test_a_node_with_no_machine_is_deleted(cluster, in_tree):
+def test_a_node_with_no_machine_is_deleted(cluster: Cluster, in_tree: InTree) -> None:
     in_tree.config.write_text(config(f"{login()}\ninsecure-flag = 1"))
     add_node(cluster, "gone", Identity("vsphere://42100000-0000-4000-8000-000000000099"), ready=False)
     with in_tree.conforming_ccm() as ccm:
         ccm.until("the Node to go", lambda: not cluster.find("node", "gone"))
 
 
-def test_a_wrong_password_leaves_the_taint(cluster, in_tree):
+def test_a_wrong_password_leaves_the_taint(cluster: Cluster, in_tree: InTree) -> None:
     in_tree.config.write_text(config(f"{login('wrong')}\ninsecure-flag = 1"))
     with in_tree.start_ccm("--stage=start-ccm") as ccm:
         ccm.until_it_logs("Invalid credentials")

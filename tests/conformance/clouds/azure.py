@@ -13,7 +13,6 @@ TENANT, CLIENT, SECRET = "shop-tenant", "shop-client", 'p@ss "w\\ord" & <more>~'
 SUBSCRIPTION, GROUP, LOCATION, SIZE = "5ab5c219-0000-4000-8000-000000000001", "shop", "westeurope", "Standard_D2s_v3"
 PROVIDERS = f"/subscriptions/{SUBSCRIPTION}/resourceGroups/{GROUP}/providers"
 COMPUTE, NETWORK = f"{PROVIDERS}/Microsoft.Compute", f"{PROVIDERS}/Microsoft.Network"
-METADATA_ADDRESS = "169.254.169.254"  # Compiled into the node manager.
 Resource = dict[str, Any]
 
 

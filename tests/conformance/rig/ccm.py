@@ -5,17 +5,20 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from rig import kubelet
-from rig.cluster import Cluster, is_healthy
-from rig.network import SERVER
-from rig.objects import Identity, add_mirror_pod, address_of, events, identity, is_tainted
+from rig.cluster import Cluster, Object, is_healthy
+from rig.objects import Identity, add_mirror_pod, address_of, events, identity, internal_ip, is_tainted
 from rig.process import Process, run
 
 CCMCTL = os.environ["CCMCTL"]
 CONFIG = "/etc/kubernetes/cloud.conf"
 
 
+def command_line(cluster: Cluster, *args: str) -> list[str]:
+    return [CCMCTL, *args, f"--kubeconfig={cluster.kubeconfig}", f"--state-dir={cluster.folder}/state"]
+
+
 def ccmctl(cluster: Cluster, *args: str, status: int = 0) -> str:
-    return run(CCMCTL, *args, f"--kubeconfig={cluster.kubeconfig}", f"--state-dir={cluster.folder}", status=status)
+    return run(*command_line(cluster, *args), status=status)
 
 
 class InTree:
@@ -27,23 +30,28 @@ class InTree:
         self.config = cluster.write(f"host{CONFIG}", "")
         # A CCM inherits the period, so tests of dead Nodes are quick.
         self.flags = [f"--cloud-provider={provider}", "--cluster-name=shop", "--node-monitor-period=1s"]
-        add_mirror_pod(cluster, "kube-apiserver", node, [f"--advertise-address={SERVER}", "--secure-port=6443"], {})
-        add_mirror_pod(cluster, "kube-controller-manager", node, [*self.flags, f"--cloud-config={CONFIG}"], self.env)
+        self.manifests: dict[str, list[Object]] = {}
+        self.add_static_pods(node)
+
+    def add_static_pods(self, node: str) -> None:
+        server = [f"--advertise-address={internal_ip(self.cluster.get('node', node))}", "--secure-port=6443"]
+        manager = [*self.flags, f"--cloud-config={CONFIG}"]
+        self.manifests[node] = [
+            add_mirror_pod(self.cluster, "kube-apiserver", node, server, {}),
+            add_mirror_pod(self.cluster, "kube-controller-manager", node, manager, self.env),
+        ]
 
     def make_balancers(self, *services: str) -> dict[str, str]:
         """Has the real in-tree provider make them, and returns their addresses."""
         args = [*self.flags, f"--cloud-config={self.config}", "--controllers=service", "--leader-elect=false"]
-        with self.cluster.controller_manager(*args, env=self.env) as manager:
+        with self.cluster.controller_manager(self.node, *args, env=self.env) as manager:
             addresses = {service: ensured(self.cluster, manager, service) for service in services}
         self.cluster.kubectl("delete", "events", "--all")  # Any that come now are the CCM's.
         return addresses
 
     def apply_manifests(self, *options: str) -> None:
-        dump = self.cluster.write("dump.json", self.cluster.kubectl("get", "nodes,pods,services", "-o=json"))
-        inputs = [f"--from={self.config}", f"--from={dump}"]
-        target = [f"--provider={self.provider}", f"--kubernetes-version={self.cluster.minor}"]
-        manifests = ccmctl(self.cluster, "generate", "manifests", *inputs, *target, *options)
-        self.cluster.kubectl("apply", "-f-", stdin=manifests)
+        manifests = ccmctl(self.cluster, "generate", "manifests", f"--cloud-config={self.config}", *options)
+        self.cluster.kubectl("apply", "--validate=strict", "-f-", stdin=manifests)
 
     def start_ccm(self, *options: str) -> Process:
         self.apply_manifests(*options)
@@ -53,8 +61,9 @@ class InTree:
     def conforming_ccm(self, *options: str) -> Iterator[Process]:
         """A CCM that takes its lock, passes its probe, is never refused, and is still running at the end."""
         with self.start_ccm(*options) as ccm:
-            ccm.until("its lock", lambda: self.cluster.find("lease", "cloud-controller-manager"))
-            [container] = self.cluster.get("daemonset", self.ccm)["spec"]["template"]["spec"]["containers"]
+            lock = ccm.until("its lock", lambda: self.cluster.find("lease", "cloud-controller-manager"))
+            assert lock["spec"]["holderIdentity"].startswith(f"{self.node}_")
+            [container] = kubelet.pod_of(self.cluster, self.ccm)["containers"]
             probe = "{scheme}://{host}:{port}{path}".format_map(container["livenessProbe"]["httpGet"])
             ccm.until("its liveness probe", lambda: is_healthy(probe))
             yield ccm

@@ -79,12 +79,18 @@ class Cluster:
             "service-cluster-ip-range": "198.19.128.0/24",
             # No controller runs that would take the not-ready taint off again.
             "disable-admission-plugins": "TaintNodesByCondition",
+            "kubelet-preferred-address-types": "InternalIP",
         }
+        if self.version == OLD:
+            # As on 1.15, the last release with CloudStack in it.
+            flags["feature-gates"] = "ServerSideApply=false"
         return [binary("kube-apiserver", self.version), *(f"--{name}={value}" for name, value in flags.items())]
 
-    def controller_manager(self, *args: str, env: Mapping[str, str] | None = None) -> Process:
-        command = binary("kube-controller-manager", self.version)
-        return Process([command, f"--kubeconfig={self.kubeconfig}", *args], self.folder / f"{command.name}.log", env)
+    def controller_manager(self, hostname: str, *args: str, env: Mapping[str, str] | None = None) -> Process:
+        program = binary("kube-controller-manager", self.version)
+        named = ["unshare", "--uts", "sh", "-c", 'hostname "$0" && exec "$@"', hostname]
+        command = [*named, str(program), f"--kubeconfig={self.kubeconfig}", *args]
+        return Process(command, self.folder / f"{program.name}.log", env)
 
     def write(self, name: str, text: str) -> Path:
         file = self.folder / name
@@ -121,4 +127,7 @@ class Cluster:
             parts = (event.get("objectRef", {}).get(key) for key in ("resource", "subresource"))
             return "/".join(filter(None, parts)) or event["requestURI"]
 
-        return {(event["verb"], resource(event), event["responseStatus"]["code"] != 403) for event in events}
+        def is_allowed(event: Object) -> bool:
+            return bool(event["annotations"]["authorization.k8s.io/decision"] == "allow")
+
+        return {(event["verb"], resource(event), is_allowed(event)) for event in events}

@@ -1,10 +1,10 @@
-"""What each CCM's Dockerfile puts around its binary, at the version that is built here."""
+"""For each image that ccmctl names: the binary that is built for it, and what its Dockerfile puts around that."""
 
-import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rig.cluster import CACHE
+from rig.network import METADATA_PORT, SERVER
 
 
 @dataclass
@@ -12,27 +12,34 @@ class Image:
     binary: Path
     entrypoint: list[str]
     user: int = 0
+    # These two keep a metadata client at the stand-in: variables that the rig sets, and those that the pod must.
+    env: dict[str, str] = field(default_factory=dict)
+    needs: list[str] = field(default_factory=list)
 
 
 BUILT = CACHE / "ccms"
-# By a part of the image's name.
+# By the whole name, so that a new tag in ccmctl fails here until tests/ccms follows.
 IMAGES = {
-    "provider-aws/": Image(Path(os.environ["AWS_CCM"]), ["/bin/aws-cloud-controller-manager"]),
-    "cloud-provider-vsphere": Image(
+    "registry.k8s.io/provider-aws/cloud-controller-manager:v1.25.15": Image(
+        BUILT / "aws/aws-cloud-controller-manager",
+        ["/bin/aws-cloud-controller-manager"],
+        needs=["AWS_EC2_METADATA_SERVICE_ENDPOINT"],
+    ),
+    "gcr.io/cloud-provider-vsphere/cpi/release/manager:v1.25.3": Image(
         BUILT / "vsphere/vsphere-cloud-controller-manager", ["/bin/vsphere-cloud-controller-manager"], user=65534
     ),
-    "azure-cloud-controller-manager": Image(
+    "mcr.microsoft.com/oss/kubernetes/azure-cloud-controller-manager:v1.25.24": Image(
         BUILT / "azure/cloud-controller-manager", ["/usr/local/bin/cloud-controller-manager"]
     ),
-    "azure-cloud-node-manager": Image(BUILT / "azure/cloud-node-manager", ["/usr/local/bin/cloud-node-manager"]),
-    "cloudstack-kubernetes-provider": Image(
+    # Its metadata address is compiled in, so the stand-in answers as its proxy.
+    "mcr.microsoft.com/oss/kubernetes/azure-cloud-node-manager:v1.25.24": Image(
+        BUILT / "azure/cloud-node-manager",
+        ["/usr/local/bin/cloud-node-manager"],
+        env={"HTTP_PROXY": f"http://{SERVER}:{METADATA_PORT}"},
+    ),
+    "docker.io/apache/cloudstack-kubernetes-provider:v1.2.0": Image(
         BUILT / "cloudstack/cloudstack-ccm",
         ["/app/cloudstack-ccm", "--cloud-provider", "external-cloudstack"],
         user=65532,
     ),
 }
-
-
-def pull(name: str) -> Image:
-    [image] = (image for part, image in IMAGES.items() if part in name)
-    return image

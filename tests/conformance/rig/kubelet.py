@@ -1,17 +1,15 @@
-"""Starts a DaemonSet's pod as a kubelet would. It adds nothing: no kubeconfig, flag or variable of its own."""
+"""Starts a DaemonSet's pod as a kubelet would, from its spec and its image alone."""
 
-import json
 import re
-import sys
 from base64 import b64decode
 from pathlib import Path
 from tempfile import mkdtemp
 
 from rig import images
 from rig.cluster import Cluster, Object
+from rig.container import Spec
+from rig.objects import internal_ip, running
 from rig.process import Process
-
-CONTAINER = Path(__file__).with_name("container.py")
 
 
 def secret(cluster: Cluster, name: str) -> dict[str, str]:
@@ -19,8 +17,7 @@ def secret(cluster: Cluster, name: str) -> dict[str, str]:
 
 
 def environment(cluster: Cluster, container: Object, node: Object) -> dict[str, str]:
-    host_ip = next(entry["address"] for entry in node["status"]["addresses"] if entry["type"] == "InternalIP")
-    fields = {"spec.nodeName": node["metadata"]["name"], "status.hostIP": host_ip}
+    fields = {"spec.nodeName": node["metadata"]["name"], "status.hostIP": internal_ip(node)}
 
     def value(variable: Object) -> str:
         match variable.get("valueFrom"):
@@ -58,33 +55,52 @@ def service_account(cluster: Cluster, name: str, folder: Path) -> Path:
     return fill(folder, {"token": token, "ca.crt": (cluster.keys / "ca.crt").read_text(), "namespace": "kube-system"})
 
 
+def pod_of(cluster: Cluster, daemon_set: str) -> Object:
+    pod: Object = cluster.get("daemonset", daemon_set)["spec"]["template"]["spec"]
+    return pod
+
+
 def start(cluster: Cluster, daemon_set: str, node: str) -> Process:
-    pod = cluster.get("daemonset", daemon_set)["spec"]["template"]["spec"]
+    pod = pod_of(cluster, daemon_set)
     [container] = pod["containers"]
     if not pod.get("hostNetwork"):
         raise NotImplementedError("there is no pod network")
-    image = images.pull(container["image"])
+    image = images.IMAGES[container["image"]]
     folder = Path(mkdtemp(prefix="pod-", dir=cluster.folder))
     volumes = {volume["name"]: volume_source(cluster, volume, folder) for volume in pod.get("volumes", [])}
-    env = environment(cluster, container, cluster.get("node", node))
+    env = image.env | environment(cluster, container, cluster.get("node", node))
+    missing = [name for name in image.needs if name not in env]
+    assert not missing, "without these it would not be pointed at the stand-in"
     command = container.get("command", image.entrypoint) + container.get("args", [])
     security = pod["securityContext"] | container.get("securityContext", {})
     account = service_account(cluster, pod["serviceAccountName"], folder / "account")
-    spec = {
-        "root": fill(folder / "root", {}),
-        "mounts": {
-            image.entrypoint[0]: image.binary,
-            "/proc": "/proc",
-            "/var/run/secrets/kubernetes.io/serviceaccount": account,
-            **{mount["mountPath"]: volumes[mount["name"]] for mount in container.get("volumeMounts", [])},
-        },
-        "command": [re.sub(r"\$\((\w+)\)", lambda name: env.get(name[1], name[0]), word) for word in command],
-        "env": env,
-        "user": security.get("runAsUser", image.user),
-        "read_only": security.get("readOnlyRootFilesystem", False),
-        "drop_capabilities": "ALL" in security.get("capabilities", {}).get("drop", []),
+    mounts = {
+        image.entrypoint[0]: image.binary,
+        "/proc": Path("/proc"),
+        "/var/run/secrets/kubernetes.io/serviceaccount": account,
+        **{mount["mountPath"]: volumes[mount["name"]] for mount in container.get("volumeMounts", [])},
     }
-    (folder / "spec.json").write_text(json.dumps(spec, default=str))
-    print(daemon_set, "runs as", *spec["command"])
-    enter: list[str | Path] = ["/usr/bin/unshare", "--mount", sys.executable, "-I", CONTAINER, folder / "spec.json"]
-    return Process(enter, cluster.folder / f"{daemon_set}.log")
+    spec = Spec(
+        root=str(fill(folder / "root", {})),
+        hostname=node,
+        mounts={target: str(source) for target, source in mounts.items()},
+        command=[re.sub(r"\$\((\w+)\)", lambda name: env.get(name[1], name[0]), word) for word in command],
+        env=env,
+        user=security.get("runAsUser", image.user),
+        groups=[
+            group for group in [security.get("fsGroup"), *security.get("supplementalGroups", [])] if group is not None
+        ],
+        read_only=security.get("readOnlyRootFilesystem", False),
+        drop_capabilities="ALL" in security.get("capabilities", {}).get("drop", []),
+    )
+    print(daemon_set, "runs as", *spec.command)
+    return Process(spec.save(folder / "spec.json"), cluster.folder / f"{daemon_set}.log")
+
+
+def report_running(cluster: Cluster, pod: Object) -> None:
+    """Does the scheduler's and the kubelet's paperwork for a pod that the DaemonSet controller has made."""
+    name = pod["metadata"]["name"]
+    affinity = pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+    [node] = affinity["nodeSelectorTerms"][0]["matchFields"][0]["values"]
+    cluster.create({"apiVersion": "v1", "kind": "Binding", "metadata": {"name": name}, "target": {"name": node}})
+    cluster.patch("pod", name, status=running(pod["spec"]["containers"][0]))

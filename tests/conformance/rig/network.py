@@ -1,14 +1,14 @@
 """The suite's network: a few addresses on the loopback of a namespace that has nothing else."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from rig.process import run
 
 # A benchmarking range. Every server listens on the control-plane node's address.
 HOSTS = {"cp1": "198.18.0.11", "w1": "198.18.0.21"}
+SECOND_CONTROL_PLANE = "198.18.0.12"
 SERVER = HOSTS["cp1"]
+METADATA_PORT = 5001
 
 
 def set_up() -> None:
@@ -17,13 +17,5 @@ def set_up() -> None:
     if in_use:
         raise RuntimeError(f"this is not a new network namespace ({in_use} are up): use tests/conformance/run")
     run("ip", "link", "set", "lo", "up")
-    run("ip", "address", "add", f"{SERVER}/32", "dev", "lo")
-
-
-@contextmanager
-def extra_address(address: str) -> Iterator[None]:
-    run("ip", "address", "add", f"{address}/32", "dev", "lo")
-    try:
-        yield
-    finally:
-        run("ip", "address", "delete", f"{address}/32", "dev", "lo")
+    for address in [*HOSTS.values(), SECOND_CONTROL_PLANE]:
+        run("ip", "address", "add", f"{address}/32", "dev", "lo")

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from rig.cluster import Cluster, Object
-from rig.network import SERVER
 
 TAINT = {"key": "node.cloudprovider.kubernetes.io/uninitialized", "value": "true", "effect": "NoSchedule"}
 ROLE = "node-role.kubernetes.io/"
@@ -61,6 +60,10 @@ def add_node(
     cluster.create({"apiVersion": "v1", "kind": "Node", **node})
 
 
+def internal_ip(node: Object) -> str:
+    return next(str(entry["address"]) for entry in node["status"]["addresses"] if entry["type"] == "InternalIP")
+
+
 def is_tainted(cluster: Cluster, node: str) -> bool:
     return any(taint["key"] == TAINT["key"] for taint in cluster.get("node", node)["spec"].get("taints", []))
 
@@ -74,23 +77,32 @@ def identity(cluster: Cluster, name: str) -> Identity:
     )
 
 
-def add_mirror_pod(cluster: Cluster, component: str, node: str, args: list[str], env: Mapping[str, str]) -> None:
+def running(container: Object) -> Object:
+    """The status of a pod whose one container is ready."""
+    status = {"name": container["name"], "image": container["image"], "imageID": "", "restartCount": 0}
+    status |= {"ready": True, "state": {"running": {}}}
+    return {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}], "containerStatuses": [status]}
+
+
+def add_mirror_pod(cluster: Cluster, component: str, node: str, args: list[str], env: Mapping[str, str]) -> Object:
+    """Returns the manifest that it mirrors."""
     name = f"{component}-{node}"
-    container = {
+    container: Object = {
         "name": component,
         "image": f"registry.k8s.io/{component}:v{cluster.version}",
         "command": [component, *args],
         "env": [{"name": key, "value": value} for key, value in env.items()],
     }
-    metadata = {
-        "name": name,
-        "labels": {"component": component, "tier": "control-plane"},
-        "annotations": {"kubernetes.io/config.mirror": "0", "kubernetes.io/config.source": "file"},
-    }
-    spec = {"nodeName": node, "hostNetwork": True, "containers": [container]}
-    cluster.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
-    ready = [{"type": "Ready", "status": "True"}]
-    cluster.patch("pod", name, status={"phase": "Running", "hostIP": SERVER, "conditions": ready})
+    metadata = {"name": component, "labels": {"component": component, "tier": "control-plane"}}
+    spec = {"hostNetwork": True, "containers": [container]}
+    manifest = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+    annotations = {"kubernetes.io/config.mirror": "0", "kubernetes.io/config.source": "file"}
+    cluster.create(
+        manifest
+        | {"metadata": metadata | {"name": name, "annotations": annotations}, "spec": spec | {"nodeName": node}}
+    )
+    cluster.patch("pod", name, status=running(container) | {"hostIP": internal_ip(cluster.get("node", node))})
+    return manifest
 
 
 def add_service(cluster: Cluster, name: str, annotations: Mapping[str, str] | None = None, **spec: object) -> Object:

@@ -1,5 +1,6 @@
 """Commands, servers and waiting."""
 
+import os
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -36,7 +37,11 @@ class Process:
         self.log_file = log
         with log.open("w") as output:
             self.child = subprocess.Popen(
-                command, env=env or {}, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+                command,
+                env={"PATH": os.environ["PATH"], **(env or {})},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
             )
 
     def __enter__(self) -> Self:
@@ -52,7 +57,7 @@ class Process:
     def is_running(self) -> bool:
         return self.child.poll() is None
 
-    def until(self, what: str, condition: Callable[[], T | None]) -> T:
+    def until(self, what: str, condition: Callable[[], T | None], seconds: float = 60) -> T:
         """Waits for something that this process is to bring about, and gives up at once if it exits."""
 
         def look() -> T | None:
@@ -62,7 +67,7 @@ class Process:
                 raise CommandFailed(f"{self.log_file.stem} exited while the test waited for {what}")
             return value
 
-        return eventually(what, look)
+        return eventually(what, look, seconds)
 
     def until_it_logs(self, text: str) -> None:
         self.until(f"{text!r} in the log", lambda: text in self.log())
