@@ -187,7 +187,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__audit)
-            opts="-o -v -h --from --cloud-config --target-version --fail-on --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-o -v -h --from --cloud-config --provider --set --from-env --target-version --fail-on --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -198,6 +198,14 @@ _ccmctl() {
                     return 0
                     ;;
                 --cloud-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --provider)
+                    COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --set)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -421,7 +429,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__explain)
-            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help in-tree-provider fatal-flag unsupported mixed-state node-rename kube-proxy-name node-not-ready provider-id node-addresses node-labels config-scope config-credentials config-truncated-value config-changed-default config-unknown-key load-balancer routes csi-driver-missing ccm-placement shadowed-flags stray-manifest installer-drift host-not-ready unconfirmed-edit rollback-unavailable backup-missing file-changed made-after-switch"
+            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help in-tree-provider fatal-flag unsupported provider-unproven mixed-state node-rename kube-proxy-name node-not-ready provider-id node-addresses node-labels config-scope config-credentials config-truncated-value config-changed-default config-unknown-key load-balancer routes csi-driver-missing ccm-placement shadowed-flags stray-manifest installer-drift host-not-ready unconfirmed-edit rollback-unavailable backup-missing file-changed made-after-switch"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -545,7 +553,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__cloud__subcmd__conf)
-            opts="-v -h --from --cloud-config --provider --kubernetes-version --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --csi --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -560,7 +568,11 @@ _ccmctl() {
                     return 0
                     ;;
                 --provider)
-                    COMPREPLY=($(compgen -W "aws openstack" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --set)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --kubernetes-version)
@@ -683,7 +695,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__manifests)
-            opts="-v -h --from --cloud-config --provider --kubernetes-version --image --stage --existing-secret --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --image --image-registry --image-pull-secret --controllers --stage --existing-secret --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -698,7 +710,11 @@ _ccmctl() {
                     return 0
                     ;;
                 --provider)
-                    COMPREPLY=($(compgen -W "aws openstack" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --set)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --kubernetes-version)
@@ -707,6 +723,18 @@ _ccmctl() {
                     ;;
                 --image)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --image-registry)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --image-pull-secret)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --controllers)
+                    COMPREPLY=($(compgen -W "cloud-node service route nodeipam cloud-node-lifecycle" -- "${cur}"))
                     return 0
                     ;;
                 --stage)
@@ -1001,7 +1029,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__migrate)
-            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --yes --output --cloud-config --save-plan --plan --until --image --check-cmd --from --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --yes --output --cloud-config --provider --set --from-env --save-plan --plan --until --image --image-registry --image-pull-secret --check-cmd --from --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1035,6 +1063,14 @@ _ccmctl() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --provider)
+                    COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --set)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --save-plan)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1048,6 +1084,14 @@ _ccmctl() {
                     return 0
                     ;;
                 --image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --image-registry)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --image-pull-secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1205,7 +1249,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__snapshot)
-            opts="-v -h --save --from --cloud-config --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-v -h --save --from --cloud-config --provider --set --from-env --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1220,6 +1264,14 @@ _ccmctl() {
                     return 0
                     ;;
                 --cloud-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --provider)
+                    COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --set)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

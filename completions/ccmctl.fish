@@ -60,6 +60,16 @@ complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "completions" -d 'Writ
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
+openstack\t''
+vsphere\t''
+azure\t''
+gce\t''
+cloudstack\t''
+ibm\t''
+alibabacloud\t''
+digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l target-version -d 'Count whatever is fatal in this Kubernetes release as a blocker' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l fail-on -d 'Exit 3 on a finding of this severity or worse' -r -f -a "blocker\t'The operator must act; `migrate` refuses'
 action\t'`migrate` will do it'
@@ -86,11 +96,22 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l state-dir -d 'Wh
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l save -d 'The file to write' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
+openstack\t''
+vsphere\t''
+azure\t''
+gce\t''
+cloudstack\t''
+ibm\t''
+alibabacloud\t''
+digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l as -d 'The user to impersonate' -r
@@ -109,6 +130,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l state-dir -d 
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
@@ -136,8 +158,16 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_s
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l provider -d 'The cloud [default: told from the cluster or the config]' -r -f -a "aws\t''
-openstack\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
+openstack\t''
+vsphere\t''
+azure\t''
+gce\t''
+cloudstack\t''
+ibm\t''
+alibabacloud\t''
+digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l kubernetes-version -d 'The release that the CCM is for [default: the cluster\'s]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l save -d 'Write to this file, with mode 0600, instead of standard output' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
@@ -158,14 +188,31 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l csi -d 'Write the CSI driver\'s config instead (OpenStack and vSphere)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l provider -d 'The cloud [default: told from the cluster or the config]' -r -f -a "aws\t''
-openstack\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
+openstack\t''
+vsphere\t''
+azure\t''
+gce\t''
+cloudstack\t''
+ibm\t''
+alibabacloud\t''
+digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l kubernetes-version -d 'The release that the CCM is for [default: the cluster\'s]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l image -d 'The CCM\'s image [default: the provider\'s newest for the cluster\'s minor]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l image-registry -d 'Pull the default image from this mirror, at the same path' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l image-pull-secret -d 'A Secret in kube-system to pull it with; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l controllers -d 'The CCM\'s controllers [default: those whose work kube-controller-manager does, and cloud-node]' -r -f -a "cloud-node\t''
+service\t''
+route\t''
+nodeipam\t''
+cloud-node-lifecycle\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l stage -d 'Write the objects as they stand after this step of a migration' -r -f -a "prepare\t''
 start-ccm\t''
 prove-nodes\t''
@@ -176,7 +223,7 @@ apiserver\t''
 lifecycle\t''
 finish\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l existing-secret -d 'Refer to this Secret in kube-system, and write none' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l save -d 'Write a file for each object into this folder, with mode 0600, instead of standard output' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l save -d 'Write a kustomize folder, a file for each object with mode 0600, instead of standard output' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l as -d 'The user to impersonate' -r
@@ -195,6 +242,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
@@ -208,6 +256,16 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s o -l output -d
 json\t''
 markdown\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
+openstack\t''
+vsphere\t''
+azure\t''
+gce\t''
+cloudstack\t''
+ibm\t''
+alibabacloud\t''
+digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l save-plan -d 'Save the dry run\'s plan, for --plan' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l plan -d 'Do what is left of this saved plan, and refuse if anything else would have to be done' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l until -d 'Stop after this step' -r -f -a "prepare\t''
@@ -220,6 +278,8 @@ apiserver\t''
 lifecycle\t''
 finish\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image -d 'The CCM\'s image [default: the provider\'s newest for the cluster\'s minor]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image-registry -d 'Pull the default image from this mirror, at the same path' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image-pull-secret -d 'A Secret in kube-system to pull it with; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l check-cmd -d 'Your own health check, for `sh -c`. It must succeed before the first change and at every gate' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
@@ -242,6 +302,7 @@ always\t''
 never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l dry-run -d 'Show every step, diff, gate and undo, and change nothing'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -s o -l output -d 'The report\'s format' -r -f -a "text\t''

@@ -62,7 +62,9 @@ pub const DISABLE_PROVIDERS_GATE: &str = "DisableCloudProviders";
 const PROVIDERS_OFF_BY_DEFAULT: Minor = Minor(29);
 /// From here on no provider is compiled in, in upstream's builds.
 const NO_PROVIDERS: Minor = Minor(31);
-/// From here on a controller manager's lock is a Lease.
+/// From here on kubelets renew a Lease, which the gates watch and the cluster lock is.
+pub const LEASES: Minor = Minor(14);
+/// From here on a controller manager's lock is a Lease alone.
 pub const LEASE_LOCKS: Minor = Minor(20);
 
 /// The first minor in which a component with this in-tree provider does not start.

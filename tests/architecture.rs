@@ -27,7 +27,8 @@ fn sources() -> Vec<(String, String, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let source = |file: PathBuf| {
         let path = file.strip_prefix(&root).ok()?.to_str()?.to_string();
-        let is_test = ["tests.rs", "fake.rs", "recorded.rs", "simulation/"].iter().any(|mark| path.contains(mark));
+        let is_test =
+            ["tests.rs", "fake.rs", "recorded.rs", "samples.rs", "simulation/"].iter().any(|mark| path.contains(mark));
         let text = fs::read_to_string(&file).ok().filter(|_| !is_test && path != "lib.rs" && path != "main.rs")?;
         let code = text.split("mod tests {").next()?.lines().filter(|line| !line.trim_start().starts_with("//"));
         Some((path.split(['/', '.']).next()?.into(), path, code.collect::<Vec<_>>().join("\n")))
@@ -59,7 +60,9 @@ fn only_the_right_modules_do_io_print_or_name_a_cloud() {
     let rules: [(&str, MayDoIt); 3] = [
         (r"\b(tokio|async|std::(fs|io|env|process|net))\b", |module| !PURE.contains(&module)),
         (r"\b(e?print(ln)?!|(io|anstream)::std(out|err))", |module| ["cli", "report"].contains(&module)),
-        (r#""(aws|openstack)""#, |module| ["provider", "release"].contains(&module)),
+        (r#""(aws|openstack|vsphere|azure|gce|cloudstack|ibm|alibabacloud|digitalocean)""#, |module| {
+            ["provider", "release"].contains(&module)
+        }),
     ];
     for (pattern, may) in rules {
         let pattern = Regex::new(pattern).unwrap();

@@ -3,8 +3,8 @@ use std::collections::BTreeMap;
 use super::Options;
 use crate::flags::{self, Instance};
 use crate::installer::{self, Installer};
-use crate::model::{Component, Fact, Failure, Host, Node, NodeIdentity, Snapshot, StepName};
-use crate::provider::{self, Design, Switchover};
+use crate::model::{Component, Fact, Failure, Finding, Host, Node, NodeIdentity, Snapshot, StepName};
+use crate::provider::{self, Design, Provider};
 
 /// What every rule starts from.
 pub struct Context<'a> {
@@ -17,6 +17,8 @@ pub struct Context<'a> {
     pub design: Option<Design<'a>>,
     /// The cluster has a cloud, and some of its migration is left. Rules that guard a migration are quiet otherwise.
     pub migrating: bool,
+    /// What the provider has to say of its config and of this cluster, under the IDs of rules.
+    pub of_provider: Vec<Finding>,
 }
 
 impl<'a> Context<'a> {
@@ -37,7 +39,21 @@ impl<'a> Context<'a> {
             .any(|component| !flags::kubeadm::pending(snapshot, component).is_empty());
         let migrating =
             cloud.is_some() && (instances.iter().any(Instance::is_pending) || ccm_is_unfinished || stored_is_pending);
-        Ok(Self { snapshot, options, instances, cloud, installer: installer::recognise(snapshot), design, migrating })
+        let mut of_provider = Vec::new();
+        if let Some(design) = &design {
+            of_provider.extend(design.conversion.findings.iter().filter(|_| snapshot.ccm().is_none()).cloned());
+            of_provider.extend(migrating.then(|| design.provider.hazards(design)).unwrap_or_default());
+        }
+        Ok(Self {
+            snapshot,
+            options,
+            instances,
+            cloud,
+            installer: installer::recognise(snapshot),
+            design,
+            migrating,
+            of_provider,
+        })
     }
 
     pub fn of(&self, component: Component) -> impl Iterator<Item = &Instance<'a>> {
@@ -69,8 +85,8 @@ impl<'a> Context<'a> {
             .filter_map(|kubelet| Some((kubelet, self.snapshot.node(kubelet.node)?, self.snapshot.host(kubelet.node))))
     }
 
-    pub fn switchover(&self) -> Option<&'static dyn Switchover> {
-        self.design.as_ref()?.provider.switchover()
+    pub fn provider(&self) -> Option<&'static dyn Provider> {
+        self.design.as_ref().map(|design| design.provider)
     }
 
     /// The design of a CCM that does not exist yet.
@@ -80,6 +96,6 @@ impl<'a> Context<'a> {
 
     /// Each Node at stake, with what it will be once the migration is done.
     pub fn outcomes(&self) -> impl Iterator<Item = (&'a Node, NodeIdentity)> {
-        self.nodes_at_stake().map(|node| (node, provider::final_identity(self.switchover(), node)))
+        self.nodes_at_stake().map(|node| (node, provider::final_identity(self.provider(), node)))
     }
 }

@@ -73,7 +73,7 @@ const BLOCKERS: &[(&str, Edit, Edit)] = &[
         |s| drop(s.edit_node(W1).labels.insert("example.com/kops.k8s.io".into(), "a".into())),
     ),
     ("unsupported", |s| s.edit_node(W1).os = "windows".into(), |s| s.edit_node(W1).os = "linux".into()),
-    ("unsupported", |s| *s.version.edit() = "v1.19.9".into(), |s| *s.version.edit() = "v1.20.0".into()),
+    ("unsupported", |s| *s.version.edit() = "v1.13.9".into(), |s| *s.version.edit() = "v1.14.0".into()),
     ("unsupported", |s| s.edit_pods(ApiServer).for_each(|pod| pod.shell_wrapped = true), |_| {}),
     ("unsupported", |s| add_volume(s, EBS_DRIVER, ""), |s| add_volume(s, EBS_DRIVER, EBS)),
     (

@@ -2,6 +2,7 @@
 
 use super::Context;
 use crate::model::{Component, Fact, Snapshot, Unknown};
+use crate::provider;
 
 /// Control-plane Nodes on which no pod of the component shows. One could be there all the same.
 pub fn nodes_without(snapshot: &Snapshot, component: Component) -> Vec<String> {
@@ -72,6 +73,8 @@ pub fn list(context: &Context) -> (Vec<Unknown>, Vec<Unknown>) {
     }
 
     let config = of("cloud config", &snapshot.cloud_config).filter(|_| context.new_ccm().is_some());
+    let reference = context.new_ccm().and_then(|design| provider::referenced_secret(design.provider, snapshot));
+    asked.extend(reference.and_then(|secret| of(secret, &snapshot.config_secret)));
     if snapshot.hosts.is_empty() {
         unasked.extend(config);
         let reason = "unit files, manifests and client certificates need host access".into();

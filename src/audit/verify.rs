@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Audit, Options};
-use crate::flags::Flags;
+use crate::flags;
 use crate::model::{Controller, Severity, Snapshot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -47,11 +47,9 @@ pub fn checks(snapshot: &Snapshot, options: &Options, audit: &Audit, baseline: O
     if clean.outcome == Outcome::Passed && audit.incomplete {
         clean = clean.unless_unknown(Some("not everything could be read; `ccmctl audit` lists what"));
     }
-    let has_ccm = snapshot
-        .ccms
-        .items()
-        .iter()
-        .any(|ccm| ccm.ready_pods > 0 && Flags::of(&ccm.args).ccm_controllers().contains(&Controller::CloudNode));
+    let has_ccm = snapshot.ccms.items().iter().any(|ccm| {
+        ccm.ready_pods > 0 && flags::served_controllers(snapshot, &ccm.args).contains(&Controller::CloudNode)
+    });
     let nodes = snapshot.nodes.items().iter().filter(|node| !snapshot.is_free_to_go(node, &options.waivers));
     let node_faults = nodes.filter_map(|node| {
         let faults = [

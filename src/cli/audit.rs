@@ -33,7 +33,7 @@ enum Output {
 }
 
 pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
-    let (collected, session) = args.inputs.sources(global.access(false)).collect().await?;
+    let (collected, session) = args.inputs.sources(global.access(false))?.collect().await?;
     let audited =
         Audited::new(collected, &Options { target: args.target_version, ..global.audit_options() }, session.is_none())?;
     match args.output {

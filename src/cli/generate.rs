@@ -1,13 +1,14 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde_json::json;
 
-use super::options::{Global, Inputs};
+use super::options::{Global, Images, Inputs};
 use super::output;
 use crate::audit::Options;
-use crate::model::{Exit, Failure, Minor, StepName};
-use crate::provider::{self, DesignOptions};
+use crate::model::{Controller, Exit, Failure, Manifest, Minor, StepName};
+use crate::provider::DesignOptions;
 use crate::report;
 use crate::syntax::yaml;
 use crate::workflow::generate::{self, Generated, Request};
@@ -20,6 +21,9 @@ pub enum Command {
     CloudConf {
         #[command(flatten)]
         common: Common,
+        /// Write the CSI driver's config instead (OpenStack and vSphere)
+        #[arg(long)]
+        csi: bool,
         /// Write to this file, with mode 0600, instead of standard output
         #[arg(long, value_name = "FILE")]
         save: Option<PathBuf>,
@@ -29,16 +33,18 @@ pub enum Command {
     Manifests {
         #[command(flatten)]
         common: Common,
-        /// The CCM's image [default: the provider's newest for the cluster's minor]
-        #[arg(long, value_name = "REF")]
-        image: Option<String>,
+        #[command(flatten)]
+        images: Images,
+        /// The CCM's controllers [default: those whose work kube-controller-manager does, and cloud-node]
+        #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = controllers())]
+        controllers: Option<Vec<Controller>>,
         /// Write the objects as they stand after this step of a migration
         #[arg(long, value_name = "STEP", default_value = "finish")]
         stage: StepName,
         /// Refer to this Secret in kube-system, and write none
         #[arg(long, value_name = "NAME")]
         existing_secret: Option<String>,
-        /// Write a file for each object into this folder, with mode 0600, instead of standard output
+        /// Write a kustomize folder, a file for each object with mode 0600, instead of standard output
         #[arg(long, value_name = "DIR")]
         save: Option<PathBuf>,
     },
@@ -48,9 +54,7 @@ pub enum Command {
 pub struct Common {
     #[command(flatten)]
     inputs: Inputs,
-    /// The cloud [default: told from the cluster or the config]
-    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(provider::names()))]
-    provider: Option<String>,
+
     /// The release that the CCM is for [default: the cluster's]
     #[arg(long, value_name = "X.Y")]
     kubernetes_version: Option<Minor>,
@@ -58,40 +62,53 @@ pub struct Common {
 
 impl Common {
     fn request(&self, global: &Global, design: DesignOptions) -> Request {
-        Request {
-            provider: self.provider.clone(),
-            minor: self.kubernetes_version,
-            options: Options { design, ..global.audit_options() },
-        }
+        Request { minor: self.kubernetes_version, options: Options { design, ..global.audit_options() } }
     }
+}
+
+fn controllers() -> impl TypedValueParser<Value = Controller> {
+    PossibleValuesParser::new(Controller::ALL.map(Controller::name)).try_map(|name| {
+        Controller::ALL.into_iter().find(|controller| controller.name() == name).ok_or("no such controller")
+    })
 }
 
 pub async fn run(command: &Command, global: &Global) -> Result<Exit> {
     let (Command::CloudConf { common, .. } | Command::Manifests { common, .. }) = command;
-    let sources = common.inputs.sources(global.access(false));
-    let (collected, _) = sources.collect().await?;
+    let collected = common.inputs.sources(global.access(false))?.collect_for_generate().await?;
     match command {
-        Command::CloudConf { save, .. } => {
-            let config = product(generate::cloud_conf(collected, &common.request(global, DesignOptions::default()))?)?;
-            save.as_ref().map_or_else(|| output::emit(&config), |file| output::save(file, &config, sources.paths()))?;
+        Command::CloudConf { csi, save, .. } => {
+            let config =
+                product(generate::cloud_conf(collected, &common.request(global, DesignOptions::default()), *csi)?)?;
+            save.as_ref()
+                .map_or_else(|| output::emit(&config), |file| output::save(file, &config, common.inputs.paths()))?;
         }
-        Command::Manifests { image, stage, existing_secret, save, .. } => {
-            let request = common
-                .request(global, DesignOptions { image: image.clone(), existing_secret: existing_secret.clone() });
-            for (index, manifest) in product(generate::manifests(collected, &request, *stage)?)?.iter().enumerate() {
-                let text = yaml::write(&manifest.content)?;
-                let Some(folder) = save else {
-                    output::emit(&format!("---\n{text}"))?;
-                    continue;
-                };
-                std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-                // Numbered, so that `kubectl apply -f DIR` takes them in order.
-                let name = format!("{}-{:?}.yaml", index + 1, manifest.object.kind).to_lowercase();
-                output::save(&folder.join(name), &text, sources.paths())?;
+        Command::Manifests { images, controllers, stage, existing_secret, save, .. } => {
+            let controllers = controllers.as_ref().map(|chosen| chosen.iter().copied().collect());
+            let design = DesignOptions { existing_secret: existing_secret.clone(), controllers, ..images.design() };
+            let manifests = product(generate::manifests(collected, &common.request(global, design), *stage)?)?;
+            match save {
+                Some(folder) => save_folder(&manifests, folder, &common.inputs)?,
+                None => manifests
+                    .iter()
+                    .try_for_each(|manifest| output::emit(&format!("---\n{}", yaml::write(&manifest.content)?)))?,
             }
         }
     }
     Ok(Exit::Done)
+}
+
+/// The kustomization names this run's files alone, so what an earlier run left there is not applied.
+fn save_folder(manifests: &[Manifest], folder: &Path, inputs: &Inputs) -> Result<()> {
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    let mut names = Vec::new();
+    for (manifest, number) in manifests.iter().zip(1..) {
+        let name = format!("{number}-{:?}.yaml", manifest.object.kind).to_lowercase();
+        output::save(&folder.join(&name), &yaml::write(&manifest.content)?, inputs.paths())?;
+        names.push(name);
+    }
+    let kustomization =
+        json!({"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization", "resources": names});
+    output::save(&folder.join("kustomization.yaml"), &yaml::write(&kustomization)?, inputs.paths())
 }
 
 fn product<T>(generated: Generated<T>) -> Result<T, Failure> {

@@ -4,14 +4,14 @@ use anyhow::Result;
 
 use super::interrupt::Interrupts;
 use super::job::{Conduct, Dialogue};
-use super::options::{Global, Inputs};
+use super::options::{Global, Images, Inputs};
 use super::output;
 use crate::audit::Options;
 use crate::collect::Input;
 use crate::model::{Exit, Failure, Format, Plan, Purpose, StepName};
-use crate::provider::DesignOptions;
 use crate::report;
 use crate::syntax::yaml;
+use crate::workflow::Sources;
 use crate::workflow::migrate::{self, Request};
 
 /// Move the cluster to an external CCM, step by step, proving each. It plans only what is left, so it also resumes
@@ -29,25 +29,23 @@ pub struct Args {
     #[arg(long, value_name = "FILE", requires = "dry_run", conflicts_with = "plan")]
     save_plan: Option<PathBuf>,
     /// Do what is left of this saved plan, and refuse if anything else would have to be done
-    #[arg(long, value_name = "FILE", conflicts_with = "image")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["image", "image_registry", "image_pull_secret"])]
     plan: Option<PathBuf>,
     /// Stop after this step
     #[arg(long, value_name = "STEP")]
     until: Option<StepName>,
-    /// The CCM's image [default: the provider's newest for the cluster's minor]
-    #[arg(long, value_name = "REF")]
-    image: Option<String>,
+    #[command(flatten)]
+    images: Images,
     /// Your own health check, for `sh -c`. It must succeed before the first change and at every gate
     #[arg(long, value_name = "COMMAND")]
     check_cmd: Option<String>,
 }
 
 pub async fn run(args: &Args, global: &Global, interrupts: &Interrupts) -> Result<Exit> {
-    let sources = args.inputs.sources(global.access(!args.conduct.dry_run || args.plan.is_some()));
-    let design = DesignOptions { image: args.image.clone(), existing_secret: None };
-    let cloud_config = sources.cloud_config.as_deref().map(Input::read).transpose()?;
-    let mut request =
-        Request { options: Options { design, ..global.audit_options() }, until: args.until, cloud_config, saved: None };
+    let Sources { files, given, access } =
+        args.inputs.sources(global.access(!args.conduct.dry_run || args.plan.is_some()))?;
+    let options = Options { design: args.images.design(), ..global.audit_options() };
+    let mut request = Request { options, until: args.until, given, saved: None };
     if let Some(path) = &args.plan {
         let (saved, name) = read_plan(path)?;
         if request.options.waivers.iter().any(|waiver| !saved.waivers.contains(waiver)) {
@@ -56,16 +54,16 @@ pub async fn run(args: &Args, global: &Global, interrupts: &Interrupts) -> Resul
         }
         request = request.following(saved, &name)?;
     }
-    let (conduct, access, check) = (&args.conduct, sources.access.clone(), args.check_cmd.as_deref());
+    let (conduct, check) = (&args.conduct, args.check_cmd.as_deref());
     let dialogue = Dialogue { purpose: Purpose::Migrate, conduct, global, interrupts, access, check };
-    let (exit, plan) = if sources.files.is_empty() {
+    let (exit, plan) = if files.is_empty() {
         dialogue.carry_out(async |approach| migrate::live(approach, &request).await).await?
     } else {
-        let job = dialogue.show(migrate::from_files(&sources.files, &request)?)?;
+        let job = dialogue.show(migrate::from_files(&files, &request)?)?;
         (if job.is_incomplete { Exit::Unknown } else { Exit::Done }, job.plan)
     };
     if let Some(path) = &args.save_plan {
-        output::save(path, &(serde_json::to_string_pretty(&plan.labelled())? + "\n"), sources.paths())?;
+        output::save(path, &(serde_json::to_string_pretty(&plan.labelled())? + "\n"), args.inputs.paths())?;
         let caveat = if plan.is_exact() {
             ""
         } else {

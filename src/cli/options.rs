@@ -1,17 +1,19 @@
 //! Flags that several subcommands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
+use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Args, ColorChoice, ValueEnum};
 
 use crate::audit::{Options, RULES};
 use crate::cluster::Connection;
-use crate::collect::SshAddress;
+use crate::collect::{Given, Input, SshAddress};
 use crate::execute::{Limits, MaxUnavailable};
 use crate::host::SshOptions;
-use crate::model::{Failure, Waiver};
+use crate::model::{Exit, Failure, Secrets, Waiver};
+use crate::provider::{DesignOptions, PROVIDERS, Provider};
 use crate::workflow::{Access, HostAccess, Sources};
 
 #[derive(Args)]
@@ -113,11 +115,70 @@ pub struct Inputs {
     /// Use this copy of the in-tree cloud config instead of the one on the hosts
     #[arg(long, value_name = "FILE")]
     cloud_config: Option<PathBuf>,
+    /// The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]
+    #[arg(long, value_name = "NAME", value_parser = providers())]
+    provider: Option<String>,
+    /// Give a key of the cloud config this value, which may not be a secret; may be repeated
+    #[arg(long, value_name = "[SECTION.]KEY=VALUE")]
+    set: Vec<String>,
+    /// Take what the cloud config lacks from the variables that the cloud's own tools read, such as OS_PASSWORD
+    #[arg(long)]
+    from_env: bool,
+}
+
+fn providers() -> PossibleValuesParser {
+    let value = |provider: &dyn Provider| PossibleValue::new(provider.name()).aliases(provider.aliases());
+    PossibleValuesParser::new(PROVIDERS.map(value))
 }
 
 impl Inputs {
-    pub fn sources(&self, access: Access) -> Sources {
-        Sources { files: self.from.clone(), cloud_config: self.cloud_config.clone(), access }
+    pub fn sources(&self, access: Access) -> Result<Sources, Failure> {
+        let mut env = Secrets::default();
+        for (name, value) in std::env::vars_os() {
+            name.to_str().zip(value.to_str()).into_iter().for_each(|(name, value)| env.insert(name, value));
+        }
+        let given = Given {
+            cloud_config: self.cloud_config.as_deref().map(Input::read).transpose()?,
+            provider: self.provider.clone(),
+            // Parsed here, as clap's own error would quote the value.
+            settings: self
+                .set
+                .iter()
+                .map(|text| text.parse())
+                .collect::<Result<_, Failure>>()
+                .map_err(|failure| failure.exit(Exit::Usage))?,
+            env: self.from_env.then_some(env),
+        };
+        Ok(Sources { files: self.from.clone(), given, access })
+    }
+
+    /// The files that must never be written over.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.from.iter().chain(&self.cloud_config).map(PathBuf::as_path)
+    }
+}
+
+#[derive(Args)]
+pub struct Images {
+    /// The CCM's image [default: the provider's newest for the cluster's minor]
+    #[arg(long, value_name = "REF")]
+    image: Option<String>,
+    /// Pull the default image from this mirror, at the same path
+    #[arg(long, value_name = "HOST[/PATH]", conflicts_with = "image")]
+    image_registry: Option<String>,
+    /// A Secret in kube-system to pull it with; may be repeated
+    #[arg(long, value_name = "NAME")]
+    image_pull_secret: Vec<String>,
+}
+
+impl Images {
+    pub fn design(&self) -> DesignOptions {
+        DesignOptions {
+            image: self.image.clone(),
+            registry: self.image_registry.clone(),
+            pull_secrets: self.image_pull_secret.clone(),
+            ..DesignOptions::default()
+        }
     }
 }
 

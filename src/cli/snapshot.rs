@@ -20,13 +20,13 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
-    let sources = args.inputs.sources(global.access(false));
+    let sources = args.inputs.sources(global.access(false))?;
     let (collected, session) = sources.collect_for_plan().await?;
     let audited = migrate::audit(collected, &global.audit_options(), session.is_none())?;
     output::save(
         &args.save,
         &(serde_json::to_string_pretty(&audited.collected.snapshot.labelled())? + "\n"),
-        sources.paths(),
+        args.inputs.paths(),
     )?;
 
     let mut page = Page::new();

@@ -103,6 +103,10 @@ impl Cluster for FakeCluster {
         Ok(())
     }
 
+    async fn patch_status(&self, object: &ObjectRef, patch: &Value) -> Result<()> {
+        self.patch(object, patch).await
+    }
+
     async fn delete(&self, object: &ObjectRef) -> Result<()> {
         self.remove(object);
         Ok(())

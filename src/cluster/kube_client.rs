@@ -32,6 +32,17 @@ pub struct KubeCluster {
     timeout: Duration,
 }
 
+impl Connection {
+    /// Whether there is any sign of a kubeconfig.
+    pub fn is_configured(&self) -> bool {
+        let at_home = std::env::home_dir().is_some_and(|home| home.join(".kube/config").exists());
+        self.kubeconfig.is_some()
+            || self.context.is_some()
+            || at_home
+            || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty())
+    }
+}
+
 impl KubeCluster {
     /// Reads the kubeconfig. No request is sent yet.
     pub async fn open(connection: &Connection) -> std::result::Result<(Self, ClusterRef), Failure> {
@@ -180,6 +191,10 @@ impl Cluster for KubeCluster {
 
     async fn patch(&self, object: &ObjectRef, patch: &Value) -> Result<()> {
         self.send(Method::PATCH, &path(object), Some(patch)).await.map(drop)
+    }
+
+    async fn patch_status(&self, object: &ObjectRef, patch: &Value) -> Result<()> {
+        self.send(Method::PATCH, &format!("{}/status", path(object)), Some(patch)).await.map(drop)
     }
 
     async fn delete(&self, object: &ObjectRef) -> Result<()> {

@@ -22,6 +22,10 @@ pub enum ApiError {
 }
 
 impl ApiError {
+    fn missing(object: &ObjectRef) -> Self {
+        Self::Status { code: 404, message: format!("{object} does not exist") }
+    }
+
     pub fn is(&self, status: u16) -> bool {
         matches!(self, Self::Status { code, .. } if *code == status)
     }
@@ -93,6 +97,9 @@ pub trait Cluster {
     /// A JSON merge patch. With a `metadata.resourceVersion` in it, a concurrent change gives a 409.
     async fn patch(&self, object: &ObjectRef, patch: &Value) -> Result<()>;
 
+    /// The same for an object's status.
+    async fn patch_status(&self, object: &ObjectRef, patch: &Value) -> Result<()>;
+
     async fn delete(&self, object: &ObjectRef) -> Result<()>;
 
     /// A path that is no object: the version, a log, a kubelet's endpoint.
@@ -108,9 +115,19 @@ impl dyn Cluster + '_ {
     }
 
     pub async fn require(&self, object: &ObjectRef) -> Result<Value> {
-        self.get(object)
-            .await?
-            .ok_or_else(|| ApiError::Status { code: 404, message: format!("{object} does not exist") })
+        self.get(object).await?.ok_or_else(|| ApiError::missing(object))
+    }
+
+    /// A controller manager's lock, with `holderIdentity` and `renewTime`. Before 1.17 it is an annotation on the
+    /// Endpoints of the Lease's name.
+    pub async fn leader_lock(&self, lease: &ObjectRef) -> Result<Value> {
+        if let Some(mut lease) = self.get(lease).await? {
+            return Ok(lease["spec"].take());
+        }
+        let endpoints =
+            self.get(&ObjectRef { kind: Kind::Endpoints, ..lease.clone() }).await.ok().flatten().unwrap_or_default();
+        let record = endpoints["metadata"]["annotations"]["control-plane.alpha.kubernetes.io/leader"].as_str();
+        record.and_then(|record| record.parse().ok()).ok_or_else(|| ApiError::missing(lease))
     }
 
     pub async fn read_kubelet(&self, node: &str, path: &str) -> Result<String> {

@@ -55,7 +55,9 @@ impl Collected {
         match kind {
             Kind::Node => snapshot.nodes.extend([objects::node(object)?], origin),
             Kind::Pod => self.absorb_pod(object, origin)?,
+            Kind::DaemonSet if objects::is_node_manager(object) => _ = snapshot.node_managers.insert(reference),
             Kind::DaemonSet | Kind::Deployment => snapshot.ccms.extend(objects::ccm(kind, object)?, origin),
+            Kind::Secret => self.dumped_secrets.push(object.clone()),
             Kind::Service => snapshot.load_balancers.extend(objects::load_balancer(object)?, origin),
             Kind::PersistentVolume => {
                 if let Fact::Known { value: Volumes { in_tree, label_uses }, .. } = &mut snapshot.persistent_volumes {

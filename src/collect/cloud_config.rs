@@ -6,8 +6,7 @@ use super::{Collected, Input};
 use crate::flags::{self, CLOUD_CONFIG, Flags};
 use crate::host::Hosts;
 use crate::model::{Component, Fact, Failure, Snapshot};
-use crate::provider::{self, CONFIG_KEY};
-use crate::syntax::gcfg::Document;
+use crate::provider::{CONFIG_KEY, Config};
 
 /// (Node, path on the host) of the copies that kube-controller-manager reads. If that is external already,
 /// of one that a kubelet reads.
@@ -54,9 +53,9 @@ async fn read_copies(hosts: &dyn Hosts, collected: &mut Collected) -> Result<(),
         }
         let node = snapshot.node(&name).ok_or_else(|| format!("{path} is on {name}, which is not a known Node"))?;
         let text = hosts.read_text(&snapshot.host_ref(node), &path).await.map_err(|error| error.to_string())?;
-        let config = Document::parse(&text.ok_or_else(|| format!("{path} is missing on {name}"))?)
+        let config = Config::parse(&text.ok_or_else(|| format!("{path} is missing on {name}"))?)
             .map_err(|error| format!("{path}: {error}"))?;
-        meanings.insert(config.entries().iter().map(|entry| entry.meaning()).collect::<BTreeSet<_>>());
+        meanings.insert(config.meaning());
         if meanings.len() > 1 {
             return Err(format!(
                 "{path} differs between the control-plane hosts; give the right one with --cloud-config"
@@ -69,14 +68,14 @@ async fn read_copies(hosts: &dyn Hosts, collected: &mut Collected) -> Result<(),
 }
 
 impl Collected {
-    pub fn use_cloud_config(&mut self, input: &Input) -> Result<(), Failure> {
-        Document::parse(&input.text)
+    pub(super) fn use_cloud_config(&mut self, input: &Input) -> Result<(), Failure> {
+        Config::parse(&input.text)
             .map(|config| self.keep_cloud_config(&config, &input.name))
             .map_err(|error| input.invalid(&error))
     }
 
-    fn keep_cloud_config(&mut self, config: &Document, name: &str) {
-        self.snapshot.cloud_config = Fact::known(provider::mask_config(config), name);
+    pub(super) fn keep_cloud_config(&mut self, config: &Config, name: &str) {
+        self.snapshot.cloud_config = Fact::known(config.masked(), name);
         self.secrets.insert(CONFIG_KEY, config.text());
     }
 }

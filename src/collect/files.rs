@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Collected, cloud_config};
+use super::{Collected, Given, cloud_config};
 use crate::flags;
 use crate::model::{Fact, Failure, Format, Kind, Snapshot, Unknown};
+use crate::provider::{self, Config};
 use crate::syntax::{SyntaxError, text, yaml};
 
 const KINDS_HINT: &str =
-    "give a snapshot, the output of `kubectl get -o json` or `-o yaml`, a kubeadm config or a cloud.conf";
+    "give a snapshot, the output of `kubectl get -o json` or `-o yaml`, a kubeadm config or a cloud config";
 
 /// A file's text, whatever encoding it was saved in.
 pub struct Input {
@@ -42,7 +43,7 @@ impl Input {
     }
 
     /// A JSON array starts with `[` too, but not with a section's name.
-    fn is_cloud_config(&self) -> bool {
+    fn is_ini(&self) -> bool {
         let mut lines =
             self.text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', ';']));
         let section = lines.next().and_then(|line| line.strip_prefix('[')).map(str::trim_start);
@@ -52,7 +53,7 @@ impl Input {
     }
 }
 
-pub fn from_files(paths: &[PathBuf]) -> Result<Collected, Failure> {
+pub fn from_files(paths: &[PathBuf], given: &Given) -> Result<Collected, Failure> {
     let mut collected = Collected::default();
     let mut used = 0;
     for path in paths {
@@ -75,6 +76,18 @@ pub fn from_files(paths: &[PathBuf]) -> Result<Collected, Failure> {
     if collected.snapshot.cloud_config == Fact::default() {
         cloud_config::without_hosts(&mut collected.snapshot);
     }
+    collected.begin_with(given)?;
+    collected.apply_settings(given)?;
+    collected.follow_reference_in_files();
+    Ok(collected)
+}
+
+/// With no cluster and no files, the command line is all there is.
+pub fn from_nothing(given: &Given) -> Result<Collected, Failure> {
+    let mut collected = Collected::default();
+    collected.snapshot.cloud_config = Fact::Absent;
+    collected.begin_with(given)?;
+    collected.apply_settings(given)?;
     Ok(collected)
 }
 
@@ -98,19 +111,27 @@ fn files_below(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
 
 impl Collected {
     fn add(&mut self, input: &Input) -> Result<(), Failure> {
-        if input.is_cloud_config() {
-            if self.secrets.expose(crate::provider::CONFIG_KEY).is_some() {
-                return Err(Failure::new(format!("{} is a second cloud config", input.name)).hint("give one at a time"));
-            }
-            return self.use_cloud_config(input);
+        if input.is_ini() {
+            return self.add_cloud_config(input);
         }
         let mut recognised = false;
         for document in yaml::documents(&input.text).map_err(|error| input.invalid(&error).hint(KINDS_HINT))? {
             recognised |= self.add_document(document, None, input)?;
         }
-        recognised
-            .then_some(())
-            .ok_or_else(|| Failure::new(format!("{} holds nothing that ccmctl reads", input.name)).hint(KINDS_HINT))
+        match recognised {
+            true => Ok(()),
+            false if Config::parse(&input.text).is_ok_and(|config| provider::of_config(&config).is_some()) => {
+                self.add_cloud_config(input)
+            }
+            false => Err(Failure::new(format!("{} holds nothing that ccmctl reads", input.name)).hint(KINDS_HINT)),
+        }
+    }
+
+    fn add_cloud_config(&mut self, input: &Input) -> Result<(), Failure> {
+        if self.secrets.expose(provider::CONFIG_KEY).is_some() {
+            return Err(Failure::new(format!("{} is a second cloud config", input.name)).hint("give one at a time"));
+        }
+        self.use_cloud_config(input)
     }
 
     /// The items of a raw API list, such as a NodeList, have no kind of their own.

@@ -7,7 +7,7 @@ use super::{Collected, cloud_config};
 use crate::cluster::objects::{self, ServiceEvent, text};
 use crate::cluster::{ApiError, Cluster, Query};
 use crate::installer::kubeadm;
-use crate::model::{ClusterRef, Fact, Failure, Kind, Node, SYSTEM_NAMESPACE, Snapshot};
+use crate::model::{ClusterRef, Fact, Failure, Kind, Node, SYSTEM_NAMESPACE, Snapshot, is_managed};
 use crate::provider;
 
 const ORIGIN: &str = "the API server";
@@ -130,14 +130,31 @@ async fn add_sync_errors(cluster: &dyn Cluster, snapshot: &mut Snapshot) -> Resu
 
 /// Looks up the names that ccmctl gives a CCM's objects. The audit does without, so that it needs no access to Secrets.
 pub async fn add_existing_objects(cluster: &dyn Cluster, snapshot: &mut Snapshot) {
-    let provider = provider::cloud_of(snapshot).and_then(|cloud| provider::named(&cloud));
+    if provider::cloud_of(snapshot).is_none() {
+        snapshot.chosen_provider = half_adopted(cluster).await;
+    }
+    let (provider, minor) = (provider::of_cluster(snapshot), snapshot.minor());
     snapshot.existing_objects = Fact::known(Vec::new(), ORIGIN);
-    for object in provider.map(provider::object_names).unwrap_or_default() {
+    for object in provider.map(|provider| provider::object_names(provider, minor)).unwrap_or_default() {
         match cluster.get(&object).await {
             Ok(found) => snapshot.existing_objects.extend(found.as_ref().map(trimmed), ORIGIN),
             Err(error) => return snapshot.existing_objects = Fact::unknown(error.cause()),
         }
     }
+}
+
+/// Until its CCM runs, only ccmctl's own objects tell which provider a cluster is adopting.
+async fn half_adopted(cluster: &dyn Cluster) -> Option<String> {
+    for provider in provider::PROVIDERS.into_iter().filter(|provider| !provider.was_in_tree()) {
+        if cluster
+            .get(&provider::account(provider))
+            .await
+            .is_ok_and(|found| found.is_some_and(|found| is_managed(&found)))
+        {
+            return Some(provider.name().into());
+        }
+    }
+    None
 }
 
 /// Without data, and without annotations, where kubectl keeps a copy of the data.

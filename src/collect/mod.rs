@@ -4,10 +4,12 @@ mod absorb;
 mod backups;
 mod cloud_config;
 mod files;
+mod given;
 mod hosts;
 mod live;
 
-pub use files::{Input, from_files};
+pub use files::{Input, from_files, from_nothing};
+pub use given::Given;
 pub use hosts::{SshAddress, add_hosts, without_api};
 pub use live::{add_existing_objects, from_cluster, lists, version};
 
@@ -22,4 +24,6 @@ pub struct Collected {
     pub skipped: Vec<Unknown>,
     /// A pod that some workload owns runs a CCM.
     has_ccm_pod: bool,
+    /// Secrets in the files given, until it is known which one the config refers to.
+    dumped_secrets: Vec<serde_json::Value>,
 }

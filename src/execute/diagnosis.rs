@@ -1,11 +1,14 @@
 //! What the component that failed a gate has to say for itself.
 
+use serde_json::Value;
+
 use super::unit::UnitRun;
 use crate::cluster::objects::{self, text};
 use crate::cluster::{self, Query};
 use crate::model::{Component, Gate, Kind};
 use crate::syntax::gcfg::Document;
 use crate::syntax::redact::{MASK, is_secret_name, scrub};
+use crate::syntax::yaml;
 
 const LINES: usize = 4;
 const LINE_LENGTH: usize = 400;
@@ -77,6 +80,7 @@ impl UnitRun<'_> {
                     .filter(|entry| is_secret_name(&entry.key))
                     .filter_map(|entry| entry.value.clone()),
             );
+            known.extend(secrets_in(&yaml::document(value).unwrap_or_default()));
         }
         scrub(
             &known
@@ -85,6 +89,14 @@ impl UnitRun<'_> {
                 .fold(words.to_string(), |words, value| words.replace(value, MASK)),
         )
     }
+}
+
+fn secrets_in(config: &Value) -> Vec<String> {
+    let of_field = |(name, value): (&String, &Value)| match value.as_str() {
+        Some(value) => is_secret_name(name).then(|| value.into()).into_iter().collect(),
+        None => secrets_in(value),
+    };
+    config.as_object().into_iter().flatten().flat_map(of_field).collect()
 }
 
 /// klog starts an error with E or F and the date. A repeat of the same message counts once.

@@ -136,6 +136,37 @@ impl UnitRun<'_> {
         self.patch_as_of(&object, &live, json!({"spec": {"taints": taints}})).await
     }
 
+    /// A Service that is gone has no address to keep.
+    pub(super) async fn pin_address(&self, service: &ObjectRef, address: &str) -> Outcome {
+        let Some(live) = self.executor.cluster.get(service).await? else { return Ok(()) };
+        match text(&live["spec"]["loadBalancerIP"]).as_str() {
+            "" => self.patch_as_of(service, &live, json!({"spec": {"loadBalancerIP": address}})).await,
+            pinned if pinned == address => Ok(()),
+            pinned => {
+                Err(ChangeError::Refused(format!("someone has pinned {service} to {pinned} since the plan was made")))
+            }
+        }
+    }
+
+    /// The route controller gives the same reason, with another message, when a route has really failed.
+    pub(super) async fn restore_network(&self, node: &str) -> Outcome {
+        let object = Kind::Node.named(node);
+        let live = self.executor.cluster.require(&object).await?;
+        let mut conditions = items(&live["status"]["conditions"]).to_vec();
+        let is_the_mark = |found: &&mut Value| {
+            found["type"] == "NetworkUnavailable"
+                && found["status"] == "True"
+                && found["message"] == "Node created without a route"
+        };
+        let Some(mark) = conditions.iter_mut().find(is_the_mark) else { return Ok(()) };
+        json_patch::merge(
+            mark,
+            &json!({"status": "False", "reason": "RestoredByCcmctl", "message": "It was available before the CCM initialised it again"}),
+        );
+        let patch = json!({"metadata": {"resourceVersion": live["metadata"]["resourceVersion"]}, "status": {"conditions": conditions}});
+        Ok(self.executor.cluster.patch_status(&object, &patch).await?)
+    }
+
     pub(super) async fn set_labels(&self, node: &str, labels: &BTreeMap<String, Option<String>>) -> Outcome {
         Ok(self.executor.cluster.patch(&Kind::Node.named(node), &json!({"metadata": {"labels": labels}})).await?)
     }

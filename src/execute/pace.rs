@@ -50,10 +50,10 @@ impl<'a> Queue<'a> {
     pub async fn next(&mut self, cluster: &dyn Cluster) -> Option<Vec<&'a Unit>> {
         // The order only shortens the gap in which no one leads, so an unreadable Lease stops nothing.
         let lease = match &self.waiting.first()?.pace {
-            Pace::LeaderLast { lease, .. } => cluster.get(lease).await.ok().flatten().unwrap_or_default(),
+            Pace::LeaderLast { lease, .. } => cluster.leader_lock(lease).await.unwrap_or_default(),
             _ => serde_json::Value::Null,
         };
-        let holder = lease["spec"]["holderIdentity"].as_str().and_then(|holder| holder.rsplit_once('_'));
+        let holder = lease["holderIdentity"].as_str().and_then(|holder| holder.rsplit_once('_'));
         self.next_with(holder.map(|(host, _)| host))
     }
 

@@ -194,6 +194,8 @@ impl<'a> UnitRun<'a> {
             Change::SetLabels { node, labels, .. } => self.set_labels(node, labels).await,
             Change::Annotate { object, key, value, .. } => self.annotate(object, key, value.as_deref()).await,
             Change::RemoveFinalizer { object, name } => self.remove_finalizer(object, name).await,
+            Change::PinAddress { service, address } => self.pin_address(service, address).await,
+            Change::RestoreNetwork { node } => self.restore_network(node).await,
             Change::MarkProven { node, ccm } => self.mark_proven(node, Some(ccm)).await,
             Change::UnmarkProven { node } => self.mark_proven(node, None).await,
         }

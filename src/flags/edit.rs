@@ -1,5 +1,5 @@
-use super::{CLOUD_CONFIG, CLOUD_PROVIDER, Flags, HOSTNAME_OVERRIDE};
-use crate::model::{Component, FlagEdit, Mode};
+use super::{CLOUD_CONFIG, CLOUD_PROVIDER, CONTROLLERS, Flags, HOSTNAME_OVERRIDE};
+use crate::model::{Component, Controller, FlagEdit, Mode};
 use crate::syntax::argv::{self, Flag, WordEdit};
 
 /// The edits that take a component off the in-tree provider. None, if it is off it already.
@@ -17,7 +17,12 @@ pub fn switchover(component: Component, args: &[String], node: &str) -> Vec<Flag
             // An external KCM that keeps leader migration on can win that Lease and run nothing.
             let unwanted = ["external-cloud-volume-plugin", "enable-leader-migration", "leader-migration-config"];
             let switch = flags.is_in_tree().then_some(external);
-            switch.into_iter().chain([config]).chain(unwanted.map(FlagEdit::remove)).collect()
+            switch
+                .into_iter()
+                .chain(without_cloud_allocator(&flags))
+                .chain([config])
+                .chain(unwanted.map(FlagEdit::remove))
+                .collect()
         }
         // Never `external`: from 1.33 the flag itself is unknown here.
         Component::ApiServer => {
@@ -27,6 +32,14 @@ pub fn switchover(component: Component, args: &[String], node: &str) -> Vec<Flag
         }
     };
     edits.into_iter().filter(|edit| !word_edits(args, std::slice::from_ref(edit)).is_empty()).collect()
+}
+
+/// With no provider that allocator is fatal. Its flags stay: they tell a later run what the CCM is to inherit.
+fn without_cloud_allocator(flags: &Flags) -> Option<FlagEdit> {
+    let mut items = if flags.has(CONTROLLERS) { flags.list(CONTROLLERS) } else { vec!["*"] };
+    items.retain(|item| !Controller::NodeIpam.is_mentioned_by(item));
+    items.push("-nodeipam");
+    flags.in_tree_controllers().contains(&Controller::NodeIpam).then(|| FlagEdit::set(CONTROLLERS, &items.join(",")))
 }
 
 pub fn edited(args: &[String], edits: &[FlagEdit]) -> Vec<String> {

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::edit::{new_value, switchover, unmounted};
 use super::pod::{items, mask_env, remove_item};
-use super::rewrite;
+use super::{Flags, rewrite};
 use crate::model::{Component, FlagEdit, Place, Snapshot, TextEdit};
 use crate::syntax::SyntaxError;
 use crate::syntax::redact::{MASK, is_secret_name, scrub};
@@ -61,7 +61,16 @@ pub fn args(config: &str, component: Component) -> Result<Vec<String>, SyntaxErr
     Ok(as_words(&extra_args(&yaml::document(config)?, section(component))))
 }
 
-/// Edits the flags that are there. None is ever added.
+/// The switchover's edits for `extraArgs`, which stand in front of kubeadm's own defaults.
+fn needed_edits(config: &str, component: Component) -> Vec<FlagEdit> {
+    const DEFAULTS: [(&str, &str); 2] =
+        [("allocate-node-cidrs", "true"), ("controllers", "*,bootstrapsigner,tokencleaner")];
+    let mut words = args(config, component).unwrap_or_default();
+    let flags = Flags::of(&words);
+    words.extend(DEFAULTS.iter().filter(|(name, _)| !flags.has(name)).map(|(name, value)| format!("--{name}={value}")));
+    switchover(component, &words, "")
+}
+
 pub(super) fn edits(config: &Value, component: Component, flags: &[FlagEdit]) -> Vec<Edit> {
     let section = section(component);
     let args = extra_args(config, section);
@@ -73,6 +82,13 @@ pub(super) fn edits(config: &Value, component: Component, flags: &[FlagEdit]) ->
                 None => Edit::Remove(arg.pointer.clone()),
             });
         }
+    }
+    for edit in flags.iter().filter(|edit| args.iter().all(|arg| arg.name.replace('_', "-") != edit.name())) {
+        let FlagEdit::Set { name, value } = edit else { continue };
+        edits.push(match config[section]["extraArgs"].is_array() {
+            true => Edit::Insert(format!("/{section}/extraArgs/0"), json!({"name": name, "value": value})),
+            false => Edit::Set(format!("/{section}/extraArgs/{name}"), value.clone()),
+        });
     }
     let emptied = !args.is_empty() && edits.iter().filter(|edit| matches!(edit, Edit::Remove(_))).count() == args.len();
     if emptied {
@@ -110,8 +126,7 @@ pub fn mask(config: &str) -> Result<String, SyntaxError> {
 
 /// The edits that the stored config needs for a component.
 pub fn pending(snapshot: &Snapshot, component: Component) -> Vec<FlagEdit> {
-    let stored = snapshot.kubeadm_config.value().and_then(|config| args(config, component).ok());
-    switchover(component, &stored.unwrap_or_default(), "")
+    needed_edits(snapshot.kubeadm_config.value().map_or("", String::as_str), component)
 }
 
 /// A stored config with one component's section put back as it was.
@@ -124,7 +139,7 @@ pub struct Restored {
 /// `None` if the component's cloud flags are as they were. Other sections stay as they are now: an upgrade
 /// changes them.
 pub fn restored(current: &str, baseline: &str, component: Component) -> Option<Restored> {
-    let edits = |config: &str| switchover(component, &args(config, component).unwrap_or_default(), "");
+    let edits = |config: &str| needed_edits(config, component);
     if edits(baseline).is_empty() || !edits(current).is_empty() {
         return None;
     }

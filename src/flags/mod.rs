@@ -95,7 +95,20 @@ impl Flags {
 
     /// Whether kube-controller-manager is set up for cloud routes. A CCM looks only at the second flag.
     pub fn wants_routes(&self) -> bool {
-        self.switch("allocate-node-cidrs") == Some(true) && self.switch(CLOUD_ROUTES) != Some(false)
+        self.allocates_cidrs() && self.switch(CLOUD_ROUTES) != Some(false)
+    }
+
+    /// Whether pod CIDRs come from the cloud, which needs a provider.
+    pub fn allocates_from_cloud(&self) -> bool {
+        self.allocates_cidrs() && self.get("cidr-allocator-type") == Some("CloudAllocator")
+    }
+
+    pub fn allocates_cidrs(&self) -> bool {
+        self.switch("allocate-node-cidrs") == Some(true)
+    }
+
+    pub fn selects(&self, controller: Controller) -> bool {
+        self.selected_controllers().any(|selected| selected == controller)
     }
 
     /// The cloud controllers that kube-controller-manager runs with these flags.
@@ -103,6 +116,7 @@ impl Flags {
         let runs = |controller: &Controller| match controller {
             Controller::CloudNode => false,
             Controller::Route => self.wants_routes(),
+            Controller::NodeIpam => self.allocates_from_cloud(),
             _ => true,
         };
         self.selected_controllers().filter(|controller| self.is_in_tree() && runs(controller)).collect()
@@ -110,16 +124,19 @@ impl Flags {
 
     /// The controllers that a CCM runs with these flags.
     pub fn ccm_controllers(&self) -> BTreeSet<Controller> {
-        let routes = self.switch(CLOUD_ROUTES) != Some(false);
-        self.selected_controllers().filter(|controller| routes || *controller != Controller::Route).collect()
+        let runs = |controller: &Controller| match controller {
+            Controller::Route => self.switch(CLOUD_ROUTES) != Some(false),
+            Controller::NodeIpam => self.allocates_from_cloud(),
+            _ => true,
+        };
+        self.selected_controllers().filter(runs).collect()
     }
 
     /// The first mention of a controller wins. Without one, `*` decides.
-    pub fn selected_controllers(&self) -> impl Iterator<Item = Controller> {
+    fn selected_controllers(&self) -> impl Iterator<Item = Controller> {
         let items = if self.has(CONTROLLERS) { self.list(CONTROLLERS) } else { vec!["*"] };
         Controller::ALL.into_iter().filter(move |controller| {
-            let names = [controller.name(), controller.long_name()];
-            let mention = items.iter().find(|item| names.contains(&item.trim_start_matches('-')));
+            let mention = items.iter().find(|item| controller.is_mentioned_by(item));
             mention.map_or(items.contains(&"*"), |item| !item.starts_with('-'))
         })
     }
@@ -151,6 +168,13 @@ impl Flags {
 
 fn is_true(value: &str) -> bool {
     ["1", "t", "T", "true", "True", "TRUE"].contains(&value)
+}
+
+/// What a CCM with these arguments runs, and `cloud-node` if a node manager does that for it.
+pub fn served_controllers(snapshot: &Snapshot, ccm_args: &[String]) -> BTreeSet<Controller> {
+    let mut controllers = Flags::of(ccm_args).ccm_controllers();
+    controllers.extend((!snapshot.node_managers.is_empty()).then_some(Controller::CloudNode));
+    controllers
 }
 
 /// A running component whose flags are known.

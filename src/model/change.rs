@@ -110,6 +110,15 @@ pub enum Change {
         object: ObjectRef,
         name: String,
     },
+    /// Sets a Service's `loadBalancerIP`, unless it has one.
+    PinAddress {
+        service: ObjectRef,
+        address: String,
+    },
+    /// Takes back the `NetworkUnavailable` that some CCMs set on a Node as they initialise it.
+    RestoreNetwork {
+        node: String,
+    },
     /// Records on the Node that this CCM initialised it.
     MarkProven {
         node: String,
@@ -147,6 +156,10 @@ impl fmt::Display for Change {
             Self::RestoreFile { path, .. } => write!(f, "restore {path} from its backup"),
             Self::EditUnseenFile { likely_path, component, .. } => {
                 write!(f, "edit the flags of {component}, likely in {likely_path} (not seen)")
+            }
+            Self::PinAddress { address, .. } => write!(f, "pin its address {address}"),
+            Self::RestoreNetwork { .. } => {
+                f.write_str("mark the Node's network as available again, if the CCM has marked it otherwise")
             }
             Self::RestartKubelet { .. } => f.write_str("restart the kubelet"),
             Self::Taint { .. } => f.write_str("add the uninitialized taint"),

@@ -48,37 +48,39 @@ pub enum Controller {
     CloudNode,
     Service,
     Route,
+    /// A cloud controller only with `--cidr-allocator-type=CloudAllocator`.
+    NodeIpam,
     CloudNodeLifecycle,
 }
 
 impl Controller {
-    pub const ALL: [Self; 4] = [Self::CloudNode, Self::Service, Self::Route, Self::CloudNodeLifecycle];
+    pub const ALL: [Self; 5] = [Self::CloudNode, Self::Service, Self::Route, Self::NodeIpam, Self::CloudNodeLifecycle];
 
-    /// The name that `--controllers` takes in every release.
-    pub fn name(self) -> &'static str {
+    /// What `--controllers` takes: first in every release, then from 1.28, then in some CCMs.
+    fn names(self) -> &'static [&'static str] {
         match self {
-            Self::CloudNode => "cloud-node",
-            Self::Service => "service",
-            Self::Route => "route",
-            Self::CloudNodeLifecycle => "cloud-node-lifecycle",
+            Self::CloudNode => &["cloud-node", "cloud-node-controller", "node"],
+            Self::Service => &["service", "service-lb-controller"],
+            Self::Route => &["route", "node-route-controller"],
+            Self::NodeIpam => &["nodeipam", "node-ipam-controller", "node-ipam"],
+            Self::CloudNodeLifecycle => &["cloud-node-lifecycle", "cloud-node-lifecycle-controller"],
         }
     }
 
-    /// The second name that it has from 1.28.
-    pub fn long_name(self) -> &'static str {
-        match self {
-            Self::CloudNode => "cloud-node-controller",
-            Self::Service => "service-lb-controller",
-            Self::Route => "node-route-controller",
-            Self::CloudNodeLifecycle => "cloud-node-lifecycle-controller",
-        }
+    pub fn name(self) -> &'static str {
+        self.names()[0]
+    }
+
+    /// Whether an item of `--controllers` turns it on or off.
+    pub fn is_mentioned_by(self, item: &str) -> bool {
+        self.names().contains(&item.trim_start_matches('-'))
     }
 
     /// The step in which the CCM gains it.
     pub fn gained_in(self) -> StepName {
         match self {
             Self::CloudNode => StepName::StartCcm,
-            Self::Service | Self::Route => StepName::Handover,
+            Self::Service | Self::Route | Self::NodeIpam => StepName::Handover,
             Self::CloudNodeLifecycle => StepName::Lifecycle,
         }
     }

@@ -1,5 +1,6 @@
 //! The vocabulary that every other module speaks. All of it can be saved, except [`Secrets`].
 
+mod balancer;
 mod change;
 mod component;
 mod event;
@@ -20,6 +21,7 @@ mod snapshot;
 mod status;
 mod version;
 
+pub use balancer::*;
 pub use change::*;
 pub use component::*;
 pub use event::*;

@@ -10,6 +10,8 @@ pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
 pub const PROVIDED_NODE_IP: &str = "alpha.kubernetes.io/provided-node-ip";
 /// Holds the UID of the CCM workload that initialised the Node. A new CCM must prove it again.
 pub const PROVEN_BY: &str = "ccmctl/proven-by";
+/// In a prediction, a label's value or the addresses of one kind that only the cloud knows. Anything matches it.
+pub const FROM_THE_CLOUD: &str = "(as the cloud says)";
 /// Only their presence counts: their values differ from installer to installer.
 pub const ROLE_LABELS: [&str; 3] =
     ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master", "node-role.kubernetes.io/controlplane"];
@@ -101,6 +103,8 @@ pub struct Address {
 
 impl Address {
     pub const INTERNAL_IP: &str = "InternalIP";
+    pub const EXTERNAL_IP: &str = "ExternalIP";
+    pub const HOSTNAME: &str = "Hostname";
 
     pub fn new(kind: &str, address: &str) -> Self {
         Self { kind: kind.into(), address: address.into() }
@@ -125,8 +129,11 @@ pub fn primary_address(addresses: &[Address]) -> Option<&str> {
 /// InternalIPs gains and loses secondary ones as its network plugin pleases, so those are not compared.
 pub fn same_addresses(planned: &[Address], seen: &[Address]) -> bool {
     let has_secondaries = planned.iter().filter(|address| address.kind == Address::INTERNAL_IP).count() > 1;
+    let is_free = |kind: &str| {
+        (has_secondaries && kind == Address::INTERNAL_IP) || planned.contains(&Address::new(kind, FROM_THE_CLOUD))
+    };
     let compared = |list: &[Address]| -> BTreeSet<Address> {
-        list.iter().filter(|address| !has_secondaries || address.kind != Address::INTERNAL_IP).cloned().collect()
+        list.iter().filter(|address| !is_free(&address.kind)).cloned().collect()
     };
     primary_address(planned) == primary_address(seen) && compared(planned) == compared(seen)
 }
@@ -149,7 +156,7 @@ impl NodeIdentity {
     pub fn differences(&self, other: &Self) -> Vec<Difference> {
         let mut found = Vec::new();
         let mut compare = |field: &str, before: &str, after: Option<&str>| {
-            if Some(before) != after {
+            if Some(before) != after && before != FROM_THE_CLOUD {
                 found.push(Difference::new(field, before, after.unwrap_or("none")));
             }
         };

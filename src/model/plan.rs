@@ -18,8 +18,17 @@ pub struct Plan {
     pub cluster: ClusterRef,
     /// `--until`, or for a rollback `--to`.
     pub limit: Option<StepName>,
+    /// `--provider`.
+    #[serde(default)]
+    pub provider: Option<String>,
     /// `--image`.
     pub image: Option<String>,
+    /// `--image-registry`.
+    #[serde(default)]
+    pub image_registry: Option<String>,
+    /// `--image-pull-secret`.
+    #[serde(default)]
+    pub pull_secrets: Vec<String>,
     /// Every image that the run makes a node pull.
     pub images: Vec<String>,
     /// The in-tree config that it was made from, masked.

@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Component, Fact, Format, Host, HostRef, Kind, Minor, Node, ObjectRef, Waiver, is_managed};
+use super::{Component, Fact, Format, Host, HostRef, Kind, LoadBalancer, Minor, Node, ObjectRef, Waiver, is_managed};
 
 /// The rule whose waiver also lets a Node go.
 pub const NODE_NOT_READY: &str = "node-not-ready";
@@ -24,6 +24,8 @@ pub struct Snapshot {
     pub pods: Fact<Pods>,
     /// Workloads that run a cloud-controller-manager.
     pub ccms: Fact<Vec<Ccm>>,
+    /// DaemonSets that initialise Nodes in the place of a CCM's `cloud-node`.
+    pub node_managers: BTreeSet<ObjectRef>,
     pub load_balancers: Fact<Vec<LoadBalancer>>,
     pub persistent_volumes: Fact<Volumes>,
     /// StorageClasses, by the in-tree plugin that each provisions with.
@@ -34,6 +36,10 @@ pub struct Snapshot {
     pub kubeadm_config: Fact<String>,
     /// The in-tree provider's config, masked. The origin is its path.
     pub cloud_config: Fact<String>,
+    /// The data of the Secret that the config refers to, masked.
+    pub config_secret: Fact<BTreeMap<String, String>>,
+    /// `--provider`. It counts where the cluster itself names none.
+    pub chosen_provider: Option<String>,
     /// Objects that already have one of the names that ccmctl would create. Secrets are without their data.
     pub existing_objects: Fact<Vec<Value>>,
     /// By Node name. Empty when host access was not asked for.
@@ -115,6 +121,7 @@ impl Snapshot {
             version: self.version.clone(),
             nodes: self.nodes.clone(),
             ccms: self.ccms.clone(),
+            chosen_provider: self.chosen_provider.clone(),
             load_balancers: self.load_balancers.clone(),
             kubeadm_config: self.kubeadm_config.clone(),
             existing_objects: self.existing_objects.clone(),
@@ -270,27 +277,4 @@ pub struct Ccm {
     /// The value of [`UNPROVEN`].
     #[serde(default)]
     pub unproven_since: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct LoadBalancer {
-    pub service: ObjectRef,
-    pub uid: String,
-    /// Addresses and host names, sorted.
-    pub ingress: Vec<String>,
-    pub class: Option<String>,
-    pub local_traffic: bool,
-    /// Those that a cloud provider reads, masked.
-    pub annotations: BTreeMap<String, String>,
-    #[serde(default)]
-    pub finalizers: Vec<String>,
-    /// The error of the last attempt to ensure it, if that attempt failed.
-    pub sync_error: Option<String>,
-}
-
-impl LoadBalancer {
-    pub fn is_healthy(&self) -> bool {
-        !self.ingress.is_empty() && self.sync_error.is_none()
-    }
 }

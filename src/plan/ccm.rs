@@ -13,7 +13,7 @@ pub fn ccm_released(design: &Design, nodes: &[&Node], controllers: &BTreeSet<Con
     let nodes = nodes.iter().filter(|node| is_anywhere || snapshot.is_control_plane(node));
     Gate::CcmReleased {
         workload: design.workload(),
-        cloud: design.provider.name().into(),
+        cloud: design.cloud().into(),
         hosts: nodes.map(|node| snapshot.host_ref(node)).collect(),
         controllers: controllers.iter().copied().collect(),
     }
@@ -21,10 +21,7 @@ pub fn ccm_released(design: &Design, nodes: &[&Node], controllers: &BTreeSet<Con
 
 /// The items of a `--controllers` list that do not mention these controllers.
 pub fn without<'a>(items: &[&'a str], controllers: &BTreeSet<Controller>) -> impl Iterator<Item = &'a str> {
-    let is_one = |item: &str| {
-        controllers.iter().any(|one| [one.name(), one.long_name()].contains(&item.trim_start_matches('-')))
-    };
-    items.iter().copied().filter(move |item| !is_one(item))
+    items.iter().copied().filter(|item| !controllers.iter().any(|one| one.is_mentioned_by(item)))
 }
 
 pub fn mark_unproven(workload: &ObjectRef, since: &str) -> Change {

@@ -7,8 +7,9 @@ const OLD_CONFIG_NOTE: &str = "Keep the old cloud config and its credentials for
 
 pub fn step(planner: &Planner) -> Step {
     let unit = Unit { target: "cluster".into(), stages: vec![Stage::new([], [Gate::AuditClean])], ..Unit::default() };
-    let notes =
-        [kubeadm::JOIN_NOTE, OLD_CONFIG_NOTE].into_iter().chain(planner.switchover.account_notes().iter().copied());
+    let provider = planner.design.provider;
+    let notes = [kubeadm::JOIN_NOTE].into_iter().chain(provider.was_in_tree().then_some(OLD_CONFIG_NOTE));
+    let notes = notes.chain(provider.account_notes().iter().copied());
     Step {
         name: StepName::Finish,
         summary: "Audit again".into(),

@@ -1,23 +1,58 @@
 use super::{Planned, Planner};
 use crate::installer::kubeadm;
 use crate::model::Component::ControllerManager;
-use crate::model::{Controller, Gate, HostFile, Step, StepName, Unit};
+use crate::model::{Change, Controller, Difference, Gate, HostFile, ObjectRef, Pace, Stage, Step, StepName, Unit};
 
 pub fn step(planner: &mut Planner) -> Planned {
-    let Some(mut gain) = planner.gain(&[Controller::Service, Controller::Route]) else { return Ok(None) };
+    let Some(mut gain) = planner.gain(&[Controller::Service, Controller::Route, Controller::NodeIpam]) else {
+        return Ok(None);
+    };
     gain.stage.gates.extend(planner.balancers_ensured());
     if gain.controllers.contains(&Controller::Route) {
         let routed = planner.nodes.iter().filter(|node| !node.network_unavailable);
         gain.stage.gates.push(Gate::RoutesHealthy { nodes: routed.map(|node| node.name.clone()).collect() });
     }
     let summary = format!("The CCM gains {}", Controller::list(gain.controllers.clone()));
+    let (mut units, mut side_effects) = (Vec::new(), Vec::new());
+    for balancer in planner.design.balancers_to_hand_over() {
+        let takeover = planner.design.provider.take_over(balancer, planner.design.minor);
+        units.extend(preparation(&balancer.service, takeover.changes));
+        let named =
+            |effect: Difference| Difference { field: format!("{}, {}", balancer.service, effect.field), ..effect };
+        side_effects.extend(takeover.effects.into_iter().map(named));
+    }
     let unit = Unit {
+        side_effects,
         preconditions: vec![no_in_tree_controller_manager(planner)],
 
         irreversible: vec!["whatever the CCM changes in the cloud: it ensures every load balancer at once".into()],
         ..gain.into_unit(&planner.design.workload())
     };
-    Ok(Step::of(StepName::Handover, summary, vec![unit]))
+    units.push(unit);
+    Ok(Step::of(StepName::Handover, summary, units))
+}
+
+/// A pinned address stays pinned: whichever controller has the Service next could lose it otherwise.
+fn preparation(service: &ObjectRef, changes: Vec<Change>) -> Option<Unit> {
+    let reverse = |change: &Change| match change.clone() {
+        Change::Annotate { object, key, before, value } => {
+            Some(Change::Annotate { object, key, before: value, value: before })
+        }
+        _ => None,
+    };
+    let undo: Vec<_> = changes.iter().filter_map(reverse).collect();
+    (!changes.is_empty()).then(|| Unit {
+        target: service.to_string(),
+        pace: Pace::Waves,
+        irreversible: changes
+            .iter()
+            .filter(|change| reverse(change).is_none())
+            .map(|change| format!("this stays, also after a rollback: {change}"))
+            .collect(),
+        undo: (!undo.is_empty()).then(|| Stage::new(undo, [])).into_iter().collect(),
+        stages: vec![Stage::new(changes, [])],
+        ..Unit::default()
+    })
 }
 
 /// One forgotten standby could win the election months later.

@@ -22,7 +22,7 @@ fn unit(planner: &Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> 
     let host = || planner.snapshot.host_ref(node);
     let name = || node.name.clone();
     let FileChanges { changes, undo, args, confirm, disarm } = file_changes(planner, kubelet)?;
-    let planned = provider::final_identity(Some(planner.switchover), node);
+    let planned = provider::final_identity(Some(planner.design.provider), node);
     let as_planned = |old_addresses| Gate::NodeAsPlanned {
         planned: planned.clone(),
         old_addresses,
@@ -55,7 +55,8 @@ fn unit(planner: &Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> 
             [Change::Taint { node: name() }],
             [Gate::TaintCleared { node: name() }, as_planned(None)],
         ));
-        undo.push(Stage::new([Change::Untaint { node: name() }], []));
+        stages.extend(planner.after_taint(node).map(|change| Stage::new([change], [])));
+        undo.push(Stage::new([Change::Untaint { node: name() }].into_iter().chain(planner.after_taint(node)), []));
     }
     stages.extend(confirm);
     undo.extend(disarm);
@@ -69,6 +70,6 @@ fn unit(planner: &Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> 
             .then(|| "the restart: this run does not edit its files, so it has none to put back".into())
             .into_iter()
             .collect(),
-        side_effects: planner.switchover.predict(node).differences(&planned),
+        side_effects: planner.design.provider.predict(node).differences(&planned),
     })
 }

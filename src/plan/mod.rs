@@ -55,16 +55,15 @@ pub struct Extent {
 pub fn plan(snapshot: &Snapshot, options: &Options, audit: &Audit, extent: Extent) -> Result<Plan, Failure> {
     let mut plan = Plan {
         limit: extent.until.map(|step| if step.is_in_handover() { StepName::Handover } else { step }),
+        provider: snapshot.chosen_provider.clone(),
         image: options.design.image.clone(),
+        image_registry: options.design.registry.clone(),
+        pull_secrets: options.design.pull_secrets.clone(),
         cloud_config: snapshot.cloud_config.value().cloned(),
         ..without_steps(Purpose::Migrate, snapshot, options, audit)
     };
-    let provider = provider::cloud_of(snapshot).and_then(|cloud| provider::named(&cloud));
-    let Some((provider, switchover)) = provider.and_then(|provider| Some((provider, provider.switchover()?))) else {
-        return Ok(plan.with_id());
-    };
-
-    let mut planner = Planner::new(Design::new(provider, snapshot, &options.design)?, switchover, &options.waivers);
+    let Some(provider) = provider::of_cluster(snapshot) else { return Ok(plan.with_id()) };
+    let mut planner = Planner::new(Design::new(provider, snapshot, &options.design)?, &options.waivers);
     for step in STEPS {
         plan.steps.extend(step(&mut planner)?);
     }

@@ -15,7 +15,11 @@ pub fn permissions(plan: &Plan) -> BTreeSet<Permission> {
             | Change::EditConfigMap { object, .. }
             | Change::RestoreConfigMap { object, .. }
             | Change::Annotate { object, .. }
+            | Change::PinAddress { service: object, .. }
             | Change::RemoveFinalizer { object, .. } => on(&["get", "patch"], object),
+            Change::RestoreNetwork { .. } => {
+                vec![Permission { resource: "nodes/status".into(), ..Permission::on("patch", Kind::Node, None) }]
+            }
             Change::RestartPods { workload } => on(&["delete"], &ObjectRef { kind: Kind::Pod, ..workload.clone() }),
             Change::Taint { node }
             | Change::Untaint { node }

@@ -5,13 +5,13 @@ use crate::flags::{self, CCM_LOCK, CONTROLLERS, Flags};
 use crate::model::{
     Address, Change, Controller, FlagEdit, Gate, HostRef, Node, ObjectRef, Snapshot, Stage, StepName, Unit, Waiver,
 };
-use crate::provider::{self, Design, Switchover};
+use crate::provider::{self, Design};
 
 /// What the steps share, and the two things that one step leaves changed for the next.
 pub struct Planner<'a> {
     pub snapshot: &'a Snapshot,
     pub design: Design<'a>,
-    pub switchover: &'static dyn Switchover,
+
     /// The Nodes to migrate, workers first.
     pub nodes: Vec<&'a Node>,
     pub free_to_go: Vec<String>,
@@ -40,14 +40,13 @@ impl Gain {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(design: Design<'a>, switchover: &'static dyn Switchover, waivers: &[Waiver]) -> Self {
+    pub fn new(design: Design<'a>, waivers: &[Waiver]) -> Self {
         let snapshot = design.snapshot;
         let (free, mut nodes): (Vec<_>, Vec<_>) =
             snapshot.nodes.items().iter().partition(|node| snapshot.is_free_to_go(node, waivers));
         nodes.sort_by_cached_key(|node| snapshot.is_control_plane(node));
         Self {
             snapshot,
-            switchover,
             nodes,
             free_to_go: free.iter().map(|node| node.name.clone()).collect(),
             ccm_args: snapshot.ccm().map_or_else(|| design.args(StepName::StartCcm), |ccm| ccm.args.clone()),
@@ -69,7 +68,7 @@ impl<'a> Planner<'a> {
         if let Some(name) = flags.external_node_name(None).filter(|_| flags.is_in_tree()) {
             addresses
                 .iter_mut()
-                .filter(|address| address.kind == "Hostname")
+                .filter(|address| address.kind == Address::HOSTNAME)
                 .for_each(|address| address.address = name.clone());
         }
         addresses
@@ -77,6 +76,11 @@ impl<'a> Planner<'a> {
 
     pub fn id_pattern(&self) -> String {
         self.design.provider.id_pattern().into()
+    }
+
+    /// What must follow each time that the CCM has initialised a Node.
+    pub fn after_taint(&self, node: &Node) -> Option<Change> {
+        self.design.provider.cuts_network(self.design.minor).then(|| Change::RestoreNetwork { node: node.name.clone() })
     }
 
     /// Pod readiness proves little: standbys are ready too, and so is a CCM whose controllers failed to start.
@@ -95,14 +99,17 @@ impl<'a> Planner<'a> {
     /// `--controllers` are kept.
     pub fn gain(&mut self, wanted: &[Controller]) -> Option<Gain> {
         let (before, flags) = (self.ccm_args.clone(), Flags::of(&self.ccm_args));
-        let missing = &self.design.controllers_after(StepName::Finish) - &flags.ccm_controllers();
+        let missing =
+            &self.design.controllers_after(StepName::Finish) - &flags::served_controllers(self.snapshot, &before);
         let controllers: BTreeSet<_> =
             wanted.iter().copied().filter(|controller| missing.contains(controller)).collect();
         if controllers.is_empty() {
             return None;
         }
         let old = flags.list(CONTROLLERS);
-        let new: Vec<_> = without(&old, &controllers).chain(controllers.iter().map(|gained| gained.name())).collect();
+        let new: Vec<_> = without(&old, &controllers)
+            .chain(controllers.iter().map(|gained| self.design.program.name_of(*gained)))
+            .collect();
         let since = old.join(",");
         let [edits, reversed] = [new, old].map(|items| vec![FlagEdit::set(CONTROLLERS, &items.join(","))]);
         let (workload, after) = (self.design.workload(), flags::edited(&before, &edits));
@@ -127,8 +134,11 @@ impl<'a> Planner<'a> {
     /// Every start of the service controller ensures every balancer.
     pub fn balancers_ensured(&self) -> Option<Gate> {
         let balancers = self.snapshot.load_balancers.items().iter();
-        let services: Vec<_> =
-            balancers.filter(|balancer| self.switchover.manages(balancer) && balancer.is_healthy()).cloned().collect();
+        let provider = self.design.provider;
+        let mut services: Vec<_> =
+            balancers.filter(|balancer| provider.manages(balancer) && balancer.is_healthy()).cloned().collect();
+        // The migration itself writes these, which must not make a saved plan stale.
+        services.iter_mut().for_each(|balancer| balancer.annotations.retain(|key, _| !provider.is_own_key(key)));
         (!services.is_empty()).then_some(Gate::LoadBalancersEnsured { services })
     }
 }

@@ -31,7 +31,7 @@ fn is_external(node: &Node) -> bool {
 
 fn unit(planner: &Planner, node: &Node) -> Unit {
     let name = || node.name.clone();
-    let planned = planner.switchover.predict(node);
+    let planned = planner.design.provider.predict(node);
     let mut side_effects =
         NodeIdentity { addresses: planner.in_tree_addresses(node), ..node.identity() }.differences(&planned);
     let added = planned.labels.iter().filter(|(key, _)| !node.labels.contains_key(*key));
@@ -52,10 +52,20 @@ fn unit(planner: &Planner, node: &Node) -> Unit {
                     Gate::NodeAsPlanned { planned, old_addresses, id_pattern: planner.id_pattern() },
                 ],
             ),
-            Stage::new([Change::MarkProven { node: name(), ccm: planner.design.workload() }], []),
+            Stage::new(
+                planner
+                    .after_taint(node)
+                    .into_iter()
+                    .chain([Change::MarkProven { node: name(), ccm: planner.design.workload() }]),
+                [],
+            ),
         ],
         undo: vec![Stage::new(
-            untaint.into_iter().chain([Change::SetLabels { node: name(), labels, before: Default::default() }]),
+            untaint.into_iter().chain(planner.after_taint(node)).chain([Change::SetLabels {
+                node: name(),
+                labels,
+                before: Default::default(),
+            }]),
             [],
         )],
         side_effects,

@@ -4,18 +4,24 @@ use crate::flags::{CCM_LOCK, Flags};
 use crate::model::{Ccm, Change, Gate, Node, Pace, Stage, Unit};
 
 /// With a CCM, each unit waits for it to clear the taint, and takes the taint back if it does not.
-pub fn taint(nodes: &[&Node], ccm: Option<&Ccm>) -> Vec<Unit> {
+pub fn taint(nodes: &[&Node], ccm: Option<&Ccm>, cuts_network: bool) -> Vec<Unit> {
     let unit = |node: &&Node| {
         let name = || node.name.clone();
         let is_new = !node.is_uninitialized();
+        let restore = (cuts_network && is_new && !node.network_unavailable)
+            .then(|| Stage::new([Change::RestoreNetwork { node: name() }], []));
+        let (stage, undo) = (
+            Stage::new(
+                is_new.then(|| Change::Taint { node: name() }),
+                ccm.map(|_| Gate::TaintCleared { node: name() }),
+            ),
+            Stage::new(is_new.then(|| Change::Untaint { node: name() }), []),
+        );
         Unit {
             target: node.subject(),
             pace: Pace::Waves,
-            stages: vec![Stage::new(
-                is_new.then(|| Change::Taint { node: name() }),
-                ccm.map(|_| Gate::TaintCleared { node: name() }),
-            )],
-            undo: vec![Stage::new(is_new.then(|| Change::Untaint { node: name() }), [])],
+            stages: [stage].into_iter().chain(restore.clone()).collect(),
+            undo: [undo].into_iter().chain(restore).collect(),
             ..Unit::default()
         }
     };

@@ -2,13 +2,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{Conversion, Provider, Source, mask_config, rbac, workload};
-use crate::flags::{CLOUD_ROUTES, Flags};
+use super::program::Program;
+use super::{Config, Conversion, Provider, Source, node_manager, rbac, workload};
+use crate::flags::Flags;
 use crate::model::{
-    Component, ControlPlanePod, Controller, Failure, Kind, MANAGED_BY, Manifest, Minor, Mode, Node, ObjectRef,
+    Component, ControlPlanePod, Controller, Fact, Failure, Kind, MANAGED_BY, Manifest, Minor, Node, ObjectRef,
     Permission, ROLE_LABELS, SYSTEM_NAMESPACE, Secrets, Snapshot, StepName,
 };
 use crate::release;
+
 use crate::syntax::redact::MASK;
 
 /// The config's key, in the CCM's Secret and in [`Secrets`]. Environment variables go by their names.
@@ -20,14 +22,20 @@ const NETWORK_ENV: [&str; 5] = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "SSL_CE
 #[derive(Clone, Debug, Default)]
 pub struct DesignOptions {
     pub image: Option<String>,
+    /// Takes the place of the host in the image's name.
+    pub registry: Option<String>,
+    pub pull_secrets: Vec<String>,
     /// A Secret that the operator keeps, instead of a generated one.
     pub existing_secret: Option<String>,
+    /// Instead of those that kube-controller-manager's flags call for.
+    pub controllers: Option<BTreeSet<Controller>>,
 }
 
 /// The CCM that suits one cluster. It inherits from kube-controller-manager whatever that gave its provider:
 /// config, environment, files, flags and nodes.
 pub struct Design<'a> {
     pub provider: &'static dyn Provider,
+    pub program: Program,
     pub snapshot: &'a Snapshot,
     pub options: &'a DesignOptions,
     pub minor: Minor,
@@ -39,65 +47,103 @@ fn base_name(provider: &dyn Provider) -> String {
     format!("{}-cloud-controller-manager", provider.name())
 }
 
+/// Where [`Secrets`] holds a key of the Secret that the in-tree config refers to.
+pub fn referenced_key(key: &str) -> String {
+    format!("referenced/{key}")
+}
+
 fn only_masked(name: &str) -> Failure {
     Failure::new(format!("the value of {name} is not known: a snapshot holds it only masked"))
         .hint("read the live cluster, or give the real file with --cloud-config")
         .hint("or, for manifests, name a Secret of your own with --existing-secret")
 }
 
+/// The first object that a migration creates, and the last that a rollback deletes.
+pub fn account(provider: &dyn Provider) -> ObjectRef {
+    Kind::ServiceAccount.in_system(&base_name(provider))
+}
+
 /// Every object that ccmctl may create for a provider.
-pub fn object_names(provider: &dyn Provider) -> Vec<ObjectRef> {
+pub fn object_names(provider: &dyn Provider, minor: Option<Minor>) -> Vec<ObjectRef> {
     let name = base_name(provider);
-    let namespaced = [Kind::ServiceAccount, Kind::Role, Kind::RoleBinding, Kind::Secret, Kind::DaemonSet]
-        .map(|kind| kind.in_system(&name));
+    let namespaced = [Kind::Role, Kind::RoleBinding, Kind::Secret, Kind::DaemonSet].map(|kind| kind.in_system(&name));
     let others = [Kind::ClusterRole.named(&name), Kind::ClusterRoleBinding.named(&name), rbac::reader_binding(&name)];
-    namespaced.into_iter().chain(others).collect()
+    let program = provider.program(minor_for(provider, minor));
+    let of_nodes = program.node_manager.iter().flat_map(|_| node_manager::object_names(provider));
+    [account(provider)].into_iter().chain(namespaced).chain(others).chain(of_nodes).collect()
+}
+
+/// With no known version, the last minor that has the in-tree provider.
+fn minor_for(provider: &dyn Provider, known: Option<Minor>) -> Minor {
+    known.unwrap_or(Minor(release::provider_stops_in(provider.name(), true).0 - 1))
 }
 
 impl<'a> Design<'a> {
-    /// With no known version, it is for the last minor that has the in-tree provider.
     pub fn new(
         provider: &'static dyn Provider,
         snapshot: &'a Snapshot,
         options: &'a DesignOptions,
     ) -> Result<Self, Failure> {
-        let minor = snapshot.minor().unwrap_or(Minor(release::provider_stops_in(provider.name(), true).0 - 1));
-        let mut design = Self { provider, snapshot, options, minor, conversion: Conversion::default() };
-        let env = design.controller_manager().into_iter().flat_map(|pod| &pod.env).map(|name| (name.as_str(), MASK));
-        design.conversion = design.convert(snapshot.cloud_config.value().map_or("", String::as_str), env.collect())?;
+        let minor = minor_for(provider, snapshot.minor());
+        let program = provider.program(minor);
+        let mut design = Self { provider, program, snapshot, options, minor, conversion: Conversion::default() };
+        design.conversion = design.convert(&Secrets::default())?;
         if snapshot.cloud_config.unknown_reason().is_some() {
             design.conversion.findings.clear();
         }
         Ok(design)
     }
 
-    fn convert(&self, text: &str, env: BTreeMap<&str, &str>) -> Result<Conversion, Failure> {
-        let name = self.snapshot.cloud_config.origin().unwrap_or("cloud config");
-        let load_balancers = self.snapshot.load_balancers.value().map(Vec::as_slice);
-        self.provider.convert(&Source { text, name, env, minor: self.minor, load_balancers }).map_err(|error| {
-            Failure::new(format!("{name}: {error}"))
-                .hint("the in-tree provider would refuse this file too; correct that line")
+    /// What `sources` lacks is taken masked from the snapshot.
+    fn convert(&self, sources: &Secrets) -> Result<Conversion, Failure> {
+        let (snapshot, config) = (self.snapshot, &self.snapshot.cloud_config);
+        let mut secret = snapshot.config_secret.clone();
+        if let Fact::Known { value: data, .. } = &mut secret {
+            for (key, value) in data {
+                *value = sources.expose(&referenced_key(key)).unwrap_or(value).into();
+            }
+        }
+        let source = Source {
+            text: sources.expose(CONFIG_KEY).or(config.value().map(String::as_str)).unwrap_or_default(),
+            name: config.origin().unwrap_or("cloud config"),
+            env: self.inherited_env().into_iter().map(|name| (name, sources.expose(name).unwrap_or(MASK))).collect(),
+            secret,
+            minor: self.minor,
+            cluster_uid: snapshot.cluster.uid.as_deref(),
+            load_balancers: snapshot.load_balancers.value().map(Vec::as_slice),
+        };
+        self.provider.convert(&source).map_err(|error| {
+            Failure::new(format!("{}: {error}", source.name))
+                .hint("correct the file, and check that it is this provider's")
         })
     }
 
     /// The CCM's real config, from the real config and environment in `sources`.
     pub fn config_text(&self, sources: &Secrets) -> Result<String, Failure> {
-        let masked = self.snapshot.cloud_config.value().map_or("", String::as_str);
-        let text = sources.expose(CONFIG_KEY).unwrap_or(masked);
-        let env = self.env().into_iter().map(|name| (name, sources.expose(name).unwrap_or(MASK)));
-        let config = self.convert(text, env.collect())?.config;
-        match config.entries().iter().find(|entry| entry.value.as_ref().is_some_and(|value| value.contains(MASK))) {
-            Some(entry) => Err(only_masked(&entry.key)),
-            None => Ok(config.text().into()),
-        }
+        real_text(&self.convert(sources)?.config)
+    }
+
+    pub fn csi_config_text(&self, sources: &Secrets) -> Result<String, Failure> {
+        let config = self.convert(sources)?.csi.map(|csi| csi.config).ok_or_else(|| {
+            Failure::new(format!("this config gives the CSI driver of {} none of its own", self.provider.name()))
+                .hint("give the in-tree config of a cloud whose driver has one; the providers' pages say which")
+        })?;
+        real_text(&Config::Ini(config))
     }
 
     /// The real values of the CCM's Secret.
     pub fn secret_values(&self, sources: &Secrets) -> Result<Secrets, Failure> {
         let mut values = Secrets::default();
         values.insert(CONFIG_KEY, self.config_text(sources)?);
-        for name in self.env() {
+        for name in self.inherited_env() {
             values.insert(name, sources.expose(name).ok_or_else(|| only_masked(name))?);
+        }
+        let needs = self.convert(sources)?.needs;
+        for (name, value) in needs.env.into_iter().chain(needs.secret_files) {
+            if value.contains(MASK) {
+                return Err(only_masked(&name));
+            }
+            values.insert(name, value);
         }
         Ok(values)
     }
@@ -106,8 +152,17 @@ impl<'a> Design<'a> {
         base_name(self.provider)
     }
 
+    /// The CCM's `--cloud-provider`.
+    pub fn cloud(&self) -> &'static str {
+        self.program.cloud.unwrap_or(self.provider.name())
+    }
+
     pub fn image(&self) -> Result<String, Failure> {
-        self.options.image.clone().or_else(|| self.provider.image(self.minor)).ok_or_else(|| {
+        let mirrored = |image: String| match (&self.options.registry, image.split_once('/')) {
+            (Some(registry), Some((_, path))) => format!("{}/{path}", registry.trim_end_matches('/')),
+            _ => image,
+        };
+        self.options.image.clone().or_else(|| self.provider.image(self.minor).map(mirrored)).ok_or_else(|| {
             Failure::new(format!("ccmctl knows no {} CCM image for Kubernetes {}", self.provider.name(), self.minor))
                 .hint("name one with --image")
         })
@@ -123,7 +178,7 @@ impl<'a> Design<'a> {
     }
 
     pub fn permissions(&self) -> Vec<Permission> {
-        rbac::permissions(self.minor)
+        rbac::permissions(&self.program, self.minor)
     }
 
     /// The one to inherit from: an in-tree one, while any is left.
@@ -135,15 +190,22 @@ impl<'a> Design<'a> {
         Flags::of(self.controller_manager().map_or(&[], |pod| &pod.args))
     }
 
-    pub(super) fn env(&self) -> Vec<&'a str> {
+    fn inherited_env(&self) -> Vec<&'a str> {
         let is_needed = |name: &&str| {
-            name.starts_with(self.provider.env_prefix()) || NETWORK_ENV.contains(&name.to_uppercase().as_str())
+            self.provider.env_prefixes().iter().any(|prefix| name.starts_with(prefix))
+                || NETWORK_ENV.contains(&name.to_uppercase().as_str())
         };
         self.controller_manager().into_iter().flat_map(|pod| &pod.env).map(String::as_str).filter(is_needed).collect()
     }
 
+    /// The variables that go through the CCM's Secret, with their masked values.
+    pub fn secret_env(&self) -> Vec<(&str, &str)> {
+        let inherited = self.inherited_env().into_iter().map(|name| (name, MASK));
+        inherited.chain(as_pairs(&self.conversion.needs.env)).collect()
+    }
+
     pub fn has_config(&self) -> bool {
-        !self.conversion.config.entries().is_empty() || self.snapshot.cloud_config.unknown_reason().is_some()
+        !self.conversion.config.is_empty() || self.snapshot.cloud_config.unknown_reason().is_some()
     }
 
     /// Role labels that the control plane's Nodes have.
@@ -160,59 +222,47 @@ impl<'a> Design<'a> {
         self.snapshot.nodes.items().iter().filter(|node| node.has_control_plane_role()).collect()
     }
 
-    /// Whether the CCM is to manage routes: only if kube-controller-manager did, and no CCM declines to.
-    pub fn manages_routes(&self) -> bool {
-        let flags = self.inherited_flags();
-        let declined = self.snapshot.ccm().is_some_and(|ccm| Flags::of(&ccm.args).switch(CLOUD_ROUTES) == Some(false));
-        let had_them =
-            flags.wants_routes() && flags.mode() != Mode::NoProvider && !self.is_turned_off(Controller::Route);
-        had_them && self.conversion.supports_routes && !declined
-    }
-
-    /// The operator has turned it off in kube-controller-manager, so something else may be doing its work.
-    pub fn is_turned_off(&self, controller: Controller) -> bool {
-        controller != Controller::CloudNode
-            && self.inherited_flags().selected_controllers().all(|selected| selected != controller)
-    }
-
-    /// The controllers that the CCM has once a step is done.
-    pub fn controllers_after(&self, step: StepName) -> BTreeSet<Controller> {
-        let runs = |controller: &Controller| {
-            step >= controller.gained_in() && (*controller != Controller::Route || self.manages_routes())
-        };
-        Controller::ALL.into_iter().filter(|controller| runs(controller) && !self.is_turned_off(*controller)).collect()
-    }
-
-    /// The controllers that the cluster's CCM has now.
-    pub fn running_controllers(&self) -> BTreeSet<Controller> {
-        self.snapshot.ccm().map(|ccm| Flags::of(&ccm.args).ccm_controllers()).unwrap_or_default()
-    }
-
     pub fn args(&self, step: StepName) -> Vec<String> {
         workload::args(self, step)
     }
 
     /// The objects as they stand once a step is done, in the order in which to create them.
     pub fn manifests(&self, step: StepName) -> Result<Vec<Manifest>, Failure> {
-        let mut manifests = rbac::manifests(&self.name(), self.minor);
+        let mut manifests = rbac::manifests(&self.name(), &self.program, self.minor);
         manifests.extend(self.secret());
         if step >= StepName::StartCcm {
             manifests.push(workload::daemon_set(self, step)?);
         }
+        if let Some(manager) = self.program.node_manager.as_ref().filter(|_| self.has_node_manager_after(step)) {
+            manifests.extend(node_manager::manifests(self, manager)?);
+        }
         Ok(manifests)
     }
 
-    fn secret(&self) -> Option<Manifest> {
+    /// The keys of the CCM's Secret, with their masked values.
+    pub fn secret_data(&self) -> serde_json::Map<String, Value> {
         let config = match self.snapshot.cloud_config.unknown_reason() {
             Some(_) => "(the converted cloud config, which was not seen)".into(),
-            None => mask_config(&self.conversion.config),
+            None => self.conversion.config.masked(),
         };
-        let config = self.has_config().then(|| (CONFIG_KEY.to_string(), config.into()));
-        let data: serde_json::Map<_, _> =
-            config.into_iter().chain(self.env().into_iter().map(|name| (name.into(), MASK.into()))).collect();
+        let config = self.has_config().then_some((CONFIG_KEY, config.as_str()));
+        let data = config.into_iter().chain(as_pairs(&self.conversion.needs.secret_files)).chain(self.secret_env());
+        data.map(|(key, value)| (key.into(), value.into())).collect()
+    }
+
+    fn secret(&self) -> Option<Manifest> {
+        let data = self.secret_data();
         let is_needed = !data.is_empty() && self.options.existing_secret.is_none();
         is_needed.then(|| manifest(Kind::Secret.in_system(&self.name()), json!({"type": "Opaque", "stringData": data})))
     }
+}
+
+fn real_text(config: &Config) -> Result<String, Failure> {
+    config.masked_key().map_or_else(|| Ok(config.text().into()), |key| Err(only_masked(&key)))
+}
+
+fn as_pairs(map: &BTreeMap<String, String>) -> impl Iterator<Item = (&str, &str)> {
+    map.iter().map(|(key, value)| (key.as_str(), value.as_str()))
 }
 
 /// Puts kind, name and ccmctl's label in front of an object's other fields.

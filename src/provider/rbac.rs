@@ -3,79 +3,114 @@
 use serde_json::{Value, json};
 
 use super::design::manifest;
+use super::program::Program;
 use crate::flags::CCM_LOCK;
-use crate::model::{Kind, Manifest, Minor, ObjectRef, Permission, SYSTEM_NAMESPACE};
+use crate::model::{Controller, Kind, Manifest, Minor, ObjectRef, Permission, SYSTEM_NAMESPACE};
 use crate::release::LEASE_LOCKS;
 
 const GROUP: &str = "rbac.authorization.k8s.io";
+pub const READ: &[&str] = &["get", "list", "watch"];
 
-struct Rule {
+#[derive(Clone)]
+pub struct Rule {
     group: &'static str,
     resource: &'static str,
     verbs: &'static [&'static str],
     name: Option<&'static str>,
+    in_system: bool,
 }
 
-const fn core(resource: &'static str, verbs: &'static [&'static str]) -> Rule {
-    Rule { group: "", resource, verbs, name: None }
+impl Rule {
+    pub const fn on(resource: &'static str, verbs: &'static [&'static str]) -> Self {
+        Self { group: "", resource, verbs, name: None, in_system: false }
+    }
+
+    pub const fn of_group(self, group: &'static str) -> Self {
+        Self { group, ..self }
+    }
+
+    pub const fn in_system(self) -> Self {
+        Self { in_system: true, ..self }
+    }
+
+    /// RBAC cannot limit `create` to a name.
+    pub const fn named(self, name: &'static str) -> Self {
+        Self { name: Some(name), ..self.in_system() }
+    }
+
+    pub const fn lease(verbs: &'static [&'static str]) -> Self {
+        Self::on("leases", verbs).of_group("coordination.k8s.io").in_system()
+    }
+
+    pub const ENDPOINT_SLICES: Self = Self::on("endpointslices", READ).of_group("discovery.k8s.io");
 }
 
-const CLUSTER_RULES: [Rule; 5] = [
-    core("nodes", &["get", "list", "watch", "patch", "update", "delete"]),
-    core("nodes/status", &["patch"]),
-    core("services", &["list", "watch", "patch"]),
-    core("services/status", &["patch"]),
-    core("events", &["create", "patch", "update"]),
-];
-
-/// RBAC cannot limit `create` to a name.
-fn lock_rules(minor: Minor) -> Vec<Rule> {
-    let kinds =
-        [("coordination.k8s.io", "leases")].into_iter().chain((minor < LEASE_LOCKS).then_some(("", "endpoints")));
-    let rules = |(group, resource)| {
-        [
-            Rule { group, resource, verbs: &["create"], name: None },
-            Rule { group, resource, verbs: &["get", "update"], name: Some(CCM_LOCK) },
-        ]
-    };
-    kinds.flat_map(rules).collect()
+fn rules(program: &Program, minor: Minor) -> Vec<Rule> {
+    let mut rules = vec![
+        Rule::on("nodes", &["get", "list", "watch", "patch", "update", "delete"]),
+        Rule::on("nodes/status", &["patch"]),
+    ];
+    if program.has(Controller::Service) {
+        rules.extend([Rule::on("services", &["list", "watch", "patch"]), Rule::on("services/status", &["patch"])]);
+    }
+    rules.extend([
+        Rule::on("events", &["create", "patch", "update"]),
+        Rule::lease(&["create"]),
+        Rule::lease(&["get", "update"]).named(CCM_LOCK),
+    ]);
+    if minor < LEASE_LOCKS {
+        rules.extend([
+            Rule::on("endpoints", &["create"]).in_system(),
+            Rule::on("endpoints", &["get", "update"]).named(CCM_LOCK),
+        ]);
+    }
+    [rules, program.rules.clone()].concat()
 }
 
-pub fn permissions(minor: Minor) -> Vec<Permission> {
-    let reader = Rule { name: Some("extension-apiserver-authentication"), ..core("configmaps", &["get"]) };
-    let in_system = lock_rules(minor).into_iter().chain([reader]).map(|rule| (rule, Some(SYSTEM_NAMESPACE)));
-    let each_verb = |(rule, namespace): (Rule, Option<&'static str>)| {
+pub fn permissions(program: &Program, minor: Minor) -> Vec<Permission> {
+    let reader = Rule::on("configmaps", &["get"]).named("extension-apiserver-authentication");
+    let each_verb = |rule: Rule| {
         rule.verbs.iter().map(move |verb| Permission {
             verb: verb.to_string(),
             group: rule.group.into(),
             resource: rule.resource.into(),
-            namespace: namespace.map(String::from),
+            namespace: rule.in_system.then(|| SYSTEM_NAMESPACE.into()),
             name: rule.name.map(String::from),
         })
     };
-    CLUSTER_RULES.into_iter().map(|rule| (rule, None)).chain(in_system).flat_map(each_verb).collect()
+    rules(program, minor).into_iter().chain([reader]).flat_map(each_verb).collect()
 }
 
 pub fn reader_binding(name: &str) -> ObjectRef {
     Kind::RoleBinding.in_system(&format!("{name}:authentication-reader"))
 }
 
-pub fn manifests(name: &str, minor: Minor) -> Vec<Manifest> {
-    let binding = |kind: Kind, role: &str| {
-        json!({
-            "roleRef": {"apiGroup": GROUP, "kind": kind, "name": role},
-            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": SYSTEM_NAMESPACE}],
-        })
-    };
+fn binding(account: &str, kind: Kind, role: &str) -> Value {
+    json!({
+        "roleRef": {"apiGroup": GROUP, "kind": kind, "name": role},
+        "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": SYSTEM_NAMESPACE}],
+    })
+}
+
+/// An account that has these rules in every namespace.
+pub fn cluster_wide(name: &str, rules: &[Rule]) -> Vec<Manifest> {
     vec![
         manifest(Kind::ServiceAccount.in_system(name), json!({})),
-        manifest(Kind::ClusterRole.named(name), role(&CLUSTER_RULES)),
-        manifest(Kind::ClusterRoleBinding.named(name), binding(Kind::ClusterRole, name)),
-        manifest(Kind::Role.in_system(name), role(&lock_rules(minor))),
-        manifest(Kind::RoleBinding.in_system(name), binding(Kind::Role, name)),
-        // Its HTTPS server does not start without the cluster's client CA.
-        manifest(reader_binding(name), binding(Kind::Role, "extension-apiserver-authentication-reader")),
+        manifest(Kind::ClusterRole.named(name), role(rules)),
+        manifest(Kind::ClusterRoleBinding.named(name), binding(name, Kind::ClusterRole, name)),
     ]
+}
+
+pub fn manifests(name: &str, program: &Program, minor: Minor) -> Vec<Manifest> {
+    let (in_system, everywhere): (Vec<_>, Vec<_>) = rules(program, minor).into_iter().partition(|rule| rule.in_system);
+    let mut manifests = cluster_wide(name, &everywhere);
+    manifests.extend([
+        manifest(Kind::Role.in_system(name), role(&in_system)),
+        manifest(Kind::RoleBinding.in_system(name), binding(name, Kind::Role, name)),
+        // Its HTTPS server does not start without the cluster's client CA.
+        manifest(reader_binding(name), binding(name, Kind::Role, "extension-apiserver-authentication-reader")),
+    ]);
+    manifests
 }
 
 fn role(rules: &[Rule]) -> Value {

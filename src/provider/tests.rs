@@ -1,153 +1,150 @@
-use serde_json::{Value, json};
+//! What holds for every provider's config.
 
+use proptest::prelude::*;
+use serde_json::json;
+
+use super::samples::*;
 use super::*;
-use crate::model::recorded::{self, CP1};
-use crate::model::{Fact, Kind, Severity, StepName, Taint, UNINITIALIZED_TAINT};
+use crate::model::{Secrets, Severity};
+use crate::syntax::gcfg::Document;
+use crate::syntax::redact::pattern;
 
-const LOGIN: &str = "[Global]\nauth-url = https://keystone\npassword = hunter2\n";
-
-fn convert(cloud: &str, minor: u16, text: &str) -> Conversion {
-    let source = Source {
-        text,
-        name: "c",
-        env: [("OS_REGION_NAME", "north")].into(),
-        minor: Minor(minor),
-        load_balancers: None,
-    };
-    let conversion = named(cloud).unwrap().convert(&source).unwrap();
-    let again = named(cloud).unwrap().convert(&Source { text: conversion.config.text(), ..source }).unwrap();
-    assert_eq!(again.config.text(), conversion.config.text(), "converting twice must change nothing");
-    assert_eq!(
-        conversion.keys.iter().filter(|key| key.line.is_some()).count(),
-        Document::parse(text).unwrap().entries().len()
-    );
-    assert!(!format!("{:?}{:?}", conversion.findings, conversion.keys).contains("hunter"));
-    conversion
+#[test]
+fn every_provider_has_a_sample_that_it_recognises_and_converts() {
+    assert_eq!(SAMPLES.map(|sample| sample.cloud).to_vec(), names());
+    for sample in &SAMPLES {
+        let config = Config::parse(sample.config).unwrap();
+        assert_eq!(of_config(&config).map(Provider::name), Some(sample.cloud));
+        assert!(!config.masked().contains(PASSWORD));
+        assert!(pattern(sample.provider().id_pattern()).is_match(&sample.provider_id(1)), "{}", sample.cloud);
+        let [real, masked] = [sample.config, &config.masked()].map(|text| convert(sample.cloud, sample.minor, text));
+        assert_eq!((&real.findings, &real.keys), (&masked.findings, &masked.keys));
+        assert!(real.findings.iter().all(|finding| finding.severity != Severity::Blocker), "{:?}", real.findings);
+    }
 }
 
-fn findings(conversion: &Conversion) -> Vec<String> {
-    conversion
-        .findings
+#[test]
+fn a_config_that_could_be_of_several_clouds_is_of_none() {
+    for text in ["[Global]\nregion=a", "[Global]\nzone=a\nfoo=b\nbar=c", ""] {
+        assert!(of_config(&Config::parse(text).unwrap()).is_none(), "{text}");
+    }
+}
+
+#[test]
+fn an_unknown_key_is_reported_masked_and_left_out() {
+    for sample in &SAMPLES {
+        let text = match sample.config.strip_prefix('{') {
+            Some(rest) => format!("{{\"odd\": \"hunter3\", {rest}"),
+            None => format!("{}odd = hunter3\n", sample.config),
+        };
+        let conversion = convert(sample.cloud, sample.minor, &text);
+        assert_eq!((conversion.fate("odd"), conversion.value("odd")), (&Fate::Unknown, None));
+        assert!(conversion.faults().iter().any(|fault| fault.starts_with("warning config-unknown-key")));
+        assert!(!Config::parse(&text).unwrap().masked().contains("hunter"));
+    }
+}
+
+#[test]
+fn a_login_in_a_url_is_masked() {
+    for text in ["[Global]\nauth-url = https://me:hunter2@keystone", "resourceManagerEndpoint: https://me:hunter2@arm"]
+    {
+        assert!(!Config::parse(text).unwrap().masked().contains(PASSWORD));
+    }
+}
+
+#[test]
+fn a_value_of_the_wrong_type_is_refused_without_being_quoted() {
+    for (cloud, text) in [
+        ("gce", "[global]\nmultizone = hunter2"),
+        ("vsphere", "[Global]\nport = hunter2"),
+        ("azure", "useInstanceMetadata: hunter2"),
+        ("azure", "aadClientSecret: 0012"),
+        ("azure", "[Global]\npassword = hunter2"),
+        ("aws", "Zone: hunter2"),
+    ] {
+        let error = named(cloud).unwrap().convert(&source(25, text)).unwrap_err();
+        assert!(!error.cause.contains(PASSWORD) && !error.cause.contains("12"), "{error}");
+    }
+}
+
+#[test]
+fn with_no_config_what_is_missing_is_named() {
+    for (cloud, way) in [
+        ("openstack", "OS_AUTH_URL with --from-env"),
+        ("vsphere", "VSPHERE_PASSWORD with --from-env"),
+        ("azure", "--set resourceGroup=VALUE"),
+        ("cloudstack", "CLOUDSTACK_SECRET_KEY with --from-env"),
+        ("ibm", "--set accountID=VALUE"),
+        ("alibabacloud", "--set clusterID=VALUE"),
+        ("digitalocean", "DO_ACCESS_TOKEN with --from-env"),
+    ] {
+        let findings = named(cloud).unwrap().convert(&source(25, "")).unwrap().findings;
+        let blocker = findings.iter().find(|finding| finding.severity == Severity::Blocker).unwrap();
+        assert!(blocker.fix.contains(way), "{blocker:?}");
+    }
+}
+
+#[test]
+fn a_setting_replaces_a_value_and_a_variable_only_fills_a_gap() {
+    let mut env = Secrets::default();
+    [("OS_AUTH_URL", "https://other"), ("OS_PASSWORD", PASSWORD)]
         .iter()
-        .map(|finding| format!("{} {} {}", finding.severity, finding.rule, finding.subject))
-        .collect()
+        .for_each(|(name, value)| env.insert(*name, *value));
+    let old = Config::parse("[Global]\nauth-url = https://keystone\nregion = a\n").unwrap();
+    let apply = |setting: &str| with_settings(&openstack::OpenStack, old.clone(), &[setting.parse().unwrap()], &env);
+    let expected = "[Global]\nauth-url = https://keystone\nregion = \"b\"\npassword = \"hunter2\"\n";
+    assert_eq!(apply("global.REGION=b").unwrap().text(), expected);
+    assert!(apply("password=a").unwrap_err().message.contains("is a secret"));
+    assert!(apply("Route.region=a").unwrap_err().message.contains("is not a key"));
 }
 
 #[test]
-fn aws_keeps_its_file_until_the_ccm_reads_it_otherwise() {
-    let text = "# ours\n[global]\nzone=eu-west-1b\nDisableStrictZoneCheck\n[ServiceOverride \"a\"]\nService=elasticloadbalancing\nURL=https://vpce\n";
-    assert_eq!(convert("aws", 26, text).config.text(), text);
-    assert_eq!(convert("aws", 27, text).config.text(), text.replace("DisableStrictZoneCheck\n", ""));
-    let sdk2 = convert("aws", 29, text);
-    let overrides: Vec<_> = sdk2.config.entries().iter().skip(1).filter_map(|entry| entry.value.as_deref()).collect();
-    assert_eq!(overrides, ["Elastic Load Balancing", "https://vpce", "Elastic Load Balancing v2", "https://vpce"]);
-    assert_eq!(sdk2.region.unwrap(), "eu-west-1");
-}
-
-#[test]
-fn an_unknown_key_is_reported_and_left_out() {
-    let conversion = convert("aws", 25, "[Global]\nZone=a\nZoen=hunter2\n");
-    assert_eq!(
-        (conversion.config.text(), findings(&conversion)),
-        ("[Global]\nZone=a\n", vec!["warning config-unknown-key c:3".into()])
-    );
-}
-
-#[test]
-fn openstack_writes_out_the_defaults_that_change() {
-    let off = convert("openstack", 25, &format!("{LOGIN}[LoadBalancer]\n[BlockStorage]\nbs-version=v2\n")).config;
-    let written = [
-        ("LoadBalancer", "enabled"),
-        ("Networking", "public-network-name"),
-        ("Global", "region"),
-        ("BlockStorage", "bs-version"),
-    ];
-    assert_eq!(
-        written.map(|(section, key)| off.value(section, key)),
-        [Some("false"), Some("public"), Some("north"), None]
-    );
-
-    let neutron = format!("{LOGIN}[LoadBalancer]\nsubnet-id=a\n");
-    assert_eq!(convert("openstack", 25, &neutron).config.value("LoadBalancer", "use-octavia"), Some("false"));
-    assert_eq!(findings(&convert("openstack", 26, &neutron)), ["blocker load-balancer c"]);
-}
-
-#[test]
-fn a_password_is_kept_as_the_provider_read_it() {
-    let conversion = convert("openstack", 25, &LOGIN.replace("hunter2", "hunter#2"));
-    assert_eq!(conversion.config.value("Global", "password"), Some("hunter"));
-    assert_eq!(findings(&conversion), ["warning config-truncated-value c:3"]);
-    assert_eq!(findings(&convert("openstack", 25, &LOGIN.replace("hunter2", "\"hunter#2\"# why"))), [""; 0]);
-}
-
-#[test]
-fn openstack_without_credentials_is_blocked() {
-    for text in ["[Global]\nsecret-name=a\nsecret-namespace=b\n", "[Global]\nauth-url=https://keystone\n"] {
-        assert_eq!(convert("openstack", 25, text).findings[0].severity, Severity::Blocker);
+fn only_a_cloud_that_was_in_tree_and_is_known_gets_no_advice() {
+    assert_eq!((advice("aws"), advice("spotinst"), named("spotinst").unwrap().name()), (None, None, "aws"));
+    for (cloud, says) in [
+        ("ovirt", "no CCM to move to"),
+        ("photon", "no CCM to move to"),
+        ("hcloud", "hetznercloud/"),
+        ("alicloud", "vendor's own build"),
+        ("k3s", "nothing to move"),
+        ("nimbus", "ask the vendor"),
+    ] {
+        assert!(advice(cloud).unwrap().contains(says), "{cloud}");
     }
 }
 
-#[test]
-fn a_config_tells_its_cloud_unless_it_could_be_either() {
-    let cloud = |text| of_config(&Document::parse(text).unwrap()).map(|provider| provider.name());
-    assert_eq!(
-        [LOGIN, "[Global]\nZone=a", "[Global]\nregion=a", "[Global]\nzone=a\napi-key=b\napi-url=c"].map(cloud),
-        [Some("openstack"), Some("aws"), None, None]
-    );
+/// Every text value that a conversion hands on: to the CCM, by whichever way, and then to the CSI driver.
+fn handed_on(conversion: Conversion) -> Vec<Vec<String>> {
+    let read = |text: &str| -> Vec<String> {
+        let config = Config::parse(text).unwrap();
+        let plain =
+            |value: String| config.ini().map_or_else(|| serde_json::from_str(&value).ok(), |_| Some(value.clone()));
+        config.entries().into_iter().filter_map(|[.., value]| plain(value)).collect()
+    };
+    let beside = conversion.needs.env.into_values().chain(conversion.needs.secret_files.into_values());
+    let to_ccm = read(conversion.config.text()).into_iter().chain(beside).collect();
+    [to_ccm].into_iter().chain(conversion.csi.map(|csi| read(csi.config.text()))).collect()
 }
 
-fn pod_spec(provider: &'static dyn Provider, edit: impl Fn(&mut Snapshot)) -> Value {
-    let (mut snapshot, options) = (recorded::snapshot(), DesignOptions::default());
-    edit(&mut snapshot);
-    let manifests = Design::new(provider, &snapshot, &options).unwrap().manifests(StepName::Finish).unwrap();
-    assert!(manifests.iter().all(|manifest| object_names(provider).contains(&manifest.object)));
-    let workload = &manifests.iter().find(|manifest| manifest.object.kind == Kind::DaemonSet).unwrap().content;
-    // The typed form drops a misspelt field, and refuses a wrong type.
-    let typed: k8s_openapi::api::apps::v1::DaemonSet = serde_json::from_value(workload.clone()).unwrap();
-    assert_eq!(serde_json::to_value(typed).unwrap(), *workload);
-    workload["spec"]["template"]["spec"].clone()
-}
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, cases: 500, ..Default::default() })]
 
-#[test]
-fn every_ccm_can_start_on_a_cluster_that_waits_for_it() {
-    for (provider, minor) in PROVIDERS.into_iter().flat_map(|provider| (20..=35).map(move |minor| (provider, minor))) {
-        let spec = pod_spec(provider, |s| {
-            *s.version.edit() = format!("v1.{minor}.0");
-            s.edit_node(CP1).taints.push(Taint { key: "ours".into(), effect: "NoExecute".into() });
-        });
-        assert_eq!((&spec["hostNetwork"], &spec["dnsPolicy"]), (&json!(true), &json!("Default")));
-        for key in
-            [UNINITIALIZED_TAINT, "node.kubernetes.io/not-ready", "node-role.kubernetes.io/control-plane", "ours"]
-        {
-            assert!(spec["tolerations"].as_array().unwrap().contains(&json!({"key": key, "operator": "Exists"})));
+    #[test]
+    fn any_password_survives_conversion(password in r#"[^\r\x00]{1,12}|[ \t\n"'\\#;:=$*&!|>%@`{\[~a1-]{1,6}|no|On|null|~|0o7|1e3|1_0|<<"#) {
+        for sample in SAMPLES.iter().filter(|sample| sample.config.contains(PASSWORD)) {
+            let written = if sample.config.starts_with('{') {
+                Config::json([("k".into(), json!(password))].into_iter().collect()).text().trim_matches(['{', '}', '\n', ' ']).replacen("\"k\": ", "", 1)
+            } else {
+                let mut document = Document::default();
+                document.set("s", None, "k", &password).unwrap();
+                document.text().trim().replacen("[s]\nk = ", "", 1)
+            };
+            let text = sample.config.replace("\"hunter2\"", &written);
+            // IBM's CCM trims the file that it reads its key from.
+            let expected = if sample.cloud == "ibm" { password.trim() } else { &password };
+            for values in handed_on(sample.provider().convert(&source(sample.minor, &text)).unwrap()) {
+                prop_assert!(values.iter().any(|value| value == expected), "{}: {values:?}", sample.cloud);
+            }
         }
-        assert!(spec["containers"][0]["image"].as_str().unwrap().contains(&format!(":v1.{minor}.")));
     }
-}
-
-#[test]
-fn the_ccm_inherits_from_the_cluster() {
-    let spec = pod_spec(&aws::Aws, |s| {
-        s.add_flags(Component::ControllerManager, "--cluster-name shop --configure-cloud-routes")
-    });
-    for flag in ["--cluster-name=shop", "--configure-cloud-routes=true", "--cluster-cidr=198.19.0.0/17"] {
-        assert!(spec["containers"][0]["args"].as_array().unwrap().contains(&json!(flag)), "{flag}");
-    }
-    assert_eq!(spec["containers"][0]["env"][0]["valueFrom"]["fieldRef"]["fieldPath"], "status.hostIP");
-    assert!(!spec["volumes"].to_string().contains("/etc/kubernetes"), "the cluster's keys must stay out");
-
-    let behind_an_endpoint = pod_spec(&aws::Aws, |s| {
-        s.add_flags(Component::ApiServer, "--advertise-address=192.0.2.1");
-        *s.kubeadm_config.edit() = "controlPlaneEndpoint: '[2001:db8::1]:443'".into();
-    });
-    let env = &behind_an_endpoint["containers"][0]["env"];
-    assert_eq!([&env[0]["value"], &env[1]["value"]], ["2001:db8::1", "443"]);
-}
-
-#[test]
-fn a_file_that_the_config_names_is_mounted_alone() {
-    let spec = pod_spec(&openstack::OpenStack, |s| {
-        s.cloud_config = Fact::known(format!("{LOGIN}ca-file=/etc/kubernetes/pki/os.pem"), "c")
-    });
-    assert_eq!(spec["volumes"][2]["hostPath"], json!({"path": "/etc/kubernetes/pki/os.pem", "type": "File"}));
 }

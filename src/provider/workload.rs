@@ -12,36 +12,69 @@ use crate::model::{
 use crate::syntax::yaml;
 
 pub const CONTAINER: &str = "cloud-controller-manager";
-const CONFIG_FOLDER: &str = "/etc/cloud-controller-manager";
-/// Tuning that belongs to the controllers, and moves with them.
-const CARRIED_FLAGS: [&str; 4] =
-    ["allow-untagged-cloud", "concurrent-service-syncs", "node-monitor-period", "route-reconciliation-period"];
+pub const CONFIG_FOLDER: &str = "/etc/cloud-controller-manager";
+const IPAM_FLAGS: [&str; 6] = [
+    "allocate-node-cidrs",
+    "cidr-allocator-type",
+    "service-cluster-ip-range",
+    "node-cidr-mask-size",
+    "node-cidr-mask-size-ipv4",
+    "node-cidr-mask-size-ipv6",
+];
 
 pub fn args(design: &Design, step: StepName) -> Vec<String> {
-    let inherited = design.inherited_flags();
-    let routes = design.manages_routes();
-    let mut args = vec![format!("--cloud-provider={}", design.provider.name())];
+    let (inherited, program) = (design.inherited_flags(), &design.program);
+    let (routes, ipam) = (design.manages_routes(), design.gets(Controller::NodeIpam));
+    let mut controllers = design.controllers_after(step);
+    controllers.retain(|one| *one != Controller::CloudNode || !design.has_node_manager_after(step));
+    let controllers: Vec<_> = controllers.into_iter().map(|one| program.name_of(one)).collect();
+
+    let mut args = vec![format!("--cloud-provider={}", design.cloud())];
     args.extend(design.has_config().then(|| format!("--cloud-config={CONFIG_FOLDER}/{CONFIG_KEY}")));
     args.push(format!("--cluster-name={}", inherited.cluster_name()));
-    args.push(format!("--controllers={}", Controller::list(design.controllers_after(step))));
+    args.push(format!("--controllers={}", controllers.join(",")));
     // Always written: a CCM's default is true, whatever --allocate-node-cidrs says.
     args.push(format!("--configure-cloud-routes={routes}"));
-    args.extend(inherited.get("cluster-cidr").filter(|_| routes).map(|cidr| format!("--cluster-cidr={cidr}")));
-    for name in CARRIED_FLAGS.into_iter().filter(|name| inherited.has(name)) {
+    let carried = (routes || ipam).then_some("cluster-cidr").into_iter();
+    let carried = carried.chain(IPAM_FLAGS.into_iter().filter(|_| ipam)).chain(program.carried_flags.iter().copied());
+    for name in carried.filter(|name| inherited.has(name)) {
         args.push(format!("--{name}={}", inherited.get(name).unwrap_or("true")));
     }
-    args.extend(["--leader-elect=true", "--bind-address=127.0.0.1", "--v=2"].map(String::from));
+    let fixed = [&["--leader-elect=true"], program.listen_args, program.extra_args, &["--v=2"]].concat();
+    args.extend(fixed.into_iter().map(String::from));
     args
+}
+
+fn non_empty(list: Vec<Value>) -> Option<Vec<Value>> {
+    (!list.is_empty()).then_some(list)
+}
+
+pub fn security_context() -> Value {
+    json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}})
+}
+
+/// What the CCM's DaemonSet and the node manager's have in common, around the rest of a pod's spec.
+pub fn daemon_set_of(design: &Design, name: &str, rest: &Value) -> Value {
+    let mut pod = json!({"serviceAccountName": name, "priorityClassName": "system-node-critical", "hostNetwork": true, "dnsPolicy": "Default"});
+    let pull_secrets = design.options.pull_secrets.iter().map(|name| json!({"name": name})).collect();
+    json_patch::merge(&mut pod, &json!({"imagePullSecrets": non_empty(pull_secrets)}));
+    json_patch::merge(&mut pod, rest);
+    let labels = json!({"app.kubernetes.io/name": name});
+    json!({"spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}})
 }
 
 pub fn daemon_set(design: &Design, step: StepName) -> Result<Manifest, Failure> {
     let name = design.name();
     let secret = design.options.existing_secret.as_ref().unwrap_or(&name);
     let from_secret = |name: &str| json!({"name": name, "valueFrom": {"secretKeyRef": {"name": secret, "key": name}}});
-    let env: Vec<_> = api_address(design).into_iter().chain(design.env().into_iter().map(from_secret)).collect();
+    let mut env = api_address(design);
+    env.extend(design.program.env.iter().map(|(name, value)| json!({"name": name, "value": value})));
+    env.extend(design.secret_env().into_iter().map(|(name, _)| from_secret(name)));
 
     let config = design.has_config().then(|| {
-        let volume = json!({"name": "config", "secret": {"secretName": secret, "items": [{"key": CONFIG_KEY, "path": CONFIG_KEY}]}});
+        let files = [CONFIG_KEY].into_iter().chain(design.conversion.needs.secret_files.keys().map(String::as_str));
+        let items: Vec<_> = files.map(|key| json!({"key": key, "path": key})).collect();
+        let volume = json!({"name": "config", "secret": {"secretName": secret, "items": items}});
         (volume, json!({"name": "config", "mountPath": CONFIG_FOLDER, "readOnly": true}))
     });
     let from_host = host_mounts(design).into_iter().zip(1..).map(|(mount, number)| {
@@ -53,18 +86,18 @@ pub fn daemon_set(design: &Design, step: StepName) -> Result<Manifest, Failure> 
     let (volumes, mounts): (Vec<_>, Vec<_>) = config.into_iter().chain(from_host).unzip();
 
     let mut container = json!({"name": CONTAINER, "image": design.image()?});
-    let non_empty = |list: Vec<Value>| (!list.is_empty()).then_some(list);
+
     // A merge patch leaves out what is null.
     json_patch::merge(
         &mut container,
         &json!({
-            "command": design.provider.command().map(|command| [command]),
+            "command": design.program.command.map(|command| [command]),
             "args": args(design, step),
             "env": non_empty(env),
             "resources": {"requests": {"cpu": "100m", "memory": "64Mi"}},
-            "securityContext": {"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}},
+            "securityContext": security_context(),
             "livenessProbe": {
-                "httpGet": {"host": "127.0.0.1", "port": SECURE_PORT, "scheme": "HTTPS", "path": "/healthz"},
+                "httpGet": {"host": "127.0.0.1", "port": SECURE_PORT, "scheme": design.program.health_scheme, "path": "/healthz"},
                 "initialDelaySeconds": 30, "timeoutSeconds": 15, "failureThreshold": 8,
             },
             "volumeMounts": non_empty(mounts),
@@ -75,24 +108,13 @@ pub fn daemon_set(design: &Design, step: StepName) -> Result<Manifest, Failure> 
         .iter()
         .map(|label| json!({"matchExpressions": [{"key": label, "operator": "Exists"}]}))
         .collect();
-    let labels = json!({"app.kubernetes.io/name": name});
-    let spec = json!({
-        "selector": {"matchLabels": labels},
-        "template": {
-            "metadata": {"labels": labels},
-            "spec": {
-                "serviceAccountName": name,
-                "priorityClassName": "system-node-critical",
-                "hostNetwork": true,
-                "dnsPolicy": "Default",
-                "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": role_terms}}},
-                "tolerations": tolerations(design),
-                "containers": [container],
-                "volumes": non_empty(volumes),
-            },
-        },
+    let pod = json!({
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": role_terms}}},
+        "tolerations": tolerations(design),
+        "containers": [container],
+        "volumes": non_empty(volumes),
     });
-    Ok(manifest(Kind::DaemonSet.in_system(&name), json!({"spec": spec})))
+    Ok(manifest(Kind::DaemonSet.in_system(&name), daemon_set_of(design, &name, &pod)))
 }
 
 /// By key alone, as values and effects vary. A DaemonSet tolerates the other `node.kubernetes.io` taints by itself.
@@ -105,27 +127,38 @@ fn tolerations(design: &Design) -> Vec<Value> {
     keys.into_iter().map(|key| json!({"key": key, "operator": "Exists"})).collect()
 }
 
-/// The API server on the pod's own host where each has one; else the cluster's endpoint; else the Service IP.
+fn secure_port(pod: &ControlPlanePod) -> String {
+    Flags::of(&pod.args).get("secure-port").unwrap_or("6443").into()
+}
+
+/// The API server on the pod's own host, where each has one.
 fn api_address(design: &Design) -> Vec<Value> {
-    let port = |pod: &ControlPlanePod| Flags::of(&pod.args).get("secure-port").unwrap_or("6443").to_string();
     let is_local = |pod: &&ControlPlanePod| {
         pod.host_ip.is_some() && Flags::of(&pod.args).get("advertise-address") == pod.host_ip.as_deref()
     };
     let servers = || design.snapshot.control_plane(Component::ApiServer);
-    let local_port = |node: &str| servers().filter(is_local).find(|pod| pod.node == node).map(port);
+    let local_port = |node: &str| servers().filter(is_local).find(|pod| pod.node == node).map(secure_port);
     let local_ports: BTreeSet<_> = design.nodes().iter().map(|node| local_port(&node.name)).collect();
-    let first_server =
-        || servers().find_map(|pod| Some((Flags::of(&pod.args).get("advertise-address")?.to_string(), port(pod))));
+    match (local_ports.first(), local_ports.len()) {
+        (Some(Some(port)), 1) => {
+            api_variables(&json!({"valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}}), port)
+        }
+        _ => cluster_api_address(design),
+    }
+}
 
-    let (host, port) = match (local_ports.first(), local_ports.len()) {
-        (Some(Some(port)), 1) => (json!({"valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}}), port.clone()),
-        _ => match control_plane_endpoint(design).or_else(first_server) {
-            Some((host, port)) => (json!({"value": host}), port),
-            None => return Vec::new(),
-        },
-    };
+/// The cluster's endpoint; else an API server's address; else nothing, which means the Service IP.
+pub fn cluster_api_address(design: &Design) -> Vec<Value> {
+    let mut servers = design.snapshot.control_plane(Component::ApiServer);
+    let first_server =
+        || servers.find_map(|pod| Some((Flags::of(&pod.args).get("advertise-address")?.to_string(), secure_port(pod))));
+    let address = control_plane_endpoint(design).or_else(first_server);
+    address.map(|(host, port)| api_variables(&json!({"value": host}), &port)).unwrap_or_default()
+}
+
+fn api_variables(host: &Value, port: &str) -> Vec<Value> {
     let mut host_variable = json!({"name": "KUBERNETES_SERVICE_HOST"});
-    json_patch::merge(&mut host_variable, &host);
+    json_patch::merge(&mut host_variable, host);
     vec![host_variable, json!({"name": "KUBERNETES_SERVICE_PORT", "value": port})]
 }
 
@@ -147,7 +180,7 @@ fn host_mounts(design: &Design) -> Vec<HostMount> {
     };
     let is_for_sdk = |mount: &&HostMount| mount.read_only && !flags.values().any(|value| explains(mount, value));
     let mut mounts: Vec<_> = pod.into_iter().flat_map(|pod| &pod.mounts).filter(is_for_sdk).cloned().collect();
-    for file in &design.conversion.files {
+    for file in &design.conversion.needs.host_files {
         if !mounts.iter().any(|mount| mount.holds(file)) {
             let host_path = pod.and_then(|pod| pod.host_path(file)).unwrap_or(file.clone());
             mounts.push(HostMount {

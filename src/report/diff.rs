@@ -55,6 +55,15 @@ fn texts(change: &Change) -> Option<(String, String, String)> {
             format!("metadata:\n  finalizers:\n  - {name}\n"),
             "metadata:\n  finalizers:\n".into(),
         )),
+        Change::PinAddress { service, address } => {
+            Some((service.to_string(), "spec:\n".into(), format!("spec:\n  loadBalancerIP: {address}\n")))
+        }
+        Change::RestoreNetwork { .. } => {
+            let [before, after] = ["True", "False"].map(|status| {
+                format!("status:\n  conditions:\n  - {{type: NetworkUnavailable, status: \"{status}\"}}\n")
+            });
+            Some(("the Node".into(), before, after))
+        }
         Change::DeleteObject { .. }
         | Change::RestartPods { .. }
         | Change::RestartKubelet { .. }

@@ -161,6 +161,8 @@ pub fn conversion(keys: &[KeyFate], found: &[Finding], notes: &[String]) -> Stri
             Fate::Kept | Fate::Unknown => {}
             Fate::Changed(reason) => page.labelled(0, YELLOW, "changed", &format!("{key}: {reason}")),
             Fate::Added(reason) => page.labelled(0, GREEN, "added", &format!("{key}: {reason}")),
+            Fate::Renamed(name) => page.labelled(0, DIM, "renamed", &format!("{key}: now {name}")),
+            Fate::Moved(place) => page.labelled(0, YELLOW, "moved", &format!("{key}: to {place}")),
             Fate::Dropped(reason) => page.labelled(0, RED, "dropped", &format!("{key}: {reason}")),
         }
     }

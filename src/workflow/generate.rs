@@ -2,12 +2,11 @@ use serde_json::Value;
 
 use crate::audit::{self, Options};
 use crate::collect::Collected;
-use crate::model::{Exit, Fact, Failure, Finding, Manifest, Minor, Severity, StepName};
+use crate::model::{Controller, Exit, Fact, Failure, Finding, Manifest, Minor, Severity, StepName};
 use crate::provider::{self, CONFIG_KEY, Design, KeyFate, Provider};
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    pub provider: Option<String>,
     pub minor: Option<Minor>,
     pub options: Options,
 }
@@ -21,18 +20,30 @@ pub struct Generated<T> {
     pub notes: Vec<String>,
 }
 
-pub fn cloud_conf(mut collected: Collected, request: &Request) -> Result<Generated<String>, Failure> {
+/// The CCM's config, or else the CSI driver's.
+pub fn cloud_conf(mut collected: Collected, request: &Request, for_csi: bool) -> Result<Generated<String>, Failure> {
     let provider = settle(&mut collected, request)?;
     require_config(&collected)?;
     let design = Design::new(provider, &collected.snapshot, &request.options.design)?;
-    let mut generated = finish(&design, request, || design.config_text(&collected.secrets))?;
+    let text = if for_csi { Design::csi_config_text } else { Design::config_text };
+    let mut generated = finish(&design, request, || text(&design, &collected.secrets))?;
+    match &design.conversion.csi {
+        Some(csi) if for_csi => generated.notes.extend(csi.notes.iter().cloned()),
+        Some(_) => generated.notes.push("With --csi, this command writes the CSI driver's config.".into()),
+        None => {}
+    }
+    if !design.conversion.needs.env.is_empty() || !design.conversion.needs.secret_files.is_empty() {
+        generated.notes.push(
+            "What was moved is not in this output. `ccmctl generate manifests` puts it in the CCM's Secret.".into(),
+        );
+    }
     if collected.snapshot.minor().is_none() {
         generated.notes.push(format!(
             "This is for the CCM of Kubernetes {}. Name another with --kubernetes-version.",
             design.minor
         ));
     }
-    if collected.snapshot.cloud_config == Fact::Absent {
+    if collected.snapshot.cloud_config == Fact::Absent && design.controller_manager().is_some() {
         generated.notes.push("kube-controller-manager has no cloud config.".into());
     }
     Ok(generated)
@@ -55,6 +66,7 @@ pub fn manifests(
             .map_err(|failure| failure.hint("or name a Secret of your own with --existing-secret"))?;
     }
     let design = Design::new(provider, snapshot, &request.options.design)?;
+    check_controllers(&design)?;
     let mut generated = finish(&design, request, || {
         let mut manifests = design.manifests(stage)?;
         for Manifest { content, .. } in &mut manifests {
@@ -69,14 +81,41 @@ pub fn manifests(
     if design.controller_manager().is_none() {
         notes.push("kube-controller-manager's flags are not known, so the cluster's name is `kubernetes`, routes are off and the API is reached through its Service. Add its manifest with --from.".into());
     }
-    if stage >= StepName::Handover && design.controller_manager().is_none_or(|_| design.inherited_flags().is_in_tree())
+    if stage >= StepName::Handover
+        && provider.was_in_tree()
+        && design.controller_manager().is_none_or(|_| design.inherited_flags().is_in_tree())
     {
         notes.push("Do not apply this while kube-controller-manager is in-tree: both would run the same controllers. Begin with --stage start-ccm.".into());
     }
-    if has_own_secret && design.has_config() {
-        notes.push(format!("Your Secret needs the key {CONFIG_KEY}, from `ccmctl generate cloud-conf`."));
+    let keys: Vec<_> = design.secret_data().keys().cloned().collect();
+    if has_own_secret && !keys.is_empty() {
+        notes.push(format!(
+            "Your Secret needs these keys: {}. `ccmctl generate cloud-conf` writes {CONFIG_KEY}.",
+            keys.join(", ")
+        ));
     }
     Ok(generated)
+}
+
+fn check_controllers(design: &Design) -> Result<(), Failure> {
+    let flags = design.inherited_flags();
+    for controller in design.options.controllers.iter().flatten().copied() {
+        let obstacle = match controller {
+            _ if !design.program.has(controller) => "this provider's CCM does not have it",
+            Controller::Route if flags.get("cluster-cidr").is_none() => {
+                "it needs kube-controller-manager's --cluster-cidr, which is not known"
+            }
+            Controller::NodeIpam if !flags.allocates_from_cloud() => {
+                "only a CloudAllocator moves. Any other stays in kube-controller-manager, and two would hand out the same CIDRs"
+            }
+            _ => continue,
+        };
+        let failure = Failure::new(format!("the CCM cannot have {}: {obstacle}", controller.name()));
+        return Err(
+            failure.hint("leave it out of --controllers, or add kube-controller-manager's manifest with --from")
+        );
+    }
+    Ok(())
 }
 
 /// Applies what the command line says of the cluster, and returns its provider.
@@ -85,9 +124,11 @@ fn settle(collected: &mut Collected, request: &Request) -> Result<&'static dyn P
         collected.snapshot.version = Fact::known(minor.to_string(), "--kubernetes-version");
     }
     let known = format!("name one of {} with --provider", provider::names().join(", "));
-    match request.provider.clone().or_else(|| provider::cloud_of(&collected.snapshot)) {
-        Some(cloud) => provider::named(&cloud)
-            .ok_or_else(|| Failure::new(format!("ccmctl cannot generate for the provider {cloud}")).hint(known)),
+    match collected.snapshot.chosen_provider.clone().or_else(|| provider::cloud_of(&collected.snapshot)) {
+        Some(cloud) => provider::named(&cloud).ok_or_else(|| {
+            Failure::new(format!("ccmctl cannot generate for the provider {cloud}"))
+                .hint(provider::advice(&cloud).unwrap_or(known))
+        }),
         None => Err(Failure::new("cannot tell which cloud this is for").hint(known)),
     }
 }
@@ -106,6 +147,11 @@ fn finish<T>(
     product: impl FnOnce() -> Result<T, Failure>,
 ) -> Result<Generated<T>, Failure> {
     let mut findings = design.conversion.findings.clone();
+    let snapshot = design.snapshot;
+    let unread = provider::referenced_secret(design.provider, snapshot).zip(snapshot.config_secret.unknown_reason());
+    let note = unread.map(|(secret, reason)| {
+        format!("The in-tree provider also reads {secret}, if there is one. It was not read: {reason}.")
+    });
     audit::waive(&mut findings, &request.options.waivers);
     findings.sort_by_key(|finding| finding.severity);
     let is_blocked = findings.iter().any(|finding| finding.reaches(Severity::Blocker));
@@ -113,6 +159,6 @@ fn finish<T>(
         product: (!is_blocked).then(product).transpose()?,
         keys: design.conversion.keys.clone(),
         findings,
-        notes: Vec::new(),
+        notes: note.into_iter().collect(),
     })
 }

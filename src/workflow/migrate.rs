@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::{Approach, Audited, Job, Proposal, record};
 use crate::audit::Options;
-use crate::collect::{self, Collected, Input};
+use crate::collect::{self, Collected, Given};
 use crate::flags;
 use crate::journal::Open;
 use crate::model::{
@@ -17,20 +17,22 @@ use crate::provider::{self, Design};
 pub struct Request {
     pub options: Options,
     pub until: Option<StepName>,
-    /// Stands in for the one on the hosts.
-    pub cloud_config: Option<Input>,
+    pub given: Given,
     /// Nothing may be done that is not in it.
     pub saved: Option<Plan>,
 }
 
 impl Request {
-    /// A saved plan brings its own image, waivers and last step.
+    /// A saved plan brings its own provider, image, waivers and last step.
     pub fn following(mut self, saved: Plan, name: &str) -> Result<Self, Failure> {
         if !saved.is_exact() {
             let failure = Failure::new(format!("{name} was made without host access, so it has no exact diffs to run"));
             return Err(failure.exit(Exit::Blocked).hint("save it again with --host-access ssh"));
         }
-        self.options.design.image = saved.image.clone();
+        let design = &mut self.options.design;
+        (design.image, design.registry, design.pull_secrets) =
+            (saved.image.clone(), saved.image_registry.clone(), saved.pull_secrets.clone());
+        self.given.provider = self.given.provider.or(saved.provider.clone());
         self.options.waivers = saved.waivers.clone();
         self.until = self.until.into_iter().chain(saved.limit).min();
         Ok(Self { saved: Some(saved), ..self })
@@ -50,8 +52,7 @@ pub fn audit(collected: Collected, options: &Options, from_files: bool) -> Resul
 
 /// A dry run, from files.
 pub fn from_files(files: &[PathBuf], request: &Request) -> Result<Proposal, Failure> {
-    let mut collected = collect::from_files(files)?;
-    request.cloud_config.iter().try_for_each(|input| collected.use_cloud_config(input))?;
+    let collected = collect::from_files(files, &request.given)?;
     propose(collected, request, None, true, true).map(|(proposal, _)| proposal)
 }
 
@@ -60,7 +61,7 @@ pub async fn live(approach: &Approach<'_>, request: &Request) -> Result<Proposal
     let session = approach.session;
     let attempt = async || {
         let vacancy = approach.vacancy().await?;
-        let mut collected = session.collect_for_plan(request.cloud_config.as_ref()).await?;
+        let mut collected = session.collect_for_plan(Some(&request.given)).await?;
         let open = match record::find(&*session.cluster, &collected.snapshot, approach.operator.journals).await {
             // The dry run of a new migration asks for no more permissions than it needs.
             Err(failure) if approach.dry_run && failure.exit == Exit::Unknown && collected.snapshot.ccm().is_none() => {
@@ -99,7 +100,9 @@ fn propose(
     if let Some(saved) = &request.saved {
         require_same_cluster(saved, &collected.snapshot)?;
     }
-    if let Some(ccm) = collected.snapshot.ccm().filter(|_| request.cloud_config.is_some() && request.saved.is_none()) {
+    if let Some(ccm) =
+        collected.snapshot.ccm().filter(|_| request.given.cloud_config.is_some() && request.saved.is_none())
+    {
         let failure = Failure::new(format!(
             "--cloud-config would have no effect: {} is running, and keeps its config",
             ccm.workload
@@ -122,7 +125,7 @@ fn propose(
         plan.part_of = Some(saved.approved_id().into());
     }
     let nothing_to_do = match (&audit.cluster.provider, request.until) {
-        (None, _) => "Nothing to do: this cluster has no cloud provider.",
+        (None, _) => "Nothing to do: this cluster has no cloud provider. To give it a CCM, name one with --provider.",
         (_, Some(_)) => "Nothing to do up to that step.",
         (_, None) => "Nothing to do: this cluster is migrated.",
     };
@@ -191,7 +194,7 @@ fn migration(open: Option<Open>, snapshot: &Snapshot) -> Result<Migration, Failu
 
 /// With a CCM in place no Secret is written, and the values serve only to scrub logs.
 fn real_values(snapshot: &Snapshot, secrets: &Secrets, options: &Options) -> Result<Secrets, Failure> {
-    match provider::cloud_of(snapshot).and_then(|cloud| provider::named(&cloud)).filter(|_| snapshot.ccm().is_none()) {
+    match provider::of_cluster(snapshot).filter(|_| snapshot.ccm().is_none()) {
         Some(provider) => Design::new(provider, snapshot, &options.design)?.secret_values(secrets),
         None => Ok(secrets.clone()),
     }

@@ -1,8 +1,8 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::helper_pods::HelperPods;
 use crate::cluster::{Cluster, Connection, KubeCluster};
-use crate::collect::{self, Collected, Input, SshAddress};
+use crate::collect::{self, Collected, Given, SshAddress};
 use crate::execute::{Executor, Limits};
 use crate::host::{Hosts, ShellHosts, Ssh, SshOptions, ThroughPods};
 use crate::journal::MemoryJournal;
@@ -66,19 +66,20 @@ impl Session {
     }
 
     /// With all that a plan needs.
-    pub async fn collect_for_plan(&self, cloud_config: Option<&Input>) -> Result<Collected, Failure> {
-        let mut collected = self.collect(cloud_config).await?;
+    pub async fn collect_for_plan(&self, given: Option<&Given>) -> Result<Collected, Failure> {
+        let mut collected = self.collect(given).await?;
         collect::add_existing_objects(&*self.cluster, &mut collected.snapshot).await;
         Ok(collected)
     }
 
-    /// `cloud_config` stands in for the one on the hosts.
-    pub async fn collect(&self, cloud_config: Option<&Input>) -> Result<Collected, Failure> {
+    pub async fn collect(&self, given: Option<&Given>) -> Result<Collected, Failure> {
         let mut collected = collect::from_cluster(&*self.cluster, self.reference.clone()).await?;
-        cloud_config.map(|input| collected.use_cloud_config(input)).transpose()?;
+        given.iter().try_for_each(|given| collected.begin_with(given))?;
         if let Some(address) = self.ssh_address {
             collect::add_hosts(&*self.hosts, address, &mut collected).await;
         }
+        given.iter().try_for_each(|given| collected.apply_settings(given))?;
+        collected.follow_reference(&*self.cluster).await;
         Ok(collected)
     }
 
@@ -102,27 +103,28 @@ impl Session {
 }
 
 /// Where facts come from: files if any are given, or else the live cluster.
-#[derive(Clone, Debug, Default)]
 pub struct Sources {
     pub files: Vec<PathBuf>,
-    pub cloud_config: Option<PathBuf>,
+    pub given: Given,
     pub access: Access,
 }
 
 impl Sources {
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().chain(&self.cloud_config).map(PathBuf::as_path)
+    pub async fn collect(&self) -> Result<(Collected, Option<Session>), Failure> {
+        if !self.files.is_empty() {
+            return Ok((collect::from_files(&self.files, &self.given)?, None));
+        }
+        let session = Session::open(&self.access).await?;
+        Ok((session.collect(Some(&self.given)).await?, Some(session)))
     }
 
-    pub async fn collect(&self) -> Result<(Collected, Option<Session>), Failure> {
-        let cloud_config = self.cloud_config.as_deref().map(Input::read).transpose()?;
-        if self.files.is_empty() {
-            let session = Session::open(&self.access).await?;
-            return Ok((session.collect(cloud_config.as_ref()).await?, Some(session)));
+    /// With no kubeconfig at all, a provider's name or config is enough to generate from.
+    pub async fn collect_for_generate(&self) -> Result<Collected, Failure> {
+        let names_cloud = self.given.provider.is_some() || self.given.cloud_config.is_some();
+        if self.files.is_empty() && names_cloud && !self.access.connection.is_configured() {
+            return collect::from_nothing(&self.given);
         }
-        let mut collected = collect::from_files(&self.files)?;
-        cloud_config.map(|input| collected.use_cloud_config(&input)).transpose()?;
-        Ok((collected, None))
+        Ok(self.collect().await?.0)
     }
 
     /// With all that a plan needs.

@@ -2,9 +2,9 @@ use super::Session;
 use crate::cluster::Query;
 use crate::cluster::objects::text;
 use crate::collect;
-use crate::flags::Flags;
+use crate::flags;
 use crate::model::{Controller, Exit, Failure, Kind, Node, Snapshot, Unit};
-use crate::plan;
+use crate::{plan, provider};
 
 pub enum Selection {
     Names(Vec<String>),
@@ -49,11 +49,9 @@ pub async fn plan_taint(session: &Session, selection: &Selection, force: bool) -
     let kinds = [Kind::Node, Kind::Pod, Kind::DaemonSet, Kind::Deployment];
     let snapshot = collect::lists(&*session.cluster, session.reference.clone(), &kinds).await?.snapshot;
     let nodes = select(session, &snapshot, selection).await?;
-    let ccm = snapshot
-        .ccms
-        .items()
-        .iter()
-        .find(|ccm| ccm.ready_pods > 0 && Flags::of(&ccm.args).ccm_controllers().contains(&Controller::CloudNode));
+    let ccm = snapshot.ccms.items().iter().find(|ccm| {
+        ccm.ready_pods > 0 && flags::served_controllers(&snapshot, &ccm.args).contains(&Controller::CloudNode)
+    });
     if ccm.is_none() && !force {
         let failure = match snapshot.ccms.unknown_reason() {
             Some(reason) => Failure::new(format!("cannot tell whether a CCM is running: {reason}")).exit(Exit::Unknown),
@@ -62,7 +60,10 @@ pub async fn plan_taint(session: &Session, selection: &Selection, force: bool) -
         };
         return Err(failure.hint("start one with `ccmctl migrate --until start-ccm`, or taint anyway with --force"));
     }
-    Ok(plan::taint::taint(&nodes, ccm))
+    let cuts_network = provider::of_cluster(&snapshot)
+        .zip(snapshot.minor())
+        .is_some_and(|(provider, minor)| provider.cuts_network(minor));
+    Ok(plan::taint::taint(&nodes, ccm, cuts_network))
 }
 
 pub async fn plan_untaint(session: &Session, selection: &Selection) -> Result<Vec<Unit>, Failure> {

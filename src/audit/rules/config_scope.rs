@@ -10,7 +10,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    let Some(region) = context.new_ccm().and_then(|design| design.conversion.region.as_deref()) else { return };
+    let Some(region) = context.new_ccm().and_then(|design| design.conversion.needs.region.as_deref()) else { return };
     for node in context.nodes_at_stake() {
         if let Some(other) = node.twin_label(REGION_LABELS).filter(|other| *other != region) {
             findings.block(

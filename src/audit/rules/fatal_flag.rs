@@ -1,6 +1,6 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::{self, Instance};
-use crate::model::{Component, Minor, Severity};
+use crate::model::{Component, Controller, Minor, Severity};
 use crate::release::{REMOVALS, Setting};
 
 pub const RULE: Rule = Rule {
@@ -42,19 +42,27 @@ fn check(context: &Context, findings: &mut Findings) {
             let fix = if migrate_removes_it { "`ccmctl migrate` removes it" } else { "remove it before that upgrade" };
             findings.add(severity, instance.subject(), format!("{what} is fatal from {}", Minor(*minor)), fix);
         }
-        if needs_provider_for_ipam(instance) {
-            findings.block(
-                instance.subject(),
-                "--cidr-allocator-type=CloudAllocator is fatal once the provider is external",
-                "move node IPAM to a CCM that has it",
-            );
-        }
+        cloud_allocator(context, instance, findings);
     }
 }
 
-fn needs_provider_for_ipam(instance: &Instance) -> bool {
+fn cloud_allocator(context: &Context, instance: &Instance, findings: &mut Findings) {
     let flags = &instance.flags;
-    instance.component == Component::ControllerManager
-        && flags.switch("allocate-node-cidrs") == Some(true)
-        && flags.get("cidr-allocator-type") == Some("CloudAllocator")
+    if instance.component == Component::ControllerManager
+        && flags.allocates_from_cloud()
+        && flags.selects(Controller::NodeIpam)
+    {
+        let can_move =
+            flags.is_in_tree() && context.design.as_ref().is_some_and(|design| design.gets(Controller::NodeIpam));
+        let (severity, fix) = match can_move {
+            true => (Severity::Action, "`ccmctl migrate` moves node IPAM to the CCM"),
+            false => (Severity::Blocker, "move node IPAM to a CCM that has it"),
+        };
+        findings.add(
+            severity,
+            instance.subject(),
+            "--cidr-allocator-type=CloudAllocator is fatal once the provider is external",
+            fix,
+        );
+    }
 }

@@ -1,6 +1,7 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::Instance;
 use crate::model::{Minor, Mode, Severity};
+use crate::provider;
 use crate::release::{self, DISABLE_PROVIDERS_GATE};
 
 pub const RULE: Rule = Rule {
@@ -27,7 +28,7 @@ fn check(context: &Context, findings: &mut Findings) {
                 if is_fatal { Severity::Blocker } else { Severity::Action },
                 instance.subject(),
                 format!("runs the in-tree provider {provider}, which stops working in {minor}"),
-                "run `ccmctl migrate` before that upgrade",
+                provider::advice(&provider).unwrap_or("run `ccmctl migrate` before that upgrade".into()),
             );
         } else if context.migrating && instance.is_pending() {
             let edits: Vec<_> = crate::flags::switchover(instance.component, instance.args, "NAME")

@@ -1,6 +1,6 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::Flags;
-use crate::model::{Controller, Severity};
+use crate::model::{Controller, Mode, Severity};
 
 pub const RULE: Rule = Rule {
     id: "load-balancer",
@@ -20,22 +20,39 @@ fn check(context: &Context, findings: &mut Findings) {
     };
     let inherited = design.inherited_flags();
     if let Some(ccm) = context.snapshot.ccm().filter(|ccm| {
-        design.controller_manager().is_some() && Flags::of(&ccm.args).cluster_name() != inherited.cluster_name()
+        design.controller_manager().is_some()
+            && design.gets(Controller::Service)
+            && Flags::of(&ccm.args).cluster_name() != inherited.cluster_name()
     }) {
         let fix = format!("set --cluster-name={} on it", inherited.cluster_name());
         findings.block(&ccm.workload, "its --cluster-name is not that of kube-controller-manager", fix);
     }
-    let is_managed = |balancer: &&_| context.switchover().is_some_and(|switchover| switchover.manages(balancer));
-    for balancer in
-        context.snapshot.load_balancers.items().iter().filter(is_managed).filter(|balancer| !balancer.is_healthy())
-    {
-        let problem =
-            balancer.sync_error.as_ref().map_or("has no address".into(), |error| format!("fails to sync ({error})"));
-        findings.add(
-            Severity::Warning,
-            &balancer.service,
-            format!("{problem}, so the handover does not wait for it"),
-            "repair it first, so that it is proven too",
-        );
+    let is_adoption = design.controller_manager().is_some() && inherited.mode() == Mode::NoProvider;
+    for balancer in design.balancers_to_hand_over() {
+        if is_adoption && !balancer.ingress.is_empty() {
+            findings.block(
+                &balancer.service,
+                "has its address from some other controller, and the CCM would build it a balancer at a new one",
+                "create it again with that controller's loadBalancerClass, or as another type",
+            );
+        } else if is_adoption {
+            findings.add(
+                Severity::Warning,
+                &balancer.service,
+                "gets a new balancer in the cloud, which a rollback does not delete",
+                "delete it first, if it is not meant to have one",
+            );
+        } else if !balancer.is_healthy() {
+            let problem = balancer
+                .sync_error
+                .as_ref()
+                .map_or("has no address".into(), |error| format!("fails to sync ({error})"));
+            findings.add(
+                Severity::Warning,
+                &balancer.service,
+                format!("{problem}, so the handover does not wait for it"),
+                "repair it first, so that it is proven too",
+            );
+        }
     }
 }

@@ -21,8 +21,15 @@ fn check(context: &Context, findings: &mut Findings) {
             let shared = &manager.flags.in_tree_controllers() & &ccm_flags.ccm_controllers();
 
             if !shared.is_empty() && !manager.flags.takes_turns_with(&ccm_flags) {
-                let message = format!("runs {}, and so does {}", Controller::list(shared), ccm.workload);
+                let message = format!("runs {}, and so does {}", Controller::list(shared.clone()), ccm.workload);
                 findings.block(manager.subject(), message, "set --controllers=cloud-node on the CCM");
+            }
+            let allocates = |flags: &Flags| flags.allocates_cidrs() && flags.selects(Controller::NodeIpam);
+            let has_ipam = context.design.as_ref().is_some_and(|design| design.program.has(Controller::NodeIpam));
+            if has_ipam && allocates(&manager.flags) && allocates(&ccm_flags) && !shared.contains(&Controller::NodeIpam)
+            {
+                let message = format!("gives Nodes their pod CIDRs, and so does {}", ccm.workload);
+                findings.block(manager.subject(), message, "set --allocate-node-cidrs=false on the CCM");
             }
         }
         if ccm.ready_pods == 0 {
@@ -45,8 +52,11 @@ fn check(context: &Context, findings: &mut Findings) {
         return;
     };
     let unowned = [Controller::Service, Controller::CloudNodeLifecycle].into_iter();
-    let unowned: Vec<_> =
-        unowned.filter(|one| design.is_turned_off(*one) && !design.running_controllers().contains(one)).collect();
+    let unowned: Vec<_> = unowned
+        .filter(|one| {
+            design.program.has(*one) && design.is_turned_off(*one) && !design.running_controllers().contains(one)
+        })
+        .collect();
     if !unowned.is_empty() {
         let message = format!("has {} turned off, so the CCM does not get that either", Controller::list(unowned));
         findings.add(

@@ -17,6 +17,7 @@ mod node_labels;
 mod node_not_ready;
 mod node_rename;
 mod provider_id;
+mod provider_unproven;
 mod rollback_unavailable;
 mod routes;
 mod shadowed_flags;
@@ -31,6 +32,7 @@ pub const RULES: &[Rule] = &[
     in_tree_provider::RULE,
     fatal_flag::RULE,
     unsupported::RULE,
+    provider_unproven::RULE,
     mixed_state::RULE,
     node_rename::RULE,
     kube_proxy_name::RULE,
@@ -76,11 +78,10 @@ enum Check {
 }
 
 impl Rule {
-    /// Its own findings, and those that converting the cloud config made under its ID.
+    /// Its own findings, and those that the provider made under its ID.
     pub(super) fn findings(&self, context: &Context) -> Vec<Finding> {
-        let of_config = context.new_ccm().into_iter().flat_map(|design| &design.conversion.findings);
-        let mut findings =
-            Findings { rule: self.id, list: of_config.filter(|finding| finding.rule == self.id).cloned().collect() };
+        let of_provider = context.of_provider.iter().filter(|finding| finding.rule == self.id);
+        let mut findings = Findings { rule: self.id, list: of_provider.cloned().collect() };
         if let Check::Cluster(check) | Check::Both(check, _) = self.check {
             check(context, &mut findings);
         }

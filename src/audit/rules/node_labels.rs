@@ -1,5 +1,5 @@
 use super::{Check, Context, Findings, Rollback, Rule};
-use crate::model::{Component, HOSTNAME_LABEL, Severity, Snapshot};
+use crate::model::{Component, FROM_THE_CLOUD, HOSTNAME_LABEL, PROVEN_BY, Severity, Snapshot};
 
 pub const RULE: Rule = Rule {
     id: "node-labels",
@@ -13,7 +13,8 @@ pub const RULE: Rule = Rule {
 fn check(context: &Context, findings: &mut Findings) {
     for (node, outcome) in context.outcomes() {
         for (key, new) in &outcome.labels {
-            let Some(old) = node.labels.get(key).filter(|old| *old != new) else { continue };
+            let has_changed = new == FROM_THE_CLOUD && node.annotations.contains_key(PROVEN_BY);
+            let Some(old) = node.labels.get(key).filter(|old| *old != new && !has_changed) else { continue };
             findings.add(
                 Severity::Action,
                 node.subject(),

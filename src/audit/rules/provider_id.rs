@@ -22,7 +22,8 @@ fn check(context: &Context, findings: &mut Findings) {
                 findings.block(node.subject(), format!("the CCM cannot read its providerID {id}"), register_again)
             }
             Some(id) => {
-                if let Some(other) = owners.insert(id.rsplit('/').next(), &node.name) {
+                if let Some(other) = design.provider.machine(id).and_then(|machine| owners.insert(machine, &node.name))
+                {
                     findings.block(
                         node.subject(),
                         format!("its providerID names the same machine as that of {other}"),
@@ -30,7 +31,7 @@ fn check(context: &Context, findings: &mut Findings) {
                     );
                 }
             }
-            None if context.switchover().is_none_or(|switchover| switchover.finds_by_name(node)) => {
+            None if design.provider.finds_by_name(node, design.minor) => {
                 findings.add(
                     Severity::Action,
                     node.subject(),
@@ -41,7 +42,10 @@ fn check(context: &Context, findings: &mut Findings) {
             None => findings.block(
                 node.subject(),
                 "has no providerID, and the CCM cannot find its machine by its name",
-                "set spec.providerID",
+                format!(
+                    "set spec.providerID, which can be done only once, in the form {}",
+                    design.provider.id_pattern()
+                ),
             ),
         }
     }

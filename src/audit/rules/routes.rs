@@ -13,7 +13,8 @@ pub const RULE: Rule = Rule {
 fn check(context: &Context, findings: &mut Findings) {
     let Some((design, ccm)) = context.design.as_ref().zip(context.snapshot.ccm()) else { return };
     let (inherited, flags) = (design.inherited_flags(), Flags::of(&ccm.args));
-    let has_routes = inherited.in_tree_controllers().contains(&Controller::Route) && design.conversion.supports_routes;
+    let has_routes =
+        inherited.in_tree_controllers().contains(&Controller::Route) && design.conversion.needs.supports_routes;
     let cidr = inherited.get("cluster-cidr");
     if has_routes && (flags.switch(CLOUD_ROUTES) == Some(false) || flags.get("cluster-cidr") != cidr) {
         let fix = format!(

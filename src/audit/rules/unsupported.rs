@@ -1,8 +1,9 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::Flags;
 use crate::installer::Handling;
-use crate::model::{Component, Fact, StepName};
-use crate::release::LEASE_LOCKS;
+use crate::model::{Component, Controller, Fact, Mode, StepName};
+use crate::provider;
+use crate::release::LEASES;
 
 pub const RULE: Rule = Rule {
     id: "unsupported",
@@ -16,13 +17,7 @@ pub const RULE: Rule = Rule {
 fn check(context: &Context, findings: &mut Findings) {
     let snapshot = context.snapshot;
     let Some(cloud) = context.cloud.as_ref().filter(|_| context.migrating) else { return };
-    if context.switchover().is_none() {
-        let fix = match context.design {
-            Some(_) => "`ccmctl generate manifests` writes its CCM, for a migration by hand",
-            None => "follow the provider's own guide",
-        };
-        findings.block(format!("provider/{cloud}"), "ccmctl cannot migrate this provider", fix);
-    }
+    provider(context, cloud, findings);
     match &context.installer {
         Fact::Known { value: installer, .. } => {
             let subject = format!("installer/{}", installer.name);
@@ -47,11 +42,11 @@ fn check(context: &Context, findings: &mut Findings) {
         ),
         Fact::Unknown { .. } => {}
     }
-    if let Some(minor) = snapshot.minor().filter(|minor| *minor < LEASE_LOCKS) {
+    if let Some(minor) = snapshot.minor().filter(|minor| *minor < LEASES) {
         findings.block(
             format!("version/{minor}"),
-            "before 1.20 a CCM's lock is not a Lease, which the gates watch",
-            "upgrade to 1.20 first",
+            "before 1.14 there are no Leases, which the gates watch",
+            "upgrade to 1.14 first",
         );
     }
     for node in snapshot.nodes.items().iter().filter(|node| node.os == "windows") {
@@ -84,6 +79,33 @@ fn check(context: &Context, findings: &mut Findings) {
         });
     }
     volumes(context, findings);
+}
+
+fn provider(context: &Context, cloud: &str, findings: &mut Findings) {
+    let (snapshot, subject) = (context.snapshot, format!("provider/{cloud}"));
+    let has_in_tree = context.instances.iter().any(|instance| instance.flags.is_in_tree());
+    if let Some(advice) = provider::advice(cloud).filter(|_| context.design.is_none() || has_in_tree) {
+        return findings.block(subject, "ccmctl cannot migrate this provider", advice);
+    }
+    if let Some(chosen) = snapshot.chosen_provider.as_ref().filter(|chosen| *chosen != cloud) {
+        findings.block(&subject, format!("this is the cluster's provider, not {chosen}"), "leave --provider out");
+    }
+    let Some(design) = &context.design else { return };
+    let has_none =
+        context.instances.iter().all(|instance| instance.flags.mode() == Mode::NoProvider) && snapshot.ccm().is_none();
+    if design.provider.was_in_tree() && has_none && context.of(Component::Kubelet).next().is_some() {
+        let message =
+            "the cluster has no provider, and ccmctl foresees this CCM only as the successor of the in-tree one";
+        findings.block(&subject, message, "`ccmctl generate manifests` writes the CCM, for an adoption by hand");
+    }
+    let needs_proof = !design.running_controllers().contains(&Controller::CloudNodeLifecycle);
+    for manager in snapshot.node_managers.iter().filter(|_| needs_proof) {
+        findings.block(
+            manager,
+            "clears the taint with no credentials, so no Node could prove those of the CCM",
+            "remove it until the migration is done",
+        );
+    }
 }
 
 /// In-tree volumes go on working only where CSI migration has taken them over on every Node.

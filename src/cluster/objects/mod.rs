@@ -5,7 +5,7 @@ mod pod;
 mod service;
 
 pub use node::{heartbeat, kubelet_args, node};
-pub use pod::{ccm, container_env, container_state, control_plane_pod, kube_proxy, selected_labels};
+pub use pod::{ccm, container_env, container_state, control_plane_pod, is_node_manager, kube_proxy, selected_labels};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use service::{ServiceEvent, load_balancer, service_event};

@@ -131,6 +131,12 @@ pub fn ccm(kind: Kind, object: &Value) -> Result<Option<Ccm>> {
     }))
 }
 
+pub fn is_node_manager(daemon_set: &Value) -> bool {
+    let mut containers = items(&daemon_set["spec"]["template"]["spec"]["containers"]).iter();
+    containers
+        .any(|container| ["name", "image"].iter().any(|field| text(&container[field]).contains("cloud-node-manager")))
+}
+
 fn owner(metadata: &Value) -> Option<&'static str> {
     let keys: Vec<_> = ["labels", "annotations"]
         .iter()

@@ -2,7 +2,7 @@ use k8s_openapi::api::core::v1 as api;
 use serde_json::Value;
 
 use super::{Result, text, typed};
-use crate::model::{Kind, LoadBalancer, ObjectRef};
+use crate::model::{Kind, LoadBalancer, ObjectRef, Port};
 use crate::syntax::redact::scrub;
 
 /// `None` for a Service of another type.
@@ -16,14 +16,23 @@ pub fn load_balancer(object: &Value) -> Result<Option<LoadBalancer>> {
     let mut ingress: Vec<_> =
         ingress.into_iter().flat_map(|entry| entry.ip.into_iter().chain(entry.hostname)).collect();
     ingress.sort();
-    let annotations =
-        metadata.annotations.into_iter().flatten().filter(|(key, _)| key.replace('-', "").contains("loadbalancer"));
+    let is_for_provider =
+        |key: &str| key.replace('-', "").contains("loadbalancer") || key.starts_with("service.beta.kubernetes.io/");
+    let annotations = metadata.annotations.into_iter().flatten().filter(|(key, _)| is_for_provider(key));
+    let port = |port: api::ServicePort| Port {
+        port: port.port,
+        protocol: port.protocol.unwrap_or("TCP".into()),
+        app_protocol: port.app_protocol,
+    };
     Ok(Some(LoadBalancer {
         service: ObjectRef::of(Kind::Service, object),
         uid: metadata.uid.unwrap_or_default(),
         ingress,
         class: spec.load_balancer_class,
         local_traffic: spec.external_traffic_policy.as_deref() == Some("Local"),
+        ports: spec.ports.into_iter().flatten().map(port).collect(),
+        pinned_address: spec.load_balancer_ip.filter(|address| !address.is_empty()),
+        source_ranges: spec.load_balancer_source_ranges.unwrap_or_default(),
         annotations: annotations.map(|(key, value)| (key, scrub(&value))).collect(),
         finalizers: metadata.finalizers.unwrap_or_default(),
         sync_error: None,
@@ -41,7 +50,8 @@ pub struct ServiceEvent {
 pub fn service_event(event: &Value) -> Option<ServiceEvent> {
     let error = match event["reason"].as_str()? {
         "EnsuredLoadBalancer" => None,
-        "SyncLoadBalancerFailed" => Some(scrub(&text(&event["message"]))),
+        // The second is its name before 1.16.
+        "SyncLoadBalancerFailed" | "CreatingLoadBalancerFailed" => Some(scrub(&text(&event["message"]))),
         _ => return None,
     };
     Some(ServiceEvent {

@@ -87,13 +87,13 @@ impl UnitRun<'_> {
 
     /// Judged by change, not by the time in it, so that no two clocks are compared.
     pub(super) async fn lease_renewing(&self, lease: &ObjectRef, memory: &mut Memory) -> Verdict {
-        let lease = self.executor.cluster.require(lease).await?;
-        let holder = text(&lease["spec"]["holderIdentity"]);
+        let lease = self.executor.cluster.leader_lock(lease).await?;
+        let holder = text(&lease["holderIdentity"]);
         if holder != memory.lease_holder {
             memory.lease_renewals.clear();
             memory.lease_holder = holder;
         }
-        memory.lease_renewals.insert(text(&lease["spec"]["renewTime"]));
+        memory.lease_renewals.insert(text(&lease["renewTime"]));
         let host = memory.lease_holder.rsplit_once('_').map_or("no one", |(host, _)| host);
         expect(memory.lease_renewals.len() >= RENEWAL_TIMES, || {
             format!("it is held by {host}, and has not been renewed twice")

@@ -29,7 +29,8 @@ pub fn start_ccm(planner: &mut Planner) -> Planned {
     } else if rollback.snapshot.ccm().is_none_or(|ccm| ours.contains(&ccm.workload)) && !ours.is_empty() {
         // With the workload gone already, its processes may not be.
         let workload = planner.design.workload();
-        let delete = ours.contains(&workload).then(|| Change::DeleteObject { object: workload.clone() });
+        let daemon_sets = ours.into_iter().filter(|object| object.kind == Kind::DaemonSet);
+        let delete = daemon_sets.map(|object| Change::DeleteObject { object });
         let gone = ccm_released(&planner.design, &planner.nodes, &Controller::ALL.into());
         units.push(Unit { target: workload.to_string(), stages: vec![Stage::new(delete, [gone])], ..Unit::default() });
     }
@@ -61,8 +62,8 @@ fn lose(planner: &mut Planner, step: StepName) -> Option<Unit> {
         Controller::ALL.into_iter().filter(|one| one.gained_in() == step && rollback.has_gained(*one)).collect();
     // A run that was cut off in this step may have left only its mark, or processes that are still ending.
     let is_marked = |since: &&String| {
-        let had = Flags::of(&[format!("--{CONTROLLERS}={since}")]).ccm_controllers();
-        let next = Controller::ALL.into_iter().find(|one| *one != Controller::Route && !had.contains(one));
+        let had = Flags::of(&flags::edited(&ccm.args, &[FlagEdit::set(CONTROLLERS, since)])).ccm_controllers();
+        let next = planner.design.controllers_after(StepName::Finish).into_iter().find(|one| !had.contains(one));
         *since != NEW_CCM && next.is_some_and(|next| next.gained_in() == step)
     };
     let settle = ccm.unproven_since.as_ref().filter(is_marked).map(|since| settle(&ccm.workload, since));
@@ -91,6 +92,7 @@ fn shorter_list(planner: &Planner, lost: &BTreeSet<Controller>) -> String {
         return old.list(CONTROLLERS).join(",");
     }
     let items = if flags.has(CONTROLLERS) { flags.list(CONTROLLERS) } else { vec!["*"] };
-    let exclusions = lost.iter().filter(|_| items.contains(&"*")).map(|one| format!("-{}", one.name()));
+    let exclusions =
+        lost.iter().filter(|_| items.contains(&"*")).map(|one| format!("-{}", planner.design.program.name_of(*one)));
     without(&items, lost).map(String::from).chain(exclusions).collect::<Vec<_>>().join(",")
 }

@@ -7,12 +7,10 @@ use super::{Planned, Planner};
 use crate::audit::Rollback;
 use crate::flags::Flags;
 use crate::model::{
-    CLOUD_LABELS, Change, Controller, Difference, HOSTNAME_LABEL, Kind, Node, ObjectRef, PROVEN_BY, PROVIDED_NODE_IP,
-    Pace, Stage, Step, StepName, Unit,
+    BALANCER_FINALIZER, CLOUD_LABELS, Change, Controller, Difference, HOSTNAME_LABEL, Kind, Node, ObjectRef, PROVEN_BY,
+    PROVIDED_NODE_IP, Pace, Stage, Step, StepName, Unit,
 };
 use crate::syntax::redact::MASK;
-
-const BALANCER_FINALIZER: &str = "service.kubernetes.io/load-balancer-cleanup";
 
 type Map = BTreeMap<String, String>;
 
@@ -42,15 +40,6 @@ fn annotations(object: &ObjectRef, old: &Map, now: &Map, matters: impl Fn(&str) 
         .collect()
 }
 
-impl Planner<'_> {
-    fn is_ccms_key(&self, key: &str) -> bool {
-        self.design
-            .provider
-            .switchover()
-            .is_some_and(|switchover| switchover.own_keys().iter().any(|start| key.starts_with(start)))
-    }
-}
-
 pub fn prove_nodes(planner: &mut Planner) -> Planned {
     let rollback = planner.rollback;
     let of_node = |node: &Node| {
@@ -58,8 +47,12 @@ pub fn prove_nodes(planner: &mut Planner) -> Planned {
         let is_tainted = node.is_uninitialized() && !old.is_some_and(Node::is_uninitialized);
         let is_marked =
             node.annotations.get(PROVEN_BY).is_some_and(|uid| !old.is_some_and(|old| old.is_proven_by(uid)));
+        let is_cut_off = planner.design.provider.cuts_network(planner.design.minor)
+            && node.network_unavailable
+            && old.is_some_and(|old| !old.network_unavailable);
         let changes = [
             is_tainted.then(|| Change::Untaint { node: name() }),
+            is_cut_off.then(|| Change::RestoreNetwork { node: name() }),
             is_marked.then(|| Change::UnmarkProven { node: name() }),
         ];
         unit(node.subject(), changes.into_iter().flatten().collect())
@@ -71,7 +64,8 @@ pub fn prove_nodes(planner: &mut Planner) -> Planned {
 pub fn of_nodes(planner: &Planner) -> Vec<Unit> {
     let of_node = |node: &Node| {
         let old = planner.rollback.old_node(node)?;
-        let is_cloud_label = |key: &str| CLOUD_LABELS.as_flattened().contains(&key) || planner.is_ccms_key(key);
+        let is_cloud_label =
+            |key: &str| CLOUD_LABELS.as_flattened().contains(&key) || planner.design.provider.is_own_key(key);
         let labels = differences(&old.labels, &node.labels, is_cloud_label);
         let before = node
             .labels
@@ -79,7 +73,7 @@ pub fn of_nodes(planner: &Planner) -> Vec<Unit> {
             .filter(|(key, _)| labels.contains_key(*key))
             .map(|(key, value)| (key.clone(), value.clone()))
             .collect();
-        let matters = |key: &str| key == PROVIDED_NODE_IP || planner.is_ccms_key(key);
+        let matters = |key: &str| key == PROVIDED_NODE_IP || planner.design.provider.is_own_key(key);
         let mut changes = annotations(&Kind::Node.named(&node.name), &old.annotations, &node.annotations, matters);
         changes.extend((!labels.is_empty()).then(|| Change::SetLabels { node: node.name.clone(), labels, before }));
         unit(node.subject(), changes)
@@ -95,13 +89,16 @@ pub fn of_services(planner: &Planner) -> Vec<Unit> {
     let balancers = rollback.snapshot.load_balancers.items().iter().filter(|_| loses_it);
     let units = balancers.filter_map(|now| {
         let old = rollback.baseline.load_balancers.items().iter().find(|old| old.uid == now.uid)?;
-        let mut changes = annotations(&now.service, &old.annotations, &now.annotations, |key| planner.is_ccms_key(key));
-        let has_it = |finalizers: &[String]| finalizers.iter().any(|name| name == BALANCER_FINALIZER);
-        // On a balancer that was yet to be built, it may be the in-tree provider's own.
-        let is_added = old.is_healthy() && has_it(&now.finalizers) && !has_it(&old.finalizers);
-        changes.extend(
-            is_added.then(|| Change::RemoveFinalizer { object: now.service.clone(), name: BALANCER_FINALIZER.into() }),
-        );
+        let mut changes = annotations(&now.service, &old.annotations, &now.annotations, |key| {
+            planner.design.provider.is_own_key(key)
+        });
+        // On a balancer that was yet to be built, the usual one may be the in-tree provider's own.
+        let is_ccms = |name: &str| {
+            let provider = planner.design.provider;
+            provider.is_own_key(name) || (name == BALANCER_FINALIZER && (old.is_healthy() || !provider.was_in_tree()))
+        };
+        let added = now.finalizers.iter().filter(|name| is_ccms(name) && !old.finalizers.contains(name));
+        changes.extend(added.map(|name| Change::RemoveFinalizer { object: now.service.clone(), name: name.clone() }));
         unit(now.service.to_string(), changes)
     });
     units.collect()
@@ -139,6 +136,15 @@ pub fn lasting(rollback: &Rollback) -> Vec<String> {
         found.extend(moved.map(|now| {
             format!("{} has moved from {} to {}", old.service, old.ingress.join(", "), now.ingress.join(", "))
         }));
+    }
+    for now in rollback.snapshot.load_balancers.items().iter().filter(|now| now.pinned_address.is_some()) {
+        let was_free = rollback
+            .baseline
+            .load_balancers
+            .items()
+            .iter()
+            .any(|old| old.uid == now.uid && old.pinned_address.is_none());
+        found.extend(was_free.then(|| format!("{} keeps its loadBalancerIP", now.service)));
     }
     if rollback.has_gained(Controller::Service) && rollback.undoes(StepName::Handover) {
         found.push("whatever the CCM has changed in the cloud, unless the in-tree provider changes it back".into());

@@ -39,8 +39,7 @@ const STEPS: [(StepName, PlanStep); 8] = [
 /// Plans for a rollback whose audit has no blocker.
 pub fn plan(rollback: &Rollback, options: &Options, audit: &Audit) -> Result<Plan, Failure> {
     let snapshot = rollback.snapshot;
-    let provider = provider::cloud_of(rollback.baseline).and_then(|cloud| provider::named(&cloud));
-    let provider = provider.ok_or_else(|| {
+    let provider = provider::of_cluster(rollback.baseline).ok_or_else(|| {
         Failure::new("this ccmctl does not know the migration's provider")
             .hint("use the ccmctl release that began it, or a later one")
     })?;
@@ -66,8 +65,10 @@ impl Planner<'_> {
     fn balancers(&self) -> Vec<LoadBalancer> {
         let old = self.rollback.baseline.load_balancers.items();
         let is_proven = |now: &&LoadBalancer| {
-            let is_managed = self.design.provider.switchover().is_some_and(|switchover| switchover.manages(now));
-            is_managed && now.is_healthy() && old.iter().any(|old| old.uid == now.uid && old.is_healthy())
+            self.design.provider.was_in_tree()
+                && self.design.provider.manages(now)
+                && now.is_healthy()
+                && old.iter().any(|old| old.uid == now.uid && old.is_healthy())
         };
         self.rollback.snapshot.load_balancers.items().iter().filter(is_proven).cloned().collect()
     }

@@ -1,5 +1,6 @@
-use crate::model::{Finding, Minor, Severity};
-use crate::provider::conversion::{Conversion, Key, Source};
+use crate::model::{Minor, Severity};
+use crate::provider::conversion::{Conversion, Fate, Source};
+use crate::provider::key::Key;
 use crate::syntax::SyntaxError;
 use crate::syntax::gcfg::Document;
 
@@ -21,6 +22,7 @@ pub const KEYS: &[Key] = &[
     Key::text(OVERRIDE, "Service Region URL SigningRegion SigningMethod SigningName"),
 ];
 
+const ZONE_CHECK: &str = "DisableStrictZoneCheck";
 const NO_ZONE_CHECK: Minor = Minor(27);
 /// The images that ccmctl picks from this minor on are built on version 2 of the SDK.
 const SDK2: Minor = Minor(29);
@@ -29,35 +31,30 @@ const SDK2_SERVICES: [(&str, &str); 4] =
     [("ec2", "EC2"), ("elasticloadbalancing", "Elastic Load Balancing"), ("kms", "KMS"), ("ec2metadata", "ec2imds")];
 
 pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
-    let (mut conversion, old) = Conversion::begin(source, KEYS)?;
-    conversion.supports_routes = true;
-    conversion.region = old.value("Global", "Zone").map(region_of).or(old.value("Global", "Region").map(String::from));
+    let (mut conversion, old) = Conversion::of_ini(source, KEYS)?;
+    conversion.needs.supports_routes = true;
+    conversion.needs.region =
+        old.value("Global", "Zone").map(region_of).or(old.value("Global", "Region").map(String::from));
 
-    if let Some(entry) = old.get("Global", "DisableStrictZoneCheck") {
-        let subject = conversion.subject(Some(entry));
-        if source.minor >= NO_ZONE_CHECK {
-            conversion.drop_key(
-                "Global",
-                "DisableStrictZoneCheck",
-                "the check is gone from 1.27, and some CCMs refuse the key",
-            )?;
-        } else {
-            let finding = Finding::new(
-                "config-changed-default",
-                Severity::Info,
-                subject,
-                "DisableStrictZoneCheck is kept, but is obsolete from 1.27",
-            );
-            conversion.report(finding.fix("remove it from the CCM's config before the CCM goes to 1.27"));
-        }
+    if source.minor >= NO_ZONE_CHECK {
+        let reason = "the check is gone from 1.27, and some CCMs refuse the key";
+        conversion.take_out("Global", ZONE_CHECK, Fate::Dropped(reason.into()))?;
+    } else if old.get("Global", ZONE_CHECK).is_some() {
+        conversion.report(
+            "config-changed-default",
+            Severity::Info,
+            ZONE_CHECK,
+            format!("{ZONE_CHECK} is kept, but is obsolete from 1.27"),
+            "remove it from the CCM's config before the CCM goes to 1.27",
+        );
     }
     if source.minor >= SDK2 {
         rename_overrides(&mut conversion, &old)?;
     }
-    Ok(conversion)
+    Ok(conversion.finish())
 }
 
-fn rename_overrides(conversion: &mut Conversion, old: &Document) -> Result<(), SyntaxError> {
+fn rename_overrides(conversion: &mut Conversion<Document>, old: &Document) -> Result<(), SyntaxError> {
     for service in old.entries().iter().filter(|entry| entry.is(OVERRIDE, "Service")) {
         let Some((old_name, new_name)) = SDK2_SERVICES.iter().find(|(name, _)| service.value.as_deref() == Some(name))
         else {

@@ -1,21 +1,35 @@
 mod config;
+#[cfg(test)]
+mod tests;
 
-use super::conversion::{Conversion, Key, Source};
-use super::{Provider, Switchover};
-use crate::model::{Address, CLOUD_LABELS, LoadBalancer, Minor, Node, NodeIdentity};
+use super::key::Key;
+use super::switchover::initialised;
+use super::{Conversion, Proof, Provider, Source, Switchover, tag_for};
+use crate::model::{Address, LoadBalancer, Minor, Node, NodeIdentity};
 use crate::syntax::SyntaxError;
 
 pub struct Aws;
 
 /// The newest tag of each minor in the registry's promotion list.
-const TAGS: [&str; 16] = [
-    "v1.20.3", "v1.21.3", "v1.22.8", "v1.23.20", "v1.24.19", "v1.25.15", "v1.26.14", "v1.27.10", "v1.28.11",
-    "v1.29.10", "v1.30.10", "v1.31.9", "v1.32.8", "v1.33.4", "v1.34.3", "v1.35.2",
-];
+const TAGS: &str = "v1.20.3 v1.21.3 v1.22.8 v1.23.20 v1.24.19 v1.25.15 v1.26.14 v1.27.10 v1.28.11 v1.29.10 v1.30.10 \
+                    v1.31.9 v1.32.8 v1.33.4 v1.34.3 v1.35.2";
+
+fn has_private_dns_name(node: &Node) -> bool {
+    node.name.contains('.') && (node.name.starts_with("ip-") || node.name.starts_with("i-"))
+}
 
 impl Provider for Aws {
     fn name(&self) -> &'static str {
         "aws"
+    }
+
+    /// Spot's products manage ordinary EC2 instances, and have no provider of their own.
+    fn aliases(&self) -> &'static [&'static str] {
+        &["spotinst"]
+    }
+
+    fn proof(&self) -> Proof {
+        Proof::Lab
     }
 
     fn keys(&self) -> &'static [Key] {
@@ -27,44 +41,35 @@ impl Provider for Aws {
     }
 
     fn image(&self, minor: Minor) -> Option<String> {
-        let tag = TAGS.iter().find(|tag| tag.parse() == Ok(minor))?;
+        let tag = tag_for(TAGS, minor)?;
         Some(format!("registry.k8s.io/provider-aws/cloud-controller-manager:{tag}"))
     }
 
-    fn env_prefix(&self) -> &'static str {
-        "AWS_"
+    fn env_prefixes(&self) -> &'static [&'static str] {
+        &["AWS_"]
     }
+}
 
+impl Switchover for Aws {
     /// The zone, and the whole prefix, are optional.
     fn id_pattern(&self) -> &'static str {
         r"^(aws:///([a-z0-9-]*/)?)?i-[0-9a-f]+$"
     }
 
-    fn switchover(&self) -> Option<&dyn Switchover> {
-        Some(self)
-    }
-}
-
-impl Switchover for Aws {
     /// In-tree, the kubelet takes names from instance metadata or its own flag. The CCM uses the instance's
     /// private DNS name, which is what the in-tree provider named the Node.
     fn predict(&self, node: &Node) -> NodeIdentity {
         const NAMES: [&str; 2] = ["InternalDNS", "Hostname"];
-        let mut identity = node.identity();
-        if self.finds_by_name(node) {
+        let mut identity = initialised(node, &[], &[]);
+        if has_private_dns_name(node) {
             identity.addresses.retain(|address| !NAMES.contains(&address.kind.as_str()));
             identity.addresses.extend(NAMES.map(|kind| Address::new(kind, &node.name)));
-        }
-        for twins in CLOUD_LABELS {
-            identity.labels.extend(
-                node.twin_label(twins).into_iter().flat_map(|value| twins.map(|key| (key.into(), value.into()))),
-            );
         }
         identity
     }
 
-    fn finds_by_name(&self, node: &Node) -> bool {
-        node.name.contains('.') && (node.name.starts_with("ip-") || node.name.starts_with("i-"))
+    fn finds_by_name(&self, node: &Node, _: Minor) -> bool {
+        has_private_dns_name(node)
     }
 
     /// The other two types belong to the AWS Load Balancer Controller.

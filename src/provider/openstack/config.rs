@@ -1,5 +1,6 @@
-use crate::model::{Finding, Minor, Severity};
-use crate::provider::conversion::{Conversion, Key, Source};
+use crate::model::{Kind, Minor, ObjectRef, Severity};
+use crate::provider::conversion::{Conversion, CsiConfig, Fate, Source};
+use crate::provider::key::{Key, Variable};
 use crate::syntax::SyntaxError;
 use crate::syntax::gcfg::Document;
 
@@ -43,67 +44,67 @@ pub const KEYS: &[Key] = &[
 ];
 
 /// The in-tree provider takes these from its environment where the file has no value. The CCM does not.
-const FROM_ENV: [(&str, &[&str]); 10] = [
-    ("auth-url", &["OS_AUTH_URL"]),
-    ("username", &["OS_USERNAME"]),
-    ("user-id", &["OS_USER_ID"]),
-    ("password", &["OS_PASSWORD"]),
-    ("region", &["OS_REGION_NAME"]),
-    ("trust-id", &["OS_TRUST_ID"]),
-    ("tenant-id", &["OS_TENANT_ID", "OS_PROJECT_ID"]),
-    ("tenant-name", &["OS_TENANT_NAME", "OS_PROJECT_NAME"]),
-    ("domain-id", &["OS_DOMAIN_ID", "OS_USER_DOMAIN_ID"]),
-    ("domain-name", &["OS_DOMAIN_NAME", "OS_USER_DOMAIN_NAME"]),
+pub const VARIABLES: &[Variable] = &[
+    (GLOBAL, "auth-url", &["OS_AUTH_URL"]),
+    (GLOBAL, "username", &["OS_USERNAME"]),
+    (GLOBAL, "user-id", &["OS_USER_ID"]),
+    (GLOBAL, "password", &["OS_PASSWORD"]),
+    (GLOBAL, "region", &["OS_REGION_NAME"]),
+    (GLOBAL, "trust-id", &["OS_TRUST_ID"]),
+    (GLOBAL, "tenant-id", &["OS_TENANT_ID", "OS_PROJECT_ID"]),
+    (GLOBAL, "tenant-name", &["OS_TENANT_NAME", "OS_PROJECT_NAME"]),
+    (GLOBAL, "domain-id", &["OS_DOMAIN_ID", "OS_USER_DOMAIN_ID"]),
+    (GLOBAL, "domain-name", &["OS_DOMAIN_NAME", "OS_USER_DOMAIN_NAME"]),
 ];
 
+const SECRET_KEY: &str = "clouds.conf";
 const CAN_DISABLE_BALANCERS: Minor = Minor(24);
 const OCTAVIA_ONLY: Minor = Minor(26);
 
-pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
-    let (mut conversion, old) = Conversion::begin(source, KEYS)?;
-    conversion.region = old.value(GLOBAL, "region").map(String::from);
-    conversion.supports_routes = old.value("Route", "router-id").is_some();
-    credentials(&mut conversion, &old, source)?;
-    for key in ["ca-file", "cert-file", "key-file", "clouds-file"] {
-        let Some(path) = old.value(GLOBAL, key) else { continue };
-        conversion.files.push(path.into());
-        let finding = Finding::new(
-            "config-credentials",
-            Severity::Info,
-            conversion.subject(old.get(GLOBAL, key)),
-            format!("{key} needs {path} mounted in the CCM's pods"),
-        );
-        conversion.report(
-            finding.fix("the generated workload mounts it from the host; make it readable by the image's user, 1001"),
-        );
-    }
-    load_balancers(&mut conversion, &old, source)?;
-    for entry in old.entries().iter().filter(|entry| Key::find(KEYS, entry).is_some_and(|key| key.section == STORAGE)) {
-        let is_obsolete = entry.is(STORAGE, "bs-version") || entry.is(STORAGE, "trust-device-path");
-        let reason = if is_obsolete {
-            "neither the CCM nor the CSI driver reads it"
-        } else {
-            "it belongs in the Cinder CSI driver's config"
-        };
-        conversion.drop_key(STORAGE, &entry.key, reason)?;
-    }
-    if old.get("Networking", "public-network-name").is_none() {
-        conversion.write(
-            "Networking",
-            None,
-            "public-network-name",
-            "public",
-            "in-tree, addresses on a network named public are external",
-        )?;
-    }
-    Ok(conversion)
+pub fn secret_reference(config: &Document) -> Option<ObjectRef> {
+    Some(Kind::Secret.within(config.value(GLOBAL, "secret-namespace")?, config.value(GLOBAL, "secret-name")?))
 }
 
-fn credentials(conversion: &mut Conversion, old: &Document, source: &Source) -> Result<(), SyntaxError> {
-    for (key, variables) in FROM_ENV.iter().filter(|(key, _)| old.get(GLOBAL, key).is_none()) {
-        if let Some((variable, value)) = variables.iter().find_map(|name| source.env.get_key_value(name)) {
+pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
+    let (mut conversion, old) = Conversion::of_ini(source, KEYS)?;
+    credentials(&mut conversion, &old, source)?;
+    let effective = conversion.config.clone();
+    conversion.needs.region = effective.value(GLOBAL, "region").map(String::from);
+    conversion.needs.supports_routes = effective.value("Route", "router-id").is_some();
+    for key in ["ca-file", "cert-file", "key-file", "clouds-file"] {
+        effective.value(GLOBAL, key).into_iter().for_each(|path| conversion.mount(key, path));
+    }
+    load_balancers(&mut conversion, &effective, source)?;
+    storage(&mut conversion, effective.clone())?;
+    if effective.get("Networking", "public-network-name").is_none() {
+        let reason = "in-tree, addresses on a network named public are external";
+        conversion.write("Networking", None, "public-network-name", "public", reason)?;
+    }
+    Ok(conversion.finish())
+}
+
+fn credentials(conversion: &mut Conversion<Document>, old: &Document, source: &Source) -> Result<(), SyntaxError> {
+    let reference = secret_reference(old);
+    let overlay = reference.as_ref().and_then(|secret| Some((secret, source.secret.value()?.get(SECRET_KEY)?)));
+    if let Some((secret, text)) = overlay {
+        let overlay =
+            Document::parse(text).map_err(|error| SyntaxError::new(format!("{SECRET_KEY} of {secret}: {error}")))?;
+        for entry in overlay.entries().iter().filter(|entry| Key::find(KEYS, entry).is_some()) {
+            let value = entry.value.as_deref().unwrap_or("true");
             conversion.write(
-                GLOBAL,
+                &entry.section,
+                entry.subsection.as_deref(),
+                &entry.key,
+                value,
+                &format!("it came from {secret}"),
+            )?;
+        }
+    }
+    for (section, key, names) in VARIABLES {
+        let found = names.iter().find_map(|name| source.env.get_key_value(name));
+        if let Some((variable, value)) = found.filter(|_| conversion.config.get(section, key).is_none()) {
+            conversion.write(
+                section,
                 None,
                 key,
                 value,
@@ -112,37 +113,44 @@ fn credentials(conversion: &mut Conversion, old: &Document, source: &Source) -> 
         }
     }
     let has = |key: &str| conversion.config.value(GLOBAL, key).is_some();
-    let has_login = has("auth-url")
-        && ["password", "application-credential-secret", "token", "trustee-password"].into_iter().any(has);
-    let is_complete = has_login || old.get(GLOBAL, "use-clouds").is_some_and(|entry| entry.as_bool() == Some(true));
-    let subject = conversion.subject(old.get(GLOBAL, "secret-name"));
-    let (severity, message, fix) = match old.value(GLOBAL, "secret-name") {
-        Some(name) => {
-            let secret = format!("{}/{name}", old.value(GLOBAL, "secret-namespace").unwrap_or_default());
-            let severity = if is_complete { Severity::Warning } else { Severity::Blocker };
-            (
-                severity,
-                format!("the CCM cannot follow the reference to the Secret {secret}"),
-                "merge that Secret's clouds.conf into a copy of this file, and convert the copy",
-            )
-        }
-        None if is_complete => return Ok(()),
-        None => (
-            Severity::Blocker,
-            "it has no auth-url, or no password or other credential".into(),
-            "add them to a copy of this file, and convert the copy",
-        ),
-    };
-    conversion.report(Finding::new("config-credentials", severity, subject, message).fix(fix));
+    let has_secret = ["password", "application-credential-secret", "token", "trustee-password"].into_iter().any(has);
+    let mut missing: Vec<_> = [("auth-url", has("auth-url")), ("password", has_secret)]
+        .into_iter()
+        .filter_map(|(key, has_it)| (!has_it).then_some(key))
+        .collect();
+    missing.retain(|_| !old.is_on(GLOBAL, "use-clouds"));
+    match reference.as_ref().filter(|_| overlay.is_none()) {
+        Some(secret) if missing.is_empty() => conversion.lack_secret(Severity::Warning, "secret-name", secret, source),
+        Some(secret) => conversion.lack_secret(Severity::Blocker, "secret-name", secret, source),
+        None => conversion.lack(&missing, VARIABLES),
+    }
     for key in ["secret-name", "secret-namespace", "kubeconfig-path"] {
-        conversion.drop_key(GLOBAL, key, "the CCM reads credentials only from its config")?;
+        conversion.take_out(GLOBAL, key, Fate::Dropped("the CCM reads credentials only from its config".into()))?;
     }
     Ok(())
 }
 
-fn load_balancers(conversion: &mut Conversion, old: &Document, source: &Source) -> Result<(), SyntaxError> {
+fn storage(conversion: &mut Conversion<Document>, mut config: Document) -> Result<(), SyntaxError> {
+    const OBSOLETE: [&str; 2] = ["bs-version", "trust-device-path"];
+    for entry in config.entries().iter().filter(|entry| entry.section.eq_ignore_ascii_case(STORAGE)) {
+        let fate = match OBSOLETE.iter().any(|key| entry.is(STORAGE, key)) {
+            true => Fate::Dropped("neither the CCM nor the CSI driver reads it".into()),
+            false => Fate::Moved("the Cinder CSI driver's config".into()),
+        };
+        conversion.take_out(STORAGE, &entry.key, fate)?;
+    }
+    config.remove(|entry| {
+        let is_read = [GLOBAL, STORAGE, "Metadata"].iter().any(|section| entry.section.eq_ignore_ascii_case(section));
+        !is_read || OBSOLETE.iter().any(|key| entry.is(STORAGE, key))
+    })?;
+    let notes = vec!["The driver's own manifests read it from the key cloud.conf of the Secret cloud-config.".into()];
+    conversion.csi = Some(CsiConfig { config, notes });
+    Ok(())
+}
+
+fn load_balancers(conversion: &mut Conversion<Document>, old: &Document, source: &Source) -> Result<(), SyntaxError> {
+    const DEFAULT: &str = "config-changed-default";
     let setting = |key: &str| old.get(BALANCER, key).and_then(|entry| entry.as_bool());
-    let subject = conversion.subject(old.get(BALANCER, "use-octavia"));
     if !old.entries().iter().any(|entry| entry.section.eq_ignore_ascii_case(BALANCER)) {
         if source.minor >= CAN_DISABLE_BALANCERS {
             return conversion.write(
@@ -153,24 +161,26 @@ fn load_balancers(conversion: &mut Conversion, old: &Document, source: &Source) 
                 "in-tree, an empty section turns load balancers off",
             );
         }
-        let finding = Finding::new(
-            "config-changed-default",
+        let message = "load balancers were off, and this CCM cannot turn them off";
+        conversion.report(
+            DEFAULT,
             Severity::Warning,
-            subject,
-            "load balancers were off, and this CCM cannot turn them off",
+            "",
+            message,
+            "expect each pending LoadBalancer Service to get a balancer",
         );
-        conversion.report(finding.fix("expect each pending LoadBalancer Service to get a balancer"));
     } else if setting("enabled") == Some(false) {
         return Ok(());
     } else if setting("use-octavia") == Some(true) {
         if old.get(BALANCER, "lb-provider").is_none() {
-            let finding = Finding::new(
-                "config-changed-default",
+            let message = "with no lb-provider, the CCM asks for amphora instead of the cloud's default";
+            conversion.report(
+                DEFAULT,
                 Severity::Warning,
-                subject,
-                "with no lb-provider, the CCM asks for amphora instead of the cloud's default",
+                "use-octavia",
+                message,
+                "set lb-provider if the cloud's default is another",
             );
-            conversion.report(finding.fix("set lb-provider if the cloud's default is another"));
         }
     } else {
         if setting("use-octavia").is_none() && source.minor < OCTAVIA_ONLY {
@@ -178,23 +188,22 @@ fn load_balancers(conversion: &mut Conversion, old: &Document, source: &Source) 
         }
         let are_lost =
             source.minor >= OCTAVIA_ONLY && source.load_balancers.is_none_or(|balancers| !balancers.is_empty());
-        let message = "use-octavia is not true, so balancers are in Neutron LBaaS. From 1.26 the CCM looks only in Octavia, and builds new ones at new addresses";
-        let finding = Finding::new(
+        conversion.report(
             "load-balancer",
             if are_lost { Severity::Blocker } else { Severity::Warning },
-            subject,
-            message,
+            "use-octavia",
+            "use-octavia is not true, so balancers are in Neutron LBaaS. From 1.26 the CCM looks only in Octavia, and builds new ones at new addresses",
+            "confirm that the balancers are in Octavia, then set use-octavia = true",
         );
-        conversion.report(finding.fix("confirm that the balancers are in Octavia, then set use-octavia = true"));
     }
-    if let Some(entry) = old.get(BALANCER, "lb-version") {
-        let finding = Finding::new(
-            "config-changed-default",
+    if old.get(BALANCER, "lb-version").is_some() {
+        conversion.report(
+            DEFAULT,
             Severity::Info,
-            conversion.subject(Some(entry)),
+            "lb-version",
             "lb-version is kept, but is obsolete: only v2 is valid",
+            "it can be removed",
         );
-        conversion.report(finding.fix("it can be removed"));
     }
     Ok(())
 }

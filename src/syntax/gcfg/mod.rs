@@ -1,12 +1,14 @@
 //! The INI dialect of Go's gcfg 1.2.3, which in-tree providers and most CCMs read their config with.
 
+#[cfg(test)]
+mod go_tests;
 mod parser;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::redact::{MASK, scrub};
 use super::{SyntaxError, text};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,7 +27,7 @@ pub struct Entry {
 }
 
 /// Section, subsection, key and value, without what gcfg ignores.
-pub type Meaning = (String, Option<String>, String, Option<String>);
+type Meaning = (String, Option<String>, String, Option<String>);
 
 impl Entry {
     pub fn is(&self, section: &str, key: &str) -> bool {
@@ -40,7 +42,13 @@ impl Entry {
         }
     }
 
-    pub fn meaning(&self) -> Meaning {
+    /// The ' or ` around its value, which gcfg does not take for a quote.
+    pub fn false_quote(&self) -> Option<char> {
+        let value = self.value.as_deref().filter(|value| value.len() > 1)?;
+        value.chars().next().filter(|c| matches!(c, '\'' | '`') && value.ends_with(*c))
+    }
+
+    fn meaning(&self) -> Meaning {
         (self.section.to_lowercase(), self.subsection.clone(), self.key.to_lowercase(), self.value.clone())
     }
 }
@@ -81,7 +89,23 @@ impl Document {
 
     /// The value that counts, unless it is empty.
     pub fn value(&self, section: &str, key: &str) -> Option<&str> {
-        self.get(section, key)?.value.as_deref().filter(|value| !value.is_empty())
+        self.value_within(section, None, key)
+    }
+
+    pub fn value_within(&self, section: &str, subsection: Option<&str>, key: &str) -> Option<&str> {
+        let entry =
+            self.entries.iter().rfind(|entry| entry.is(section, key) && entry.subsection.as_deref() == subsection)?;
+        entry.value.as_deref().filter(|value| !value.is_empty())
+    }
+
+    pub fn is_on(&self, section: &str, key: &str) -> bool {
+        self.get(section, key).is_some_and(|entry| entry.as_bool() == Some(true))
+    }
+
+    /// Sorted, each once, with those that have no key.
+    pub fn subsections(&self, section: &str) -> BTreeSet<&str> {
+        let headers = self.headers.iter().filter(|header| header.section.eq_ignore_ascii_case(section));
+        headers.filter_map(|header| header.subsection.as_deref()).collect()
     }
 
     /// Removes entries, and the header of each section that this empties.
@@ -132,19 +156,20 @@ impl Document {
         self.edit(vec![(at..at, new)], expected)
     }
 
-    /// The text with every value masked but the public ones. Comments are emptied: one can hold an old
+    /// The text with each value that `mask` has a stand-in for replaced. Comments are emptied: one can hold an old
     /// password, or the rest of one that was cut at a `#`. Every entry keeps its line.
-    pub fn masked(&self, is_public: impl Fn(&Entry) -> bool) -> String {
+    pub fn masked(&self, mask: impl Fn(&Entry) -> Option<String>) -> String {
         let values = self.entries.iter().filter_map(|entry| {
-            let value = entry.value.as_deref().filter(|value| !value.is_empty())?;
-            if is_public(entry) && scrub(value) == value {
-                return None;
-            }
+            entry.value.as_deref().filter(|value| !value.is_empty())?;
+            let mask = mask(entry)?;
             let continued = "\\\n".repeat(self.text[entry.value_span.clone()].matches('\n').count());
-            // The first character tells the audit of quotes that gcfg does not take for quotes.
-            let false_quote = value.chars().next().filter(|c| matches!(c, '\'' | '`') && value.ends_with(*c));
-            let quote = false_quote.map(String::from).unwrap_or_default();
-            Some((entry.value_span.clone(), format!("{continued}{quote}{MASK}{quote}")))
+            let shown = match entry.false_quote() {
+                _ if mask.contains('\\') => quote(&mask).unwrap_or_default(),
+                // It tells the audit of quotes that gcfg does not take for quotes.
+                Some(quote) => format!("{quote}{mask}{quote}"),
+                None => mask,
+            };
+            Some((entry.value_span.clone(), format!("{continued}{shown}")))
         });
         let comments = self.comments.iter().map(|span| (span.clone(), String::new()));
         text::splice(&self.text, values.chain(comments).collect())

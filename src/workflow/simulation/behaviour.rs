@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::World;
+use super::clouds::with_condition;
 use super::fixture::{CONTROL_PLANE, SECRET};
 use crate::cluster::objects::{items, text};
 use crate::flags::{self, Flags};
@@ -13,6 +14,7 @@ use crate::installer::kubeadm;
 use crate::model::{Component, Controller, Fact, HOSTNAME_LABEL, Kind, Mode, ObjectRef, Process, UNINITIALIZED_TAINT};
 use crate::syntax::yaml;
 
+/// The name of the process, whatever the cloud.
 pub const CCM: &str = "aws-cloud-controller-manager";
 
 fn running(container: &str, id: &str) -> Value {
@@ -131,7 +133,8 @@ impl World {
         } else if self.process(name, "kubelet").is_some() && self.now().is_multiple_of(5) {
             // A Node whose kubelet is gone goes on showing Ready.
             self.cluster.put(&Kind::Lease.within("kube-node-lease", name), &json!({"spec": {"renewTime": clock}}));
-            let ready = json!([{"type": "Ready", "status": "True", "lastHeartbeatTime": clock}]);
+            let ready = json!({"type": "Ready", "status": "True", "lastHeartbeatTime": clock});
+            let ready = with_condition(&self.object(&Kind::Node.named(name)), ready);
             self.cluster.put(&Kind::Node.named(name), &json!({"status": {"conditions": ready}}));
         }
     }
@@ -155,7 +158,7 @@ impl World {
 
     /// A pod object goes at once, and its process some seconds later.
     fn run_ccm_pod(&self, node: &str) {
-        let (workload, pod) = (Kind::DaemonSet.in_system(CCM), Kind::Pod.in_system(&format!("{CCM}-{node}")));
+        let (workload, pod) = (self.workload(), Kind::Pod.in_system(&format!("{CCM}-{node}")));
         let (daemon_set, faults) = (self.cluster.peek(&workload), self.faults.borrow().clone());
         let template = daemon_set.as_ref().map_or(Value::Null, |found| found["spec"]["template"].clone());
         if let Some(found) = daemon_set {
@@ -184,7 +187,8 @@ impl World {
         if !template.is_null() {
             let waiting = json!({"containerStatuses": [{"name": crate::provider::CONTAINER, "state": {"waiting": {"reason": "ImagePullBackOff"}}}]});
             let mut content = template.clone();
-            content["metadata"]["ownerReferences"] = json!([{"kind": "DaemonSet", "name": CCM, "controller": true}]);
+            content["metadata"]["ownerReferences"] =
+                json!([{"kind": "DaemonSet", "name": workload.name, "controller": true}]);
             content["spec"]["nodeName"] = node.into();
             content["status"] = id.map_or(waiting, |id| running(crate::provider::CONTAINER, &id));
             content["source"] = template;
@@ -213,7 +217,8 @@ impl World {
             let taints = items(&node["spec"]["taints"]);
             if taints.iter().any(|taint| taint["key"] == UNINITIALIZED_TAINT) {
                 let others: Vec<_> = taints.iter().filter(|taint| taint["key"] != UNINITIALIZED_TAINT).collect();
-                self.cluster.put(&object, &json!({"metadata": {"labels": {"topology.k8s.aws/zone-id": "euw1-az1"}}, "spec": {"taints": others}}));
+                self.initialise(&object, node);
+                self.cluster.put(&object, &json!({"spec": {"taints": others}}));
             }
             if has_just_started && faults.ccm_reports_wrong_address {
                 // The in-tree kubelet repairs it before any poll could see it.
@@ -224,14 +229,7 @@ impl World {
         }
         if has_just_started && Flags::of(&leader.args).ccm_controllers().contains(&Controller::Service) {
             for service in self.cluster.all(Kind::Service) {
-                if faults.ccm_replaces_balancers {
-                    self.cluster.put(
-                        &ObjectRef::of(Kind::Service, &service),
-                        &json!({"status": {"loadBalancer": {"ingress": [{"hostname": "new.elb"}]}}}),
-                    );
-                }
-                let finalizers = json!({"metadata": {"finalizers": ["service.kubernetes.io/load-balancer-cleanup"]}});
-                self.cluster.put(&ObjectRef::of(Kind::Service, &service), &finalizers);
+                self.adopt(&ObjectRef::of(Kind::Service, &service), &service);
             }
             self.ensure_balancers(&identity);
         }
@@ -244,12 +242,12 @@ impl World {
             let process = self.process(node, "kube-controller-manager")?;
             Some((format!("{}_{}", self.hosts.host(node).machine.hostname, process.container_id?), process.args))
         });
-        let (candidates, leader): (Vec<_>, _) =
-            (candidates.collect(), self.object(&lease)["spec"]["holderIdentity"].clone());
+        let (candidates, leader): (Vec<_>, _) = (candidates.collect(), self.leading_manager.borrow().clone());
         if let Some((identity, args)) =
             candidates.first().filter(|_| candidates.iter().all(|(identity, _)| leader != *identity))
         {
-            self.cluster.put(&lease, &json!({"spec": {"holderIdentity": identity}}));
+            self.leading_manager.replace(identity.clone());
+            self.elect(&lease, identity);
             if Flags::of(args).in_tree_controllers().contains(&Controller::Service) {
                 self.ensure_balancers(identity);
             }

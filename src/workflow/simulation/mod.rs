@@ -2,6 +2,8 @@
 //! cannot time. The clock is tokio's, paused, so a five-minute deadline passes at once.
 
 mod behaviour;
+mod cloud_tests;
+mod clouds;
 mod fixture;
 mod recovery_tests;
 mod schedule_tests;
@@ -80,6 +82,8 @@ type Interference = Box<dyn Fn(&World, &str) -> Option<Mishap>>;
 /// Moments are in seconds since the world began.
 #[derive(Default)]
 pub struct World {
+    /// AWS, unless it is named.
+    cloud: Option<&'static str>,
     pub cluster: FakeCluster,
     pub hosts: FakeHosts,
     /// The operator's state folder.
@@ -98,6 +102,7 @@ pub struct World {
     runs: Cell<usize>,
     began: Cell<Option<Instant>>,
     last_tick: Cell<Option<u64>>,
+    leading_manager: RefCell<String>,
     /// When each thing that takes time was first seen to be due.
     pending: RefCell<BTreeMap<String, u64>>,
 }
@@ -167,7 +172,7 @@ impl World {
             loop {
                 let proposal = match command {
                     Command::Migrate { until } => {
-                        let mut request = Request { options: options.clone(), until, ..Request::default() };
+                        let mut request = Request { options: options.clone(), until, given: self.given(), saved: None };
                         if let Some(saved) = &extras.saved {
                             request = request.following(saved.clone(), "saved")?;
                         }

@@ -147,6 +147,10 @@ impl Cluster for Rc<World> {
         if is_renewal { patch.await } else { self.meet_mishap(object.to_string(), patch, || {}).await }
     }
 
+    async fn patch_status(&self, object: &ObjectRef, patch: &Value) -> cluster::Result<()> {
+        self.meet_mishap(object.to_string(), self.api()?.patch_status(object, patch), || {}).await
+    }
+
     async fn delete(&self, object: &ObjectRef) -> cluster::Result<()> {
         self.meet_mishap(object.to_string(), self.api()?.delete(object), || {}).await
     }

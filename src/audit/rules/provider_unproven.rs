@@ -1,0 +1,26 @@
+use super::{Check, Context, Findings, Rule};
+use crate::model::Severity;
+use crate::provider::Proof;
+
+pub const RULE: Rule = Rule {
+    id: "provider-unproven",
+    waivable: true,
+    reason: "What ccmctl foresees of some CCMs comes from their source, or from a run against a stand-in for the \
+             cloud. The gates still hold each step to the plan, but a first run may meet what no test has.",
+    check: Check::Cluster(check),
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    let Some(provider) = context.provider().filter(|_| context.migrating) else { return };
+    let message = match provider.proof() {
+        Proof::Lab => return,
+        Proof::Conformance => "its real CCM has run with ccmctl's manifests, but no whole migration has",
+        Proof::Source => "ccmctl knows its CCM only from the source, and has never run it",
+    };
+    findings.add(
+        Severity::Warning,
+        format!("provider/{}", provider.name()),
+        message,
+        "rehearse on a cluster that you can lose",
+    );
+}

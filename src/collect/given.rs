@@ -1,0 +1,97 @@
+//! What the command line says of the cloud, and the Secret that the resulting config refers to.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use serde_json::Value;
+
+use super::{Collected, Input};
+use crate::cluster::Cluster;
+use crate::model::{Component, Fact, Failure, Kind, ObjectRef, Secrets};
+use crate::provider::{self, CONFIG_KEY, Config, Setting};
+use crate::syntax::redact::MASK;
+
+#[derive(Default)]
+pub struct Given {
+    /// Stands in for the one on the hosts.
+    pub cloud_config: Option<Input>,
+    pub provider: Option<String>,
+    pub settings: Vec<Setting>,
+    /// The operator's environment, if it is to be read.
+    pub env: Option<Secrets>,
+}
+
+impl Collected {
+    /// Call it before the hosts are read.
+    pub fn begin_with(&mut self, given: &Given) -> Result<(), Failure> {
+        let chosen = given.provider.as_deref().and_then(provider::named).map(|provider| provider.name().into());
+        self.snapshot.chosen_provider = chosen.or(self.snapshot.chosen_provider.take());
+        given.cloud_config.iter().try_for_each(|input| self.use_cloud_config(input))
+    }
+
+    /// Call it once the old config has been looked for.
+    pub fn apply_settings(&mut self, given: &Given) -> Result<(), Failure> {
+        let snapshot = &mut self.snapshot;
+        let has_settings = !given.settings.is_empty() || given.env.is_some();
+        let Some(provider) =
+            snapshot.chosen_provider.as_deref().and_then(provider::named).or(provider::of_cluster(snapshot))
+        else {
+            let failure = Failure::new("--set and --from-env need to know the cloud").hint("name it with --provider");
+            return if has_settings { Err(failure) } else { Ok(()) };
+        };
+        let is_unseen = snapshot.control_plane(Component::ControllerManager).next().is_none();
+        if snapshot.cloud_config.unknown_reason().is_some() && is_unseen && (has_settings || !provider.was_in_tree()) {
+            snapshot.cloud_config = Fact::Absent;
+        }
+        // Settings alone must not pass for a config that could not be read.
+        if !has_settings || snapshot.cloud_config.unknown_reason().is_some() {
+            return Ok(());
+        }
+        let name = snapshot.cloud_config.origin().unwrap_or("the config from --set and --from-env").to_string();
+        let old = self.secrets.expose(CONFIG_KEY).or(snapshot.cloud_config.value().map(String::as_str));
+        let old = old.and_then(|text| Config::parse(text).ok()).filter(|old| !old.is_empty());
+        let env = given.env.clone().unwrap_or_default();
+        let config = provider::with_settings(provider, old.unwrap_or(provider.empty_config()), &given.settings, &env)?;
+        self.keep_cloud_config(&config, &name);
+        Ok(())
+    }
+
+    fn reference(&self) -> Option<ObjectRef> {
+        provider::referenced_secret(provider::of_cluster(&self.snapshot)?, &self.snapshot)
+    }
+
+    pub async fn follow_reference(&mut self, cluster: &dyn Cluster) {
+        let Some(secret) = self.reference() else { return };
+        match cluster.get(&secret).await {
+            Ok(Some(found)) => self.keep_referenced(&found),
+            Ok(None) => self.snapshot.config_secret = Fact::Absent,
+            Err(error) => self.snapshot.config_secret = Fact::unknown(error.cause()),
+        }
+    }
+
+    /// The same among the Secrets that the files held.
+    pub(super) fn follow_reference_in_files(&mut self) {
+        let (dumped, secret) = (std::mem::take(&mut self.dumped_secrets), self.reference());
+        dumped
+            .iter()
+            .filter(|found| Some(ObjectRef::of(Kind::Secret, found)) == secret)
+            .for_each(|found| self.keep_referenced(found));
+    }
+
+    fn keep_referenced(&mut self, secret: &Value) {
+        let fields = |name: &str| {
+            secret[name].as_object().into_iter().flatten().filter_map(|(key, value)| Some((key, value.as_str()?)))
+        };
+        let encoded =
+            fields("data").filter_map(|(key, value)| Some((key, String::from_utf8(BASE64.decode(value).ok()?).ok()?)));
+        let mut masked = std::collections::BTreeMap::new();
+        for (key, value) in encoded.chain(fields("stringData").map(|(key, value)| (key, value.into()))) {
+            // A password can happen to parse as a config, whose keys would then show.
+            let config = Config::parse(&value)
+                .ok()
+                .filter(|_| key.contains("conf") && !key.ends_with(".password") && !key.ends_with(".username"));
+            masked.insert(key.clone(), config.map_or(MASK.into(), |config| config.masked()));
+            self.secrets.insert(provider::referenced_key(key), value);
+        }
+        self.snapshot.config_secret = Fact::known(masked, ObjectRef::of(Kind::Secret, secret).to_string());
+    }
+}

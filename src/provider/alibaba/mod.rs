@@ -1,0 +1,150 @@
+//! A controller-runtime program: it shares only some flags with the stock CCM, and exits on the others.
+
+#[cfg(test)]
+mod tests;
+
+use serde_json::{Value, json};
+
+use super::config::Fields;
+use super::conversion::field;
+use super::key::{Key, Variable};
+use super::program::Program;
+use super::rbac::{READ, Rule};
+use super::switchover::adopted;
+use super::{Config, Conversion, Design, Provider, Source, Switchover};
+use crate::model::{Controller, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity};
+use crate::syntax::SyntaxError;
+
+pub struct Alibaba;
+
+const GLOBAL: &str = "Global";
+const KEYS: &[Key] = &[
+    // In the file they must be in base64. In the environment they are plain.
+    Key::secret("", "ACCESS_KEY_ID ACCESS_KEY_SECRET"),
+    Key::secret(GLOBAL, "accessKeyID accessKeySecret"),
+    Key::text(GLOBAL, "clusterID uid region zoneid vpcid vswitchid routeTableIDs resourceGroupID kubernetesClusterTag"),
+    Key::text(GLOBAL, "serviceBackendType featureGates privateZoneId"),
+    Key::boolean(GLOBAL, "disablePublicSLB"),
+    Key::number(GLOBAL, "serviceMaxConcurrentReconciles nodeMaxConcurrentReconciles routeMaxConcurrentReconciles"),
+    Key::number(GLOBAL, "nodeMonitorPeriod nodeAddrSyncPeriod privateZoneRecordTTL"),
+];
+const VARIABLES: &[Variable] = &[
+    ("", "ACCESS_KEY_ID", &["ALIBABA_CLOUD_ACCESS_KEY_ID", "ACCESS_KEY_ID"]),
+    ("", "ACCESS_KEY_SECRET", &["ALIBABA_CLOUD_ACCESS_KEY_SECRET", "ACCESS_KEY_SECRET"]),
+];
+
+impl Provider for Alibaba {
+    fn name(&self) -> &'static str {
+        "alibabacloud"
+    }
+
+    fn aliases(&self) -> &'static [&'static str] {
+        &["alibaba", "alicloud", "acs"]
+    }
+
+    fn was_in_tree(&self) -> bool {
+        false
+    }
+
+    fn keys(&self) -> &'static [Key] {
+        KEYS
+    }
+
+    fn variables(&self) -> &'static [Variable] {
+        VARIABLES
+    }
+
+    fn empty_config(&self) -> Config {
+        Config::json(Fields::new())
+    }
+
+    fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
+        let mut conversion = Conversion::of_tree(source, KEYS)?;
+        conversion.move_to_env(KEYS);
+        let mut global = field(&conversion.config, GLOBAL).and_then(Value::as_object).cloned().unwrap_or_default();
+        conversion.needs.region = field(&global, "region").and_then(Value::as_str).map(String::from);
+        if conversion.needs.env.is_empty() && field(&global, "accessKeyID").is_none() {
+            conversion.report("config-credentials", Severity::Info, "", "with no access key, the CCM uses the RAM role of the control plane's machines", "for a key, export ALIBABA_CLOUD_ACCESS_KEY_ID and ALIBABA_CLOUD_ACCESS_KEY_SECRET, and pass --from-env");
+        }
+        match (field(&global, "clusterID"), source.cluster_uid) {
+            (Some(_), _) => {}
+            (None, Some(uid)) => {
+                global.insert("clusterID".into(), json!(uid));
+                conversion.write(
+                    GLOBAL,
+                    global,
+                    "clusterID is the UID of kube-system: by default all clusters tag their resources alike",
+                );
+            }
+            (None, None) => conversion.lack(&["clusterID"], VARIABLES),
+        }
+        Ok(conversion.finish(source, Config::json))
+    }
+
+    /// Its tags do not follow Kubernetes. This one watches `discovery.k8s.io/v1`, which 1.21 brought.
+    fn image(&self, minor: Minor) -> Option<String> {
+        (minor >= Minor(21))
+            .then(|| "registry-cn-hangzhou.ack.aliyuncs.com/acs/cloud-controller-manager:v2.13.0".into())
+    }
+
+    fn program(&self, _: Minor) -> Program {
+        Program {
+            command: Some("/cloud-controller-manager"),
+            controllers: &[Controller::CloudNode, Controller::Service, Controller::Route],
+            names: &[(Controller::CloudNode, "node")],
+            listen_args: &["--health-probe-bind-addr=127.0.0.1:10258", "--metrics-bind-addr=0", "--pprof-bind-addr=0"],
+            health_scheme: "HTTP",
+            extra_args: &[
+                "--leader-elect-resource-name=cloud-controller-manager",
+                "--skip-disable-source-dest-check=true",
+            ],
+            carried_flags: &[],
+            rules: vec![
+                Rule::on("nodes/status", &["update"]),
+                Rule::on("services", &["get", "update"]),
+                Rule::on("services/status", &["update"]),
+                Rule::on("endpoints", READ),
+                Rule::ENDPOINT_SLICES,
+                Rule::on("pods", READ),
+                Rule::on("pods/status", &["patch", "update"]),
+            ],
+            ..Program::default()
+        }
+    }
+}
+
+impl Switchover for Alibaba {
+    fn id_pattern(&self) -> &'static str {
+        r"^(alicloud://)?[a-z0-9-]+\.i-[a-z0-9]+$"
+    }
+
+    fn predict(&self, node: &Node) -> NodeIdentity {
+        adopted(node)
+    }
+
+    fn finds_by_name(&self, _: &Node, _: Minor) -> bool {
+        false
+    }
+
+    fn manages(&self, balancer: &LoadBalancer) -> bool {
+        balancer.class.is_none() && balancer.annotation("service.beta.kubernetes.io/class").is_none()
+    }
+
+    fn hazards(&self, design: &Design) -> Vec<Finding> {
+        let message = "its one node controller also deletes Nodes that stop reporting and that it cannot find, so it can do that before any is proven";
+        let finding = Finding::new("config-scope", Severity::Warning, design.workload(), message);
+        vec![
+            finding.fix(
+                "check the account and region of its credentials, and stop no node until `prove-nodes` has passed",
+            ),
+        ]
+    }
+
+    fn own_keys(&self) -> &'static [&'static str] {
+        &["service.k8s.alibaba/"]
+    }
+
+    fn account_notes(&self) -> &'static [&'static str] {
+        &["Give the kubelet of each new node --provider-id=REGION.INSTANCE-ID: the CCM skips a Node that has none."]
+    }
+}

@@ -1,0 +1,85 @@
+use super::*;
+use crate::model::{Change, Port};
+use crate::provider::Fate;
+use crate::provider::samples::*;
+
+const IDENTITY: &str = "useManagedIdentityExtension: yes\nsubscriptionId: s\nresourceGroup: g\nlocation: West Europe\n";
+
+#[test]
+fn the_old_sku_and_vm_type_are_written_out() {
+    let conversion = convert("azure", 28, IDENTITY);
+    let written =
+        ["loadBalancerSku", "vmType", "useManagedIdentityExtension"].map(|key| conversion.value(key).unwrap());
+    assert_eq!(written, ["\"basic\"", "\"standard\"", "true"]);
+    assert_eq!(conversion.faults(), ["warning config-changed-default c"]);
+    assert_eq!(conversion.needs.region.unwrap(), "westeurope");
+}
+
+#[test]
+fn a_config_that_says_it_all_keeps_its_text() {
+    let text = format!("# ours\n{}LoadBalancerSKU: Standard\nvmType: vmss\n", IDENTITY.replace("yes", "true"));
+    let conversion = convert("azure", 28, &text);
+    assert_eq!((conversion.config.text(), conversion.faults()), (&*text, vec![]));
+}
+
+#[test]
+fn the_secret_is_laid_over_the_file_as_its_type_says() {
+    let secret = [("cloud-config", r#"{"resourceGroup": "other", "vmType": "vmss"}"#)];
+    let of_type = |kind: &str| {
+        let text = format!("{IDENTITY}cloudConfigType: {kind}\n");
+        let conversion = convert_from("azure", with_secret(&secret, source(25, &text)));
+        (conversion.value("resourceGroup").unwrap(), conversion.value("location").is_some())
+    };
+    let expected = [("\"other\"", true), ("\"g\"", true), ("\"other\"", false)].map(|(group, has)| (group.into(), has));
+    assert_eq!(["merge", "file", "secret"].map(of_type), expected);
+    let only_secret = convert("azure", 25, &format!("{IDENTITY}cloudConfigType: secret\n"));
+    assert_eq!(only_secret.faults()[0], "blocker config-credentials c");
+}
+
+#[test]
+fn keys_that_later_ccms_do_not_read_are_renamed_or_refused() {
+    let text = format!(
+        "{IDENTITY}loadBalancerSku: standard\nenableMultipleStandardLoadBalancers: true\navailabilitySetNodesCacheTTLInSeconds: 5\n"
+    );
+    assert_eq!(convert("azure", 27, &text).faults(), [""; 0]);
+    let later = convert("azure", 29, &text);
+    assert_eq!(later.faults(), ["blocker load-balancer c"]);
+    assert!(matches!(later.fate("availabilitySetNodesCacheTTLInSeconds"), Fate::Renamed(_)));
+    assert_eq!(later.value("nonVmssUniformNodesCacheTTLInSeconds").unwrap(), "5");
+}
+
+#[test]
+fn a_port_is_probed_as_before() {
+    let pins = |minor: u16, app_protocol: Option<&str>, edit: fn(&mut LoadBalancer)| -> Vec<String> {
+        let mut balancer = sample("azure").snapshot().load_balancers.items()[0].clone();
+        balancer.ports = vec![Port { port: 80, protocol: "TCP".into(), app_protocol: app_protocol.map(String::from) }];
+        edit(&mut balancer);
+        let pin = |change: Change| match change {
+            Change::Annotate { key, value, .. } => {
+                format!("{}={}", key.replace(probes::PORT_PREFIX, ""), value.unwrap())
+            }
+            other => panic!("{other}"),
+        };
+        Azure.take_over(&balancer, Minor(minor)).changes.into_iter().map(pin).collect()
+    };
+    assert_eq!(pins(24, Some("http"), |_| {}), ["80_health-probe_protocol=tcp"]);
+    let probed_by_http: fn(&mut LoadBalancer) = |balancer| {
+        balancer
+            .annotations
+            .insert("service.beta.kubernetes.io/azure-load-balancer-health-probe-protocol".into(), "http".into());
+    };
+    assert_eq!(pins(24, None, probed_by_http), ["80_health-probe_request-path=/healthz"]);
+    let untouched = [
+        pins(23, Some("http"), |_| {}),
+        pins(24, None, |_| {}),
+        pins(24, Some("http"), |one| one.local_traffic = true),
+    ];
+    assert_eq!(untouched.concat(), [""; 0]);
+}
+
+#[test]
+fn a_node_manager_would_hide_bad_credentials() {
+    let hazards =
+        sample("azure").hazards_of(|s| _ = s.node_managers.insert(crate::model::Kind::DaemonSet.in_system("theirs")));
+    assert_each_says(&hazards, &["blocker unsupported", "no credentials"]);
+}

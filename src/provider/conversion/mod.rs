@@ -1,0 +1,202 @@
+//! From an in-tree config to a CCM's, with an account of every key.
+
+mod ini;
+mod tree;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::config::Config;
+use super::key::{Key, Variable};
+use crate::model::{Fact, Finding, LoadBalancer, Minor, ObjectRef, Severity};
+use crate::syntax::gcfg::Document;
+
+pub use self::tree::field;
+
+/// What the in-tree provider ran with.
+pub struct Source<'a> {
+    /// Empty when it had no config file.
+    pub text: &'a str,
+    /// The file's name, for findings.
+    pub name: &'a str,
+    pub env: BTreeMap<&'a str, &'a str>,
+    /// The data of the Secret that the config refers to.
+    pub secret: Fact<BTreeMap<String, String>>,
+    pub minor: Minor,
+    pub cluster_uid: Option<&'a str>,
+    /// `None` when the cluster's Services are not known.
+    pub load_balancers: Option<&'a [LoadBalancer]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "fate", content = "reason", rename_all = "camelCase")]
+pub enum Fate {
+    Kept,
+    Changed(String),
+    Added(String),
+    /// With its new name.
+    Renamed(String),
+    /// With its new place: the CSI driver's config, a variable or a file of its own.
+    Moved(String),
+    Dropped(String),
+    /// Left out: some releases of the CCM refuse to start with a key that they do not know.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct KeyFate {
+    pub key: String,
+    pub line: Option<usize>,
+    #[serde(flatten)]
+    pub fate: Fate,
+}
+
+/// The CCM's config, and all else that follows from the old one. `C` is the syntax that it is being edited in.
+#[derive(Clone, Debug, Default)]
+pub struct Conversion<C = Config> {
+    pub config: C,
+    pub keys: Vec<KeyFate>,
+    pub findings: Vec<Finding>,
+    pub needs: Needs,
+    pub csi: Option<CsiConfig>,
+    name: String,
+}
+
+/// What a config means for the CCM's workload and reach.
+#[derive(Clone, Debug, Default)]
+pub struct Needs {
+    /// Host files that the config names.
+    pub host_files: Vec<String>,
+    /// Files beside the config in the CCM's Secret, with their content.
+    pub secret_files: BTreeMap<String, String>,
+    /// The CCM's own variables. They go through its Secret.
+    pub env: BTreeMap<String, String>,
+    /// The region that the CCM will look in, where the config fixes one.
+    pub region: Option<String>,
+    pub supports_routes: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct CsiConfig {
+    pub config: Document,
+    pub notes: Vec<String>,
+}
+
+impl<C> Conversion<C> {
+    /// The same account, for the config in its final form.
+    pub(in crate::provider) fn ending_in(self, config: Config) -> Conversion {
+        let Self { keys, findings, needs, csi, name, .. } = self;
+        Conversion { config, keys, findings, needs, csi, name }
+    }
+
+    /// A finding on the line of the old config that has this key, or else on the whole file.
+    pub(in crate::provider) fn report(
+        &mut self,
+        rule: &str,
+        severity: Severity,
+        key: &str,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
+        let is_it = |known: &&KeyFate| known.key.rsplit(' ').next().is_some_and(|name| name.eq_ignore_ascii_case(key));
+        let line = self.keys.iter().filter(is_it).filter_map(|known| known.line).next_back();
+        self.report_at(rule, severity, line, message.into(), fix.into());
+    }
+
+    fn report_at(&mut self, rule: &str, severity: Severity, line: Option<usize>, message: String, fix: String) {
+        let subject = line.map_or_else(|| self.name.clone(), |line| format!("{}:{line}", self.name));
+        self.findings.push(Finding::new(rule, severity, subject, message).fix(fix));
+    }
+
+    /// Blocks, and says how to supply each of the keys.
+    pub(in crate::provider) fn lack(&mut self, missing: &[&str], variables: &[Variable]) {
+        let way = |key: &&str| match variables.iter().find(|(_, name, _)| name == key) {
+            Some((.., names)) => format!("{} with --from-env", names[0]),
+            None => format!("--set {key}=VALUE"),
+        };
+        if !missing.is_empty() {
+            let ways: Vec<_> = missing.iter().map(way).collect();
+            let fix = format!("add to a copy of the config, or give {}", ways.join(", "));
+            self.report("config-credentials", Severity::Blocker, "", format!("it has no {}", missing.join(", ")), fix);
+        }
+    }
+
+    pub(in crate::provider) fn lack_secret(
+        &mut self,
+        severity: Severity,
+        key: &str,
+        secret: &ObjectRef,
+        source: &Source,
+    ) {
+        let why = match &source.secret {
+            Fact::Known { .. } => "does not hold them",
+            Fact::Absent => "does not exist",
+            Fact::Unknown { .. } => "was not read",
+        };
+        let message = format!(
+            "the in-tree provider takes credentials from {secret}, which {why}; the CCM's config cannot refer to it"
+        );
+        self.report(
+            "config-credentials",
+            severity,
+            key,
+            message,
+            "read the live cluster, or add that Secret's dump with --from",
+        );
+    }
+
+    pub(in crate::provider) fn mount(&mut self, key: &str, path: &str) {
+        self.needs.host_files.push(path.into());
+        let fix = "the generated workload mounts it from the host; make it readable by the image's user";
+        self.report(
+            "config-credentials",
+            Severity::Info,
+            key,
+            format!("{key} needs {path} mounted in the CCM's pods"),
+            fix,
+        );
+    }
+
+    pub(in crate::provider) fn warn_of_unchecked_tls(&mut self, key: &str) {
+        let message = format!("{key} is on, so the CCM sends its credentials to whoever answers");
+        self.report(
+            "config-credentials",
+            Severity::Warning,
+            key,
+            message,
+            "have the CCM trust the cloud's CA, and turn it off",
+        );
+    }
+
+    fn admit(&mut self, label: String, line: Option<usize>, name: &str, key: Option<&Key>, keys: &[Key]) {
+        if key.is_none() {
+            let home = keys.iter().find(|key| !key.section.is_empty() && key.spelling(name).is_some());
+            let (problem, fix) = match home {
+                Some(home) => ("is misplaced", format!("it belongs in the section {}", home.section)),
+                None => ("is not a key of this provider", "check its spelling".into()),
+            };
+            self.report_at(
+                "config-unknown-key",
+                Severity::Warning,
+                line,
+                format!("{label} {problem}, and is left out"),
+                fix,
+            );
+        }
+        self.keys.push(KeyFate { key: label, line, fate: if key.is_some() { Fate::Kept } else { Fate::Unknown } });
+    }
+
+    /// Returns whether the old config had the key.
+    fn record(&mut self, label: &str, fate: &Fate) -> bool {
+        let known =
+            self.keys.iter_mut().filter(|known| known.key.eq_ignore_ascii_case(label) && known.fate != Fate::Unknown);
+        known.map(|known| known.fate = fate.clone()).count() > 0
+    }
+
+    fn record_write(&mut self, label: String, reason: &str) {
+        if !self.record(&label, &Fate::Changed(reason.into())) {
+            self.keys.push(KeyFate { key: label, line: None, fate: Fate::Added(reason.into()) });
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Its CCM has no config file. What ccmctl reads as its config is a JSON or YAML mapping of its variables.
+
+#[cfg(test)]
+mod tests;
+
+use super::key::{Key, Variable};
+use super::program::{Program, WITHOUT_ROUTES};
+use super::switchover::{Takeover, adopted};
+use super::{Config, Conversion, Provider, Source, Switchover};
+use crate::model::{Difference, LoadBalancer, Minor, Node, NodeIdentity, Severity, ZONE_LABELS};
+use crate::syntax::SyntaxError;
+
+pub struct DigitalOcean;
+
+const TOKEN: &str = "DO_ACCESS_TOKEN";
+const KEYS: &[Key] = &[
+    Key::secret("", TOKEN),
+    Key::text("", "REGION DO_CLUSTER_VPC_ID DO_CLUSTER_ID DEFAULT_LB_TYPE DO_OVERRIDE_URL DO_API_RATE_LIMIT_QPS"),
+    Key::text("", "PUBLIC_ACCESS_FIREWALL_NAME PUBLIC_ACCESS_FIREWALL_TAGS"),
+];
+const VARIABLES: &[Variable] = &[("", TOKEN, &[TOKEN, "DIGITALOCEAN_ACCESS_TOKEN"])];
+/// From 1.22 on, the tag that was built with each minor's libraries. The later one of 1.31 cannot find a droplet by name.
+const PATCHES: [u16; 15] = [36, 37, 39, 41, 42, 44, 45, 49, 55, 56, 59, 63, 64, 66, 68];
+
+impl Provider for DigitalOcean {
+    fn name(&self) -> &'static str {
+        "digitalocean"
+    }
+
+    fn was_in_tree(&self) -> bool {
+        false
+    }
+
+    fn keys(&self) -> &'static [Key] {
+        KEYS
+    }
+
+    fn variables(&self) -> &'static [Variable] {
+        VARIABLES
+    }
+
+    fn empty_config(&self) -> Config {
+        Config::json(Default::default())
+    }
+
+    fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
+        let mut conversion = Conversion::of_tree(source, KEYS)?;
+        conversion.move_to_env(KEYS);
+        conversion.needs.region = conversion.needs.env.get("REGION").cloned();
+        if !conversion.needs.env.contains_key(TOKEN) {
+            conversion.lack(&[TOKEN], VARIABLES);
+        }
+        if !conversion.needs.env.contains_key("DO_CLUSTER_VPC_ID") {
+            conversion.report(
+                "load-balancer",
+                Severity::Warning,
+                "",
+                "load balancers are made in the region's default VPC, and fail if the droplets are in another",
+                "pass --set DO_CLUSTER_VPC_ID=ID",
+            );
+        }
+        Ok(conversion.ending_in(Config::default()))
+    }
+
+    fn image(&self, minor: Minor) -> Option<String> {
+        let patch = PATCHES.get(usize::from(minor.0.checked_sub(22)?))?;
+        Some(format!("docker.io/digitalocean/digitalocean-cloud-controller-manager:v0.1.{patch}"))
+    }
+
+    fn program(&self, _: Minor) -> Program {
+        Program {
+            command: Some("/bin/digitalocean-cloud-controller-manager"),
+            controllers: WITHOUT_ROUTES,
+            // Unset, it would be port 80 of the host.
+            env: &[("METRICS_ADDR", "127.0.0.1:0")],
+            ..Program::default()
+        }
+    }
+}
+
+impl Switchover for DigitalOcean {
+    fn id_pattern(&self) -> &'static str {
+        r"^digitalocean://[0-9]+$"
+    }
+
+    /// It has no zones.
+    fn predict(&self, node: &Node) -> NodeIdentity {
+        let mut identity = adopted(node);
+        identity.labels.retain(|key, _| !ZONE_LABELS.contains(&key.as_str()));
+        identity
+    }
+
+    fn finds_by_name(&self, node: &Node, minor: Minor) -> bool {
+        minor < Minor(32) || (minor > Minor(32) && node.name.parse::<core::net::IpAddr>().is_err())
+    }
+
+    fn take_over(&self, _: &LoadBalancer, _: Minor) -> Takeover {
+        Takeover {
+            effects: vec![Difference::new("annotation load-balancer-id", "none", "the balancer's ID")],
+            ..Takeover::default()
+        }
+    }
+
+    fn account_notes(&self) -> &'static [&'static str] {
+        &["Droplet names do not resolve: keep InternalIP first in the API server's --kubelet-preferred-address-types."]
+    }
+}

@@ -1,0 +1,143 @@
+mod config;
+#[cfg(test)]
+mod tests;
+
+use super::key::Key;
+use super::program::Program;
+use super::rbac::{READ, Rule};
+use super::switchover::{Takeover, initialised};
+use super::{Conversion, Design, Provider, Source, Switchover};
+use crate::model::{
+    Address, Controller, Difference, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity, ZONE_LABELS,
+};
+use crate::syntax::SyntaxError;
+
+pub struct Gce;
+
+const INTERNAL_DNS: &str = "InternalDNS";
+const OWN_FINALIZER: &str = "gke.networking.io/l4-netlb-v1";
+
+impl Provider for Gce {
+    fn name(&self) -> &'static str {
+        "gce"
+    }
+
+    fn aliases(&self) -> &'static [&'static str] {
+        &["gcp"]
+    }
+
+    fn keys(&self) -> &'static [Key] {
+        config::KEYS
+    }
+
+    fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
+        config::convert(source)
+    }
+
+    /// Only tags that are known to be published. There is no v31.
+    fn image(&self, minor: Minor) -> Option<String> {
+        let tag = match minor.0 {
+            26 => "v26.2.4",
+            27 => "v27.1.6",
+            28 => "v28.2.1",
+            29 => "v29.0.0",
+            30 => "v30.0.0",
+            31 | 32 => "v32.2.4",
+            33 => "v33.1.1",
+            34 => "v34.2.0",
+            35 | 36 => "v35.0.0",
+            _ => return None,
+        };
+        Some(format!("registry.k8s.io/cloud-provider-gcp/cloud-controller-manager:{tag}"))
+    }
+
+    fn program(&self, minor: Minor) -> Program {
+        Program {
+            command: (minor <= Minor(27)).then_some("/cloud-controller-manager"),
+            controllers: &Controller::ALL,
+            rules: vec![
+                Rule::on("nodes/status", &["update"]),
+                Rule::on("services", &["get", "update"]),
+                // The cluster's ID, after which shared health checks and firewall rules are named.
+                Rule::on("configmaps", &["create"]).in_system(),
+                Rule::on("configmaps", READ).named("ingress-uid"),
+            ],
+            ..Program::default()
+        }
+    }
+
+    fn env_prefixes(&self) -> &'static [&'static str] {
+        &["GOOGLE_", "GCE_"]
+    }
+}
+
+impl Switchover for Gce {
+    fn id_pattern(&self) -> &'static str {
+        r"^gce://[^/]+/[^/]+/[^/]+$"
+    }
+
+    /// Two zones can each have an instance of one name.
+    fn machine(&self, id: &str) -> Option<String> {
+        Some(id.into())
+    }
+
+    /// The CCM reports neither name. The kubelet puts them back for as long as it is in-tree.
+    fn predict(&self, node: &Node) -> NodeIdentity {
+        initialised(node, &[], &[INTERNAL_DNS, Address::HOSTNAME])
+    }
+
+    fn cuts_network(&self, minor: Minor) -> bool {
+        minor <= Minor(30)
+    }
+
+    /// Those of the other kind belong to GKE's own controller.
+    fn manages(&self, balancer: &LoadBalancer) -> bool {
+        let is_gkes = |name: &String| name.starts_with("gke.networking.io/l4-") && name.ends_with("-v2");
+        balancer.class.is_none() && !balancer.finalizers.iter().any(is_gkes)
+    }
+
+    fn take_over(&self, _: &LoadBalancer, minor: Minor) -> Takeover {
+        let finalizer =
+            (minor >= Minor(33)).then(|| Difference::new("finalizer, if it is external", "none", OWN_FINALIZER));
+        Takeover { effects: finalizer.into_iter().collect(), ..Takeover::default() }
+    }
+
+    fn hazards(&self, design: &Design) -> Vec<Finding> {
+        let nodes = design.snapshot.nodes.items();
+        let mut findings = Vec::new();
+        let zones: std::collections::BTreeSet<_> =
+            nodes.iter().filter_map(|node| node.twin_label(ZONE_LABELS)).collect();
+        let is_known = design.snapshot.ccm().is_none() && design.snapshot.cloud_config.unknown_reason().is_none();
+        if is_known && zones.len() > 1 && design.conversion.config.ini().is_some_and(config::has_one_zone) {
+            let message = format!(
+                "Nodes are in {}, and the CCM looks for a new Node's machine only in its own zone",
+                Vec::from_iter(zones).join(", ")
+            );
+            findings.push(
+                Finding::new("config-scope", Severity::Blocker, design.workload(), message)
+                    .fix("pass --set multizone=true"),
+            );
+        }
+        for node in nodes.iter().filter(|node| node.addresses.iter().any(|address| address.kind == INTERNAL_DNS)) {
+            findings.push(
+                Finding::new("node-addresses", Severity::Warning, node.subject(), "loses its InternalDNS address")
+                    .fix("see that no client or serving certificate relies on it"),
+            );
+        }
+        if self.cuts_network(design.minor) {
+            findings.push(Finding::new("routes", Severity::Info, design.workload(), "this CCM marks the network of each Node that it initialises as unavailable, which keeps new pods off").fix("ccmctl clears that mark after each taint; on Nodes that join later, routes or your network plugin must"));
+        }
+        findings
+    }
+
+    /// The in-tree provider would never remove it, so the Service could not be deleted.
+    fn own_keys(&self) -> &'static [&'static str] {
+        &[OWN_FINALIZER]
+    }
+
+    fn account_notes(&self) -> &'static [&'static str] {
+        &[
+            "Before 1.29, install auth-provider-gcp on nodes that pull from GCR or Artifact Registry: the kubelet's own login ends there.",
+        ]
+    }
+}

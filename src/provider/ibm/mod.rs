@@ -1,0 +1,176 @@
+#[cfg(test)]
+mod tests;
+
+use super::conversion::Fate;
+use super::key::{Key, Variable};
+use super::program::{Program, WITHOUT_ROUTES};
+use super::rbac::{READ, Rule};
+use super::switchover::adopted;
+use super::workload::CONFIG_FOLDER;
+use super::{Conversion, Design, Provider, Source, Switchover};
+use crate::model::{Finding, Minor, Node, NodeIdentity, Severity};
+use crate::syntax::SyntaxError;
+use crate::syntax::gcfg::Document;
+
+pub struct Ibm;
+
+const PROVIDER: &str = "provider";
+/// Not a key of the CCM, which reads the API key from a file. It goes into the Secret under this name.
+const API_KEY: &str = "api-key";
+const PER_NODE: &str = "providerID internalIP externalIP zone instanceType";
+const KEYS: &[Key] = &[
+    Key::text("global", "version"),
+    Key::text("kubernetes", "config-file cniProvider calico-datastore"),
+    Key::boolean("kubernetes", "set-network-unavailable"),
+    Key::secret(PROVIDER, API_KEY),
+    Key::text(
+        PROVIDER,
+        "accountID clusterID cluster-default-provider region g2VpcName g2ResourceGroupName g2VpcSubnetNames",
+    ),
+    Key::text(
+        PROVIDER,
+        "g2Credentials g2workerServiceAccountID g2EndpointOverride iamEndpointOverride rmEndpointOverride",
+    ),
+    Key::text(PROVIDER, PER_NODE),
+    Key::text("load-balancer-deployment", "image application vlan-ip-config-map"),
+];
+const VARIABLES: &[Variable] = &[(PROVIDER, API_KEY, &["IBMCLOUD_API_KEY", "IC_API_KEY"])];
+const NODE_LABELS: [&str; 5] = ["internal-ip", "worker-id", "machine-type", "zone", "region"];
+
+fn is_vpc(config: &Document) -> bool {
+    config.value(PROVIDER, "cluster-default-provider") == Some("g2")
+}
+
+impl Provider for Ibm {
+    fn name(&self) -> &'static str {
+        "ibm"
+    }
+
+    fn was_in_tree(&self) -> bool {
+        false
+    }
+
+    fn keys(&self) -> &'static [Key] {
+        KEYS
+    }
+
+    fn variables(&self) -> &'static [Variable] {
+        VARIABLES
+    }
+
+    fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
+        let (mut conversion, old) = Conversion::of_ini(source, KEYS)?;
+        if old.value("global", "version").is_none() {
+            conversion.write("global", None, "version", "1.1.0", "the CCM needs it")?;
+        }
+        for key in PER_NODE.split_whitespace() {
+            conversion.take_out(PROVIDER, key, Fate::Dropped("the CCM takes it from each Node's labels".into()))?;
+        }
+        conversion.take_out(
+            "kubernetes",
+            "config-file",
+            Fate::Dropped("the CCM uses its own ServiceAccount".into()),
+        )?;
+        conversion.take_out(
+            "kubernetes",
+            "set-network-unavailable",
+            Fate::Dropped("it would close each running Node to new pods".into()),
+        )?;
+        conversion.take_out(PROVIDER, API_KEY, Fate::Moved("a file of its own in the CCM's Secret".into()))?;
+        if let Some(key) = old.value(PROVIDER, API_KEY) {
+            conversion.needs.secret_files.insert(API_KEY.into(), key.trim().into());
+            conversion.write(
+                PROVIDER,
+                None,
+                "g2Credentials",
+                &format!("{CONFIG_FOLDER}/{API_KEY}"),
+                "it names that file",
+            )?;
+        } else if let Some(path) = old.value(PROVIDER, "g2Credentials").filter(|path| !path.starts_with(CONFIG_FOLDER))
+        {
+            conversion.mount("g2Credentials", path);
+        } else if is_vpc(&old) {
+            conversion.lack(&[API_KEY], VARIABLES);
+        }
+        if !is_vpc(&old) {
+            conversion.require(PROVIDER, "accountID clusterID", VARIABLES);
+            conversion.report(
+                "load-balancer",
+                Severity::Warning,
+                "cluster-default-provider",
+                "this selects classic infrastructure, for which the public CCM has no load balancers",
+                "in a VPC, pass --set cluster-default-provider=g2",
+            );
+            return Ok(conversion.finish());
+        }
+        conversion.require(
+            PROVIDER,
+            "accountID clusterID region g2VpcName g2ResourceGroupName g2VpcSubnetNames",
+            VARIABLES,
+        );
+        if let Some(account) =
+            old.value(PROVIDER, "accountID").filter(|_| old.value(PROVIDER, "g2workerServiceAccountID").is_none())
+        {
+            conversion.write(
+                PROVIDER,
+                None,
+                "g2workerServiceAccountID",
+                account,
+                "without it, the CCM does not look machines up",
+            )?;
+        }
+        conversion.needs.region = old.value(PROVIDER, "region").map(String::from);
+        Ok(conversion.finish())
+    }
+
+    /// No image is known that anyone may pull.
+    fn image(&self, _: Minor) -> Option<String> {
+        None
+    }
+
+    fn program(&self, _: Minor) -> Program {
+        Program {
+            controllers: WITHOUT_ROUTES,
+            rules: vec![Rule::on("services", &["get", "update"]), Rule::on("endpoints", READ)],
+            ..Program::default()
+        }
+    }
+}
+
+impl Switchover for Ibm {
+    fn id_pattern(&self) -> &'static str {
+        r"^ibm://[^/]*/[^/]*/[^/]*/[^/]+/[^/]+$"
+    }
+
+    fn predict(&self, node: &Node) -> NodeIdentity {
+        adopted(node)
+    }
+
+    fn hazards(&self, design: &Design) -> Vec<Finding> {
+        let is_classic =
+            design.snapshot.cloud_config.value().is_some() && !design.conversion.config.ini().is_some_and(is_vpc);
+        let is_unlabelled = |node: &&Node| {
+            !NODE_LABELS.iter().all(|key| node.labels.contains_key(&format!("ibm-cloud.kubernetes.io/{key}")))
+        };
+        let nodes = design.snapshot.nodes.items().iter().filter(|_| is_classic).filter(is_unlabelled);
+        let fix = format!("label it with each of {}, below ibm-cloud.kubernetes.io/", NODE_LABELS.join(", "));
+        nodes
+            .map(|node| {
+                Finding::new(
+                    "provider-id",
+                    Severity::Blocker,
+                    node.subject(),
+                    "outside a VPC the CCM knows a Node only by its labels",
+                )
+                .fix(&fix)
+            })
+            .collect()
+    }
+
+    fn account_notes(&self) -> &'static [&'static str] {
+        &[
+            "This CCM never removes the Node of a deleted machine.",
+            "It starts even with a bad VPC config, and uses IBM's private endpoints. Prove load balancers with a test Service.",
+        ]
+    }
+}

@@ -1,0 +1,15 @@
+use crate::provider::samples::*;
+
+#[test]
+fn the_api_key_becomes_a_file_that_the_config_names() {
+    let conversion = convert("ibm", 28, sample("ibm").config);
+    assert_eq!((&*conversion.needs.secret_files["api-key"], conversion.value("api-key")), (PASSWORD, None));
+    let written = ["g2Credentials", "g2workerServiceAccountID", "version"].map(|key| conversion.value(key).unwrap());
+    assert_eq!(written, ["/etc/cloud-controller-manager/api-key", "a", "1.1.0"]);
+}
+
+#[test]
+fn outside_a_vpc_each_node_needs_its_labels() {
+    let hazards = sample("ibm").hazards_of(|s| *s.cloud_config.edit() = "[provider]\naccountID=a\nclusterID=c".into());
+    assert_eq!(hazards.iter().filter(|found| found.starts_with("blocker provider-id")).count(), 5);
+}

@@ -1,0 +1,61 @@
+use crate::provider::samples::*;
+use crate::provider::{Fate, Source};
+
+const LOGIN: &str = "[Global]\nauth-url = https://keystone\npassword = hunter2\n";
+const REFERENCE: &str = "[Global]\nsecret-name=a\nsecret-namespace=b\nregion=north\n";
+
+#[test]
+fn defaults_that_change_are_written_out() {
+    let off = convert("openstack", 25, &format!("{LOGIN}[LoadBalancer]\n"));
+    assert_eq!(["enabled", "public-network-name"].map(|key| off.value(key).unwrap()), ["false", "public"]);
+
+    let neutron = format!("{LOGIN}[LoadBalancer]\nsubnet-id=a\n");
+    assert_eq!(convert("openstack", 25, &neutron).value("use-octavia").unwrap(), "false");
+    assert_eq!(convert("openstack", 26, &neutron).faults(), ["blocker load-balancer c"]);
+    let no_balancers = Source { load_balancers: Some(&[]), ..source(26, &neutron) };
+    assert_eq!(convert_from("openstack", no_balancers).faults(), ["warning load-balancer c"]);
+}
+
+#[test]
+fn storage_keys_move_to_the_csi_drivers_config() {
+    let text = format!("{LOGIN}[BlockStorage]\nbs-version=v2\nignore-volume-az\n[Route]\nrouter-id=r\n");
+    let conversion = convert("openstack", 25, &text);
+    assert!(matches!(conversion.fate("ignore-volume-az"), Fate::Moved(_)));
+    assert!(matches!(conversion.fate("bs-version"), Fate::Dropped(_)));
+    assert!(!conversion.config.text().contains("BlockStorage") && conversion.needs.supports_routes);
+    assert_eq!(conversion.csi.unwrap().config.text(), format!("{LOGIN}[BlockStorage]\nignore-volume-az\n"));
+}
+
+#[test]
+fn a_password_is_kept_as_the_provider_read_it() {
+    let conversion = convert("openstack", 25, &LOGIN.replace("hunter2", "hunter#2"));
+    assert_eq!(conversion.value("password").unwrap(), "hunter");
+    assert_eq!(conversion.faults(), ["warning config-truncated-value c:3"]);
+    assert_eq!(convert("openstack", 25, &LOGIN.replace("hunter2", "\"hunter#2\"# why")).faults(), [""; 0]);
+}
+
+#[test]
+fn credentials_come_from_the_secret_and_the_environment_or_it_blocks() {
+    assert_eq!(convert("openstack", 25, REFERENCE).faults(), ["blocker config-credentials c:2"]);
+    let env = [("OS_USERNAME", "me"), ("OS_REGION_NAME", "south")].into();
+    let whole =
+        convert_from("openstack", with_secret(&[("clouds.conf", LOGIN)], Source { env, ..source(25, REFERENCE) }));
+    assert_eq!(["password", "username", "region"].map(|key| whole.value(key).unwrap()), [PASSWORD, "me", "north"]);
+    assert_eq!((whole.faults(), whole.value("secret-name")), (vec![], None));
+}
+
+#[test]
+fn an_adopted_balancer_leaks_and_from_1_27_an_internal_one_breaks() {
+    let annotated = |minor: u16, key: &'static str| {
+        sample("openstack").hazards_of(move |s| {
+            *s.version.edit() = format!("v1.{minor}.0");
+            s.load_balancers.edit()[0].annotations.insert(key.into(), "true".into());
+        })
+    };
+    let internal = "service.beta.kubernetes.io/openstack-internal-load-balancer";
+    assert_each_says(&annotated(26, internal), &["warning", "leaves it behind", "kube_service_lab_default_classic"]);
+    assert_each_says(&annotated(27, internal), &["blocker", "every later sync"]);
+    assert_each_says(&annotated(25, "loadbalancer.openstack.org/load-balancer-id"), &["blocker", "by ID"]);
+    assert_each_says(&annotated(25, "loadbalancer.openstack.org/proxy-protocol"), &["warning", "take effect"]);
+    assert_eq!(annotated(25, "loadbalancer.openstack.org/subnet-id"), [""; 0]);
+}

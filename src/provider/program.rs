@@ -1,0 +1,69 @@
+//! How a CCM is run. The default is the stock program of `k8s.io/cloud-provider`.
+
+use super::rbac::Rule;
+use crate::model::Controller::{self, CloudNode, CloudNodeLifecycle, Route, Service};
+
+pub struct Program {
+    /// Its `--cloud-provider`, where that is not the provider's name.
+    pub cloud: Option<&'static str>,
+    /// Its path, where the image has no entry point.
+    pub command: Option<&'static str>,
+    pub controllers: &'static [Controller],
+    /// Controllers that its `--controllers` has a name of its own for.
+    pub names: &'static [(Controller, &'static str)],
+    /// They keep its ports off the network.
+    pub listen_args: &'static [&'static str],
+    pub health_scheme: &'static str,
+    pub extra_args: &'static [&'static str],
+    pub env: &'static [(&'static str, &'static str)],
+    /// kube-controller-manager's tuning that belongs to the controllers, and moves with them.
+    pub carried_flags: &'static [&'static str],
+    /// Beyond what every CCM needs.
+    pub rules: Vec<Rule>,
+    /// A program on every Node that can take the place of `cloud-node`.
+    pub node_manager: Option<NodeManager>,
+}
+
+pub struct NodeManager {
+    pub command: &'static str,
+    /// The last part of the name of the CCM's image, and what stands there in its own.
+    pub image_names: [&'static str; 2],
+    pub args: &'static [&'static str],
+    /// For where the CCM manages routes.
+    pub route_args: &'static [&'static str],
+}
+
+pub const WITHOUT_ROUTES: &[Controller] = &[CloudNode, Service, CloudNodeLifecycle];
+
+impl Default for Program {
+    fn default() -> Self {
+        Self {
+            cloud: None,
+            command: None,
+            controllers: &[CloudNode, Service, Route, CloudNodeLifecycle],
+            names: &[],
+            listen_args: &["--bind-address=127.0.0.1"],
+            health_scheme: "HTTPS",
+            extra_args: &[],
+            env: &[],
+            carried_flags: &[
+                "allow-untagged-cloud",
+                "concurrent-service-syncs",
+                "node-monitor-period",
+                "route-reconciliation-period",
+            ],
+            rules: Vec::new(),
+            node_manager: None,
+        }
+    }
+}
+
+impl Program {
+    pub fn has(&self, controller: Controller) -> bool {
+        self.controllers.contains(&controller)
+    }
+
+    pub fn name_of(&self, controller: Controller) -> &'static str {
+        self.names.iter().find(|(one, _)| *one == controller).map_or(controller.name(), |(_, name)| name)
+    }
+}

@@ -1,0 +1,71 @@
+//! Which cloud a cluster or a config is for.
+
+use super::{Config, PROVIDERS, Provider, others};
+use crate::flags::{self, CLOUD_PROVIDER, Flags};
+use crate::model::{Component, Fact, Mode, ObjectRef, Snapshot};
+
+pub fn named(name: &str) -> Option<&'static dyn Provider> {
+    PROVIDERS.into_iter().find(|provider| provider.name() == name || provider.aliases().contains(&name))
+}
+
+/// Every name that `--provider` takes.
+pub fn names() -> Vec<&'static str> {
+    PROVIDERS.iter().map(|provider| provider.name()).collect()
+}
+
+pub fn of_cluster(snapshot: &Snapshot) -> Option<&'static dyn Provider> {
+    named(&cloud_of(snapshot)?)
+}
+
+/// The Secret that the in-tree provider reads beside its config.
+pub fn referenced_secret(provider: &dyn Provider, snapshot: &Snapshot) -> Option<ObjectRef> {
+    provider.secret_reference(&match &snapshot.cloud_config {
+        Fact::Known { value, .. } => Config::parse(value).ok()?,
+        Fact::Absent => provider.empty_config(),
+        Fact::Unknown { .. } => return None,
+    })
+}
+
+/// The cloud that a cluster uses, whether or not ccmctl knows it.
+pub fn cloud_of(snapshot: &Snapshot) -> Option<String> {
+    let instances = flags::instances(snapshot);
+    let provider_of =
+        |args: &[String]| Flags::of(args).get(CLOUD_PROVIDER).filter(|name| *name != "external").map(String::from);
+    let running = instances.iter().find_map(|instance| provider_of(instance.args));
+    let of_ccm = || provider_of(&snapshot.ccm()?.args).or_else(|| of_image(&snapshot.ccm()?.image));
+    let stored =
+        || provider_of(&flags::kubeadm::args(snapshot.kubeadm_config.value()?, Component::ControllerManager).ok()?);
+    // A providerID alone proves nothing: some installers set one with no cloud at all.
+    let of_nodes = || {
+        instances.iter().find(|instance| instance.flags.mode() == Mode::External)?;
+        snapshot.nodes.items().iter().find_map(|node| Some(node.provider_id.as_ref()?.split_once("://")?.0.into()))
+    };
+    let of_config = || Some(of_config(&Config::parse(snapshot.cloud_config.value()?).ok()?)?.name().into());
+    let found = running
+        .or_else(of_ccm)
+        .or_else(stored)
+        .or(snapshot.chosen_provider.clone())
+        .or_else(of_nodes)
+        .or_else(of_config)?;
+    Some(named(&found).map(|provider| provider.name()).or(others::name(&found)).map_or(found, String::from))
+}
+
+/// Several CCMs have their cloud's name compiled in. A mirror changes an image's host, but seldom its path.
+fn of_image(image: &str) -> Option<String> {
+    let path = image.split_once('/').map_or(image, |(_, path)| path);
+    path.split(['/', '-', ':']).find(|word| named(word).is_some() || others::name(word).is_some()).map(String::from)
+}
+
+/// The one provider that knows most of a config's keys. Their spelling breaks a tie.
+pub fn of_config(config: &Config) -> Option<&'static dyn Provider> {
+    let entries = config.entries();
+    let score = |provider: &&dyn Provider| {
+        let own = entries.iter().filter_map(|[section, _, name, _]| {
+            Some(provider.keys().iter().find(|key| key.is(section, name))?.spelling(name)? == name)
+        });
+        own.fold((0, 0), |(known, alike), is_alike| (known + 1, alike + usize::from(is_alike)))
+    };
+    let best = PROVIDERS.iter().map(score).max().filter(|(known, _)| known * 2 > entries.len())?;
+    let mut leaders = PROVIDERS.into_iter().filter(|provider| score(provider) == best);
+    leaders.next().filter(|_| leaders.next().is_none())
+}

@@ -1,0 +1,96 @@
+//! What a CCM does when it takes a cluster over.
+
+use super::{Design, Provider};
+use crate::flags::Flags;
+use crate::model::{
+    Address, CLOUD_LABELS, Change, Difference, FROM_THE_CLOUD, Finding, HOSTNAME_LABEL, LoadBalancer, Minor, Mode,
+    Node, NodeIdentity,
+};
+
+pub trait Switchover {
+    /// What a providerID that its CCM can read looks like.
+    fn id_pattern(&self) -> &'static str;
+
+    /// The part of a providerID that no two machines share, if it has one.
+    fn machine(&self, id: &str) -> Option<String> {
+        id.rsplit('/').next().map(str::to_lowercase)
+    }
+
+    /// The Node once the CCM has initialised it.
+    fn predict(&self, node: &Node) -> NodeIdentity;
+
+    /// Whether the CCM can find the machine of a Node that has no providerID.
+    fn finds_by_name(&self, _node: &Node, _minor: Minor) -> bool {
+        true
+    }
+
+    /// Whether the CCM marks the network of each Node that it initialises as unavailable, even of a healthy one.
+    fn cuts_network(&self, _minor: Minor) -> bool {
+        false
+    }
+
+    /// Whether the service controller, and not some other one, looks after this balancer.
+    fn manages(&self, balancer: &LoadBalancer) -> bool {
+        balancer.class.is_none()
+    }
+
+    fn take_over(&self, _balancer: &LoadBalancer, _minor: Minor) -> Takeover {
+        Takeover::default()
+    }
+
+    /// What only this cloud can get wrong in this cluster. Each finding has the ID of a rule.
+    fn hazards(&self, _design: &Design) -> Vec<Finding> {
+        Vec::new()
+    }
+
+    /// How the labels, annotations and finalizers start that only this cloud's CCM, or ccmctl for it, writes.
+    fn own_keys(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    fn is_own_key(&self, key: &str) -> bool {
+        self.own_keys().iter().any(|start| key.starts_with(start))
+    }
+
+    /// What only the operator can do afterwards.
+    fn account_notes(&self) -> &'static [&'static str] {
+        &[]
+    }
+}
+
+/// How one balancer changes hands.
+#[derive(Default)]
+pub struct Takeover {
+    /// Changes to the Service that must come first.
+    pub changes: Vec<Change>,
+    /// What the CCM then changes.
+    pub effects: Vec<Difference>,
+}
+
+/// The Node with each cloud label under both of its keys, as a CCM writes them. Only the cloud knows the values of
+/// these `labels`, and the addresses of these `kinds` beside the primary one.
+pub(super) fn initialised(node: &Node, labels: &[[&str; 2]], kinds: &[&str]) -> NodeIdentity {
+    let mut identity = node.identity();
+    for twins in CLOUD_LABELS {
+        let value = if labels.contains(&twins) { Some(FROM_THE_CLOUD) } else { node.twin_label(twins) };
+        identity.labels.extend(value.into_iter().flat_map(|value| twins.map(|key| (key.into(), value.into()))));
+    }
+    let primary = node.internal_ip().map(|ip| Address::new(Address::INTERNAL_IP, ip));
+    identity.addresses.retain(|address| !kinds.contains(&address.kind.as_str()) || Some(address) == primary.as_ref());
+    identity.addresses.extend(kinds.iter().map(|kind| Address::new(kind, FROM_THE_CLOUD)));
+    identity
+}
+
+/// A Node that has never had a provider: all but its primary address is up to the cloud.
+pub(super) fn adopted(node: &Node) -> NodeIdentity {
+    initialised(node, &CLOUD_LABELS, &[Address::INTERNAL_IP, Address::EXTERNAL_IP, Address::HOSTNAME])
+}
+
+/// A Node once the CCM has initialised it and its kubelet is external. Pinning the name sets the hostname label too.
+pub fn final_identity(provider: Option<&dyn Provider>, node: &Node) -> NodeIdentity {
+    let mut identity = provider.map_or_else(|| node.identity(), |provider| provider.predict(node));
+    if node.kubelet_args.value().is_none_or(|args| Flags::of(args).mode() != Mode::External) {
+        identity.labels.insert(HOSTNAME_LABEL.into(), node.name.clone());
+    }
+    identity
+}

@@ -1,0 +1,130 @@
+mod config;
+mod csi;
+#[cfg(test)]
+mod tests;
+mod vcenter;
+
+use super::key::{Key, Variable};
+use super::program::Program;
+use super::rbac::Rule;
+use super::switchover::initialised;
+use super::{Config, Conversion, Design, Proof, Provider, Source, Switchover, tag_for};
+use crate::flags::Flags;
+use crate::model::{
+    Address, Controller, Finding, INSTANCE_TYPE_LABELS, LoadBalancer, Minor, Node, NodeIdentity, ObjectRef, Severity,
+};
+use crate::syntax::SyntaxError;
+
+pub struct VSphere;
+
+const TAGS: &str = "v1.18.2 v1.19.1 v1.20.1 v1.21.3 v1.22.9 v1.23.5 v1.24.6 v1.25.3 v1.26.2 v1.27.0 v1.28.1 v1.29.2 \
+                    v1.30.2 v1.31.1 v1.32.3 v1.33.1 v1.34.0 v1.35.1 v1.36.0";
+const NEW_REGISTRY: Minor = Minor(28);
+
+impl Provider for VSphere {
+    fn name(&self) -> &'static str {
+        "vsphere"
+    }
+
+    fn proof(&self) -> Proof {
+        Proof::Lab
+    }
+
+    fn keys(&self) -> &'static [Key] {
+        config::KEYS
+    }
+
+    fn variables(&self) -> &'static [Variable] {
+        config::VARIABLES
+    }
+
+    fn secret_reference(&self, config: &Config) -> Option<ObjectRef> {
+        vcenter::secret_reference(config.ini()?)
+    }
+
+    fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
+        config::convert(source)
+    }
+
+    fn image(&self, minor: Minor) -> Option<String> {
+        let repository = match minor >= NEW_REGISTRY {
+            true => "registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere",
+            false => "gcr.io/cloud-provider-vsphere/cpi/release/manager",
+        };
+        Some(format!("{repository}:{}", tag_for(TAGS, minor)?))
+    }
+
+    fn program(&self, _: Minor) -> Program {
+        Program {
+            // It has balancers and routes only with NSX-T, which the in-tree provider never had.
+            controllers: &[Controller::CloudNode, Controller::CloudNodeLifecycle],
+            // It watches every Secret, whether or not its config names one.
+            rules: vec![Rule::on("secrets", &["list", "watch"])],
+            ..Program::default()
+        }
+    }
+}
+
+impl Switchover for VSphere {
+    fn id_pattern(&self) -> &'static str {
+        r"^vsphere://[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"
+    }
+
+    /// In-tree lists every address of the machine as both internal and external. The CCM picks one of each from what
+    /// VMware Tools reports, and adds an instance type.
+    fn predict(&self, node: &Node) -> NodeIdentity {
+        initialised(node, &[INSTANCE_TYPE_LABELS], &[Address::INTERNAL_IP, Address::EXTERNAL_IP, Address::HOSTNAME])
+    }
+
+    fn manages(&self, _: &LoadBalancer) -> bool {
+        false
+    }
+
+    fn hazards(&self, design: &Design) -> Vec<Finding> {
+        let Some(design) = Some(design).filter(|design| design.snapshot.ccm().is_none()) else { return Vec::new() };
+        let warning = |rule, message| Finding::new(rule, Severity::Warning, design.workload(), message);
+        let mut findings = vec![
+            warning("config-credentials", "this CCM watches every Secret, so its account may list them all")
+                .fix("keep its ServiceAccount's token as safe as an administrator's"),
+        ];
+        if design.minor < NEW_REGISTRY && design.options.image.is_none() && design.options.registry.is_none() {
+            findings.push(
+                warning(
+                    "ccm-placement",
+                    "its image is in a registry that upstream has left, and may no longer be pulled",
+                )
+                .fix("try the pull before the window, or name a copy with --image"),
+            );
+        }
+        let chooses_network = design.conversion.config.entries().iter().any(|[section, ..]| section == "nodes");
+        for node in design.snapshot.nodes.items().iter().filter(|_| !chooses_network) {
+            let ipv4 = node
+                .addresses
+                .iter()
+                .filter(|found| found.kind == Address::INTERNAL_IP && !found.address.contains(':'));
+            let is_pinned = node.kubelet_args.value().is_some_and(|args| Flags::of(args).get("node-ip").is_some());
+            if ipv4.count() > 1 || node.internal_ip().is_some_and(|ip| ip.contains(':')) {
+                let finding = Finding::new(
+                    "node-addresses",
+                    Severity::Blocker,
+                    node.subject(),
+                    "the CCM keeps only the first IPv4 address that VMware Tools reports, which may not be its primary one",
+                );
+                findings.push(finding.fix("name the Nodes' subnet with --set Nodes.internal-network-subnet-cidr=CIDR"));
+            } else if is_pinned {
+                let finding = Finding::new(
+                    "node-addresses",
+                    Severity::Warning,
+                    node.subject(),
+                    "if its machine has several addresses, the CCM may pick one that --node-ip rules out, and the taint then stays",
+                );
+                findings.push(finding.fix("name the Nodes' subnet with --set Nodes.internal-network-subnet-cidr=CIDR"));
+            }
+        }
+        findings
+    }
+
+    fn account_notes(&self) -> &'static [&'static str] {
+        &["Keep VMware Tools running on every node, and in machine images: the CCM has no other source of addresses."]
+    }
+}

@@ -1,0 +1,125 @@
+//! Migrations and adoptions of the other clouds.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::behaviour::CCM;
+use super::fixture::{CONTROL_PLANE, SECRET, WORKERS};
+use super::{Command, Extras, MIGRATE, Mishap, Outcome, ROLLBACK, World};
+use crate::flags::Flags;
+use crate::model::{Controller, Kind, Plan, StepName};
+use crate::provider::samples::SAMPLES;
+
+impl World {
+    /// CloudStack's operator has renamed the balancer's rules.
+    async fn migrate(self: &Rc<Self>) -> Outcome {
+        let allow = (self.cloud().cloud == "cloudstack").then_some("load-balancer").into_iter().collect();
+        self.run_with(MIGRATE, Extras { allow, ..Extras::default() }).await
+    }
+
+    /// Without the balancer that an adoption builds, which stays.
+    fn restorable_state(&self) -> BTreeMap<String, String> {
+        let mut state = self.state();
+        state.retain(|key, _| !self.is_adoption() || key != "service/default/web");
+        state
+    }
+
+    fn has_every_network(&self) -> bool {
+        CONTROL_PLANE.iter().chain(&WORKERS).all(|name| !self.node(name).network_unavailable)
+    }
+}
+
+fn losses(plan: &Plan) -> String {
+    plan.units().flat_map(|unit| unit.irreversible.clone()).collect()
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_cloud_is_migrated_and_rolled_back() {
+    for sample in &SAMPLES {
+        println!("{}", sample.cloud);
+        let world = World::on(sample.cloud).await;
+        let start = world.restorable_state();
+        let plan = world.migrate().await.plan();
+        for node in CONTROL_PLANE.iter().chain(&WORKERS) {
+            assert!(world.process(node, "kubelet").unwrap().args.contains(&"--cloud-provider=external".into()));
+        }
+        assert!(world.has_every_network());
+        assert_eq!(world.migrate().await.plan().steps, []);
+        assert!(!format!("{plan:?}{:?}{:?}", world.journals, world.events).contains(SECRET));
+        world.finishes(ROLLBACK).await;
+        world.idle(5).await;
+        assert_eq!(world.restorable_state(), start);
+    }
+}
+
+/// The shared fault schedules run on AWS, whose plan has none of these clouds' own changes.
+#[tokio::test(start_paused = true)]
+async fn a_kill_at_a_change_that_only_one_cloud_has_is_resumed_and_rolled_back() {
+    let canary = Kind::Node.named(WORKERS[0]).to_string();
+    for (cloud, target) in [("gce", &*canary), ("cloudstack", "service/default/web"), ("azure", "service/default/web")]
+    {
+        let undisturbed = World::on(cloud).await;
+        let start = undisturbed.state();
+        undisturbed.migrate().await.plan();
+        undisturbed.idle(5).await;
+        let writes = undisturbed.writes.take();
+        let points: Vec<_> = (0..writes.len()).filter(|at| writes[*at] == target).collect();
+        assert!(!points.is_empty());
+        for (at, mishap) in points.into_iter().flat_map(|at| [(at, Mishap::KilledBefore), (at, Mishap::KilledAfter)]) {
+            for goes_on in [true, false] {
+                let world = World::on(cloud).await;
+                world.interfere(move |world, _| (world.writes.borrow().len() == at).then_some(mishap));
+                assert!(matches!(world.migrate().await, Outcome::Killed));
+                world.idle(10).await;
+                (if goes_on { world.migrate().await } else { world.run(ROLLBACK).await }).plan();
+                world.idle(5).await;
+                let context = format!("{cloud}: {mishap:?} at {at}, going on: {goes_on}");
+                assert_eq!(world.state(), if goes_on { undisturbed.state() } else { start.clone() }, "{context}");
+                assert!(world.has_every_network(), "{context}");
+            }
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn cloudstack_pins_the_address_and_finds_the_leader_in_its_endpoints() {
+    let world = World::on("cloudstack").await;
+    assert_eq!(world.run(MIGRATE).await.blockers(), ["load-balancer"]);
+    assert!(world.cluster.peek(&Kind::Lease.in_system("kube-controller-manager")).is_none());
+    assert!(losses(&world.migrate().await.plan()).contains("this stays, also after a rollback"));
+    let service = world.object(&Kind::Service.within("default", "web"));
+    assert_eq!(
+        [&service["spec"]["loadBalancerIP"], &service["status"]["loadBalancer"]["ingress"][0]["hostname"]],
+        ["old.elb"; 2]
+    );
+    let writes = world.writes.borrow().clone();
+    let first = writes.iter().find(|write| write.ends_with("kube-controller-manager.yaml")).unwrap();
+    assert!(first.starts_with(CONTROL_PLANE[1]), "the leader went first");
+    assert!(losses(&world.dry_run(ROLLBACK).await).contains("keeps its loadBalancerIP"));
+}
+
+/// That there are never two is checked at every instant.
+#[tokio::test(start_paused = true)]
+async fn a_cloud_allocator_changes_hands_at_the_handover() {
+    let world = World::on("gce").await;
+    let allocators = || {
+        let flags = |program| Flags::of(&world.process(CONTROL_PLANE[0], program).unwrap().args);
+        ["kube-controller-manager", CCM].map(|program| flags(program).selects(Controller::NodeIpam))
+    };
+    world.finishes(Command::Migrate { until: Some(StepName::ProveNodes) }).await;
+    assert_eq!(allocators(), [true, false]);
+    world.finishes(Command::Migrate { until: Some(StepName::Handover) }).await;
+    assert_eq!(allocators(), [false, true]);
+    assert!(world.texts().1.to_string().contains("*,bootstrapsigner,tokencleaner,-nodeipam"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_adoption_says_what_stays() {
+    let world = World::on("digitalocean").await;
+    let plan = world.migrate().await.plan();
+    assert!(losses(&plan).contains("providerID, which can never change"));
+    assert!(plan.findings.iter().any(|finding| finding.message.contains("gets a new balancer")));
+    assert_eq!(world.node(WORKERS[0]).provider_id.unwrap(), "digitalocean://3");
+    let secret = world.object(&Kind::Secret.in_system(&world.workload().name));
+    assert_eq!(secret["data"]["DO_ACCESS_TOKEN"], "cGxhbnRlZC1zZWNyZXQ=");
+}
