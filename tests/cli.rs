@@ -18,8 +18,12 @@ struct Run {
 }
 
 fn run(args: &[&str], input: impl Into<Vec<u8>>, status: i32) -> Run {
+    run_with(&[("KUBECONFIG", "testdata/none")], args, input, status)
+}
+
+fn run_with(env: &[(&str, &str)], args: &[&str], input: impl Into<Vec<u8>>, status: i32) -> Run {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ccmctl"));
-    let output = command.env_clear().env("KUBECONFIG", "testdata/none").args(args).write_stdin(input).output().unwrap();
+    let output = command.env_clear().envs(env.iter().copied()).args(args).write_stdin(input).output().unwrap();
     let run = Run { out: String::from_utf8(output.stdout).unwrap(), err: String::from_utf8(output.stderr).unwrap() };
     assert_eq!(output.status.code(), Some(status), "{args:?}\n{}\n{}", run.out, run.err);
     assert!(!run.err.contains(PASSWORD));
@@ -103,7 +107,7 @@ fn flags_that_make_no_sense_together_are_usage_errors() {
         "migrate --revert-after 1s",
         "rollback --window 9999h",
     ] {
-        run(&line.split(' ').collect::<Vec<_>>(), "", 2);
+        run(&words(line), "", 2);
     }
 }
 
@@ -199,4 +203,53 @@ fn a_config_converts_alike_however_it_was_saved() {
     for saved in [format!("\u{feff}{text}").into_bytes(), text.trim_end().into(), utf16] {
         assert_eq!(convert(saved), convert(text.clone().into()));
     }
+}
+
+fn words(line: &str) -> Vec<&str> {
+    line.split(' ').collect()
+}
+
+#[test]
+fn with_no_config_one_is_built_from_flags_and_the_environment() {
+    let env = [("OS_AUTH_URL", "https://keystone"), ("OS_PASSWORD", PASSWORD)];
+    let generate = |more: &str, status| {
+        run_with(&env, &words(&format!("generate cloud-conf --provider openstack --set {more}")), "", status)
+    };
+    let lacking = generate("region=north", 3);
+    assert!(lacking.out.is_empty() && lacking.err.contains("OS_PASSWORD with --from-env"));
+    let config = generate("region=north --from-env", 0).out;
+    assert!(config.contains("region = \"north\"") && config.contains(&format!("password = \"{PASSWORD}\"")));
+    for (setting, status) in [("password=hunter2", 1), ("pasword=hunter2", 1), ("hunter2", 2)] {
+        let refusal = generate(setting, status).err;
+        assert!(refusal.contains("hint: ") && !refusal.contains("hunter2"), "{refusal}");
+    }
+}
+
+#[test]
+fn the_csi_drivers_config_is_written_where_it_has_one() {
+    let generate = words("generate cloud-conf --csi --from -");
+    let old = "[Global]\nserver=vc\nuser=me@corp\npassword=hunter2\ndatacenter=a\n";
+    assert!(
+        run(&generate, old, 0).out.contains("[VirtualCenter \"vc\"]\nuser = \"me@corp\"\npassword = \"hunter2\"\n")
+    );
+    assert!(run(&generate, "[Global]\nKubernetesClusterID=a", 1).err.contains("none of its own"));
+}
+
+#[test]
+fn a_kustomize_folder_holds_what_the_stream_does() {
+    let folder = tempfile::tempdir().unwrap();
+    let line = format!(
+        "generate manifests --from {OPENSTACK} --kubernetes-version 1.25 --image-registry mirror:5000 \
+         --image-pull-secret login --controllers cloud-node,service"
+    );
+    let stream = run(&words(&line), "", 0).out;
+    for part in ["image: mirror:5000/provider-os/", "- name: login", "--controllers=cloud-node,service\n"] {
+        assert!(stream.contains(part), "{part}");
+    }
+    run(&[&words(&line)[..], &["--save", folder.path().to_str().unwrap()]].concat(), "", 0);
+    let read = |name: &str| fs::read_to_string(folder.path().join(name)).unwrap();
+    let kustomization: Value = serde_yaml::from_str(&read("kustomization.yaml")).unwrap();
+    let files = kustomization["resources"].as_array().unwrap().iter().map(|name| read(name.as_str().unwrap()));
+    assert_eq!(files.map(|text| format!("---\n{text}")).collect::<String>(), stream);
+    assert!(run(&words(&format!("{line},nodeipam")), "", 1).err.contains("does not have it"));
 }

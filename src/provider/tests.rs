@@ -58,7 +58,7 @@ fn a_value_of_the_wrong_type_is_refused_without_being_quoted() {
         ("gce", "[global]\nmultizone = hunter2"),
         ("vsphere", "[Global]\nport = hunter2"),
         ("azure", "useInstanceMetadata: hunter2"),
-        ("azure", "aadClientSecret: 0012"),
+        ("azure", "aadClientSecret: 0x12"),
         ("azure", "[Global]\npassword = hunter2"),
         ("aws", "Zone: hunter2"),
     ] {

@@ -4,7 +4,8 @@ use crate::cluster::objects::text;
 use crate::collect;
 use crate::flags;
 use crate::model::{Controller, Exit, Failure, Kind, Node, Snapshot, Unit};
-use crate::{plan, provider};
+use crate::plan;
+use crate::provider;
 
 pub enum Selection {
     Names(Vec<String>),

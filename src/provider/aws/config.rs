@@ -23,6 +23,7 @@ pub const KEYS: &[Key] = &[
 ];
 
 const ZONE_CHECK: &str = "DisableStrictZoneCheck";
+const LISTS_ZONES: Minor = Minor(26);
 const NO_ZONE_CHECK: Minor = Minor(27);
 /// The images that ccmctl picks from this minor on are built on version 2 of the SDK.
 const SDK2: Minor = Minor(29);
@@ -36,6 +37,13 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
     conversion.needs.region =
         old.value("Global", "Zone").map(region_of).or(old.value("Global", "Region").map(String::from));
 
+    if source.minor >= LISTS_ZONES {
+        let message = "the CCM makes calls that the in-tree provider never did, and IAM cannot be seen from the cluster. \
+                       If it may not list zones, load balancers fail";
+        let fix =
+            "allow ec2:DescribeAvailabilityZones and ec2:DescribeInstanceTopology in the control plane's IAM role";
+        conversion.report("config-credentials", Severity::Warning, "", message, fix);
+    }
     if source.minor >= NO_ZONE_CHECK {
         let reason = "the check is gone from 1.27, and some CCMs refuse the key";
         conversion.take_out("Global", ZONE_CHECK, Fate::Dropped(reason.into()))?;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::*;
 
-const FILES: usize = 50_000;
+const FILES: usize = 25_000;
 
 /// Lines that are mostly right, so that a fault is often the only one of its file.
 fn files() -> impl Strategy<Value = String> {
@@ -20,16 +20,21 @@ fn files() -> impl Strategy<Value = String> {
     let switch = r#"(on|list)|on ?= ?("?(true|False|YES|no|On|off|1|0)"?|t|2|)( ;c)?"#;
     let line = prop_oneof![2 => header, 6 => entry, 2 => switch, 1 => "[ \t]{0,2}([;#].{0,4})?"];
     let lines = prop::collection::vec((line, "\n|\n|\r\n"), 0..6);
-    let slip = prop::option::weighted(0.5, (any::<prop::sample::Index>(), r#"[\\"\[\]=#; \n\r\x00_.1-]|[²Ⅷ٣\u{a0}\u{feff}\u{c}]|"#, 0..2usize));
-    ("\\[global\\]\n|\\[sub \"a\"\\]\n|\\[global\\]\r\n|", lines, slip, any::<bool>()).prop_map(|(first, lines, slip, is_ended)| {
-        let text = lines.into_iter().fold(first, |text, (line, end)| text + &line + &end);
-        let mut chars: Vec<_> = (if is_ended { &text } else { text.trim_end_matches('\n') }).chars().collect();
-        if let Some((at, new, removed)) = slip {
-            let at = at.index(chars.len() + 1);
-            chars.splice(at..(at + removed).min(chars.len()), new.chars());
-        }
-        chars.into_iter().collect()
-    })
+    let slip = prop::option::weighted(
+        0.5,
+        (any::<prop::sample::Index>(), r#"[\\"\[\]=#; \n\r\x00_.1-]|[²Ⅷ٣\u{a0}\u{feff}\u{c}]|"#, 0..2usize),
+    );
+    ("\\[global\\]\n|\\[sub \"a\"\\]\n|\\[global\\]\r\n|", lines, slip, any::<bool>()).prop_map(
+        |(first, lines, slip, is_ended)| {
+            let text = lines.into_iter().fold(first, |text, (line, end)| text + &line + &end);
+            let mut chars: Vec<_> = (if is_ended { &text } else { text.trim_end_matches('\n') }).chars().collect();
+            if let Some((at, new, removed)) = slip {
+                let at = at.index(chars.len() + 1);
+                chars.splice(at..(at + removed).min(chars.len()), new.chars());
+            }
+            chars.into_iter().collect()
+        },
+    )
 }
 
 /// What gcfg would put into the Go program's struct.

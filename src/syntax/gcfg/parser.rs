@@ -1,8 +1,15 @@
 use std::iter::Peekable;
 use std::ops::Range;
 use std::str::CharIndices;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::{Document, Entry, Header, SyntaxError};
+use crate::syntax::redact::pattern;
+
+/// Go's letters and digits. Rust's `is_alphanumeric` also takes such characters as ² and Ⅷ.
+static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\p{L}[\p{L}\p{Nd}-]*"));
 
 pub fn parse(text: &str) -> Result<Document, SyntaxError> {
     if let Some(at) = text.find('\0') {
@@ -79,13 +86,11 @@ impl Parser<'_> {
 
     fn name(&mut self) -> Result<String, SyntaxError> {
         let start = self.offset();
-        if !self.peek().is_some_and(char::is_alphabetic) {
-            return Err(self.error("a name must start with a letter"));
-        }
-        while self.chars.next_if(|(_, c)| c.is_alphanumeric() || *c == '-').is_some() {}
+        let name = NAME.find(&self.text[start..]).ok_or_else(|| self.error("a name must start with a letter"))?;
+        while self.chars.next_if(|(at, _)| *at < start + name.end()).is_some() {}
         match self.peek() {
             Some('_' | '.') => Err(self.error("a name may hold only letters, digits and -")),
-            _ => Ok(self.text[start..self.offset()].into()),
+            _ => Ok(name.as_str().into()),
         }
     }
 

@@ -43,6 +43,12 @@ fn refuses_what_gcfg_refuses_without_quoting_it() {
 }
 
 #[test]
+fn a_name_has_gos_letters_and_digits() {
+    assert!(["[gl²bal]", "[Ⅷlobal]", "[s]\nkⅧ = v", "[٣s]"].iter().all(|text| Document::parse(text).is_err()));
+    assert_eq!(Document::parse("[é٣]\né-1 = v").unwrap().value("é٣", "é-1"), Some("v"));
+}
+
+#[test]
 fn the_last_value_counts_whatever_the_letter_case() {
     let document = Document::parse("[Global]\nZone=a\n[ global ]\nzone=b\n[global \"x\"]\nzone=c").unwrap();
     assert_eq!(document.value("GLOBAL", "ZONE"), Some("b"));

@@ -6,7 +6,8 @@ use super::World;
 use super::fixture::SECRET;
 use crate::cluster::objects::items;
 use crate::collect::{Given, Input};
-use crate::model::{Kind, ObjectRef};
+use crate::model::{Kind, Minor, ObjectRef};
+use crate::provider::DesignOptions;
 use crate::provider::samples::{PASSWORD, Sample, sample};
 
 pub const ALLOCATOR: [(&str, &str); 4] = [
@@ -44,6 +45,11 @@ impl World {
             cloud_config: needs_config.then(|| Input { name: "given".into(), text: self.cloud_config() }),
             ..Given::default()
         }
+    }
+
+    pub(super) fn design_options(&self) -> DesignOptions {
+        let has_image = self.cloud().provider().image(Minor(self.cloud().minor)).is_some();
+        DesignOptions { image: (!has_image).then(|| "mirror/ccm:v1".into()), ..DesignOptions::default() }
     }
 
     pub(super) fn initialise(&self, object: &ObjectRef, node: &Value) {

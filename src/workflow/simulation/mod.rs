@@ -166,8 +166,8 @@ impl World {
         };
         let session = self.session();
         let approach = Approach::new(&session, &operator, extras.dry_run);
-        let options =
-            Options { waivers: extras.allow.iter().map(|text| text.parse().unwrap()).collect(), ..Options::default() };
+        let waivers = extras.allow.iter().map(|text| text.parse().unwrap()).collect();
+        let options = Options { waivers, design: self.design_options(), ..Options::default() };
         let work = async {
             loop {
                 let proposal = match command {
