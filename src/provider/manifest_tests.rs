@@ -174,9 +174,11 @@ fn the_ccm_inherits_from_the_cluster() {
 }
 
 #[test]
-fn a_file_that_the_config_names_is_mounted_alone() {
+fn a_file_that_the_config_names_is_mounted_alone_and_read_as_root() {
     let spec = pod_spec("openstack", |s| {
         s.cloud_config = Fact::known("[Global]\nca-file=/etc/kubernetes/pki/os.pem".into(), "c")
     });
     assert_eq!(spec["volumes"][2]["hostPath"], json!({"path": "/etc/kubernetes/pki/os.pem", "type": "File"}));
+    let user = |spec: &Value| spec["containers"][0]["securityContext"]["runAsUser"].as_u64();
+    assert_eq!([user(&spec), user(&pod_spec("openstack", |_| {}))], [Some(0), None]);
 }

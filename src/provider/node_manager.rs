@@ -42,7 +42,7 @@ pub fn manifests(design: &Design, manager: &NodeManager) -> Result<Vec<Manifest>
         "args": ([&["--node-name=$(NODE_NAME)"], manager.args, route_args].concat()),
         "env": ([vec![node_name], workload::cluster_api_address(design)].concat()),
         "resources": {"requests": {"cpu": "50m", "memory": "50Mi"}},
-        "securityContext": workload::security_context(),
+        "securityContext": workload::security_context(None),
     });
     let pod = json!({"nodeSelector": {"kubernetes.io/os": "linux"}, "tolerations": [{"operator": "Exists"}], "containers": [container]});
     let mut manifests = rbac::cluster_wide(&name, &RULES);

@@ -49,8 +49,11 @@ fn non_empty(list: Vec<Value>) -> Option<Vec<Value>> {
     (!list.is_empty()).then_some(list)
 }
 
-pub fn security_context() -> Value {
-    json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}})
+pub fn security_context(user: Option<u32>) -> Value {
+    let mut context =
+        json!({"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}});
+    json_patch::merge(&mut context, &json!({"runAsUser": user}));
+    context
 }
 
 /// What the CCM's DaemonSet and the node manager's have in common, around the rest of a pod's spec.
@@ -85,6 +88,8 @@ pub fn daemon_set(design: &Design, step: StepName) -> Result<Manifest, Failure> 
     });
     let (volumes, mounts): (Vec<_>, Vec<_>) = config.into_iter().chain(from_host).unzip();
 
+    // kube-controller-manager read those files as root, and some images have another user.
+    let user = (!design.conversion.needs.host_files.is_empty()).then_some(0);
     let mut container = json!({"name": CONTAINER, "image": design.image()?});
 
     // A merge patch leaves out what is null.
@@ -95,7 +100,7 @@ pub fn daemon_set(design: &Design, step: StepName) -> Result<Manifest, Failure> 
             "args": args(design, step),
             "env": non_empty(env),
             "resources": {"requests": {"cpu": "100m", "memory": "64Mi"}},
-            "securityContext": security_context(),
+            "securityContext": security_context(user),
             "livenessProbe": {
                 "httpGet": {"host": "127.0.0.1", "port": SECURE_PORT, "scheme": design.program.health_scheme, "path": "/healthz"},
                 "initialDelaySeconds": 30, "timeoutSeconds": 15, "failureThreshold": 8,

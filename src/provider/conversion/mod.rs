@@ -148,7 +148,7 @@ impl<C> Conversion<C> {
 
     pub(in crate::provider) fn mount(&mut self, key: &str, path: &str) {
         self.needs.host_files.push(path.into());
-        let fix = "the generated workload mounts it from the host; make it readable by the image's user";
+        let fix = "the generated workload mounts it from the host, and runs as root to read it";
         self.report(
             "config-credentials",
             Severity::Info,

@@ -102,9 +102,7 @@ def test_the_plan_named_every_change_to_a_node(cluster, run):
     assert {field for _, field in planned - changed} <= {"addresses"}
 
 
-def test_the_ccm_is_not_root_and_is_never_forbidden(cluster, run):
-    users = lab("node", "cp1", "ps", "-o", "uid=", "-C", "vsphere-cloud-controller-manager").stdout
-    assert users.split() == ["65534"]
+def test_the_ccm_is_never_forbidden(cluster, run):
     for host in cluster.hosts:
         assert any(f"Successfully initialized node {host} " in line for line in run.logs)
     assert forbidden(run.logs) == []

@@ -41,7 +41,7 @@ prepare_for_cloud() {
   echo "$uuid" >"$dmi/product_uuid"
   echo "VMware-$(tr -d - <<<"$uuid" | sed 's/../& /g; s/ /-/8; s/ $//')" >"$dmi/product_serial"
   [[ $1 == cp* ]] || return 0
-  install -D -m 644 "$RUN/vcenter.crt" "$root$VCENTER_CA"
+  install -D -m 600 "$RUN/vcenter.crt" "$root$VCENTER_CA"
   cloud_conf "$uuid" | install -m 600 /dev/stdin "$root/etc/kubernetes/cloud.conf"
 }
 
