@@ -34,6 +34,9 @@ pub enum Gate {
     },
     TaintCleared {
         node: String,
+        /// How often the CCM looks, where it does not watch.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        poll_seconds: Option<u16>,
     },
     /// The Node is as planned. While its kubelet is in-tree, that kubelet may put `old_addresses` back.
     NodeAsPlanned {
@@ -128,6 +131,7 @@ impl Gate {
             // The service controller ensures one balancer at a time.
             Self::LoadBalancersEnsured { services } => 120 + 15 * services.len() as u64,
             Self::ApiAnswers => 300,
+            Self::TaintCleared { poll_seconds: Some(poll), .. } => 120 + u64::from(*poll),
             Self::OperatorCheck => 60,
             _ => 120,
         })
@@ -141,6 +145,7 @@ impl Gate {
             Self::LeaseRenewing { .. } | Self::RoutesHealthy { .. } => 25,
             Self::CcmRunning { .. } | Self::KubeletRunning { .. } => 15,
             Self::CcmReleased { .. } | Self::AuditClean => 10,
+            Self::TaintCleared { poll_seconds: Some(poll), .. } => u64::from(*poll),
             Self::LoadBalancersEnsured { services } => 5 + 3 * services.len() as u64,
             _ => 2,
         })

@@ -50,11 +50,9 @@ fn unit(planner: &Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> 
         Stage::new(undo, [Gate::KubeletConfigured { host: host(), args: old_args() }]),
         Stage::new(restart(), [Gate::KubeletRunning { host: host(), args: old_args() }]),
     ];
-    if is_canary || addresses_change {
-        stages.push(Stage::new(
-            [Change::Taint { node: name() }],
-            [Gate::TaintCleared { node: name() }, as_planned(None)],
-        ));
+    // A CCM that only polls is no quicker for a taint, and the host's timer would not wait for it.
+    if (is_canary || addresses_change) && planner.design.program.taint_poll_seconds.is_none() {
+        stages.push(Stage::new([Change::Taint { node: name() }], [planner.taint_cleared(node), as_planned(None)]));
         stages.extend(planner.after_taint(node).map(|change| Stage::new([change], [])));
         undo.push(Stage::new([Change::Untaint { node: name() }].into_iter().chain(planner.after_taint(node)), []));
     }

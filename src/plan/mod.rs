@@ -72,7 +72,7 @@ pub fn plan(snapshot: &Snapshot, options: &Options, audit: &Audit, extent: Exten
     }
     plan.steps.retain(|step| plan.limit.is_none_or(|last| step.name <= last));
     if snapshot.ccm().is_none() && plan.steps.iter().any(|step| step.name == StepName::StartCcm) {
-        plan.images.push(planner.design.image()?);
+        plan.images = planner.design.images(StepName::StartCcm)?;
     }
     Ok(plan.with_id())
 }

@@ -78,6 +78,10 @@ impl<'a> Planner<'a> {
         self.design.provider.id_pattern().into()
     }
 
+    pub fn taint_cleared(&self, node: &Node) -> Gate {
+        Gate::TaintCleared { node: node.name.clone(), poll_seconds: self.design.program.taint_poll_seconds }
+    }
+
     /// What must follow each time that the CCM has initialised a Node.
     pub fn after_taint(&self, node: &Node) -> Option<Change> {
         self.design.provider.cuts_network(self.design.minor).then(|| Change::RestoreNetwork { node: node.name.clone() })

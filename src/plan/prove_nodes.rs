@@ -48,7 +48,7 @@ fn unit(planner: &Planner, node: &Node) -> Unit {
             Stage::new(
                 [Change::Taint { node: name() }],
                 [
-                    Gate::TaintCleared { node: name() },
+                    planner.taint_cleared(node),
                     Gate::NodeAsPlanned { planned, old_addresses, id_pattern: planner.id_pattern() },
                 ],
             ),

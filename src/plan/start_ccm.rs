@@ -1,5 +1,5 @@
 use super::ccm::{ccm_released, settle};
-use super::{Planned, Planner};
+use super::{Planned, Planner, lifecycle};
 use crate::model::{
     Change, Controller, Failure, Gate, Kind, NEW_CCM, PlannedAddresses, Stage, Step, StepName, UNPROVEN, Unit,
 };
@@ -14,6 +14,10 @@ pub fn step(planner: &mut Planner) -> Planned {
         }
     };
     unit.stages[0].gates.push(addresses_held(planner));
+    if planner.design.program.deletes_nodes_from_the_start {
+        unit.stages[0].gates.push(lifecycle::nodes_exist(planner));
+        unit.irreversible.push(lifecycle::DELETION.into());
+    }
     Ok(Step::of(
         StepName::StartCcm,
         "Start the CCM with cloud-node, the one controller that kube-controller-manager never runs",
@@ -23,16 +27,22 @@ pub fn step(planner: &mut Planner) -> Planned {
 
 fn create(planner: &Planner) -> Result<Unit, Failure> {
     let workload = planner.design.workload();
-    let manifests = planner.design.manifests(StepName::StartCcm)?.into_iter();
-    let create = manifests.filter(|manifest| manifest.object.kind == Kind::DaemonSet).map(|mut manifest| {
-        manifest.content["metadata"]["annotations"][UNPROVEN] = NEW_CCM.into();
+    let mut manifests = planner.design.manifests(StepName::StartCcm)?;
+    manifests.retain(|manifest| manifest.object.kind == Kind::DaemonSet);
+    let delete: Vec<_> =
+        manifests.iter().map(|manifest| Change::DeleteObject { object: manifest.object.clone() }).collect();
+    // The CCM comes last, so that a run that is cut off never leaves it without its node manager.
+    let create = manifests.into_iter().rev().map(|mut manifest| {
+        if manifest.object == workload {
+            manifest.content["metadata"]["annotations"][UNPROVEN] = NEW_CCM.into();
+        }
         Change::PutObject { manifest, before: None }
     });
     let gone = ccm_released(&planner.design, &planner.nodes, &[Controller::CloudNode].into());
     Ok(Unit {
         target: workload.to_string(),
         stages: vec![Stage::new(create, planner.ccm_works()), settle(&workload, NEW_CCM)],
-        undo: vec![Stage::new([Change::DeleteObject { object: workload }], [gone])],
+        undo: vec![Stage::new(delete, [gone])],
         ..Unit::default()
     })
 }

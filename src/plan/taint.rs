@@ -4,7 +4,7 @@ use crate::flags::{CCM_LOCK, Flags};
 use crate::model::{Ccm, Change, Gate, Node, Pace, Stage, Unit};
 
 /// With a CCM, each unit waits for it to clear the taint, and takes the taint back if it does not.
-pub fn taint(nodes: &[&Node], ccm: Option<&Ccm>, cuts_network: bool) -> Vec<Unit> {
+pub fn taint(nodes: &[&Node], ccm: Option<&Ccm>, cuts_network: bool, poll_seconds: Option<u16>) -> Vec<Unit> {
     let unit = |node: &&Node| {
         let name = || node.name.clone();
         let is_new = !node.is_uninitialized();
@@ -13,7 +13,7 @@ pub fn taint(nodes: &[&Node], ccm: Option<&Ccm>, cuts_network: bool) -> Vec<Unit
         let (stage, undo) = (
             Stage::new(
                 is_new.then(|| Change::Taint { node: name() }),
-                ccm.map(|_| Gate::TaintCleared { node: name() }),
+                ccm.map(|_| Gate::TaintCleared { node: name(), poll_seconds }),
             ),
             Stage::new(is_new.then(|| Change::Untaint { node: name() }), []),
         );

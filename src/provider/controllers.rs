@@ -58,10 +58,12 @@ impl Design<'_> {
         self.snapshot.ccm().map(|ccm| flags::served_controllers(self.snapshot, &ccm.args)).unwrap_or_default()
     }
 
-    /// A node manager clears the taint with no credentials, and so proves nothing. It comes only after the last step.
+    /// A node manager clears the taint with no credentials, and so proves little. It comes only after the last step,
+    /// unless the CCM cannot do without.
     pub fn has_node_manager_after(&self, step: StepName) -> bool {
         let is_declined =
             self.options.controllers.as_ref().is_some_and(|chosen| chosen.contains(&Controller::CloudNode));
-        self.program.node_manager.is_some() && step == StepName::Finish && !is_declined
+        self.program.needs_node_manager()
+            || (self.program.node_manager.is_some() && step == StepName::Finish && !is_declined)
     }
 }

@@ -168,6 +168,14 @@ impl<'a> Design<'a> {
         })
     }
 
+    /// Those of every workload that runs once a step is done.
+    pub fn images(&self, step: StepName) -> Result<Vec<String>, Failure> {
+        let image = |manifest: Manifest| {
+            Some(manifest.content.pointer("/spec/template/spec/containers/0/image")?.as_str()?.into())
+        };
+        Ok(self.manifests(step)?.into_iter().filter_map(image).collect())
+    }
+
     /// The workload that runs the CCM now, or the one that will.
     pub fn workload(&self) -> ObjectRef {
         self.snapshot.ccm().map_or_else(|| Kind::DaemonSet.in_system(&self.name()), |ccm| ccm.workload.clone())
@@ -234,7 +242,7 @@ impl<'a> Design<'a> {
             manifests.push(workload::daemon_set(self, step)?);
         }
         if let Some(manager) = self.program.node_manager.as_ref().filter(|_| self.has_node_manager_after(step)) {
-            manifests.extend(node_manager::manifests(self, manager)?);
+            manifests.extend(node_manager::manifests(self, manager, step)?);
         }
         Ok(manifests)
     }

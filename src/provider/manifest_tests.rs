@@ -107,8 +107,8 @@ fn every_ccm_of_every_minor_can_start_on_a_cluster_that_waits_for_it() {
 
 #[test]
 fn an_image_is_of_the_clusters_minor() {
-    for cloud in ["aws", "openstack", "vsphere", "azure"] {
-        for minor in 23..=35 {
+    for (cloud, first) in [("aws", 20), ("openstack", 20), ("vsphere", 28), ("azure", 23)] {
+        for minor in first..=35 {
             assert!(named(cloud).unwrap().image(Minor(minor)).unwrap().contains(&format!(":v1.{minor}.")));
         }
     }
@@ -179,6 +179,28 @@ fn a_file_that_the_config_names_is_mounted_alone_and_read_as_root() {
         s.cloud_config = Fact::known("[Global]\nca-file=/etc/kubernetes/pki/os.pem".into(), "c")
     });
     assert_eq!(spec["volumes"][2]["hostPath"], json!({"path": "/etc/kubernetes/pki/os.pem", "type": "File"}));
+    let without_files =
+        pod_spec("openstack", |s| s.edit_pods(Component::ControllerManager).for_each(|pod| pod.mounts.clear()));
     let user = |spec: &Value| spec["containers"][0]["securityContext"]["runAsUser"].as_u64();
-    assert_eq!([user(&spec), user(&pod_spec("openstack", |_| {}))], [Some(0), None]);
+    assert_eq!([user(&spec), user(&without_files)], [Some(0), None]);
+}
+
+#[test]
+fn a_ccm_of_1_20_is_told_that_cidrs_are_allocated_or_it_would_keep_no_routes() {
+    let is_told = |minor: u16| {
+        let spec = pod_spec("aws", |s| {
+            *s.version.edit() = format!("v1.{minor}.0");
+            s.add_flags(Component::ControllerManager, "--configure-cloud-routes");
+        });
+        flags_of(&spec).allocates_cidrs()
+    };
+    assert_eq!([is_told(20), is_told(21)], [true, false]);
+}
+
+#[test]
+fn a_mask_size_names_its_family_where_the_ccm_would_ignore_it_otherwise() {
+    let given = format!("{FROM_THE_CLOUD} --node-cidr-mask-size=25");
+    let flags = |cloud| flags_of(&pod_spec(cloud, |s| s.add_flags(Component::ControllerManager, &given)));
+    assert_eq!(flags("gce").get("node-cidr-mask-size"), Some("25"));
+    assert_eq!(["node-cidr-mask-size", "node-cidr-mask-size-ipv4"].map(|name| flags("azure").has(name)), [false, true]);
 }

@@ -6,7 +6,7 @@ use super::design::{Design, manifest};
 use super::program::NodeManager;
 use super::rbac::{self, Rule};
 use super::{Provider, workload};
-use crate::model::{Failure, Kind, Manifest, ObjectRef};
+use crate::model::{Failure, Kind, Manifest, ObjectRef, StepName};
 
 const RULES: [Rule; 2] =
     [Rule::on("nodes", &["get", "list", "watch", "patch", "update"]), Rule::on("nodes/status", &["patch"])];
@@ -25,14 +25,14 @@ pub fn object_names(provider: &dyn Provider) -> [ObjectRef; 4] {
     ]
 }
 
-pub fn manifests(design: &Design, manager: &NodeManager) -> Result<Vec<Manifest>, Failure> {
+pub fn manifests(design: &Design, manager: &NodeManager, step: StepName) -> Result<Vec<Manifest>, Failure> {
     let (name, [of_ccm, own]) = (name(design.provider), manager.image_names);
     let image = design.image()?;
     if !image.contains(of_ccm) {
         return Err(Failure::new(format!("cannot tell the node manager's image from {image}"))
-            .hint(format!("name an image called {of_ccm}, or use --stage lifecycle, which needs no node manager")));
+            .hint(format!("name an image called {of_ccm}, and keep {own} beside it")));
     }
-    let route_args = if design.manages_routes() { manager.route_args } else { &[] };
+    let route_args = if design.manages_routes() && step == StepName::Finish { manager.route_args } else { &[] };
     let node_name = json!({"name": "NODE_NAME", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}});
     let container = json!({
         "name": "cloud-node-manager",
@@ -46,6 +46,8 @@ pub fn manifests(design: &Design, manager: &NodeManager) -> Result<Vec<Manifest>
     });
     let pod = json!({"nodeSelector": {"kubernetes.io/os": "linux"}, "tolerations": [{"operator": "Exists"}], "containers": [container]});
     let mut manifests = rbac::cluster_wide(&name, &RULES);
-    manifests.push(manifest(Kind::DaemonSet.in_system(&name), workload::daemon_set_of(design, &name, &pod)));
+    if step >= StepName::StartCcm {
+        manifests.push(manifest(Kind::DaemonSet.in_system(&name), workload::daemon_set_of(design, &name, &pod)));
+    }
     Ok(manifests)
 }

@@ -20,16 +20,24 @@ pub struct Program {
     pub carried_flags: &'static [&'static str],
     /// Beyond what every CCM needs.
     pub rules: Vec<Rule>,
+    /// How often it looks for tainted Nodes, where it does not watch for them.
+    pub taint_poll_seconds: Option<u16>,
+    /// Its `cloud-node` does the work of `cloud-node-lifecycle` too.
+    pub deletes_nodes_from_the_start: bool,
+    /// Whether its allocator reads only the mask sizes that name an IP family.
+    pub needs_mask_family: bool,
     /// A program on every Node that can take the place of `cloud-node`.
     pub node_manager: Option<NodeManager>,
 }
 
 pub struct NodeManager {
+    /// The CCM's own `cloud-node` does nothing.
+    pub is_required: bool,
     pub command: &'static str,
     /// The last part of the name of the CCM's image, and what stands there in its own.
     pub image_names: [&'static str; 2],
     pub args: &'static [&'static str],
-    /// For where the CCM manages routes.
+    /// For where the CCM manages routes. They would cut off each running Node that a migration taints.
     pub route_args: &'static [&'static str],
 }
 
@@ -53,12 +61,19 @@ impl Default for Program {
                 "route-reconciliation-period",
             ],
             rules: Vec::new(),
+            taint_poll_seconds: None,
+            deletes_nodes_from_the_start: false,
+            needs_mask_family: false,
             node_manager: None,
         }
     }
 }
 
 impl Program {
+    pub fn needs_node_manager(&self) -> bool {
+        self.node_manager.as_ref().is_some_and(|manager| manager.is_required)
+    }
+
     pub fn has(&self, controller: Controller) -> bool {
         self.controllers.contains(&controller)
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::design::{CONFIG_KEY, Design, SECURE_PORT, manifest};
 use crate::flags::{CLOUD_CONFIG, Flags};
 use crate::model::{
-    Component, ControlPlanePod, Controller, Failure, HostMount, Kind, Manifest, StepName, UNINITIALIZED_TAINT,
+    Component, ControlPlanePod, Controller, Failure, HostMount, Kind, Manifest, Minor, StepName, UNINITIALIZED_TAINT,
 };
 use crate::syntax::yaml;
 
@@ -26,7 +26,9 @@ pub fn args(design: &Design, step: StepName) -> Vec<String> {
     let (inherited, program) = (design.inherited_flags(), &design.program);
     let (routes, ipam) = (design.manages_routes(), design.gets(Controller::NodeIpam));
     let mut controllers = design.controllers_after(step);
-    controllers.retain(|one| *one != Controller::CloudNode || !design.has_node_manager_after(step));
+    if step == StepName::Finish && design.has_node_manager_after(step) {
+        controllers.remove(&Controller::CloudNode);
+    }
     let controllers: Vec<_> = controllers.into_iter().map(|one| program.name_of(one)).collect();
 
     let mut args = vec![format!("--cloud-provider={}", design.cloud())];
@@ -35,10 +37,17 @@ pub fn args(design: &Design, step: StepName) -> Vec<String> {
     args.push(format!("--controllers={}", controllers.join(",")));
     // Always written: a CCM's default is true, whatever --allocate-node-cidrs says.
     args.push(format!("--configure-cloud-routes={routes}"));
+    // The libraries of 1.20 and older start no route controller without it. It allocates nothing by itself.
+    args.extend((routes && !ipam && design.minor <= Minor(20)).then(|| "--allocate-node-cidrs=true".into()));
     let carried = (routes || ipam).then_some("cluster-cidr").into_iter();
     let carried = carried.chain(IPAM_FLAGS.into_iter().filter(|_| ipam)).chain(program.carried_flags.iter().copied());
     for name in carried.filter(|name| inherited.has(name)) {
-        args.push(format!("--{name}={}", inherited.get(name).unwrap_or("true")));
+        let family = match inherited.get("cluster-cidr") {
+            _ if name != "node-cidr-mask-size" || !program.needs_mask_family => "",
+            Some(cidr) if cidr.contains(':') => "-ipv6",
+            _ => "-ipv4",
+        };
+        args.push(format!("--{name}{family}={}", inherited.get(name).unwrap_or("true")));
     }
     let fixed = [&["--leader-elect=true"], program.listen_args, program.extra_args, &["--v=2"]].concat();
     args.extend(fixed.into_iter().map(String::from));
@@ -80,7 +89,10 @@ pub fn daemon_set(design: &Design, step: StepName) -> Result<Manifest, Failure> 
         let volume = json!({"name": "config", "secret": {"secretName": secret, "items": items}});
         (volume, json!({"name": "config", "mountPath": CONFIG_FOLDER, "readOnly": true}))
     });
-    let from_host = host_mounts(design).into_iter().zip(1..).map(|(mount, number)| {
+    let from_host = host_mounts(design);
+    // kube-controller-manager read those files as root, and some images have another user.
+    let user = (!from_host.is_empty()).then_some(0);
+    let from_host = from_host.into_iter().zip(1..).map(|(mount, number)| {
         let name = format!("host-{number}");
         let volume =
             json!({"name": name, "hostPath": {"path": mount.host_path, "type": mount.path_type.unwrap_or_default()}});
@@ -88,8 +100,6 @@ pub fn daemon_set(design: &Design, step: StepName) -> Result<Manifest, Failure> 
     });
     let (volumes, mounts): (Vec<_>, Vec<_>) = config.into_iter().chain(from_host).unzip();
 
-    // kube-controller-manager read those files as root, and some images have another user.
-    let user = (!design.conversion.needs.host_files.is_empty()).then_some(0);
     let mut container = json!({"name": CONTAINER, "image": design.image()?});
 
     // A merge patch leaves out what is null.

@@ -61,10 +61,10 @@ pub async fn plan_taint(session: &Session, selection: &Selection, force: bool) -
         };
         return Err(failure.hint("start one with `ccmctl migrate --until start-ccm`, or taint anyway with --force"));
     }
-    let cuts_network = provider::of_cluster(&snapshot)
-        .zip(snapshot.minor())
-        .is_some_and(|(provider, minor)| provider.cuts_network(minor));
-    Ok(plan::taint::taint(&nodes, ccm, cuts_network))
+    let known = provider::of_cluster(&snapshot).zip(snapshot.minor());
+    let cuts_network = known.is_some_and(|(provider, minor)| provider.cuts_network(minor));
+    let poll_seconds = known.and_then(|(provider, minor)| provider.program(minor).taint_poll_seconds);
+    Ok(plan::taint::taint(&nodes, ccm, cuts_network, poll_seconds))
 }
 
 pub async fn plan_untaint(session: &Session, selection: &Selection) -> Result<Vec<Unit>, Failure> {

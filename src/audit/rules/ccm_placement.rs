@@ -28,6 +28,14 @@ fn check(context: &Context, findings: &mut Findings) {
         );
     }
     let Some(design) = context.new_ccm().filter(|_| context.migrating) else { return };
+    if let Some(failure) = design.image().err().filter(|_| snapshot.minor().is_some()) {
+        findings.add(
+            Severity::Warning,
+            design.workload(),
+            failure.message,
+            "find or build one before the window, and name it with --image",
+        );
+    }
     if snapshot.nodes.value().is_some() && design.nodes().is_empty() {
         findings.block(
             design.workload(),

@@ -1,5 +1,5 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Address, PROVIDED_NODE_IP, Severity, same_addresses};
+use crate::model::{Address, Mode, PROVIDED_NODE_IP, Severity, same_addresses};
 
 pub const RULE: Rule = Rule {
     id: "node-addresses",
@@ -12,7 +12,13 @@ pub const RULE: Rule = Rule {
 fn check(context: &Context, findings: &mut Findings) {
     for (kubelet, node, _) in context.pending_kubelets() {
         let node_ip = kubelet.flags.get("node-ip").filter(|ip| !["0.0.0.0", "::"].contains(ip));
-        if let Some(ip) = node_ip.filter(|_| !node.annotations.contains_key(PROVIDED_NODE_IP)) {
+        let unseen = node_ip.filter(|_| !node.annotations.contains_key(PROVIDED_NODE_IP));
+        // A kubelet with no provider deletes the annotation.
+        if unseen.is_some() && kubelet.flags.mode() == Mode::NoProvider {
+            let message = "until its kubelet is external, the CCM cannot see its --node-ip";
+            let fix = "check that it is the machine's primary private address, which the CCM reports";
+            findings.add(Severity::Warning, node.subject(), message, fix);
+        } else if let Some(ip) = unseen {
             let fix = format!("kubectl annotate node {} {PROVIDED_NODE_IP}={ip}", node.name);
             findings.block(
                 node.subject(),

@@ -2,7 +2,7 @@ use super::{Check, Context, Findings, Rule};
 use crate::flags::Flags;
 use crate::installer::Handling;
 use crate::model::{Component, Controller, Fact, Mode, StepName};
-use crate::provider;
+use crate::provider::{self, Design};
 use crate::release::LEASES;
 
 pub const RULE: Rule = Rule {
@@ -98,13 +98,29 @@ fn provider(context: &Context, cloud: &str, findings: &mut Findings) {
             "the cluster has no provider, and ccmctl foresees this CCM only as the successor of the in-tree one";
         findings.block(&subject, message, "`ccmctl generate manifests` writes the CCM, for an adoption by hand");
     }
-    let needs_proof = !design.running_controllers().contains(&Controller::CloudNodeLifecycle);
-    for manager in snapshot.node_managers.iter().filter(|_| needs_proof) {
-        findings.block(
-            manager,
-            "clears the taint with no credentials, so no Node could prove those of the CCM",
-            "remove it until the migration is done",
-        );
+    node_managers(design, findings);
+}
+
+fn node_managers(design: &Design, findings: &mut Findings) {
+    let (managers, ccm) = (&design.snapshot.node_managers, design.snapshot.ccm());
+    if design.running_controllers().contains(&Controller::CloudNodeLifecycle) {
+        return;
+    }
+    if !design.program.needs_node_manager() {
+        for manager in managers {
+            let message = "clears the taint with no credentials, so no Node could prove those of the CCM";
+            findings.block(manager, message, "remove it until the migration is done");
+        }
+    } else if let Some(ccm) = ccm {
+        if managers.is_empty() {
+            let fix = "deploy cloud-node-manager, or remove this CCM and let ccmctl deploy both";
+            findings.block(&ccm.workload, "initialises no Node by itself, and has no node manager", fix);
+        }
+    } else {
+        let own = provider::object_names(design.provider, Some(design.minor));
+        for manager in managers.iter().filter(|manager| !own.contains(manager)) {
+            findings.block(manager, "would run beside the node manager that comes with the CCM", "remove it");
+        }
     }
 }
 

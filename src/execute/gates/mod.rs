@@ -104,7 +104,7 @@ impl UnitRun<'_> {
             }
             Gate::LeaseRenewing { lease } => self.lease_renewing(lease, memory).await,
             Gate::AddressesHeld { nodes } => self.addresses_held(nodes, memory),
-            Gate::TaintCleared { node } => {
+            Gate::TaintCleared { node, .. } => {
                 expect(!self.node(node).await?.is_uninitialized(), || "the taint is still there".into())
             }
             Gate::NodeAsPlanned { planned, old_addresses, id_pattern } => {

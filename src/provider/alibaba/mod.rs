@@ -99,6 +99,8 @@ impl Provider for Alibaba {
                 "--skip-disable-source-dest-check=true",
             ],
             carried_flags: &[],
+            taint_poll_seconds: Some(300),
+            deletes_nodes_from_the_start: true,
             rules: vec![
                 Rule::on("nodes/status", &["update"]),
                 Rule::on("services", &["get", "update"]),
@@ -135,7 +137,7 @@ impl Switchover for Alibaba {
         let finding = Finding::new("config-scope", Severity::Warning, design.workload(), message);
         vec![
             finding.fix(
-                "check the account and region of its credentials, and stop no node until `prove-nodes` has passed",
+                "check its credentials' account and each providerID's region, and stop no node until `prove-nodes` has passed",
             ),
         ]
     }

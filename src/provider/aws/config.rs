@@ -39,7 +39,7 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
 
     if source.minor >= LISTS_ZONES {
         let message = "the CCM makes calls that the in-tree provider never did, and IAM cannot be seen from the cluster. \
-                       If it may not list zones, load balancers fail";
+                       If it may not list zones, load balancers fail, and from 1.30 Nodes keep their taint";
         let fix =
             "allow ec2:DescribeAvailabilityZones and ec2:DescribeInstanceTopology in the control plane's IAM role";
         conversion.report("config-credentials", Severity::Warning, "", message, fix);

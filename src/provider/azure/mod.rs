@@ -16,6 +16,8 @@ pub struct Azure;
 /// Those that upstream's chart pins.
 const TAGS: &str = "v1.23.30 v1.24.22 v1.25.24 v1.26.22 v1.27.21 v1.28.14 v1.29.15 v1.30.15 v1.31.12 v1.32.17 v1.33.12 \
                     v1.34.9 v1.35.4 v1.36.0";
+/// From here on its `cloud-node` starts with no workers, and no flag gives it any.
+const NO_NODE_WORKERS: Minor = Minor(27);
 const IMAGE: &str = "azure-cloud-controller-manager";
 
 impl Provider for Azure {
@@ -66,8 +68,14 @@ impl Provider for Azure {
             names: &[(Controller::NodeIpam, "node-ipam")],
             // Any --concurrent-service-syncs but 1 is fatal: all Services share one balancer.
             carried_flags: &["node-monitor-period", "route-reconciliation-period"],
-            rules: if minor >= Minor(28) { vec![Rule::ENDPOINT_SLICES, locker] } else { Vec::new() },
+            rules: if minor >= Minor(28) {
+                vec![Rule::ENDPOINT_SLICES, locker, Rule::on("namespaces", &["get"])]
+            } else {
+                Vec::new()
+            },
+            needs_mask_family: minor >= Minor(22),
             node_manager: Some(NodeManager {
+                is_required: minor >= NO_NODE_WORKERS,
                 command: "cloud-node-manager",
                 image_names: [IMAGE, "azure-cloud-node-manager"],
                 // Old volumes' affinities name the beta labels.
@@ -118,6 +126,11 @@ impl Switchover for Azure {
                 .fix("`ccmctl migrate` first annotates its ports, so that they are probed as before")
             })
             .collect();
+        if design.program.needs_node_manager() {
+            let message = "only its node manager initialises Nodes, with no credentials, so `prove-nodes` does not show that the CCM can find their machines";
+            let fix = "see that it may read them as kube-controller-manager does, and run `lifecycle` only while every Node is Ready";
+            findings.push(Finding::new("config-scope", Severity::Warning, design.workload(), message).fix(fix));
+        }
         let value = |name: &str| {
             design
                 .conversion
@@ -165,7 +178,7 @@ impl Switchover for Azure {
 
     fn account_notes(&self) -> &'static [&'static str] {
         &[
-            "To have cloud-node-manager initialise Nodes, as upstream does, apply the output of `ccmctl generate manifests --cloud-config FILE`.",
+            "To end as upstream does, with cloud-node-manager and no cloud-node, apply the output of `ccmctl generate manifests --cloud-config FILE`.",
             "Before 1.29, install acr-credential-provider on nodes that pull from ACR, and keep azure.json there for it.",
         ]
     }

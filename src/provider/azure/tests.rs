@@ -1,5 +1,5 @@
 use super::*;
-use crate::model::{Change, Port};
+use crate::model::{Change, Component, Kind, Port, StepName};
 use crate::provider::Fate;
 use crate::provider::samples::*;
 
@@ -79,7 +79,44 @@ fn a_port_is_probed_as_before() {
 
 #[test]
 fn a_node_manager_would_hide_bad_credentials() {
-    let hazards =
-        sample("azure").hazards_of(|s| _ = s.node_managers.insert(crate::model::Kind::DaemonSet.in_system("theirs")));
+    let hazards = sample("azure").hazards_of(|s| _ = s.node_managers.insert(Kind::DaemonSet.in_system("theirs")));
     assert_each_says(&hazards, &["blocker unsupported", "no credentials"]);
+}
+
+#[test]
+fn from_1_27_the_node_manager_starts_with_the_ccm_and_waits_for_no_route() {
+    let mut snapshot = sample("azure").snapshot();
+    *snapshot.version.edit() = "v1.27.0".into();
+    snapshot.add_flags(Component::ControllerManager, "--configure-cloud-routes");
+    let options = Default::default();
+    let design = Design::new(&Azure, &snapshot, &options).unwrap();
+    assert!(design.images(StepName::StartCcm).unwrap()[1].ends_with("azure-cloud-node-manager:v1.27.21"));
+    let of_manager = |step| {
+        let manifests =
+            design.manifests(step).unwrap().into_iter().filter(|one| one.object.name.contains("node-manager"));
+        let texts: Vec<_> = manifests.map(|one| one.content.to_string()).collect();
+        (texts.len(), texts.concat().contains("--wait-routes"))
+    };
+    assert_eq!(
+        [StepName::Prepare, StepName::StartCcm, StepName::Finish].map(of_manager),
+        [(3, false), (4, false), (4, true)]
+    );
+}
+
+#[test]
+fn from_1_27_there_must_be_exactly_one_node_manager() {
+    let blockers = |has_ccm: bool, managers: &[&str]| {
+        let mut hazards = sample("azure").hazards_of(|s| {
+            *s.version.edit() = "v1.27.0".into();
+            s.node_managers = managers.iter().map(|name| Kind::DaemonSet.in_system(name)).collect();
+            if has_ccm {
+                s.add_ccm("--cloud-provider=azure --cluster-name=lab --controllers=cloud-node");
+            }
+        });
+        hazards.retain(|found| found.starts_with("blocker unsupported"));
+        hazards
+    };
+    assert_each_says(&blockers(true, &[]), &["has no node manager"]);
+    assert_each_says(&blockers(false, &["theirs"]), &["would run beside"]);
+    assert_eq!([blockers(true, &["theirs"]), blockers(false, &["azure-cloud-node-manager"])].concat(), [""; 0]);
 }

@@ -27,7 +27,9 @@ pub fn take_over(balancer: &LoadBalancer) -> Takeover {
     let pin = address.map(|address| Change::PinAddress { service: balancer.service.clone(), address: address.clone() });
     let firewall =
         Difference::new("firewall rules of its ports", "as made by hand", &format!("only {}", sources(balancer)));
-    Takeover { changes: pin.into_iter().collect(), effects: vec![firewall] }
+    let members =
+        Difference::new("members", "no master", "every Node without the label exclude-from-external-load-balancers");
+    Takeover { changes: pin.into_iter().collect(), effects: vec![firewall, members] }
 }
 
 pub fn hazards(balancer: &LoadBalancer) -> Vec<Finding> {

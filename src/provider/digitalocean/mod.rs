@@ -3,11 +3,13 @@
 #[cfg(test)]
 mod tests;
 
+use core::net::{IpAddr, Ipv4Addr};
+
 use super::key::{Key, Variable};
 use super::program::{Program, WITHOUT_ROUTES};
 use super::switchover::{Takeover, adopted};
-use super::{Config, Conversion, Provider, Source, Switchover};
-use crate::model::{Difference, LoadBalancer, Minor, Node, NodeIdentity, Severity, ZONE_LABELS};
+use super::{Config, Conversion, Design, Provider, Source, Switchover};
+use crate::model::{Controller, Difference, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity, ZONE_LABELS};
 use crate::syntax::SyntaxError;
 
 pub struct DigitalOcean;
@@ -21,6 +23,18 @@ const KEYS: &[Key] = &[
 const VARIABLES: &[Variable] = &[("", TOKEN, &[TOKEN, "DIGITALOCEAN_ACCESS_TOKEN"])];
 /// From 1.22 on, the tag that was built with each minor's libraries. The later one of 1.31 cannot find a droplet by name.
 const PATCHES: [u16; 15] = [36, 37, 39, 41, 42, 44, 45, 49, 55, 56, 59, 63, 64, 66, 68];
+
+/// From 1.28 it knows no others: unlike the stock program, it has no aliases for the old ones.
+const NEW_NAMES: &[(Controller, &str)] = &[
+    (Controller::CloudNode, "cloud-node-controller"),
+    (Controller::Service, "service-lb-controller"),
+    (Controller::CloudNodeLifecycle, "cloud-node-lifecycle-controller"),
+];
+
+/// The other two ranges are for carriers and for benchmarks, and are never routed.
+fn is_on_the_internet(ip: Ipv4Addr) -> bool {
+    !ip.is_private() && !matches!(ip.octets(), [100, 64..=127, ..] | [198, 18 | 19, ..])
+}
 
 impl Provider for DigitalOcean {
     fn name(&self) -> &'static str {
@@ -67,8 +81,9 @@ impl Provider for DigitalOcean {
         Some(format!("docker.io/digitalocean/digitalocean-cloud-controller-manager:v0.1.{patch}"))
     }
 
-    fn program(&self, _: Minor) -> Program {
+    fn program(&self, minor: Minor) -> Program {
         Program {
+            names: if minor >= Minor(28) { NEW_NAMES } else { &[] },
             command: Some("/bin/digitalocean-cloud-controller-manager"),
             controllers: WITHOUT_ROUTES,
             // Unset, it would be port 80 of the host.
@@ -91,7 +106,7 @@ impl Switchover for DigitalOcean {
     }
 
     fn finds_by_name(&self, node: &Node, minor: Minor) -> bool {
-        minor < Minor(32) || (minor > Minor(32) && node.name.parse::<core::net::IpAddr>().is_err())
+        minor < Minor(32) || (minor > Minor(32) && node.name.parse::<IpAddr>().is_err())
     }
 
     fn take_over(&self, _: &LoadBalancer, _: Minor) -> Takeover {
@@ -99,6 +114,18 @@ impl Switchover for DigitalOcean {
             effects: vec![Difference::new("annotation load-balancer-id", "none", "the balancer's ID")],
             ..Takeover::default()
         }
+    }
+
+    /// A kubelet with no provider reports a droplet's public address as its InternalIP.
+    fn hazards(&self, design: &Design) -> Vec<Finding> {
+        let is_public =
+            |node: &&Node| node.internal_ip().and_then(|ip| ip.parse().ok()).is_some_and(is_on_the_internet);
+        let finding = |node: &Node| {
+            let message = "its primary address is public, and the CCM would put the droplet's private one in its place";
+            Finding::new("node-addresses", Severity::Blocker, node.subject(), message)
+                .fix("first give its kubelet --node-ip with the private address, and see that the cluster works")
+        };
+        design.snapshot.nodes.items().iter().filter(is_public).map(finding).collect()
     }
 
     fn account_notes(&self) -> &'static [&'static str] {

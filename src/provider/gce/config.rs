@@ -49,7 +49,7 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
             "config-credentials",
             Severity::Warning,
             "token-body",
-            "recent CCMs write token-body to their log as they start",
+            "the CCM writes token-body to its log as it starts, as the in-tree provider does",
             "limit who may read that log",
         );
     }

@@ -124,6 +124,12 @@ impl Switchover for Gce {
                     .fix("see that no client or serving certificate relies on it"),
             );
         }
+        if design.gets(Controller::NodeIpam) {
+            let message =
+                "its allocator gives no pod CIDR to a new machine that has several network cards or alias ranges";
+            let fix = "give new machines one of each. Its log's \"forbidden\" for networking.gke.io does no harm";
+            findings.push(Finding::new("routes", Severity::Warning, design.workload(), message).fix(fix));
+        }
         if self.cuts_network(design.minor) {
             findings.push(Finding::new("routes", Severity::Info, design.workload(), "this CCM marks the network of each Node that it initialises as unavailable, which keeps new pods off").fix("ccmctl clears that mark after each taint; on Nodes that join later, routes or your network plugin must"));
         }

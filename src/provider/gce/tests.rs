@@ -1,5 +1,5 @@
-use crate::model::ZONE_LABELS;
 use crate::model::recorded::W1;
+use crate::model::{Component, ZONE_LABELS};
 use crate::provider::samples::*;
 
 #[test]
@@ -19,4 +19,11 @@ fn nodes_in_two_zones_need_multizone() {
     };
     assert_each_says(&hazards(""), &["blocker config-scope", "multizone=true"]);
     assert_eq!(hazards("multizone\n"), [""; 0]);
+}
+
+#[test]
+fn the_limit_of_its_allocator_is_named_where_that_takes_over() {
+    let hazards =
+        sample("gce").hazards_of(|s| s.add_flags(Component::ControllerManager, "--cidr-allocator-type=CloudAllocator"));
+    assert_each_says(&hazards, &["warning routes", "several network cards"]);
 }

@@ -35,6 +35,7 @@ const KEYS: &[Key] = &[
     Key::text("load-balancer-deployment", "image application vlan-ip-config-map"),
 ];
 const VARIABLES: &[Variable] = &[(PROVIDER, API_KEY, &["IBMCLOUD_API_KEY", "IC_API_KEY"])];
+const VPC_LOOKUP: Minor = Minor(23);
 const NODE_LABELS: [&str; 5] = ["internal-ip", "worker-id", "machine-type", "zone", "region"];
 
 fn is_vpc(config: &Document) -> bool {
@@ -98,7 +99,7 @@ impl Provider for Ibm {
                 "load-balancer",
                 Severity::Warning,
                 "cluster-default-provider",
-                "this selects classic infrastructure, for which the public CCM has no load balancers",
+                "this selects classic infrastructure, for which ccmctl sets up no load balancers",
                 "in a VPC, pass --set cluster-default-provider=g2",
             );
             return Ok(conversion.finish());
@@ -152,7 +153,8 @@ impl Switchover for Ibm {
         let is_unlabelled = |node: &&Node| {
             !NODE_LABELS.iter().all(|key| node.labels.contains_key(&format!("ibm-cloud.kubernetes.io/{key}")))
         };
-        let nodes = design.snapshot.nodes.items().iter().filter(|_| is_classic).filter(is_unlabelled);
+        let needs_labels = is_classic || design.minor < VPC_LOOKUP;
+        let nodes = design.snapshot.nodes.items().iter().filter(|_| needs_labels).filter(is_unlabelled);
         let fix = format!("label it with each of {}, below ibm-cloud.kubernetes.io/", NODE_LABELS.join(", "));
         nodes
             .map(|node| {
@@ -160,7 +162,7 @@ impl Switchover for Ibm {
                     "provider-id",
                     Severity::Blocker,
                     node.subject(),
-                    "outside a VPC the CCM knows a Node only by its labels",
+                    "outside a VPC, and before 1.23, the CCM knows a Node only by its labels",
                 )
                 .fix(&fix)
             })

@@ -13,3 +13,14 @@ fn outside_a_vpc_each_node_needs_its_labels() {
     let hazards = sample("ibm").hazards_of(|s| *s.cloud_config.edit() = "[provider]\naccountID=a\nclusterID=c".into());
     assert_eq!(hazards.iter().filter(|found| found.starts_with("blocker provider-id")).count(), 5);
 }
+
+#[test]
+fn before_1_23_so_does_each_node_in_one() {
+    let hazards = |minor: u16| {
+        let mut hazards = sample("ibm").hazards_of(|s| *s.version.edit() = format!("v1.{minor}.0"));
+        hazards.retain(|found| found.starts_with("blocker"));
+        hazards
+    };
+    assert_each_says(&hazards(22), &["blocker provider-id", "only by its labels"]);
+    assert_eq!(hazards(23), [""; 0]);
+}

@@ -1,10 +1,15 @@
 //! The CCM finds an in-tree balancer by its old name, and then takes it for one that it merely shares.
 
-use crate::model::{Difference, Finding, LoadBalancer, Minor, Severity};
+use super::config;
+use crate::model::{Controller, Difference, Finding, LoadBalancer, Minor, Severity};
 use crate::provider::Design;
 use crate::provider::switchover::Takeover;
 
 const SHARES_BALANCERS: Minor = Minor(23);
+const HTTP_MONITORS: Minor = Minor(23);
+const GROUPS_ON_NODES: Minor = Minor(25);
+const OPENS_MONITOR_PORT: Minor = Minor(26);
+const SKIPS_IDLE_CONTROLLER: Minor = Minor(27);
 const NO_INTERNAL_SHARING: Minor = Minor(27);
 const OWNS_SECURITY_GROUPS: Minor = Minor(28);
 const PREFIX: &str = "loadbalancer.openstack.org/";
@@ -13,17 +18,29 @@ const READ_IN_TREE: [&str; 2] = ["floating-network-id", "subnet-id"];
 pub fn take_over(balancer: &LoadBalancer, minor: Minor) -> Takeover {
     let effects = [
         Some(("listener timeouts", "the cloud's", "50 s for data and 5 s to connect, unless annotated")),
-        (minor >= SHARES_BALANCERS).then_some(("annotation load-balancer-id", "none", "the balancer's ID")),
-        balancer.local_traffic.then_some(("health monitors, if any", "TCP", "HTTP")),
+        (minor >= SHARES_BALANCERS).then_some((
+            "annotation load-balancer-id",
+            "none",
+            "the balancer's ID, with Octavia",
+        )),
+        (balancer.local_traffic && minor >= HTTP_MONITORS).then_some((
+            "health monitors, if any",
+            "TCP",
+            "HTTP, with Octavia",
+        )),
         (!balancer.source_ranges.is_empty()).then_some((
             "source ranges",
             "in a security group",
             "on the listeners, from Octavia API 2.12",
         )),
-        (minor >= OWNS_SECURITY_GROUPS).then_some((
+        (minor >= GROUPS_ON_NODES).then_some((
             "security group, if any",
             "on its port",
-            "on the Nodes' ports, or deleted without manage-security-groups",
+            if minor >= OWNS_SECURITY_GROUPS {
+                "on the Nodes' ports, or deleted without manage-security-groups"
+            } else {
+                "on the Nodes' ports"
+            },
         )),
     ];
     let effects = effects.into_iter().flatten().map(|(field, before, after)| Difference::new(field, before, after));
@@ -31,6 +48,15 @@ pub fn take_over(balancer: &LoadBalancer, minor: Minor) -> Takeover {
 }
 
 pub fn hazards(design: &Design) -> Vec<Finding> {
+    // An unread config is taken for one with Octavia.
+    let known = design.conversion.config.ini().filter(|_| design.snapshot.cloud_config.value().is_some());
+    if known.is_some_and(|known| !config::has_balancers(known)) {
+        return balancers_of_others(design);
+    }
+    let has_octavia = !known.is_some_and(config::uses_neutron);
+    let monitors_a_closed_port = has_octavia
+        && known.is_none_or(config::creates_monitors)
+        && (HTTP_MONITORS..OPENS_MONITOR_PORT).contains(&design.minor);
     let mut findings = Vec::new();
     for balancer in design.balancers_to_hand_over() {
         let mut add = |severity, message: &str, fix: &str| {
@@ -44,7 +70,14 @@ pub fn hazards(design: &Design) -> Vec<Finding> {
         );
         let is_internal =
             balancer.annotation("service.beta.kubernetes.io/openstack-internal-load-balancer") == Some("true");
-        if design.minor >= SHARES_BALANCERS {
+        if monitors_a_closed_port && balancer.local_traffic {
+            add(
+                Severity::Blocker,
+                "its monitors move to its healthCheckNodePort, which this CCM does not open, so every member may fail",
+                "let the balancer's subnet reach that port on the Nodes, and say so with --allow load-balancer:SUBJECT",
+            );
+        }
+        if has_octavia && design.minor >= SHARES_BALANCERS {
             let (harm, severity) = match is_internal {
                 true if design.minor >= NO_INTERNAL_SHARING => ("every later sync of it fails", Severity::Blocker),
                 true => {
@@ -86,4 +119,17 @@ pub fn hazards(design: &Design) -> Vec<Finding> {
         );
     }
     findings
+}
+
+/// With balancers off, an older CCM still starts its service controller. That puts its finalizer on other
+/// controllers' Services, or builds them balancers.
+fn balancers_of_others(design: &Design) -> Vec<Finding> {
+    let is_due = design.gets(Controller::Service) && !design.running_controllers().contains(&Controller::Service);
+    let services = design.snapshot.load_balancers.items().iter().filter(|balancer| balancer.class.is_none());
+    let finding = |balancer: &LoadBalancer| {
+        let message = "the config turns balancers off, but this CCM would still lay claim to it";
+        Finding::new("load-balancer", Severity::Blocker, &balancer.service, message)
+            .fix("add -service to kube-controller-manager's --controllers: it is idle there, and the CCM then does not get it")
+    };
+    services.filter(|_| is_due && design.minor < SKIPS_IDLE_CONTROLLER).map(finding).collect()
 }

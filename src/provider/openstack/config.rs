@@ -68,6 +68,7 @@ pub fn secret_reference(config: &Document) -> Option<ObjectRef> {
 pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
     let (mut conversion, old) = Conversion::of_ini(source, KEYS)?;
     credentials(&mut conversion, &old, source)?;
+    scope_to_trust(&mut conversion)?;
     let effective = conversion.config.clone();
     conversion.needs.region = effective.value(GLOBAL, "region").map(String::from);
     conversion.needs.supports_routes = effective.value("Route", "router-id").is_some();
@@ -130,6 +131,47 @@ fn credentials(conversion: &mut Conversion<Document>, old: &Document, source: &S
     Ok(())
 }
 
+/// In-tree, a trust is the only scope and the domain is the user's. The CCM would send both, which Keystone refuses.
+fn scope_to_trust(conversion: &mut Conversion<Document>) -> Result<(), SyntaxError> {
+    let old = conversion.config.clone();
+    if old.value(GLOBAL, "trust-id").is_none() {
+        return Ok(());
+    }
+    for key in ["tenant-id", "tenant-name"] {
+        conversion.take_out(
+            GLOBAL,
+            key,
+            Fate::Dropped("the trust is the scope, and the CCM would ask for both".into()),
+        )?;
+    }
+    for (key, new) in [("domain-id", "user-domain-id"), ("domain-name", "user-domain-name")] {
+        if let Some(value) = old.value(GLOBAL, key) {
+            conversion.write(GLOBAL, None, new, value, "with a trust, the domain is the user's alone")?;
+        }
+        conversion.take_out(GLOBAL, key, Fate::Renamed(new.into()))?;
+    }
+    Ok(())
+}
+
+/// Of a converted config.
+pub fn has_balancers(config: &Document) -> bool {
+    config.entries().iter().any(|entry| entry.section.eq_ignore_ascii_case(BALANCER))
+        && setting(config, "enabled") != Some(false)
+}
+
+/// Of a converted config.
+pub fn uses_neutron(config: &Document) -> bool {
+    setting(config, "use-octavia") == Some(false)
+}
+
+pub fn creates_monitors(config: &Document) -> bool {
+    config.is_on(BALANCER, "create-monitor")
+}
+
+fn setting(config: &Document, key: &str) -> Option<bool> {
+    config.get(BALANCER, key)?.as_bool()
+}
+
 fn storage(conversion: &mut Conversion<Document>, mut config: Document) -> Result<(), SyntaxError> {
     const OBSOLETE: [&str; 2] = ["bs-version", "trust-device-path"];
     for entry in config.entries().iter().filter(|entry| entry.section.eq_ignore_ascii_case(STORAGE)) {
@@ -150,7 +192,7 @@ fn storage(conversion: &mut Conversion<Document>, mut config: Document) -> Resul
 
 fn load_balancers(conversion: &mut Conversion<Document>, old: &Document, source: &Source) -> Result<(), SyntaxError> {
     const DEFAULT: &str = "config-changed-default";
-    let setting = |key: &str| old.get(BALANCER, key).and_then(|entry| entry.as_bool());
+    let setting = |key| setting(old, key);
     if !old.entries().iter().any(|entry| entry.section.eq_ignore_ascii_case(BALANCER)) {
         if source.minor >= CAN_DISABLE_BALANCERS {
             return conversion.write(
@@ -167,7 +209,7 @@ fn load_balancers(conversion: &mut Conversion<Document>, old: &Document, source:
             Severity::Warning,
             "",
             message,
-            "expect each pending LoadBalancer Service to get a balancer",
+            "leave service out of the CCM's controllers, or each LoadBalancer Service gets a balancer",
         );
     } else if setting("enabled") == Some(false) {
         return Ok(());
@@ -185,6 +227,15 @@ fn load_balancers(conversion: &mut Conversion<Document>, old: &Document, source:
     } else {
         if setting("use-octavia").is_none() && source.minor < OCTAVIA_ONLY {
             conversion.write(BALANCER, None, "use-octavia", "false", "the default changes from Neutron to Octavia")?;
+        }
+        if old.get(BALANCER, "lb-provider").is_none() && source.minor < OCTAVIA_ONLY {
+            conversion.write(
+                BALANCER,
+                None,
+                "lb-provider",
+                "",
+                "the CCM would ask Neutron for amphora, not for its default",
+            )?;
         }
         let are_lost =
             source.minor >= OCTAVIA_ONLY && source.load_balancers.is_none_or(|balancers| !balancers.is_empty());

@@ -14,8 +14,8 @@ use crate::syntax::SyntaxError;
 
 pub struct OpenStack;
 
-/// Each is the tag that upstream's own manifest for that minor names.
-const TAGS: &str = "v1.20.0 v1.21.0 v1.22.0 v1.23.0 v1.24.6 v1.25.6 v1.26.4 v1.27.3 v1.28.3 v1.29.1 v1.30.3 v1.31.4 \
+/// Each is the tag that upstream's own manifest for that minor names, but for 1.23: v1.23.0 loses monitor ports.
+const TAGS: &str = "v1.20.0 v1.21.0 v1.22.0 v1.23.4 v1.24.6 v1.25.6 v1.26.4 v1.27.3 v1.28.3 v1.29.1 v1.30.3 v1.31.4 \
                     v1.32.1 v1.33.1 v1.34.1 v1.35.0 v1.36.0";
 
 impl Provider for OpenStack {

@@ -1,3 +1,4 @@
+use crate::model::{Component, Snapshot};
 use crate::provider::samples::*;
 use crate::provider::{Fate, Source};
 
@@ -10,7 +11,10 @@ fn defaults_that_change_are_written_out() {
     assert_eq!(["enabled", "public-network-name"].map(|key| off.value(key).unwrap()), ["false", "public"]);
 
     let neutron = format!("{LOGIN}[LoadBalancer]\nsubnet-id=a\n");
-    assert_eq!(convert("openstack", 25, &neutron).value("use-octavia").unwrap(), "false");
+    assert_eq!(
+        ["use-octavia", "lb-provider"].map(|key| convert("openstack", 25, &neutron).value(key).unwrap()),
+        ["false", ""]
+    );
     assert_eq!(convert("openstack", 26, &neutron).faults(), ["blocker load-balancer c"]);
     let no_balancers = Source { load_balancers: Some(&[]), ..source(26, &neutron) };
     assert_eq!(convert_from("openstack", no_balancers).faults(), ["warning load-balancer c"]);
@@ -58,4 +62,42 @@ fn an_adopted_balancer_leaks_and_from_1_27_an_internal_one_breaks() {
     assert_each_says(&annotated(25, "loadbalancer.openstack.org/load-balancer-id"), &["blocker", "by ID"]);
     assert_each_says(&annotated(25, "loadbalancer.openstack.org/proxy-protocol"), &["warning", "take effect"]);
     assert_eq!(annotated(25, "loadbalancer.openstack.org/subnet-id"), [""; 0]);
+}
+
+#[test]
+fn a_trust_is_the_only_scope() {
+    let conversion = convert("openstack", 25, &format!("{LOGIN}trust-id=t\ntenant-name=shop\ndomain-name=corp\n"));
+    let values = ["tenant-name", "domain-name", "user-domain-name"].map(|key| conversion.value(key));
+    assert_eq!(values, [None, None, Some("corp".into())]);
+    assert!(!conversion.csi.unwrap().config.text().contains("tenant"));
+}
+
+fn blockers(minor: u16, edit: impl Fn(&mut Snapshot)) -> Vec<String> {
+    let mut hazards = sample("openstack").hazards_of(|s| {
+        *s.version.edit() = format!("v1.{minor}.0");
+        edit(s);
+    });
+    hazards.retain(|found| found.starts_with("blocker"));
+    hazards
+}
+
+#[test]
+fn a_monitor_of_local_traffic_moves_to_a_port_that_only_later_ccms_open() {
+    let monitored = |s: &mut Snapshot| {
+        s.load_balancers.edit()[0].local_traffic = true;
+        s.cloud_config.edit().push_str("create-monitor\n");
+    };
+    assert_each_says(&blockers(25, monitored), &["healthCheckNodePort"]);
+    assert_eq!([blockers(22, monitored), blockers(26, monitored)].concat(), [""; 0]);
+}
+
+#[test]
+fn with_balancers_off_the_services_of_others_are_kept_from_the_ccm() {
+    let off = |s: &mut Snapshot| *s.cloud_config.edit() = LOGIN.into();
+    assert_each_says(&blockers(25, off), &["add -service"]);
+    let heeded = |s: &mut Snapshot| {
+        off(s);
+        s.add_flags(Component::ControllerManager, "--controllers=-service");
+    };
+    assert_eq!([blockers(25, heeded), blockers(27, off)].concat(), [""; 0]);
 }

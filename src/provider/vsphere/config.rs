@@ -65,6 +65,10 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
     let vcenters = vcenter::all(&whole, source);
     old.entries().iter().for_each(|entry| conversion.account_for(entry, &fate(entry, &whole)));
     check(&mut conversion, &vcenters, &whole, source);
+    if vcenters.iter().any(|one| one.ip_families.is_some_and(|families| families.contains(','))) {
+        // With two families and without this, the CCM exits.
+        conversion.needs.env.insert("ENABLE_ALPHA_DUAL_STACK".into(), "true".into());
+    }
     conversion.csi = Some(csi::config(&vcenters, &whole, source)?);
 
     let mut fields = Fields::new();

@@ -17,9 +17,8 @@ use crate::syntax::SyntaxError;
 
 pub struct VSphere;
 
-const TAGS: &str = "v1.18.2 v1.19.1 v1.20.1 v1.21.3 v1.22.9 v1.23.5 v1.24.6 v1.25.3 v1.26.2 v1.27.0 v1.28.1 v1.29.2 \
-                    v1.30.2 v1.31.1 v1.32.3 v1.33.1 v1.34.0 v1.35.1 v1.36.0";
-const NEW_REGISTRY: Minor = Minor(28);
+/// Those in the registry's promotion list. The registry of the older ones was deleted.
+const TAGS: &str = "v1.28.1 v1.29.0 v1.30.2 v1.31.1 v1.32.3 v1.33.1 v1.34.0 v1.35.1 v1.36.0";
 
 impl Provider for VSphere {
     fn name(&self) -> &'static str {
@@ -47,15 +46,13 @@ impl Provider for VSphere {
     }
 
     fn image(&self, minor: Minor) -> Option<String> {
-        let repository = match minor >= NEW_REGISTRY {
-            true => "registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere",
-            false => "gcr.io/cloud-provider-vsphere/cpi/release/manager",
-        };
-        Some(format!("{repository}:{}", tag_for(TAGS, minor)?))
+        Some(format!("registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere:{}", tag_for(TAGS, minor)?))
     }
 
-    fn program(&self, _: Minor) -> Program {
+    fn program(&self, minor: Minor) -> Program {
         Program {
+            // Or it lists the Nodes to whoever asks on port 43001.
+            env: if minor < Minor(23) { &[("VSPHERE_API_DISABLE", "true")] } else { &[] },
             // It has balancers and routes only with NSX-T, which the in-tree provider never had.
             controllers: &[Controller::CloudNode, Controller::CloudNodeLifecycle],
             // It watches every Secret, whether or not its config names one.
@@ -87,15 +84,6 @@ impl Switchover for VSphere {
             warning("config-credentials", "this CCM watches every Secret, so its account may list them all")
                 .fix("keep its ServiceAccount's token as safe as an administrator's"),
         ];
-        if design.minor < NEW_REGISTRY && design.options.image.is_none() && design.options.registry.is_none() {
-            findings.push(
-                warning(
-                    "ccm-placement",
-                    "its image is in a registry that upstream has left, and may no longer be pulled",
-                )
-                .fix("try the pull before the window, or name a copy with --image"),
-            );
-        }
         let chooses_network = design.conversion.config.entries().iter().any(|[section, ..]| section == "nodes");
         for node in design.snapshot.nodes.items().iter().filter(|_| !chooses_network) {
             let ipv4 = node

@@ -54,3 +54,16 @@ fn a_node_with_two_networks_needs_its_subnet_named() {
     let blocks = |more| hazards(more).iter().any(|found| found.starts_with("blocker node-addresses"));
     assert_eq!([blocks(""), blocks("[Nodes]\ninternal-network-subnet-cidr=198.18.0.0/24\n")], [true, false]);
 }
+
+#[test]
+fn two_ip_families_need_a_switch_of_their_own() {
+    let env =
+        |families| convert("vsphere", 28, &format!("{}ip-family = {families}\n", sample("vsphere").config)).needs.env;
+    assert_eq!((env("ipv6").len(), &*env("ipv4,ipv6")["ENABLE_ALPHA_DUAL_STACK"]), (0, "true"));
+}
+
+#[test]
+fn before_1_28_the_operator_must_have_an_image() {
+    let hazards = sample("vsphere").hazards_of(|s| *s.version.edit() = "v1.27.0".into());
+    assert_each_says(&hazards, &["warning ccm-placement", "--image"]);
+}

@@ -7,7 +7,7 @@ use super::behaviour::CCM;
 use super::fixture::{CONTROL_PLANE, SECRET, WORKERS};
 use super::{Command, Extras, MIGRATE, Mishap, Outcome, ROLLBACK, World};
 use crate::flags::Flags;
-use crate::model::{Controller, Kind, Plan, StepName};
+use crate::model::{Controller, Gate, Kind, Plan, StepName};
 use crate::provider::samples::SAMPLES;
 
 impl World {
@@ -122,4 +122,17 @@ async fn an_adoption_says_what_stays() {
     assert_eq!(world.node(WORKERS[0]).provider_id.unwrap(), "digitalocean://3");
     let secret = world.object(&Kind::Secret.in_system(&world.workload().name));
     assert_eq!(secret["data"]["DO_ACCESS_TOKEN"], "cGxhbnRlZC1zZWNyZXQ=");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_ccm_that_polls_and_deletes_from_the_start_is_planned_for() {
+    let plan = World::on("alibabacloud").await.dry_run(MIGRATE).await;
+    let units = |name| plan.steps.iter().filter(move |step| step.name == name).flat_map(|step| &step.units);
+    let waits = |name| -> Vec<_> {
+        let gates = units(name).flat_map(|unit| &unit.stages).flat_map(|stage| &stage.gates);
+        gates.filter(|gate| matches!(gate, Gate::TaintCleared { .. })).map(|gate| gate.deadline().as_secs()).collect()
+    };
+    assert_eq!(waits(StepName::ProveNodes), [420; CONTROL_PLANE.len() + WORKERS.len()]);
+    assert_eq!(waits(StepName::Kubelets), [0; 0]);
+    assert!(units(StepName::StartCcm).any(|unit| unit.irreversible.concat().contains("the deletion of a Node")));
 }
