@@ -42,7 +42,9 @@ impl<'a> Context<'a> {
         let mut of_provider = Vec::new();
         if let Some(design) = &design {
             of_provider.extend(design.conversion.findings.iter().filter(|_| snapshot.ccm().is_none()).cloned());
-            of_provider.extend(migrating.then(|| design.provider.hazards(design)).unwrap_or_default());
+            if migrating {
+                of_provider.extend(design.provider.hazards(design));
+            }
         }
         Ok(Self {
             snapshot,

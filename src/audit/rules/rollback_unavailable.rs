@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use super::host_not_ready::check_restart;
 use super::{Check, Findings, Rollback, Rule};
 use crate::flags::{self, Flags};
@@ -17,7 +19,11 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
     let snapshot = rollback.snapshot;
     let kubelets = snapshot.nodes.items().iter().filter_map(|node| node.kubelet_version.parse::<Minor>().ok());
     let newest = kubelets.chain(snapshot.minor()).max();
-    let ends = flags::instances(rollback.baseline).into_iter().filter_map(|instance| {
+    // One that still runs its provider is proof that it can.
+    let running = flags::instances(snapshot).into_iter().filter(|now| now.flags.is_in_tree());
+    let untouched: BTreeSet<_> = running.map(|now| now.subject()).collect();
+    let switched = flags::instances(rollback.baseline).into_iter().filter(|old| !untouched.contains(&old.subject()));
+    let ends = switched.filter_map(|instance| {
         let Mode::InTree(provider) = instance.flags.mode() else { return None };
         let is_gate_off = instance.flags.feature_gates().get(DISABLE_PROVIDERS_GATE) == Some(&false);
         Some((release::provider_stops_in(&provider, is_gate_off), provider))

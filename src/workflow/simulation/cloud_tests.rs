@@ -136,3 +136,25 @@ async fn a_ccm_that_polls_and_deletes_from_the_start_is_planned_for() {
     assert_eq!(waits(StepName::Kubelets), [0; 0]);
     assert!(units(StepName::StartCcm).any(|unit| unit.irreversible.concat().contains("the deletion of a Node")));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_node_manager_comes_and_goes_with_its_ccm_whichever_of_them_a_kill_leaves() {
+    let manager = Kind::DaemonSet.in_system("azure-cloud-node-manager");
+    for (mishap, goes_on) in
+        [Mishap::KilledBefore, Mishap::KilledAfter].into_iter().flat_map(|one| [(one, true), (one, false)])
+    {
+        let world = World::on("azure").await;
+        world.cluster.paths.borrow_mut().insert("/version".into(), r#"{"gitVersion": "v1.28.0"}"#.into());
+        let (start, ccm) = (world.state(), world.workload().to_string());
+        world.interfere(move |_, target| (target == ccm).then_some(mishap));
+        assert!(matches!(world.migrate().await, Outcome::Killed) && world.cluster.peek(&manager).is_some());
+        world.interfere(|_, _| None);
+        if goes_on {
+            world.migrate().await.plan();
+            assert!(world.cluster.peek(&manager).is_some() && world.migrate().await.plan().steps.is_empty());
+        }
+        world.finishes(ROLLBACK).await;
+        world.idle(5).await;
+        assert_eq!(world.state(), start);
+    }
+}

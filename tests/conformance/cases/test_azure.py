@@ -6,11 +6,12 @@ import pytest
 
 from clouds import azure
 from clouds.web import serve
-from rig import kubelet
-from rig.ccm import InTree, assert_untroubled, delete_service, ensured, initialised
+from rig import hosts, kubelet
+from rig.ccm import InTree, assert_untroubled, ccmctl, delete_service, ensured, initialised
 from rig.cluster import Cluster
+from rig.migration import migration, own_objects
 from rig.network import HOSTS, METADATA_PORT, SERVER
-from rig.objects import TAINT, Identity, add_node, add_service, cloud_labels
+from rig.objects import TAINT, Identity, add_node, add_service, cloud_labels, identity
 
 PORT = 8080
 ZONES = {"cp1": "1", "w1": "2"}
@@ -104,3 +105,13 @@ def test_a_wrong_secret_stops_the_ccm(in_tree: InTree) -> None:
     with in_tree.start_ccm("--stage=lifecycle") as ccm:
         ccm.until_it_logs("invalid_client")
         ccm.until("it to exit", lambda: not ccm.is_running())
+
+
+def test_ccmctl_proves_a_node_and_rolls_back(cluster: Cluster, in_tree: InTree) -> None:
+    with hosts.logins(in_tree), cluster.controller_manager("cp1", "--controllers=daemonset"):
+        with migration(in_tree, "prove-nodes") as migrate:
+            assert migrate.child.wait(120) == 0
+        assert "ccmctl/proven-by" in cluster.get("node", "cp1")["metadata"]["annotations"]
+        assert identity(cluster, "cp1") == machine("cp1")
+        ccmctl(cluster, "rollback", "--yes")
+    assert own_objects(cluster) == []

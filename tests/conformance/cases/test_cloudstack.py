@@ -10,9 +10,10 @@ import pytest
 from clouds import cloudstack
 from clouds.cloudstack import Record
 from clouds.web import serve
-from rig import hosts, kubelet
-from rig.ccm import InTree, assert_untroubled, ccmctl, command_line, delete_service, ensured, initialised
-from rig.cluster import OLD, Cluster, Object
+from rig import hosts
+from rig.ccm import InTree, ccmctl, delete_service, ensured, initialised
+from rig.cluster import OLD, Cluster
+from rig.migration import migration, own_objects
 from rig.network import HOSTS, SECOND_CONTROL_PLANE, SERVER
 from rig.objects import (
     TAINT,
@@ -87,6 +88,11 @@ def rules(cloud: cloudstack.CloudStack) -> list[tuple[str, str]]:
     return [(rule["name"], rule["publicip"]) for rule in cloud.records["loadbalancerrule"]]
 
 
+def changes_to_rules(cloud: cloudstack.CloudStack) -> list[str]:
+    """Members are synced apart, at a moment of the CCM's choosing."""
+    return [change for change in cloud.changes if change != "assignToLoadBalancerRule"]
+
+
 def firewall(cloud: cloudstack.CloudStack) -> set[tuple[int, int, str]]:
     return {(rule["startport"], rule["endport"], rule["cidrlist"]) for rule in cloud.records["firewallrule"]}
 
@@ -115,26 +121,28 @@ def test_an_untouched_rule_clashes_and_stays(
     with in_tree.conforming_ccm() as ccm:
         failures = ccm.until("a failed sync", lambda: events(cluster, "web", "SyncLoadBalancerFailed"))
     assert f"conflicts with rule {rule['name']}" in failures[0]
-    assert cloud.changes == []
+    assert changes_to_rules(cloud) == []
     assert address_of(cluster, "web") == ADDRESS
 
 
 @pytest.mark.parametrize(
     ("release", "changes"),
     [
-        ("4.19.1.0", ["deleteLoadBalancerRule", "createLoadBalancerRule", "assignToLoadBalancerRule"]),
+        ("4.19.1.0", ["deleteLoadBalancerRule", "createLoadBalancerRule"]),
         ("4.22.0.0", ["updateLoadBalancerRule"]),
     ],
 )
-def test_a_renamed_rule_keeps_its_address(
+def test_a_renamed_rule_keeps_its_address_and_gains_the_master(
     cluster: Cluster, cloud: cloudstack.CloudStack, in_tree: InTree, rule: Record, release: str, changes: list[str]
 ) -> None:
     cloud.server["version"] = release
     rule["name"] = new_name(rule)
     with in_tree.conforming_ccm() as ccm:
         assert ensured(cluster, ccm, "web") == ADDRESS
+        [now] = cloud.records["loadbalancerrule"]
+        ccm.until("both members", lambda: set(now["members"]) == {IDS["cp1"], IDS["w1"]})
     assert rules(cloud) == [(rule["name"], ADDRESS)]
-    assert cloud.changes == [*changes, "createFirewallRule"]
+    assert changes_to_rules(cloud) == [*changes, "createFirewallRule"]
 
 
 def test_a_pinned_address_outlives_its_rule_and_its_service(
@@ -220,46 +228,24 @@ def leading_controller_manager(cluster: Cluster, hostname: str) -> Iterator[Proc
         yield manager
 
 
-@contextmanager
-def migration(cluster: Cluster, in_tree: InTree, step: str) -> Iterator[Process]:
-    """Runs `ccmctl migrate`, and then the CCM that it creates."""
-
-    def pods() -> list[Object]:
-        found = cluster.get("pods", f"--selector=app.kubernetes.io/name={in_tree.ccm}")["items"]
-        return found if len(found) == len(in_tree.manifests) else []
-
-    command = command_line(cluster, "migrate", f"--until={step}", "--yes", "--verbose")
-    with Process(command, cluster.folder / "ccmctl.log") as migrate:
-        created = migrate.until("the CCM's pods", pods)
-        with kubelet.start(cluster, in_tree.ccm, "cp1") as ccm:
-            for pod in created:
-                kubelet.report_running(cluster, pod)
-            yield migrate
-            assert_untroubled(cluster, ccm)
-
-
 def test_ccmctl_audits_a_cluster_with_no_server_side_apply(cluster: Cluster, manifests: dict[str, Path]) -> None:
     with pytest.raises(CommandFailed, match="Server-side apply not available"):
-        cluster.kubectl("apply", "--server-side", "-f-", stdin="{apiVersion: v1, kind: Secret, metadata: {name: any}}")
+        cluster.kubectl("apply", "--server-side", "-f-", stdin="apiVersion: v1\nkind: Secret\nmetadata: {name: any}")
     report = json.loads(ccmctl(cluster, "audit", "--host-access=ssh", "-o=json"))
     in_tree = {finding["subject"] for finding in report["findings"] if finding["rule"] == "in-tree-provider"}
     assert in_tree == {f"{part}/{node}" for part in ("kubelet", "kube-controller-manager") for node in manifests}
 
 
 def test_ccmctl_proves_the_nodes_and_rolls_back(cluster: Cluster, in_tree: InTree, manifests: dict[str, Path]) -> None:
-    def own_objects() -> list[str]:
-        kinds = "serviceaccounts,secrets,configmaps,daemonsets,roles,rolebindings,clusterroles,clusterrolebindings"
-        return cluster.kubectl("get", kinds, "--selector=app.kubernetes.io/managed-by=ccmctl", "-o=name").split()
-
-    with leading_controller_manager(cluster, "cp1"), migration(cluster, in_tree, "prove-nodes") as migrate:
+    with leading_controller_manager(cluster, "cp1"), migration(in_tree, "prove-nodes") as migrate:
         assert migrate.child.wait(120) == 0
     for node in manifests:
         assert not is_tainted(cluster, node)
         assert identity(cluster, node).labels == cloud_labels("MediumInstance", "ams-1", "ams-1")
-    assert own_objects()
+    assert own_objects(cluster)
 
     ccmctl(cluster, "rollback", "--yes")
-    assert own_objects() == []
+    assert own_objects(cluster) == []
     for node in manifests:
         assert identity(cluster, node).labels == from_metadata(node).labels
 
@@ -271,7 +257,7 @@ def test_ccmctl_reads_an_endpoints_lock_and_edits_the_standby_first(
     def edited() -> list[str]:
         return [node for node, file in manifests.items() if "--cloud-provider=external" in file.read_text()]
 
-    with leading_controller_manager(cluster, leader), migration(cluster, in_tree, "handover") as migrate:
+    with leading_controller_manager(cluster, leader), migration(in_tree, "handover") as migrate:
         # No kubelet restarts the static pod, so the migration goes no further than this.
         assert migrate.until("an edit", edited, seconds=120) == [standby]
 

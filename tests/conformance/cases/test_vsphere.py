@@ -10,7 +10,7 @@ from rig.objects import Identity, add_node, cloud_labels, is_tainted
 
 UUIDS = {"cp1": "42100000-0000-4000-8000-000000000011", "w1": "42100000-0000-4000-8000-000000000021"}
 CA_FILE = "/etc/kubernetes/vcenter-ca.pem"
-TYPE = "vsphere-vm.cpu-1.mem-0gb.os-unknown"
+TYPE = "vsphere-vm.cpu-1.mem-0gb.os-other"
 
 
 def quoted(value: str) -> str:
@@ -60,7 +60,9 @@ def in_tree(cluster: Cluster, vcenter: vsphere.VCenter) -> InTree:
     addresses = [f"ExternalIP={SERVER}", f"InternalIP={SERVER}", "Hostname=cp1"]
     old = Identity(f"vsphere://{UUIDS['cp1']}", addresses)
     add_node(cluster, "cp1", old, control_plane=True, tainted=True, system_uuid=UUIDS["cp1"])
-    return InTree(cluster, "vsphere", "cp1")
+    in_tree = InTree(cluster, "vsphere", "cp1")
+    in_tree.options = ["--image=mirror/vsphere:v1.25.3"]  # Upstream's registry for it is gone.
+    return in_tree
 
 
 def test_an_old_node_and_a_new_one_are_initialised_with_zones_and_a_private_ca(

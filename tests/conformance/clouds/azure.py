@@ -30,7 +30,8 @@ class Azure:
 
     def add_machine(self, name: str, address: str, zone: str) -> None:
         card, machine = f"{NETWORK}/networkInterfaces/{name}-nic", f"{COMPUTE}/virtualMachines/{name}"
-        settings = [{"name": "first", "properties": {"primary": True, "privateIPAddress": address}}]
+        first = {"primary": True, "privateIPAddress": address, "privateIPAddressVersion": "IPv4"}
+        settings = [{"name": "first", "properties": first}]
         self.put(card, {"properties": {"ipConfigurations": settings, "virtualMachine": {"id": machine}}})
         properties = {
             "hardwareProfile": {"vmSize": SIZE},

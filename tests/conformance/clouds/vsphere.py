@@ -29,7 +29,9 @@ class VCenter:
 
     def soap(self, method: str, kind: str, target: str, arguments: str) -> str:
         call = f'<{method} xmlns="urn:vim25"><_this type="{kind}">{target}</_this>{arguments}</{method}>'
-        spaces = 'xmlns="http://schemas.xmlsoap.org/soap/envelope/" xmlns:i="http://www.w3.org/2001/XMLSchema-instance"'
+        spaces = (
+            'xmlns="http://schemas.xmlsoap.org/soap/envelope/" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"'
+        )
         with self.web.open(f"{URL}/sdk", f"<Envelope {spaces}><Body>{call}</Body></Envelope>".encode()) as reply:
             return ElementTree.parse(reply).findtext(".//{*}returnval", "")
 
@@ -47,7 +49,7 @@ class VCenter:
     def set_up_machine(self, index: int, uuid: str, name: str, address: str) -> None:
         """The simulator takes `SET.` options as what VMware Tools would report."""
         options = "".join(
-            f'<extraConfig><key>SET.guest.{key}</key><value i:type="xsd:string">{value}</value></extraConfig>'
+            f'<extraConfig><key>SET.guest.{key}</key><value xsi:type="xsd:string">{value}</value></extraConfig>'
             for key, value in {"hostName": name, "ipAddress": address}.items()
         )
         machine = self.find(f"{DATACENTER}/vm/{DATACENTER}_H0_VM{index}")

@@ -30,6 +30,7 @@ class InTree:
         self.config = cluster.write(f"host{CONFIG}", "")
         # A CCM inherits the period, so tests of dead Nodes are quick.
         self.flags = [f"--cloud-provider={provider}", "--cluster-name=shop", "--node-monitor-period=1s"]
+        self.options: list[str] = []
         self.manifests: dict[str, list[Object]] = {}
         self.add_static_pods(node)
 
@@ -50,7 +51,8 @@ class InTree:
         return addresses
 
     def apply_manifests(self, *options: str) -> None:
-        manifests = ccmctl(self.cluster, "generate", "manifests", f"--cloud-config={self.config}", *options)
+        options = (f"--cloud-config={self.config}", *self.options, *options)
+        manifests = ccmctl(self.cluster, "generate", "manifests", *options)
         self.cluster.kubectl("apply", "--validate=strict", "-f-", stdin=manifests)
 
     def start_ccm(self, *options: str) -> Process:

@@ -111,7 +111,9 @@ class Cluster:
         return found
 
     def create(self, content: Object) -> Object:
-        created: Object = json.loads(self.kubectl("create", "-f-", "-o=json", stdin=json.dumps(content)))
+        created: Object = json.loads(
+            self.kubectl("create", "-f-", "-o=json", "--validate=false", stdin=json.dumps(content))
+        )
         return created
 
     def patch(self, kind: str, name: str, **fields: Any) -> None:

@@ -50,6 +50,8 @@ def lay_out(in_tree: InTree, node: str) -> Path:
 def logins(in_tree: InTree) -> Iterator[dict[str, Path]]:
     """Puts an `ssh` on the PATH that starts a shell in the host's folder. Returns those folders, by Node."""
     cluster = in_tree.cluster
+    config = {"ClusterConfiguration": "apiVersion: kubeadm.k8s.io/v1beta2\nkind: ClusterConfiguration\n"}
+    cluster.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "kubeadm-config"}, "data": config})
     roots = {node: lay_out(in_tree, node) for node in in_tree.manifests}
     branches = ""
     for node, root in roots.items():

@@ -25,7 +25,7 @@ IMAGES = {
         ["/bin/aws-cloud-controller-manager"],
         needs=["AWS_EC2_METADATA_SERVICE_ENDPOINT"],
     ),
-    "gcr.io/cloud-provider-vsphere/cpi/release/manager:v1.25.3": Image(
+    "mirror/vsphere:v1.25.3": Image(
         BUILT / "vsphere/vsphere-cloud-controller-manager", ["/bin/vsphere-cloud-controller-manager"], user=65534
     ),
     "mcr.microsoft.com/oss/kubernetes/azure-cloud-controller-manager:v1.25.24": Image(

@@ -17,6 +17,10 @@ class Identity:
     addresses: list[str] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        # A CCM leaves the order alone when the addresses are the same.
+        self.addresses = sorted(self.addresses)
+
 
 def beta_labels(instance_type: str = "", region: str = "", zone: str = "") -> dict[str, str]:
     labels = {

@@ -163,6 +163,7 @@ class Cluster:
     cloud = "aws"
     controllers = "cloud-node,service,cloud-node-lifecycle"
     node_name = staticmethod(node_name)
+    image = ()
 
     def __init__(self, control_planes, workers, overrides):
         self.control_planes = [f"cp{number + 1}" for number in range(control_planes)]
@@ -173,7 +174,7 @@ class Cluster:
         settings = [f"{host}={kind}" for host, kind in self.overrides.items()]
         env = os.environ | {"LAB_CLOUD": self.cloud}
         lab("up", len(self.control_planes), len(self.hosts) - len(self.control_planes), *settings, env=env)
-        manifests = yaml.safe_load_all(ccmctl("generate", "manifests", *SSH).stdout)
+        manifests = yaml.safe_load_all(ccmctl("generate", "manifests", *SSH, *self.image).stdout)
         daemon_set = next(manifest for manifest in manifests if manifest["kind"] == "DaemonSet")
         lab("load-ccm", daemon_set["spec"]["template"]["spec"]["containers"][0]["image"])
         self.start = self.state()
@@ -293,6 +294,7 @@ class Cluster:
 class VSphereCluster(Cluster):
     cloud = "vsphere"
     controllers = "cloud-node,cloud-node-lifecycle"
+    image = ("--image", "lab.invalid/vsphere:v1.25.3")  # Upstream's registry for it is gone.
 
     def node_name(self, host):
         return host

@@ -5,9 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 from dry_run import files_after, kubeadm_config_after, units
-from harness import RUN, SECRET, SSH, address, ccmctl, forbidden, lab, stored_baseline
+from harness import RUN, SECRET, SSH, VSphereCluster, address, ccmctl, forbidden, lab, stored_baseline
 
 pytestmark = pytest.mark.on("vsphere")
+MIGRATE = ("migrate", *VSphereCluster.image)
 CONFIG = "/etc/kubernetes/cloud.conf"
 ZONE_LABELS = {
     f"{prefix}.kubernetes.io/{key}": value
@@ -47,8 +48,8 @@ def test_a_wrong_password_stops_the_run_before_any_host_is_touched(cluster, tmp_
     config = tmp_path / "cloud.conf"
     config.write_text(cluster.start["files"]["cp1", CONFIG][1].replace(SECRET, f"{SECRET}-wrong"))
     try:
-        ccmctl("migrate", "--yes", *SSH, "--cloud-config", config, "--until", "start-ccm")
-        stop = ccmctl("migrate", "--yes", *SSH, "--gate-timeout", "15s", status=5).stderr
+        ccmctl(*MIGRATE, "--yes", *SSH, "--cloud-config", config, "--until", "start-ccm")
+        stop = ccmctl(*MIGRATE, "--yes", *SSH, "--gate-timeout", "15s", status=5).stderr
         assert "the taint is still there" in stop.partition("Stopped in prove-nodes")[2]
         assert any("Invalid credentials" in line for line in cluster.ccm_log_lines())
         for host in cluster.hosts:
@@ -59,11 +60,11 @@ def test_a_wrong_password_stops_the_run_before_any_host_is_touched(cluster, tmp_
 
 @pytest.fixture(scope="module")
 def run(cluster):
-    shown = ccmctl("migrate", "--dry-run", *SSH).stdout
-    plan = json.loads(ccmctl("migrate", "--dry-run", "-o", "json", *SSH).stdout)
+    shown = ccmctl(*MIGRATE, "--dry-run", *SSH).stdout
+    plan = json.loads(ccmctl(*MIGRATE, "--dry-run", "-o", "json", *SSH).stdout)
     assert cluster.state() == cluster.start
     with cluster.watched() as (logs, arguments):
-        result = ccmctl("migrate", "--yes", *SSH)
+        result = ccmctl(*MIGRATE, "--yes", *SSH)
     print(result.stderr)
     logs |= cluster.ccm_log_lines()
     return SimpleNamespace(after=cluster.state(), shown=shown, plan=plan, result=result, logs=logs, arguments=arguments)
@@ -122,7 +123,7 @@ def test_verify_passes_and_nothing_is_left_to_do(run):
     checks = json.loads(ccmctl("verify", "-o", "json", *SSH).stdout)["checks"]
     assert {check["outcome"] for check in checks} == {"passed"}
     ccmctl("audit", "--target-version", "1.34", *SSH)
-    assert ccmctl("migrate", "--yes", *SSH).stdout.startswith("Nothing to do")
+    assert ccmctl(*MIGRATE, "--yes", *SSH).stdout.startswith("Nothing to do")
 
 
 def test_rollback_restores_the_files_and_the_nodes(cluster, run):
