@@ -35,7 +35,8 @@ impl Interrupts {
             output::note(&format!(
                 "\n{}",
                 report::paragraph(
-                    "Stopping after the unit in hand, or after the handover if that has begun. Press Ctrl-C again to stop at once."
+                    "Stopping after the unit in hand, or after the handover if that has begun. Press Ctrl-C \
+                     again to stop at once."
                 )
             ));
         }

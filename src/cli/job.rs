@@ -87,7 +87,11 @@ impl Dialogue<'_> {
         };
         if let HostAccess::Pod { image } = &self.access.hosts {
             job.plan.images.push(image.clone());
-            job.plan.notes.push(format!("Hosts are reached through privileged pods of {image}. While the API server or a node's kubelet is down, ccmctl cannot reach that host, and only the host's own timer can recover it."));
+            job.plan.notes.push(format!(
+                "Hosts are reached through privileged pods of {image}. While the API server or a node's \
+                 kubelet is down, ccmctl cannot reach that host, and only the host's own timer can \
+                 recover it."
+            ));
         }
         let (plan, limits) = (&job.plan, self.limits());
         match self.conduct.output {

@@ -17,6 +17,7 @@ pub fn step(planner: &mut Planner) -> Planned {
         units.push(unit);
     }
     units.extend(kubeadm_config_unit(planner, ControllerManager)?);
-    let summary = "Take the provider from kube-controller-manager, leader last. Nothing manages load balancers until the handover; they keep carrying traffic";
+    let summary = "Take the provider from kube-controller-manager, leader last. Nothing manages load \
+        balancers until the handover; they keep carrying traffic";
     Ok(Step::of(StepName::ControllerManager, summary, units))
 }

@@ -14,7 +14,8 @@ pub fn step(planner: &mut Planner) -> Planned {
             units.push(unit(planner, node, &kubelet, node.name == planner.nodes[0].name)?);
         }
     }
-    let summary = "Restart each kubelet as external, with its Node's name pinned: a canary, then waves, the control plane last. Containers keep running";
+    let summary = "Restart each kubelet as external, with its Node's name pinned: a canary, then waves, \
+        the control plane last. Containers keep running";
     Ok(Step::of(StepName::Kubelets, summary, units))
 }
 

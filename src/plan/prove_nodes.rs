@@ -1,7 +1,8 @@
 use super::{Planned, Planner, start_ccm};
 use crate::flags::Flags;
 use crate::model::{
-    CLOUD_LABELS, Change, Controller, Difference, Gate, Mode, Node, NodeIdentity, Pace, Stage, Step, StepName, Unit,
+    CLOUD_LABELS, Change, Controller, Difference, FROM_THE_CLOUD, Gate, Mode, Node, NodeIdentity, Pace, Stage, Step,
+    StepName, Unit,
 };
 
 /// A CCM with the wrong region or credentials looks healthy. Only a Node that it initialises proves otherwise.
@@ -34,7 +35,11 @@ fn unit(planner: &Planner, node: &Node) -> Unit {
     let planned = planner.design.provider.predict(node);
     let mut side_effects =
         NodeIdentity { addresses: planner.in_tree_addresses(node), ..node.identity() }.differences(&planned);
-    let added = planned.labels.iter().filter(|(key, _)| !node.labels.contains_key(*key));
+    let mut added = planned.labels.clone();
+    for key in planner.design.provider.labels_from_config(&planner.design.conversion.config).as_flattened() {
+        added.entry(key.to_string()).or_insert(FROM_THE_CLOUD.into());
+    }
+    let added = added.iter().filter(|(key, _)| !node.labels.contains_key(*key));
     side_effects.extend(added.map(|(key, value)| Difference::new(&format!("label {key}"), "none", value)));
     let old_addresses = (!is_external(node)).then(|| planner.in_tree_addresses(node));
     let labels =

@@ -44,7 +44,11 @@ pub fn manifests(design: &Design, manager: &NodeManager, step: StepName) -> Resu
         "resources": {"requests": {"cpu": "50m", "memory": "50Mi"}},
         "securityContext": workload::security_context(None),
     });
-    let pod = json!({"nodeSelector": {"kubernetes.io/os": "linux"}, "tolerations": [{"operator": "Exists"}], "containers": [container]});
+    let pod = json!({
+        "nodeSelector": {"kubernetes.io/os": "linux"},
+        "tolerations": [{"operator": "Exists"}],
+        "containers": [container],
+    });
     let mut manifests = rbac::cluster_wide(&name, &RULES);
     if step >= StepName::StartCcm {
         manifests.push(manifest(Kind::DaemonSet.in_system(&name), workload::daemon_set_of(design, &name, &pod)));

@@ -36,10 +36,21 @@ pub fn advice(cloud: &str) -> Option<String> {
     let other = OTHERS.iter().find(|(names, _)| names.contains(&cloud)).map(|(_, successor)| successor);
     Some(match (super::named(cloud), other) {
         (Some(provider), _) if provider.was_in_tree() => return None,
-        (Some(_), _) => "only a vendor's own build of Kubernetes has this provider; ask the vendor how to move it, and keep its cluster ID and providerIDs. `ccmctl generate manifests` writes the CCM".into(),
-        (_, Some(Successor::None)) => "it has no CCM to move to: remove --cloud-provider and --cloud-config. Never set external, as nothing would clear the uninitialized taint".into(),
-        (_, Some(Successor::Ccm(repository))) => format!("follow the guide of its CCM, {repository}. Upstream Kubernetes never had it built in"),
+        (Some(_), _) => "only a vendor's own build of Kubernetes has this provider; ask the vendor how to move \
+            it, and keep its cluster ID and providerIDs. `ccmctl generate manifests` writes the \
+            CCM"
+        .into(),
+        (_, Some(Successor::None)) => {
+            "it has no CCM to move to: remove --cloud-provider and --cloud-config. Never set \
+             external, as nothing would clear the uninitialized taint"
+                .into()
+        }
+        (_, Some(Successor::Ccm(repository))) => {
+            format!("follow the guide of its CCM, {repository}. Upstream Kubernetes never had it built in")
+        }
         (_, Some(Successor::BuiltIn)) => "this distribution runs its own CCM, so there is nothing to move".into(),
-        (_, None) => "upstream Kubernetes never had this provider, so the build is a vendor's; ask the vendor for its CCM".into(),
+        (_, None) => "upstream Kubernetes never had this provider, so the build is a vendor's; ask the \
+            vendor for its CCM"
+            .into(),
     })
 }

@@ -1,6 +1,6 @@
 //! What a CCM does when it takes a cluster over.
 
-use super::{Design, Provider};
+use super::{Config, Design, Provider};
 use crate::flags::Flags;
 use crate::model::{
     Address, CLOUD_LABELS, Change, Difference, FROM_THE_CLOUD, Finding, HOSTNAME_LABEL, LoadBalancer, Minor, Mode,
@@ -18,6 +18,11 @@ pub trait Switchover {
 
     /// The Node once the CCM has initialised it.
     fn predict(&self, node: &Node) -> NodeIdentity;
+
+    /// Cloud labels that this config has the CCM give to Nodes that lack them.
+    fn labels_from_config(&self, _config: &Config) -> &'static [[&'static str; 2]] {
+        &[]
+    }
 
     /// Whether the CCM can find the machine of a Node that has no providerID.
     fn finds_by_name(&self, _node: &Node, _minor: Minor) -> bool {

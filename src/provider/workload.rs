@@ -67,7 +67,12 @@ pub fn security_context(user: Option<u32>) -> Value {
 
 /// What the CCM's DaemonSet and the node manager's have in common, around the rest of a pod's spec.
 pub fn daemon_set_of(design: &Design, name: &str, rest: &Value) -> Value {
-    let mut pod = json!({"serviceAccountName": name, "priorityClassName": "system-node-critical", "hostNetwork": true, "dnsPolicy": "Default"});
+    let mut pod = json!({
+        "serviceAccountName": name,
+        "priorityClassName": "system-node-critical",
+        "hostNetwork": true,
+        "dnsPolicy": "Default",
+    });
     let pull_secrets = design.options.pull_secrets.iter().map(|name| json!({"name": name})).collect();
     json_patch::merge(&mut pod, &json!({"imagePullSecrets": non_empty(pull_secrets)}));
     json_patch::merge(&mut pod, rest);

@@ -49,7 +49,15 @@ fn pause(pause: &Pause) -> String {
         page.labelled(0, YELLOW, "beware", &format!("If an earlier run stopped in the handover, {UNMANAGED}"));
     }
     let advice = next.map(|_| "The same command goes on from here.");
-    page.labelled(0, CYAN, "next", advice.unwrap_or("`ccmctl status` shows the other run. Whatever this one left unconfirmed is that run's to prove, or the host's to revert."));
+    page.labelled(
+        0,
+        CYAN,
+        "next",
+        advice.unwrap_or(
+            "`ccmctl status` shows the other run. Whatever this one left unconfirmed is that run's \
+             to prove, or the host's to revert.",
+        ),
+    );
     page.finish()
 }
 
@@ -89,7 +97,13 @@ pub fn stop(stop: &Stop, command: &str) -> String {
         );
     }
     if step == Some(StepName::ProveNodes) && command == "migrate" {
-        page.labelled(0, CYAN, "hint", "No host was touched. To give the CCM another config, run `ccmctl rollback`, then pass the corrected file with --cloud-config.");
+        page.labelled(
+            0,
+            CYAN,
+            "hint",
+            "No host was touched. To give the CCM another config, run `ccmctl rollback`, then pass \
+             the corrected file with --cloud-config.",
+        );
     }
     if step == Some(StepName::Kubelets) && command == "rollback" {
         page.labelled(
@@ -108,7 +122,10 @@ pub fn stop(stop: &Stop, command: &str) -> String {
         0,
         CYAN,
         "next",
-        &format!("Put the cause right, then run `ccmctl {command}` again with the same flags: it plans only what is left.{other_way}"),
+        &format!(
+            "Put the cause right, then run `ccmctl {command}` again with the same flags: it plans \
+             only what is left.{other_way}"
+        ),
     );
     page.finish()
 }

@@ -34,7 +34,8 @@ pub fn remarks(plan: &Plan, limits: &Limits) -> Vec<String> {
             "At its end, the run deletes the Lease kube-system/ccmctl and the ConfigMap kube-system/ccmctl-migration."
         }
         false => {
-            "The run holds the Lease kube-system/ccmctl, and keeps its baseline and progress in the ConfigMap kube-system/ccmctl-migration."
+            "The run holds the Lease kube-system/ccmctl, and keeps its baseline and progress in the \
+             ConfigMap kube-system/ccmctl-migration."
         }
     };
     edits_hosts.then_some(timer).into_iter().chain([records.into()]).chain(plan.notes.iter().cloned()).collect()
@@ -66,7 +67,12 @@ pub fn text(plan: &Plan, limits: &Limits) -> String {
     unknowns(&mut page, &plan.unseen);
     if !plan.is_exact() {
         page.gap();
-        page.wrapped(0, YELLOW, "Host files were not seen, so their diffs show only flags. --host-access ssh gives exact diffs, and checks every host.");
+        page.wrapped(
+            0,
+            YELLOW,
+            "Host files were not seen, so their diffs show only flags. --host-access ssh gives \
+             exact diffs, and checks every host.",
+        );
     }
     page.finish()
 }

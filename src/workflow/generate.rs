@@ -79,13 +79,22 @@ pub fn manifests(
     })?;
     let notes = &mut generated.notes;
     if design.controller_manager().is_none() {
-        notes.push("kube-controller-manager's flags are not known, so the cluster's name is `kubernetes`, routes are off and the API is reached through its Service. Add its manifest with --from.".into());
+        notes.push(
+            "kube-controller-manager's flags are not known, so the cluster's name is `kubernetes`, \
+             routes are off and the API is reached through its Service. Add its manifest with \
+             --from."
+                .into(),
+        );
     }
     if stage >= StepName::Handover
         && provider.was_in_tree()
         && design.controller_manager().is_none_or(|_| design.inherited_flags().is_in_tree())
     {
-        notes.push("Do not apply this while kube-controller-manager is in-tree: both would run the same controllers. Begin with --stage start-ccm.".into());
+        notes.push(
+            "Do not apply this while kube-controller-manager is in-tree: both would run the same \
+             controllers. Begin with --stage start-ccm."
+                .into(),
+        );
     }
     let keys: Vec<_> = design.secret_data().keys().cloned().collect();
     if has_own_secret && !keys.is_empty() {
@@ -106,7 +115,8 @@ fn check_controllers(design: &Design) -> Result<(), Failure> {
                 "it needs kube-controller-manager's --cluster-cidr, which is not known"
             }
             Controller::NodeIpam if !flags.allocates_from_cloud() => {
-                "only a CloudAllocator moves. Any other stays in kube-controller-manager, and two would hand out the same CIDRs"
+                "only a CloudAllocator moves. Any other stays in kube-controller-manager, and two would \
+                 hand out the same CIDRs"
             }
             _ => continue,
         };

@@ -10,13 +10,14 @@ pub async fn propose(approach: &Approach<'_>, options: &Options, to: Option<Step
         let failure = Failure::new("controller-manager is no safe stop: nothing manages load balancers there");
         return Err(failure.exit(Exit::Usage).hint("go back --to handover, or --to prove-nodes"));
     }
-    let attempt = async || {
-        match with_api(approach, options, to).await {
+    let attempt = async || match with_api(approach, options, to).await {
         Err(outage) if outage.is_outage => rescue(approach, options, to).await?.ok_or_else(|| {
-            outage.hint("no API server or kubelet that ccmctl has edited is down or unconfirmed, as far as SSH and this machine's journal can tell")
+            outage.hint(
+                "no API server or kubelet that ccmctl has edited is down or unconfirmed, as far as SSH \
+                 and this machine's journal can tell",
+            )
         }),
         proposal => proposal,
-    }
     };
     approach.when_settled(attempt).await
 }

@@ -15,7 +15,8 @@ pub fn lifecycle(planner: &mut Planner) -> Planned {
 
 pub fn handover(planner: &mut Planner) -> Planned {
     let units = lose(planner, StepName::Handover).into_iter().chain(marks::of_services(planner)).collect();
-    let summary = "The CCM gives up load balancers and routes. Nothing manages them until kube-controller-manager has its provider back; they keep carrying traffic";
+    let summary = "The CCM gives up load balancers and routes. Nothing manages them until \
+        kube-controller-manager has its provider back; they keep carrying traffic";
     Ok(Step::of(StepName::Handover, summary, units))
 }
 

@@ -83,7 +83,8 @@ pub fn kubelets(planner: &mut Planner) -> Planned {
         });
     }
     units.sort_by_key(|unit| unit.pace == Pace::Alone);
-    let summary = "Restore each kubelet's files and restart it: a canary, then waves, the control plane last. Containers keep running";
+    let summary = "Restore each kubelet's files and restart it: a canary, then waves, the control plane \
+        last. Containers keep running";
     Ok(Step::of(StepName::Kubelets, summary, units))
 }
 

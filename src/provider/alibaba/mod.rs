@@ -64,7 +64,14 @@ impl Provider for Alibaba {
         let mut global = field(&conversion.config, GLOBAL).and_then(Value::as_object).cloned().unwrap_or_default();
         conversion.needs.region = field(&global, "region").and_then(Value::as_str).map(String::from);
         if conversion.needs.env.is_empty() && field(&global, "accessKeyID").is_none() {
-            conversion.report("config-credentials", Severity::Info, "", "with no access key, the CCM uses the RAM role of the control plane's machines", "for a key, export ALIBABA_CLOUD_ACCESS_KEY_ID and ALIBABA_CLOUD_ACCESS_KEY_SECRET, and pass --from-env");
+            conversion.report(
+                "config-credentials",
+                Severity::Info,
+                "",
+                "with no access key, the CCM uses the RAM role of the control plane's machines",
+                "for a key, export ALIBABA_CLOUD_ACCESS_KEY_ID and ALIBABA_CLOUD_ACCESS_KEY_SECRET, and \
+                 pass --from-env",
+            );
         }
         match (field(&global, "clusterID"), source.cluster_uid) {
             (Some(_), _) => {}
@@ -133,13 +140,13 @@ impl Switchover for Alibaba {
     }
 
     fn hazards(&self, design: &Design) -> Vec<Finding> {
-        let message = "its one node controller also deletes Nodes that stop reporting and that it cannot find, so it can do that before any is proven";
+        let message = "its one node controller also deletes Nodes that stop reporting and that it cannot \
+            find, so it can do that before any is proven";
         let finding = Finding::new("config-scope", Severity::Warning, design.workload(), message);
-        vec![
-            finding.fix(
-                "check its credentials' account and each providerID's region, and stop no node until `prove-nodes` has passed",
-            ),
-        ]
+        vec![finding.fix(
+            "check its credentials' account and each providerID's region, and stop no node until \
+             `prove-nodes` has passed",
+        )]
     }
 
     fn own_keys(&self) -> &'static [&'static str] {

@@ -85,7 +85,8 @@ impl Switchover for Aws {
     fn account_notes(&self) -> &'static [&'static str] {
         &[
             "Before 1.26, allow ec2:DescribeAvailabilityZones in the control plane's IAM role: later CCMs need it.",
-            "Before 1.27, install ecr-credential-provider on nodes that pull from ECR: the kubelet's own login ends there.",
+            "Before 1.27, install ecr-credential-provider on nodes that pull from ECR: the \
+             kubelet's own login ends there.",
         ]
     }
 }

@@ -82,7 +82,14 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
         conversion.write("loadBalancerSku", "basic", "from 1.27 the default is standard");
     }
     if conversion.text("loadBalancerSku").is_some_and(|sku| sku.eq_ignore_ascii_case("basic")) {
-        conversion.report("config-changed-default", Severity::Warning, "", "the balancers are basic. Recent CCMs delete them, with their addresses, if loadBalancerSku is standard or missing", "keep loadBalancerSku in every later config; moving to standard is a migration of its own");
+        conversion.report(
+            "config-changed-default",
+            Severity::Warning,
+            "",
+            "the balancers are basic. Recent CCMs delete them, with their addresses, if \
+             loadBalancerSku is standard or missing",
+            "keep loadBalancerSku in every later config; moving to standard is a migration of its own",
+        );
     }
     if source.minor >= ONE_STANDARD_BALANCER && conversion.is_on("enableMultipleStandardLoadBalancers") {
         conversion.report(
@@ -103,7 +110,8 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
         Severity::Info,
         "",
         "upstream initialises Nodes with cloud-node-manager, which is required once the CCM runs without cloud-node",
-        "`ccmctl generate manifests` writes both; before 1.27 `ccmctl migrate` uses cloud-node, which proves the credentials",
+        "`ccmctl generate manifests` writes both; before 1.27 `ccmctl migrate` uses cloud-node, \
+         which proves the credentials",
     );
     Ok(conversion.finish(source, Config::json))
 }

@@ -1,4 +1,5 @@
 mod config;
+mod hazards;
 mod probes;
 #[cfg(test)]
 mod tests;
@@ -8,7 +9,7 @@ use super::program::{NodeManager, Program};
 use super::rbac::Rule;
 use super::switchover::{Takeover, initialised};
 use super::{Config, Conversion, Design, Proof, Provider, Source, Switchover, tag_for};
-use crate::model::{Address, Controller, Finding, LoadBalancer, Minor, Node, NodeIdentity, ObjectRef, Severity};
+use crate::model::{Address, Controller, Finding, LoadBalancer, Minor, Node, NodeIdentity, ObjectRef};
 use crate::syntax::SyntaxError;
 
 pub struct Azure;
@@ -112,64 +113,7 @@ impl Switchover for Azure {
     }
 
     fn hazards(&self, design: &Design) -> Vec<Finding> {
-        let probed = design
-            .balancers_to_hand_over()
-            .filter(|balancer| !self.take_over(balancer, design.minor).changes.is_empty());
-        let mut findings: Vec<_> = probed
-            .map(|balancer| {
-                Finding::new(
-                    "load-balancer",
-                    Severity::Action,
-                    &balancer.service,
-                    "the CCM would change its health probes to ask for /, and take every Node out if that fails",
-                )
-                .fix("`ccmctl migrate` first annotates its ports, so that they are probed as before")
-            })
-            .collect();
-        if design.program.needs_node_manager() {
-            let message = "only its node manager initialises Nodes, with no credentials, so `prove-nodes` does not show that the CCM can find their machines";
-            let fix = "see that it may read them as kube-controller-manager does, and run `lifecycle` only while every Node is Ready";
-            findings.push(Finding::new("config-scope", Severity::Warning, design.workload(), message).fix(fix));
-        }
-        let value = |name: &str| {
-            design
-                .conversion
-                .config
-                .entries()
-                .into_iter()
-                .find(|[_, _, key, _]| key.eq_ignore_ascii_case(name))
-                .map(|[.., value]| value.to_lowercase())
-        };
-        let excludes = value("loadBalancerSku").as_deref() == Some("\"standard\"")
-            && value("excludeMasterFromStandardLB").as_deref() != Some("false");
-        let is_in_pool = |node: &&Node| {
-            node.labels.get("kubernetes.io/role").is_none_or(|role| role != "master")
-                && !node.labels.contains_key("node.kubernetes.io/exclude-from-external-load-balancers")
-        };
-        for node in design
-            .nodes()
-            .into_iter()
-            .filter(is_in_pool)
-            .filter(|_| excludes && design.balancers_to_hand_over().next().is_some())
-        {
-            findings.push(Finding::new("load-balancer", Severity::Warning, node.subject(), "the CCM takes this control-plane Node out of the balancer's pool, and with that goes any outbound access that the pool gave it").fix("to keep it in, pass --set excludeMasterFromStandardLB=false"));
-        }
-        for node in
-            design.snapshot.nodes.items().iter().filter(|node| {
-                node.labels.get("kubernetes.azure.com/managed").is_some_and(|managed| managed == "false")
-            })
-        {
-            findings.push(
-                Finding::new(
-                    "provider-id",
-                    Severity::Blocker,
-                    node.subject(),
-                    "is not an Azure machine, so the CCM cannot prove it",
-                )
-                .fix("take it out of the cluster for the migration"),
-            );
-        }
-        findings
+        hazards::all(design)
     }
 
     fn own_keys(&self) -> &'static [&'static str] {
@@ -178,8 +122,10 @@ impl Switchover for Azure {
 
     fn account_notes(&self) -> &'static [&'static str] {
         &[
-            "To end as upstream does, with cloud-node-manager and no cloud-node, apply the output of `ccmctl generate manifests --cloud-config FILE`.",
-            "Before 1.29, install acr-credential-provider on nodes that pull from ACR, and keep azure.json there for it.",
+            "To end as upstream does, with cloud-node-manager and no cloud-node, apply the output \
+             of `ccmctl generate manifests --cloud-config FILE`.",
+            "Before 1.29, install acr-credential-provider on nodes that pull from ACR, and keep \
+             azure.json there for it.",
         ]
     }
 }

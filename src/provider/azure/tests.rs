@@ -1,4 +1,5 @@
 use super::*;
+use crate::model::recorded::CP1;
 use crate::model::{Change, Component, Kind, Port, StepName};
 use crate::provider::Fate;
 use crate::provider::samples::*;
@@ -119,4 +120,24 @@ fn from_1_27_there_must_be_exactly_one_node_manager() {
     assert_each_says(&blockers(true, &[]), &["has no node manager"]);
     assert_each_says(&blockers(false, &["theirs"]), &["would run beside"]);
     assert_eq!([blockers(true, &["theirs"]), blockers(false, &["azure-cloud-node-manager"])].concat(), [""; 0]);
+}
+
+#[test]
+fn a_control_plane_node_leaves_only_a_standard_pool_that_excludes_it() {
+    let hazards = |more: &'static str| {
+        sample("azure").hazards_of(|s| {
+            *s.cloud_config.edit() =
+                format!("{IDENTITY}loadBalancerSku: Standard\n{more}").replace("West Europe", "us-east-1");
+            s.edit_node(CP1).labels.remove("node.kubernetes.io/exclude-from-external-load-balancers");
+        })
+    };
+    assert_each_says(&hazards(""), &["warning load-balancer", "out of the balancer's pool"]);
+    assert_eq!(hazards("excludeMasterFromStandardLB: false"), [""; 0]);
+}
+
+#[test]
+fn a_node_that_is_no_azure_machine_blocks() {
+    let label = ("kubernetes.azure.com/managed".to_string(), "false".to_string());
+    let hazards = sample("azure").hazards_of(|s| s.edit_node(CP1).labels.extend([label.clone()]));
+    assert_each_says(&hazards, &["blocker provider-id"]);
 }

@@ -35,10 +35,12 @@ pub fn take_over(balancer: &LoadBalancer) -> Takeover {
 pub fn hazards(balancer: &LoadBalancer) -> Vec<Finding> {
     let finding = |severity, message: &str| Finding::new("load-balancer", severity, &balancer.service, message);
     let renames: Vec<_> = rule_names(balancer).iter().map(|(old, new)| format!("{old} to {new}")).collect();
-    let clash = finding(Severity::Blocker, "the CCM cannot create its rules while the old ones hold the same ports").fix(format!(
-        "just before the handover rename {} in CloudStack, and say so with --allow load-balancer:SUBJECT. Rename them back before a rollback",
-        renames.join(", ")
-    ));
+    let clash = finding(Severity::Blocker, "the CCM cannot create its rules while the old ones hold the same ports")
+        .fix(format!(
+            "just before the handover rename {} in CloudStack, and say so with --allow \
+             load-balancer:SUBJECT. Rename them back before a rollback",
+            renames.join(", ")
+        ));
     let firewall = finding(
         Severity::Warning,
         &format!("the CCM deletes every firewall rule of its address and ports, and allows {}", sources(balancer)),

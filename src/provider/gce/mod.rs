@@ -131,7 +131,19 @@ impl Switchover for Gce {
             findings.push(Finding::new("routes", Severity::Warning, design.workload(), message).fix(fix));
         }
         if self.cuts_network(design.minor) {
-            findings.push(Finding::new("routes", Severity::Info, design.workload(), "this CCM marks the network of each Node that it initialises as unavailable, which keeps new pods off").fix("ccmctl clears that mark after each taint; on Nodes that join later, routes or your network plugin must"));
+            findings.push(
+                Finding::new(
+                    "routes",
+                    Severity::Info,
+                    design.workload(),
+                    "this CCM marks the network of each Node that it initialises as unavailable, which \
+                     keeps new pods off",
+                )
+                .fix(
+                    "ccmctl clears that mark after each taint; on Nodes that join later, routes or your \
+                     network plugin must",
+                ),
+            );
         }
         findings
     }
@@ -142,8 +154,7 @@ impl Switchover for Gce {
     }
 
     fn account_notes(&self) -> &'static [&'static str] {
-        &[
-            "Before 1.29, install auth-provider-gcp on nodes that pull from GCR or Artifact Registry: the kubelet's own login ends there.",
-        ]
+        &["Before 1.29, install auth-provider-gcp on nodes that pull from GCR or Artifact \
+            Registry: the kubelet's own login ends there."]
     }
 }

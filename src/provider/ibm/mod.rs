@@ -172,7 +172,8 @@ impl Switchover for Ibm {
     fn account_notes(&self) -> &'static [&'static str] {
         &[
             "This CCM never removes the Node of a deleted machine.",
-            "It starts even with a bad VPC config, and uses IBM's private endpoints. Prove load balancers with a test Service.",
+            "It starts even with a bad VPC config, and uses IBM's private endpoints. Prove load \
+             balancers with a test Service.",
         ]
     }
 }

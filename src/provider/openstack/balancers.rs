@@ -112,7 +112,8 @@ pub fn hazards(design: &Design) -> Vec<Finding> {
         }
     }
     if design.inherited_flags().cluster_name() == "kubernetes" && design.balancers_to_hand_over().next().is_some() {
-        let message = "the CCM names balancers after --cluster-name, which is the default: a cluster of that name in the same project would share them";
+        let message = "the CCM names balancers after --cluster-name, which is the default: a cluster of that \
+            name in the same project would share them";
         findings.push(
             Finding::new("load-balancer", Severity::Warning, design.workload(), message)
                 .fix("if there is another, give kube-controller-manager a --cluster-name of its own first"),
@@ -128,8 +129,10 @@ fn balancers_of_others(design: &Design) -> Vec<Finding> {
     let services = design.snapshot.load_balancers.items().iter().filter(|balancer| balancer.class.is_none());
     let finding = |balancer: &LoadBalancer| {
         let message = "the config turns balancers off, but this CCM would still lay claim to it";
-        Finding::new("load-balancer", Severity::Blocker, &balancer.service, message)
-            .fix("add -service to kube-controller-manager's --controllers: it is idle there, and the CCM then does not get it")
+        Finding::new("load-balancer", Severity::Blocker, &balancer.service, message).fix(
+            "add -service to kube-controller-manager's --controllers: it is idle there, and the CCM \
+             then does not get it",
+        )
     };
     services.filter(|_| is_due && design.minor < SKIPS_IDLE_CONTROLLER).map(finding).collect()
 }

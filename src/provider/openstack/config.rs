@@ -29,7 +29,8 @@ pub const KEYS: &[Key] = &[
     ),
     Key::text(
         BALANCER,
-        "availability-zone default-tls-container-ref ingress-hostname-suffix max-shared-lb container-store node-selector",
+        "availability-zone default-tls-container-ref ingress-hostname-suffix max-shared-lb \
+         container-store node-selector",
     ),
     Key::boolean(BALANCER, "use-octavia create-monitor manage-security-groups internal-lb cascade-delete enabled"),
     Key::boolean(BALANCER, "enable-ingress-hostname provider-requires-serial-api-calls"),
@@ -243,7 +244,8 @@ fn load_balancers(conversion: &mut Conversion<Document>, old: &Document, source:
             "load-balancer",
             if are_lost { Severity::Blocker } else { Severity::Warning },
             "use-octavia",
-            "use-octavia is not true, so balancers are in Neutron LBaaS. From 1.26 the CCM looks only in Octavia, and builds new ones at new addresses",
+            "use-octavia is not true, so balancers are in Neutron LBaaS. From 1.26 the CCM looks \
+             only in Octavia, and builds new ones at new addresses",
             "confirm that the balancers are in Octavia, then set use-octavia = true",
         );
     }

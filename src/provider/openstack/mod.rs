@@ -83,8 +83,8 @@ impl Switchover for OpenStack {
     }
 
     fn account_notes(&self) -> &'static [&'static str] {
-        &[
-            "Once you no longer want to go back, rename each adopted balancer to kube_service_CLUSTER_NAMESPACE_SERVICE. Until then, deleting its Service leaves it behind.",
-        ]
+        &["Once you no longer want to go back, rename each adopted balancer to \
+            kube_service_CLUSTER_NAMESPACE_SERVICE. Until then, deleting its Service leaves it \
+            behind."]
     }
 }

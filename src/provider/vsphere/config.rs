@@ -203,7 +203,16 @@ fn check(conversion: &mut Conversion<Document>, vcenters: &[VCenter], config: &D
         .into_iter()
         .find_map(|(section, key)| config.value(section, key).map(|_| key))
     {
-        conversion.report("config-scope", Severity::Info, key, format!("the CCM searches whole datacenters, not only {key}. It deletes a Node that is not Ready and whose machine is in none of them"), "see that datacenters names every one that has a node");
+        conversion.report(
+            "config-scope",
+            Severity::Info,
+            key,
+            format!(
+                "the CCM searches whole datacenters, not only {key}. It deletes a Node that is not \
+                 Ready and whose machine is in none of them"
+            ),
+            "see that datacenters names every one that has a node",
+        );
     }
     if config.value("Network", "public-network").is_some() {
         conversion.report(

@@ -11,7 +11,8 @@ use super::switchover::initialised;
 use super::{Config, Conversion, Design, Proof, Provider, Source, Switchover, tag_for};
 use crate::flags::Flags;
 use crate::model::{
-    Address, Controller, Finding, INSTANCE_TYPE_LABELS, LoadBalancer, Minor, Node, NodeIdentity, ObjectRef, Severity,
+    Address, Controller, Finding, INSTANCE_TYPE_LABELS, LoadBalancer, Minor, Node, NodeIdentity, ObjectRef,
+    REGION_LABELS, Severity, ZONE_LABELS,
 };
 use crate::syntax::SyntaxError;
 
@@ -19,6 +20,10 @@ pub struct VSphere;
 
 /// Those in the registry's promotion list. The registry of the older ones was deleted.
 const TAGS: &str = "v1.28.1 v1.29.0 v1.30.2 v1.31.1 v1.32.3 v1.33.1 v1.34.0 v1.35.1 v1.36.0";
+
+fn has_section(config: &Config, name: &str) -> bool {
+    config.entries().iter().any(|[section, ..]| section == name)
+}
 
 impl Provider for VSphere {
     fn name(&self) -> &'static str {
@@ -73,18 +78,25 @@ impl Switchover for VSphere {
         initialised(node, &[INSTANCE_TYPE_LABELS], &[Address::INTERNAL_IP, Address::EXTERNAL_IP, Address::HOSTNAME])
     }
 
+    /// In-tree, only a kubelet that has the config knows its zone.
+    fn labels_from_config(&self, config: &Config) -> &'static [[&'static str; 2]] {
+        if has_section(config, "labels") { &[REGION_LABELS, ZONE_LABELS] } else { &[] }
+    }
+
     fn manages(&self, _: &LoadBalancer) -> bool {
         false
     }
 
     fn hazards(&self, design: &Design) -> Vec<Finding> {
-        let Some(design) = Some(design).filter(|design| design.snapshot.ccm().is_none()) else { return Vec::new() };
+        if design.snapshot.ccm().is_some() {
+            return Vec::new();
+        }
         let warning = |rule, message| Finding::new(rule, Severity::Warning, design.workload(), message);
         let mut findings = vec![
             warning("config-credentials", "this CCM watches every Secret, so its account may list them all")
                 .fix("keep its ServiceAccount's token as safe as an administrator's"),
         ];
-        let chooses_network = design.conversion.config.entries().iter().any(|[section, ..]| section == "nodes");
+        let chooses_network = has_section(&design.conversion.config, "nodes");
         for node in design.snapshot.nodes.items().iter().filter(|_| !chooses_network) {
             let ipv4 = node
                 .addresses
@@ -96,7 +108,8 @@ impl Switchover for VSphere {
                     "node-addresses",
                     Severity::Blocker,
                     node.subject(),
-                    "the CCM keeps only the first IPv4 address that VMware Tools reports, which may not be its primary one",
+                    "the CCM keeps only the first IPv4 address that VMware Tools reports, which may not be \
+                     its primary one",
                 );
                 findings.push(finding.fix("name the Nodes' subnet with --set Nodes.internal-network-subnet-cidr=CIDR"));
             } else if is_pinned {
@@ -104,7 +117,8 @@ impl Switchover for VSphere {
                     "node-addresses",
                     Severity::Warning,
                     node.subject(),
-                    "if its machine has several addresses, the CCM may pick one that --node-ip rules out, and the taint then stays",
+                    "if its machine has several addresses, the CCM may pick one that --node-ip rules out, \
+                     and the taint then stays",
                 );
                 findings.push(finding.fix("name the Nodes' subnet with --set Nodes.internal-network-subnet-cidr=CIDR"));
             }

@@ -67,3 +67,12 @@ fn before_1_28_the_operator_must_have_an_image() {
     let hazards = sample("vsphere").hazards_of(|s| *s.version.edit() = "v1.27.0".into());
     assert_each_says(&hazards, &["warning ccm-placement", "--image"]);
 }
+
+#[test]
+fn only_a_config_with_tag_categories_brings_zone_labels() {
+    let labels = |more: &str| {
+        let config = convert("vsphere", 25, &format!("{}{more}", sample("vsphere").config)).config;
+        sample("vsphere").provider().labels_from_config(&config).len()
+    };
+    assert_eq!([labels(""), labels("[Labels]\nzone=z\nregion=r\n")], [0, 2]);
+}

@@ -116,7 +116,7 @@ def test_the_password_is_in_no_log_argument_or_record(run):
     journals = list((RUN / ".state").glob("*/*.jsonl"))
     assert journals and not any(SECRET in journal.read_text() for journal in journals)
     baseline = stored_baseline()
-    assert "default-datastore" in baseline and SECRET not in baseline
+    assert "vsphere://" in baseline and SECRET not in baseline
 
 
 def test_verify_passes_and_nothing_is_left_to_do(run):

@@ -1,0 +1,60 @@
+use super::probes;
+use crate::model::{Finding, LoadBalancer, Node, Severity};
+use crate::provider::conversion::field;
+use crate::provider::{Config, Design};
+
+pub fn all(design: &Design) -> Vec<Finding> {
+    [changed_probes, weak_proof, control_plane_in_pool, foreign_machines].iter().flat_map(|find| find(design)).collect()
+}
+
+fn changed_probes(design: &Design) -> Vec<Finding> {
+    let is_changed = |balancer: &&LoadBalancer| !probes::take_over(balancer, design.minor).changes.is_empty();
+    let finding = |balancer: &LoadBalancer| {
+        let message = "the CCM would change its health probes to ask for /, and take every Node out if that fails";
+        Finding::new("load-balancer", Severity::Action, &balancer.service, message)
+            .fix("`ccmctl migrate` first annotates its ports, so that they are probed as before")
+    };
+    design.balancers_to_hand_over().filter(is_changed).map(finding).collect()
+}
+
+fn weak_proof(design: &Design) -> Vec<Finding> {
+    let message = "only its node manager initialises Nodes, with no credentials, so `prove-nodes` does \
+        not show that the CCM can find their machines";
+    let fix = "see that it may read them as kube-controller-manager does, and run `lifecycle` only \
+        while every Node is Ready";
+    let finding = Finding::new("config-scope", Severity::Warning, design.workload(), message).fix(fix);
+    design.program.needs_node_manager().then_some(finding).into_iter().collect()
+}
+
+fn control_plane_in_pool(design: &Design) -> Vec<Finding> {
+    let Config::Tree { fields, .. } = &design.conversion.config else { return Vec::new() };
+    let sku = field(fields, "loadBalancerSku").and_then(|sku| sku.as_str());
+    let is_excluded = sku.is_some_and(|sku| sku.eq_ignore_ascii_case("standard"))
+        && field(fields, "excludeMasterFromStandardLB").is_none_or(|excludes| excludes != false)
+        && design.balancers_to_hand_over().next().is_some();
+    let is_in_pool = |node: &&Node| {
+        node.labels.get("kubernetes.io/role").is_none_or(|role| role != "master")
+            && !node.labels.contains_key("node.kubernetes.io/exclude-from-external-load-balancers")
+    };
+    let finding = |node: &Node| {
+        let message = "the CCM takes this control-plane Node out of the balancer's pool, and with that goes \
+            any outbound access that the pool gave it";
+        Finding::new("load-balancer", Severity::Warning, node.subject(), message)
+            .fix("to keep it in, pass --set excludeMasterFromStandardLB=false")
+    };
+    design.nodes().into_iter().filter(|node| is_excluded && is_in_pool(node)).map(finding).collect()
+}
+
+fn foreign_machines(design: &Design) -> Vec<Finding> {
+    let is_foreign = |node: &&Node| node.labels.get("kubernetes.azure.com/managed").is_some_and(|is| is == "false");
+    let finding = |node: &Node| {
+        Finding::new(
+            "provider-id",
+            Severity::Blocker,
+            node.subject(),
+            "is not an Azure machine, so the CCM cannot prove it",
+        )
+        .fix("take it out of the cluster for the migration")
+    };
+    design.snapshot.nodes.items().iter().filter(is_foreign).map(finding).collect()
+}
