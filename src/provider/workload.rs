@@ -26,7 +26,7 @@ pub fn args(design: &Design, step: StepName) -> Vec<String> {
     let (inherited, program) = (design.inherited_flags(), &design.program);
     let (routes, ipam) = (design.manages_routes(), design.gets(Controller::NodeIpam));
     let mut controllers = design.controllers_after(step);
-    if step == StepName::Finish && design.has_node_manager_after(step) {
+    if step == StepName::Finish && design.has_node_manager_after(step) && controllers.len() > 1 {
         controllers.remove(&Controller::CloudNode);
     }
     let controllers: Vec<_> = controllers.into_iter().map(|one| program.name_of(one)).collect();

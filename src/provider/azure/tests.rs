@@ -1,8 +1,8 @@
 use super::*;
 use crate::model::recorded::CP1;
 use crate::model::{Change, Component, Kind, Port, StepName};
-use crate::provider::Fate;
 use crate::provider::samples::*;
+use crate::provider::{DesignOptions, Fate};
 
 const IDENTITY: &str = "useManagedIdentityExtension: yes\nsubscriptionId: s\nresourceGroup: g\nlocation: West Europe\n";
 
@@ -102,6 +102,15 @@ fn from_1_27_the_node_manager_starts_with_the_ccm_and_waits_for_no_route() {
         [StepName::Prepare, StepName::StartCcm, StepName::Finish].map(of_manager),
         [(3, false), (4, false), (4, true)]
     );
+}
+
+#[test]
+fn a_ccm_beside_its_node_manager_is_never_left_with_no_controller() {
+    let mut snapshot = sample("azure").snapshot();
+    *snapshot.version.edit() = "v1.27.0".into();
+    let options = DesignOptions { controllers: Some([Controller::CloudNode].into()), ..Default::default() };
+    let args = Design::new(&Azure, &snapshot, &options).unwrap().args(StepName::Finish);
+    assert!(args.contains(&"--controllers=cloud-node".into()));
 }
 
 #[test]
