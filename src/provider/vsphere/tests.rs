@@ -52,7 +52,7 @@ fn a_node_with_two_networks_needs_its_subnet_named() {
         })
     };
     let blocks = |more| hazards(more).iter().any(|found| found.starts_with("blocker node-addresses"));
-    assert_eq!([blocks(""), blocks("[Nodes]\ninternal-network-subnet-cidr=198.18.0.0/24\n")], [true, false]);
+    assert_eq!([blocks(""), blocks("[Nodes]\ninternal-network-subnet-cidr=192.0.2.0/24\n")], [true, false]);
 }
 
 #[test]
