@@ -58,8 +58,14 @@ _ccmctl() {
             ccmctl__subcmd__generate,cloud-conf)
                 cmd="ccmctl__subcmd__generate__subcmd__cloud__subcmd__conf"
                 ;;
+            ccmctl__subcmd__generate,credential-provider)
+                cmd="ccmctl__subcmd__generate__subcmd__credential__subcmd__provider"
+                ;;
             ccmctl__subcmd__generate,help)
                 cmd="ccmctl__subcmd__generate__subcmd__help"
+                ;;
+            ccmctl__subcmd__generate,installer)
+                cmd="ccmctl__subcmd__generate__subcmd__installer"
                 ;;
             ccmctl__subcmd__generate,manifests)
                 cmd="ccmctl__subcmd__generate__subcmd__manifests"
@@ -67,8 +73,14 @@ _ccmctl() {
             ccmctl__subcmd__generate__subcmd__help,cloud-conf)
                 cmd="ccmctl__subcmd__generate__subcmd__help__subcmd__cloud__subcmd__conf"
                 ;;
+            ccmctl__subcmd__generate__subcmd__help,credential-provider)
+                cmd="ccmctl__subcmd__generate__subcmd__help__subcmd__credential__subcmd__provider"
+                ;;
             ccmctl__subcmd__generate__subcmd__help,help)
                 cmd="ccmctl__subcmd__generate__subcmd__help__subcmd__help"
+                ;;
+            ccmctl__subcmd__generate__subcmd__help,installer)
+                cmd="ccmctl__subcmd__generate__subcmd__help__subcmd__installer"
                 ;;
             ccmctl__subcmd__generate__subcmd__help,manifests)
                 cmd="ccmctl__subcmd__generate__subcmd__help__subcmd__manifests"
@@ -115,6 +127,12 @@ _ccmctl() {
             ccmctl__subcmd__help__subcmd__generate,cloud-conf)
                 cmd="ccmctl__subcmd__help__subcmd__generate__subcmd__cloud__subcmd__conf"
                 ;;
+            ccmctl__subcmd__help__subcmd__generate,credential-provider)
+                cmd="ccmctl__subcmd__help__subcmd__generate__subcmd__credential__subcmd__provider"
+                ;;
+            ccmctl__subcmd__help__subcmd__generate,installer)
+                cmd="ccmctl__subcmd__help__subcmd__generate__subcmd__installer"
+                ;;
             ccmctl__subcmd__help__subcmd__generate,manifests)
                 cmd="ccmctl__subcmd__help__subcmd__generate__subcmd__manifests"
                 ;;
@@ -125,7 +143,7 @@ _ccmctl() {
 
     case "${cmd}" in
         ccmctl)
-            opts="-v -h -V --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help --version audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help"
+            opts="-v -h -V --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help --version audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -167,6 +185,14 @@ _ccmctl() {
                     COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
                     return 0
                     ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --allow)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -187,7 +213,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__audit)
-            opts="-o -v -h --from --cloud-config --provider --set --from-env --target-version --fail-on --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-o -v -h --from --cloud-config --provider --set --from-env --target-version --fail-on --output --manual-nodes --gitops --existing-secret --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -225,6 +251,22 @@ _ccmctl() {
                     COMPREPLY=($(compgen -W "table json yaml" -- "${cur}"))
                     return 0
                     ;;
+                --manual-nodes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --existing-secret)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --credential-plugin)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --credential-plugin-api)
+                    COMPREPLY=($(compgen -W "v1alpha1 v1beta1 v1" -- "${cur}"))
+                    return 0
+                    ;;
                 --kubeconfig)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -261,6 +303,14 @@ _ccmctl() {
                     COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
                     return 0
                     ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --allow)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -281,7 +331,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__cleanup)
-            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --yes --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --wait --yes --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -300,6 +350,14 @@ _ccmctl() {
                     return 0
                     ;;
                 --revert-after)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --drain-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --wait)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -347,6 +405,14 @@ _ccmctl() {
                     COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
                     return 0
                     ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --allow)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -367,7 +433,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__completions)
-            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help bash elvish fish powershell zsh"
+            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help bash elvish fish powershell zsh"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -407,6 +473,14 @@ _ccmctl() {
                     ;;
                 --ssh-address)
                     COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
+                    return 0
+                    ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --allow)
@@ -429,7 +503,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__explain)
-            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help in-tree-provider fatal-flag unsupported provider-unproven mixed-state node-rename kube-proxy-name node-not-ready provider-id node-addresses node-labels config-scope config-credentials config-truncated-value config-changed-default config-unknown-key load-balancer routes csi-driver-missing ccm-placement shadowed-flags stray-manifest installer-drift host-not-ready unconfirmed-edit rollback-unavailable backup-missing file-changed made-after-switch"
+            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help in-tree-provider fatal-flag unsupported provider-unproven mixed-state node-rename kube-proxy-name node-not-ready provider-id node-addresses node-labels config-scope config-credentials config-truncated-value config-changed-default config-unknown-key load-balancer routes csi-driver-missing csi-migration drain registry-credentials ccm-placement shadowed-flags stray-manifest installer-drift installer-config owned-object host-not-ready unconfirmed-edit rollback-unavailable backup-missing file-changed made-after-switch"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -469,6 +543,14 @@ _ccmctl() {
                     ;;
                 --ssh-address)
                     COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
+                    return 0
+                    ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --allow)
@@ -491,7 +573,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate)
-            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help cloud-conf manifests help"
+            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help cloud-conf manifests installer credential-provider help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -533,6 +615,14 @@ _ccmctl() {
                     COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
                     return 0
                     ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --allow)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -553,7 +643,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__cloud__subcmd__conf)
-            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --csi --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --csi --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -619,6 +709,112 @@ _ccmctl() {
                     COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
                     return 0
                     ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__generate__subcmd__credential__subcmd__provider)
+            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --credential-plugin-api --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cloud-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --provider)
+                    COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --set)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubernetes-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --credential-plugin-api)
+                    COMPREPLY=($(compgen -W "v1alpha1 v1beta1 v1" -- "${cur}"))
+                    return 0
+                    ;;
+                --save)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --request-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host-access)
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-address)
+                    COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
+                    return 0
+                    ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --allow)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -639,7 +835,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__help)
-            opts="cloud-conf manifests help"
+            opts="cloud-conf manifests installer credential-provider help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -653,6 +849,20 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__help__subcmd__cloud__subcmd__conf)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__generate__subcmd__help__subcmd__credential__subcmd__provider)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -680,6 +890,20 @@ _ccmctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ccmctl__subcmd__generate__subcmd__help__subcmd__installer)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ccmctl__subcmd__generate__subcmd__help__subcmd__manifests)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
@@ -694,8 +918,98 @@ _ccmctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ccmctl__subcmd__generate__subcmd__installer)
+            opts="-v -h --from --write --stage --csi-migration --credential-provider --credential-plugin-api --provider --kubernetes-version --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --stage)
+                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes storage controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
+                    return 0
+                    ;;
+                --credential-plugin-api)
+                    COMPREPLY=($(compgen -W "v1alpha1 v1beta1 v1" -- "${cur}"))
+                    return 0
+                    ;;
+                --provider)
+                    COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --kubernetes-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --request-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host-access)
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-address)
+                    COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
+                    return 0
+                    ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ccmctl__subcmd__generate__subcmd__manifests)
-            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --image --image-registry --image-pull-secret --controllers --stage --existing-secret --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --image --image-registry --image-pull-secret --controllers --stage --existing-secret --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -738,7 +1052,7 @@ _ccmctl() {
                     return 0
                     ;;
                 --stage)
-                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes storage controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
                     return 0
                     ;;
                 --existing-secret)
@@ -783,6 +1097,14 @@ _ccmctl() {
                     ;;
                 --ssh-address)
                     COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
+                    return 0
+                    ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --allow)
@@ -875,7 +1197,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__help__subcmd__generate)
-            opts="cloud-conf manifests"
+            opts="cloud-conf manifests installer credential-provider"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -889,6 +1211,34 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__help__subcmd__generate__subcmd__cloud__subcmd__conf)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__help__subcmd__generate__subcmd__credential__subcmd__provider)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__help__subcmd__generate__subcmd__installer)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1029,7 +1379,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__migrate)
-            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --yes --output --cloud-config --provider --set --from-env --save-plan --plan --until --image --image-registry --image-pull-secret --check-cmd --from --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --wait --yes --output --cloud-config --provider --set --from-env --save-plan --plan --until --image --image-registry --image-pull-secret --check-cmd --manual-nodes --gitops --existing-secret --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --from --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1048,6 +1398,14 @@ _ccmctl() {
                     return 0
                     ;;
                 --revert-after)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --drain-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --wait)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1080,7 +1438,7 @@ _ccmctl() {
                     return 0
                     ;;
                 --until)
-                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes storage controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
                     return 0
                     ;;
                 --image)
@@ -1097,6 +1455,22 @@ _ccmctl() {
                     ;;
                 --check-cmd)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --manual-nodes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --existing-secret)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --credential-plugin)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --credential-plugin-api)
+                    COMPREPLY=($(compgen -W "v1alpha1 v1beta1 v1" -- "${cur}"))
                     return 0
                     ;;
                 --from)
@@ -1139,6 +1513,14 @@ _ccmctl() {
                     COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
                     return 0
                     ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --allow)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1159,14 +1541,14 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__rollback)
-            opts="-y -o -v -h --to --dry-run --window --max-unavailable --gate-timeout --revert-after --yes --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-y -o -v -h --to --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --wait --yes --output --gitops --delete-emptydir-data --delete-unmanaged-pods --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --to)
-                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes storage controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
                     return 0
                     ;;
                 --window)
@@ -1182,6 +1564,14 @@ _ccmctl() {
                     return 0
                     ;;
                 --revert-after)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --drain-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --wait)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1229,6 +1619,14 @@ _ccmctl() {
                     COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
                     return 0
                     ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --allow)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1249,7 +1647,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__snapshot)
-            opts="-v -h --save --from --cloud-config --provider --set --from-env --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-v -h --save --from --cloud-config --provider --set --from-env --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1311,6 +1709,14 @@ _ccmctl() {
                     COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
                     return 0
                     ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --allow)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1331,7 +1737,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__status)
-            opts="-o -v -h --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-o -v -h --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1381,6 +1787,14 @@ _ccmctl() {
                     COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
                     return 0
                     ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --allow)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1401,7 +1815,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__taint)
-            opts="-l -v -h --selector --all --dry-run --force --max-unavailable --gate-timeout --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-l -v -h --selector --all --dry-run --force --max-unavailable --gate-timeout --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1459,6 +1873,14 @@ _ccmctl() {
                     COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
                     return 0
                     ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --allow)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1479,7 +1901,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__untaint)
-            opts="-l -v -h --selector --all --dry-run --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-l -v -h --selector --all --dry-run --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1529,6 +1951,14 @@ _ccmctl() {
                     COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
                     return 0
                     ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --allow)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1549,7 +1979,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__verify)
-            opts="-o -v -h --no-baseline --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --allow --state-dir --color --verbose --help"
+            opts="-o -v -h --no-baseline --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1597,6 +2027,14 @@ _ccmctl() {
                     ;;
                 --ssh-address)
                     COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
+                    return 0
+                    ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --allow)

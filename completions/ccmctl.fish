@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_ccmctl_global_optspecs
-    string join \n kubeconfig= context= as= request-timeout= host-access= host-image= ssh-config= ssh-user= ssh-address= allow= state-dir= color= v/verbose h/help V/version
+    string join \n kubeconfig= context= as= request-timeout= host-access= host-image= ssh-config= ssh-user= ssh-address= installer= control-plane-host= allow= state-dir= color= v/verbose h/help V/version
 end
 
 function __fish_ccmctl_needs_command
@@ -37,6 +37,24 @@ complete -c ccmctl -n "__fish_ccmctl_needs_command" -l ssh-user -d 'The user to 
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -l color -d 'When to use colour' -r -f -a "auto\t''
@@ -47,7 +65,7 @@ complete -c ccmctl -n "__fish_ccmctl_needs_command" -s h -l help -d 'Print help 
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -s V -l version -d 'Print version'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "audit" -d 'Show who runs an in-tree provider, and what stands in the way of a migration. Changes nothing'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "snapshot" -d 'Save all that an audit and a plan need, with no secret in it. Changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "generate" -d 'Write the CCM\'s config or manifests. Changes nothing in the cluster'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "generate" -d 'Write the CCM\'s config or manifests, or what an installer needs. Changes nothing in the cluster'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left, so it also resumes'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "status" -d 'Show the migration\'s step, its Nodes, who holds the lock, and what to run next. Changes nothing'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "verify" -d 'Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Changes nothing'
@@ -78,6 +96,12 @@ info\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s o -l output -d 'The report\'s format' -r -f -a "table\t''
 json\t''
 yaml\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l manual-nodes -d 'Nodes whose kubelet you edit yourself, as on Windows' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l existing-secret -d 'Have the CCM use this Secret in kube-system, and create none' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l credential-plugin -d 'The cloud\'s registry credential plugin, to install with each kubelet\'s edit; one for each architecture' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l credential-plugin-api -d 'The API version that the credential plugin speaks [default: v1 from Kubernetes 1.26, else v1alpha1]' -r -f -a "v1alpha1\t''
+v1beta1\t''
+v1\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l as -d 'The user to impersonate' -r
@@ -91,12 +115,35 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l ssh-user -d 'The
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l gitops -d 'Wait for the CCM\'s objects to be committed and synced, instead of applying them'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l keep-in-tree-volumes -d 'Stop at the halfway state, in which volumes and kubelets keep the in-tree provider'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l no-scratch-volume -d 'Do not prove CSI migration with a volume of its own'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l delete-emptydir-data -d 'Let a drain evict pods that have an emptyDir'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l delete-unmanaged-pods -d 'Let a drain evict pods that no controller would make again'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l save -d 'The file to write' -r -F
@@ -125,6 +172,24 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l ssh-user -d '
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l color -d 'When to use colour' -r -f -a "auto\t''
@@ -133,29 +198,49 @@ never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l context -d 'The context in it [default: the current one]' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l as -d 'The user to impersonate' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
 pod\t''
 none\t''"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -l color -d 'When to use colour' -r -f -a "auto\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -s v -l verbose -d 'Show progress as a line for every change and gate'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -f -a "installer" -d 'Rewrite an installer\'s config for an external provider, keeping its comments, anchors and placeholders'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -f -a "credential-provider" -d 'Write the CredentialProviderConfig that replaces the kubelet\'s own login to ECR, ACR or GCR'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
@@ -183,6 +268,24 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l color -d 'When to use colour' -r -f -a "auto\t''
@@ -216,6 +319,7 @@ cloud-node-lifecycle\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l stage -d 'Write the objects as they stand after this step of a migration' -r -f -a "prepare\t''
 start-ccm\t''
 prove-nodes\t''
+storage\t''
 controller-manager\t''
 handover\t''
 kubelets\t''
@@ -237,6 +341,24 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l color -d 'When to use colour' -r -f -a "auto\t''
@@ -245,13 +367,138 @@ never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l from -d 'The config of kubeadm, kOps, Cluster API, Kubespray, KubeOne, RKE1, RKE2, k3s or Talos, or user-data' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l stage -d 'For kOps, which deploys the CCM: give that the controllers of this step' -r -f -a "prepare\t''
+start-ccm\t''
+prove-nodes\t''
+storage\t''
+controller-manager\t''
+handover\t''
+kubelets\t''
+apiserver\t''
+lifecycle\t''
+finish\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l credential-plugin-api -d 'The API version that the credential plugin speaks [default: v1 from Kubernetes 1.26, else v1alpha1]' -r -f -a "v1alpha1\t''
+v1beta1\t''
+v1\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l provider -d 'The cloud [default: the one that the file names]' -r -f -a "aws\t''
+openstack\t''
+vsphere\t''
+azure\t''
+gce\t''
+cloudstack\t''
+ibm\t''
+alibabacloud\t''
+digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l kubernetes-version -d 'The cluster\'s release [default: the one that the file names]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l write -d 'Change the file, and not only show the diff. The old one is kept beside it, as FILE.in-tree'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l csi-migration -d 'Also turn CSI migration on, where the release has it off'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l credential-provider -d 'Also have the kubelet ask the cloud\'s plugin for registry logins'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
+openstack\t''
+vsphere\t''
+azure\t''
+gce\t''
+cloudstack\t''
+ibm\t''
+alibabacloud\t''
+digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l kubernetes-version -d 'The release that the CCM is for [default: the cluster\'s]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l credential-plugin-api -d 'The API version that the credential plugin speaks [default: v1 from Kubernetes 1.26, else v1alpha1]' -r -f -a "v1alpha1\t''
+v1beta1\t''
+v1\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l save -d 'Write to this file instead of standard output' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "installer" -d 'Rewrite an installer\'s config for an external provider, keeping its comments, anchors and placeholders'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "credential-provider" -d 'Write the CredentialProviderConfig that replaces the kubelet\'s own login to ECR, ACR or GCR'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l window -d 'Start nothing that could not be finished, or fail and be undone, within this time from now' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l max-unavailable -d 'The most Nodes in one wave' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l gate-timeout -d 'Wait this long at every gate [default: each gate\'s own, 2 to 5 minutes]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l revert-after -d 'How long a host waits for an edit to be confirmed before it reverts it [default: 6m]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l drain-timeout -d 'How long one Node\'s drain may take [default: 10m]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l wait -d 'Wait this long for a commit or a manual node, before exiting 6' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s o -l output -d 'With json: the plan for a dry run, or else one event a line. With markdown: a dry run for a change board' -r -f -a "text\t''
 json\t''
 markdown\t''"
@@ -271,6 +518,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l plan -d 'Do wh
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l until -d 'Stop after this step' -r -f -a "prepare\t''
 start-ccm\t''
 prove-nodes\t''
+storage\t''
 controller-manager\t''
 handover\t''
 kubelets\t''
@@ -281,6 +529,12 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image -d 'The 
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image-registry -d 'Pull the default image from this mirror, at the same path' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image-pull-secret -d 'A Secret in kube-system to pull it with; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l check-cmd -d 'Your own health check, for `sh -c`. It must succeed before the first change and at every gate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l manual-nodes -d 'Nodes whose kubelet you edit yourself, as on Windows' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l existing-secret -d 'Have the CCM use this Secret in kube-system, and create none' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l credential-plugin -d 'The cloud\'s registry credential plugin, to install with each kubelet\'s edit; one for each architecture' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l credential-plugin-api -d 'The API version that the credential plugin speaks [default: v1 from Kubernetes 1.26, else v1alpha1]' -r -f -a "v1alpha1\t''
+v1beta1\t''
+v1\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l context -d 'The context in it [default: the current one]' -r
@@ -295,6 +549,24 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l ssh-user -d 'T
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l color -d 'When to use colour' -r -f -a "auto\t''
@@ -303,6 +575,11 @@ never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l dry-run -d 'Show every step, diff, gate and undo, and change nothing'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l gitops -d 'Wait for the CCM\'s objects to be committed and synced, instead of applying them'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l keep-in-tree-volumes -d 'Stop at the halfway state, in which volumes and kubelets keep the in-tree provider'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l no-scratch-volume -d 'Do not prove CSI migration with a volume of its own'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l delete-emptydir-data -d 'Let a drain evict pods that have an emptyDir'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l delete-unmanaged-pods -d 'Let a drain evict pods that no controller would make again'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -s o -l output -d 'The report\'s format' -r -f -a "text\t''
@@ -320,6 +597,24 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l ssh-user -d 'Th
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l color -d 'When to use colour' -r -f -a "auto\t''
@@ -342,6 +637,24 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l ssh-user -d 'Th
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l color -d 'When to use colour' -r -f -a "auto\t''
@@ -353,6 +666,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -s h -l help -d 'P
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l to -d 'Keep this step and those before it [default: take everything back]' -r -f -a "prepare\t''
 start-ccm\t''
 prove-nodes\t''
+storage\t''
 controller-manager\t''
 handover\t''
 kubelets\t''
@@ -363,6 +677,8 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l window -d 'St
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l max-unavailable -d 'The most Nodes in one wave' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l gate-timeout -d 'Wait this long at every gate [default: each gate\'s own, 2 to 5 minutes]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l revert-after -d 'How long a host waits for an edit to be confirmed before it reverts it [default: 6m]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l drain-timeout -d 'How long one Node\'s drain may take [default: 10m]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l wait -d 'Wait this long for a commit or a manual node, before exiting 6' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -s o -l output -d 'With json: the plan for a dry run, or else one event a line. With markdown: a dry run for a change board' -r -f -a "text\t''
 json\t''
 markdown\t''"
@@ -379,6 +695,24 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l ssh-user -d '
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l color -d 'When to use colour' -r -f -a "auto\t''
@@ -386,12 +720,17 @@ always\t''
 never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l dry-run -d 'Show every step, diff, gate and undo, and change nothing'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l gitops -d 'Wait for the CCM\'s objects to be changed at their source, instead of patching them'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l delete-emptydir-data -d 'Let a drain evict pods that have an emptyDir'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l delete-unmanaged-pods -d 'Let a drain evict pods that no controller would make again'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l window -d 'Start nothing that could not be finished, or fail and be undone, within this time from now' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l max-unavailable -d 'The most Nodes in one wave' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l gate-timeout -d 'Wait this long at every gate [default: each gate\'s own, 2 to 5 minutes]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l revert-after -d 'How long a host waits for an edit to be confirmed before it reverts it [default: 6m]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l drain-timeout -d 'How long one Node\'s drain may take [default: 10m]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l wait -d 'Wait this long for a commit or a manual node, before exiting 6' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -s o -l output -d 'With json: the plan for a dry run, or else one event a line. With markdown: a dry run for a change board' -r -f -a "text\t''
 json\t''
 markdown\t''"
@@ -408,6 +747,24 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l ssh-user -d 'T
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l color -d 'When to use colour' -r -f -a "auto\t''
@@ -433,6 +790,24 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l ssh-user -d 'The
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l color -d 'When to use colour' -r -f -a "auto\t''
@@ -457,6 +832,24 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l ssh-user -d 'T
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l color -d 'When to use colour' -r -f -a "auto\t''
@@ -479,6 +872,24 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l ssh-user -d 'T
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l color -d 'When to use colour' -r -f -a "auto\t''
@@ -499,6 +910,24 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l ssh-user -
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l color -d 'When to use colour' -r -f -a "auto\t''
@@ -508,7 +937,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -s v -l verbo
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "audit" -d 'Show who runs an in-tree provider, and what stands in the way of a migration. Changes nothing'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "snapshot" -d 'Save all that an audit and a plan need, with no secret in it. Changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "generate" -d 'Write the CCM\'s config or manifests. Changes nothing in the cluster'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "generate" -d 'Write the CCM\'s config or manifests, or what an installer needs. Changes nothing in the cluster'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left, so it also resumes'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "status" -d 'Show the migration\'s step, its Nodes, who holds the lock, and what to run next. Changes nothing'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "verify" -d 'Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Changes nothing'
@@ -521,3 +950,5 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "installer" -d 'Rewrite an installer\'s config for an external provider, keeping its comments, anchors and placeholders'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "credential-provider" -d 'Write the CredentialProviderConfig that replaces the kubelet\'s own login to ECR, ACR or GCR'

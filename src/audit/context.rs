@@ -1,9 +1,8 @@
 use std::collections::BTreeMap;
 
-use super::Options;
+use super::{Course, Options};
 use crate::flags::{self, Instance};
-use crate::installer::{self, Installer};
-use crate::model::{Component, Fact, Failure, Finding, Host, Node, NodeIdentity, Snapshot, StepName};
+use crate::model::{Component, Failure, Finding, Host, Layer, Node, NodeIdentity, Snapshot};
 use crate::provider::{self, Design, Provider};
 
 /// What every rule starts from.
@@ -12,7 +11,7 @@ pub struct Context<'a> {
     pub options: &'a Options,
     pub instances: Vec<Instance<'a>>,
     pub cloud: Option<String>,
-    pub installer: Fact<&'static Installer>,
+    pub course: Course<'a>,
     /// For a cloud that ccmctl knows.
     pub design: Option<Design<'a>>,
     /// The cluster has a cloud, and some of its migration is left. Rules that guard a migration are quiet otherwise.
@@ -30,15 +29,13 @@ impl<'a> Context<'a> {
             .and_then(provider::named)
             .map(|provider| Design::new(provider, snapshot, &options.design))
             .transpose()?;
-        let ccm_is_unfinished = design.as_ref().is_some_and(|design| {
-            snapshot.ccms.value().is_some()
-                && !design.controllers_after(StepName::Finish).is_subset(&design.running_controllers())
-        });
-        let stored_is_pending = Component::CONTROL_PLANE
-            .into_iter()
-            .any(|component| !flags::kubeadm::pending(snapshot, component).is_empty());
-        let migrating =
-            cloud.is_some() && (instances.iter().any(Instance::is_pending) || ccm_is_unfinished || stored_is_pending);
+        let ccm_is_unfinished = snapshot.ccms.value().is_some() && design.as_ref().is_some_and(Design::is_unfinished);
+        let course = Course::of(snapshot);
+        let is_pending = |instance: &Instance| Layer::ALL.iter().any(|layer| course.is_pending(*layer, instance));
+        let has_work = ccm_is_unfinished
+            || instances.iter().any(is_pending)
+            || Component::WITH_SCHEDULER.into_iter().any(|component| course.is_stored_pending(component));
+        let migrating = cloud.is_some() && has_work && !course.is_managed();
         let mut of_provider = Vec::new();
         if let Some(design) = &design {
             of_provider.extend(design.conversion.findings.iter().filter(|_| snapshot.ccm().is_none()).cloned());
@@ -46,16 +43,7 @@ impl<'a> Context<'a> {
                 of_provider.extend(design.provider.hazards(design));
             }
         }
-        Ok(Self {
-            snapshot,
-            options,
-            instances,
-            cloud,
-            installer: installer::recognise(snapshot),
-            design,
-            migrating,
-            of_provider,
-        })
+        Ok(Self { snapshot, options, instances, cloud, course, design, migrating, of_provider })
     }
 
     pub fn of(&self, component: Component) -> impl Iterator<Item = &Instance<'a>> {
@@ -76,9 +64,20 @@ impl<'a> Context<'a> {
         nodes.iter()
     }
 
-    /// Components whose flags `migrate` will edit.
+    /// Components that are yet to leave the provider.
     pub fn pending(&self) -> impl Iterator<Item = &Instance<'a>> {
-        self.instances.iter().filter(|instance| self.migrating && instance.is_pending())
+        self.pending_in(self.course.last_layer())
+    }
+
+    pub fn pending_in(&self, layer: Layer) -> impl Iterator<Item = &Instance<'a>> {
+        self.instances.iter().filter(move |instance| self.migrating && self.course.is_pending(layer, instance))
+    }
+
+    /// Whether `migrate` will edit its files, in any layer.
+    pub fn edits(&self, instance: &Instance) -> bool {
+        self.migrating
+            && self.course.edits_host_of(instance)
+            && Layer::ALL.iter().any(|layer| self.course.is_pending(*layer, instance))
     }
 
     pub fn pending_kubelets(&self) -> impl Iterator<Item = (&Instance<'a>, &'a Node, Option<&'a Host>)> {

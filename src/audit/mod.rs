@@ -1,6 +1,7 @@
 //! From a snapshot to findings. One rule a file, in `rules`.
 
 mod context;
+mod course;
 mod rollback;
 mod rules;
 mod summary;
@@ -12,11 +13,13 @@ pub mod verify;
 use serde::Serialize;
 
 use self::context::Context;
+use crate::model::{Failure, Finding, Minor, Severity, Snapshot, Unknown, Waiver};
+use crate::provider::DesignOptions;
+
+pub use self::course::Course;
 pub use self::rollback::{Rollback, for_rollback};
 pub use self::rules::RULES;
 pub use self::summary::{ComponentGroup, Summary};
-use crate::model::{Failure, Finding, Minor, Severity, Snapshot, Unknown, Waiver};
-use crate::provider::DesignOptions;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {

@@ -1,9 +1,13 @@
 //! What a rollback has to do, and what stands in its way.
 
-use super::{Audit, Context, Options, RULES, unknown};
+use super::{Audit, Context, Course, Options, RULES, unknown};
 use crate::flags::backups::{Restoration, restorations};
+use crate::flags::kubeadm::Restored;
 use crate::flags::{self, Flags};
-use crate::model::{Ccm, Component, Controller, Failure, Migration, Node, Snapshot, StepName, Unknown, Waiver};
+use crate::model::{
+    Ccm, Component, Controller, Failure, FlagEdit, Layer, Migration, Node, Snapshot, StepName, Unknown, Waiver,
+};
+use crate::release::VolumePlugin;
 
 /// A migration, as far as a rollback takes it back.
 pub struct Rollback<'a> {
@@ -12,14 +16,20 @@ pub struct Rollback<'a> {
     /// The last step to keep.
     pub to: Option<StepName>,
     pub restorations: Vec<Restoration<'a>>,
+    /// The same for `kubeadm-config`.
+    pub stored: Vec<Restored>,
+    pub course: Course<'a>,
+    /// A layer of the halfway state is on the hosts.
+    pub was_halfway: bool,
     /// Workers that are not Ready, and that the operator has given up.
     pub left_alone: Vec<&'a str>,
 }
 
-fn step_of(component: Component) -> StepName {
+fn step_of(layer: Layer, component: Component) -> StepName {
     match component {
+        _ if layer == Layer::Storage => StepName::Storage,
         Component::ApiServer => StepName::Apiserver,
-        Component::ControllerManager => StepName::ControllerManager,
+        Component::ControllerManager | Component::Scheduler => StepName::ControllerManager,
         Component::Kubelet => StepName::Kubelets,
     }
 }
@@ -40,8 +50,39 @@ impl<'a> Rollback<'a> {
         let left_alone = snapshot.nodes.items().iter().filter(|node| snapshot.is_free_to_go(node, waivers));
         let left_alone: Vec<_> = left_alone.map(|node| node.name.as_str()).collect();
         let mut restorations = restorations(snapshot, &migration.id);
-        restorations.retain(|found| step_of(found.component).is_after(to) && !left_alone.contains(&found.node));
-        Self { snapshot, baseline: &migration.baseline, to, restorations, left_alone }
+        let was_halfway = restorations.iter().any(|found| found.layer == Layer::Halfway);
+        restorations
+            .retain(|found| step_of(found.layer, found.component).is_after(to) && !left_alone.contains(&found.node));
+        let (baseline, course) = (&migration.baseline, Course::of(snapshot));
+        let configs =
+            snapshot.kubeadm_config.value().zip(baseline.kubeadm_config.value()).filter(|_| course.rollout.is_none());
+        let of_config = |(now, old): (&'a String, &'a String)| {
+            Component::WITH_SCHEDULER.map(|one| flags::kubeadm::restored(now, old, one, was_halfway))
+        };
+        let stored = configs
+            .into_iter()
+            .flat_map(of_config)
+            .flatten()
+            .filter(|found| step_of(found.layer, found.component).is_after(to))
+            .collect();
+        Self { snapshot, baseline, to, restorations, stored, course, was_halfway, left_alone }
+    }
+
+    pub fn of(&self, layer: Layer, component: Component) -> impl Iterator<Item = &Restoration<'a>> {
+        self.restorations.iter().filter(move |found| found.layer == layer && found.component == component)
+    }
+
+    /// The kubelets that the operator has edited in a layer, each with the way back.
+    pub fn manual(&self, layer: Layer) -> Vec<(&'a Node, Vec<FlagEdit>)> {
+        let is_due = self.undoes(step_of(layer, Component::Kubelet)) && self.course.rollout.is_none();
+        let nodes =
+            self.snapshot.nodes.items().iter().filter(|node| {
+                is_due && self.snapshot.is_manual(node) && !self.left_alone.contains(&node.name.as_str())
+            });
+        let edits = |node: &'a Node| {
+            Some((node, flags::reverse(layer, self.old_node(node)?.kubelet_args.value()?, node.kubelet_args.value()?)))
+        };
+        nodes.filter_map(edits).filter(|(_, edits)| !edits.is_empty()).collect()
     }
 
     pub fn undoes(&self, step: StepName) -> bool {
@@ -49,7 +90,15 @@ impl<'a> Rollback<'a> {
     }
 
     pub fn covers(&self, component: Component) -> bool {
-        self.undoes(step_of(component))
+        self.undoes(step_of(Layer::Provider, component))
+    }
+
+    /// Whether a Node's kubelet has got a plugin's gate since the baseline.
+    pub fn has_moved(&self, node: &Node, plugin: &VolumePlugin) -> bool {
+        let has = |node: &Node| {
+            node.kubelet_args.value().map(|args| Flags::of(args).feature_gates().get(plugin.gate) == Some(&true))
+        };
+        has(node) == Some(true) && self.old_node(node).and_then(has) != Some(true)
     }
 
     /// The Node as it was, unless this is another one of that name.
@@ -67,11 +116,6 @@ impl<'a> Rollback<'a> {
         let has =
             |ccm: Option<&Ccm>| ccm.is_some_and(|ccm| Flags::of(&ccm.args).ccm_controllers().contains(&controller));
         has(self.snapshot.ccm()) && !has(self.old_ccm())
-    }
-
-    pub fn kubeadm_config(&self, current: &str, component: Component) -> Option<flags::kubeadm::Restored> {
-        flags::kubeadm::restored(current, self.baseline.kubeadm_config.value()?, component)
-            .filter(|_| self.covers(component))
     }
 }
 
@@ -91,14 +135,24 @@ pub fn for_rollback(rollback: &Rollback, options: &Options) -> Result<Audit, Fai
     let (mut asked, mut unasked): (Vec<Unknown>, _) = (lists.into_iter().flatten().collect(), Vec::new());
     for node in snapshot.nodes.items() {
         let host = snapshot.hosts.get(&node.name).and_then(|host| unknown::of(format!("host/{}", node.name), host));
-        // A worker that is in-tree has nothing to restore, and a new one has no backup.
+        let is_moved = rollback.course.plugins.iter().any(|plugin| rollback.has_moved(node, plugin));
+        // A worker that is in-tree, volumes and all, has nothing to restore, and a new one has no backup.
         let is_in_tree = node.kubelet_args.value().is_some_and(|args| Flags::of(args).is_in_tree());
-        let is_untouched =
-            is_in_tree || !rollback.covers(Component::Kubelet) || (rollback.old_node(node).is_none() && !node.ready);
+        let is_untouched = (is_in_tree && !is_moved)
+            || !rollback.covers(Component::Kubelet)
+            || (rollback.old_node(node).is_none() && !node.ready);
         match rollback.left_alone.contains(&node.name.as_str()) || (is_untouched && !snapshot.is_control_plane(node)) {
             true => unasked.extend(host),
             false => asked.extend(host),
         }
     }
+    let others = snapshot.hosts.iter().filter(|(name, _)| snapshot.node(name).is_none());
+    asked.extend(others.filter_map(|(name, host)| unknown::of(format!("host/{name}"), host)));
+    asked.extend(
+        rollback
+            .of(Layer::Storage, Component::Kubelet)
+            .next()
+            .and_then(|_| unknown::of("pods to drain", &snapshot.drains)),
+    );
     Ok(Audit::new(&context, findings, (asked, unasked)))
 }

@@ -46,7 +46,7 @@ pub fn of_cluster(context: &Context) -> Summary {
         server: snapshot.cluster.server.clone(),
         version: snapshot.version.value().cloned().or_else(|| snapshot.minor().map(String::from)),
         provider: context.cloud.clone(),
-        installer: context.installer.value().map(|installer| installer.name),
+        installer: context.course.installer.map(|installer| installer.name),
         nodes: snapshot.nodes.value().map(Vec::len),
         stops_working_in: context
             .instances

@@ -29,15 +29,37 @@ fn select_hostname(snapshot: &mut Snapshot, values: &str) {
 }
 
 fn add_volume(snapshot: &mut Snapshot, drivers: &str, migrated: &str) {
-    snapshot
-        .persistent_volumes
-        .edit()
-        .in_tree
-        .insert(VolumeUse { subject: "persistentvolume/a".into(), plugin: EBS.into() });
+    snapshot.persistent_volumes.edit().in_tree.insert(VolumeUse {
+        subject: "persistentvolume/a".into(),
+        plugin: EBS.into(),
+        ..VolumeUse::default()
+    });
     *snapshot.csi_drivers.edit() = recorded::words(drivers);
     let on_node =
         |name| CsiNode { name, drivers: recorded::words(drivers), migrated_plugins: recorded::words(migrated) };
     *snapshot.csi_nodes.edit() = snapshot.nodes.items().iter().map(|node| on_node(node.name.clone())).collect();
+}
+
+fn in_release(snapshot: &mut Snapshot, version: &str) {
+    add_volume(snapshot, EBS_DRIVER, "");
+    *snapshot.version.edit() = version.into();
+    snapshot.nodes.edit().iter_mut().for_each(|node| node.kubelet_version = version.into());
+}
+
+fn attach(snapshot: &mut Snapshot, volume: &str) {
+    add_volume(snapshot, EBS_DRIVER, EBS);
+    snapshot.edit_node(W1).volumes.insert(volume.into());
+}
+
+fn switch_driver(snapshot: &mut Snapshot, is_on: bool) {
+    add_volume(snapshot, EBS_DRIVER, EBS);
+    snapshot.csi_switches.insert(EBS.into(), Fact::known(is_on, "its switch"));
+}
+
+fn give_plugin(snapshot: &mut Snapshot, architecture: &str) {
+    snapshot.nodes.edit().iter_mut().for_each(|node| node.architecture = "amd64".into());
+    let build = crate::model::PluginBuild { architecture: Some(architecture.into()), sha256: String::new(), bytes: 1 };
+    snapshot.choices.credential_plugins.push(build);
 }
 
 fn add_kube_proxy(snapshot: &mut Snapshot, name: Option<&str>) {
@@ -68,16 +90,38 @@ const BLOCKERS: &[(&str, Edit, Edit)] = &[
         |s| s.add_flags(ControllerManager, "--cidr-allocator-type=RangeAllocator"),
     ),
     (
-        "unsupported",
-        |s| drop(s.edit_node(W1).labels.insert("kops.k8s.io/instancegroup".into(), "a".into())),
-        |s| drop(s.edit_node(W1).labels.insert("example.com/kops.k8s.io".into(), "a".into())),
+        "installer-config",
+        |s| drop(s.edit_node(W1).labels.insert("v1.kubeone.io/operating-system".into(), "a".into())),
+        |s| drop(s.edit_node(W1).labels.insert("example.com/v1.kubeone.io".into(), "a".into())),
     ),
-    ("unsupported", |s| s.edit_node(W1).os = "windows".into(), |s| s.edit_node(W1).os = "linux".into()),
     ("unsupported", |s| *s.version.edit() = "v1.13.9".into(), |s| *s.version.edit() = "v1.14.0".into()),
     ("unsupported", |s| s.edit_pods(ApiServer).for_each(|pod| pod.shell_wrapped = true), |_| {}),
-    ("unsupported", |s| add_volume(s, EBS_DRIVER, ""), |s| add_volume(s, EBS_DRIVER, EBS)),
+    ("csi-migration", |s| in_release(s, "v1.16.9"), |s| in_release(s, "v1.17.0")),
     (
-        "unsupported",
+        "csi-migration",
+        |s| {
+            in_release(s, "v1.22.4");
+            s.choices.lasting.installer = Some("rke1".into())
+        },
+        |s| {
+            in_release(s, "v1.25.3");
+            s.choices.lasting.installer = Some("rke1".into())
+        },
+    ),
+    (
+        "csi-migration",
+        |s| attach(s, "kubernetes.io/aws-ebs/vol-1"),
+        |s| attach(s, "kubernetes.io/csi/ebs.csi.aws.com^vol-1"),
+    ),
+    ("csi-driver-missing", |s| switch_driver(s, false), |s| switch_driver(s, true)),
+    (
+        "owned-object",
+        |s| drop(s.owners.insert("configmap/kube-system/kubeadm-config".into(), "Flux".into())),
+        |s| drop(s.owners.insert("service/default/classic".into(), "Flux".into())),
+    ),
+    ("registry-credentials", |s| give_plugin(s, "arm64"), |s| give_plugin(s, "amd64")),
+    (
+        "owned-object",
         |s| s.add_ccm("--controllers=cloud-node").owner = Some("Helm".into()),
         |s| s.add_ccm("--controllers=cloud-node").owner = None,
     ),

@@ -1,14 +1,17 @@
 //! What could not be read. Rules pass over it in silence, so all of it must be listed here.
 
 use super::Context;
-use crate::model::{Component, Fact, Snapshot, Unknown};
+use crate::model::{Component, Fact, Layer, Node, Snapshot, Unknown};
 use crate::provider;
 
 /// Control-plane Nodes on which no pod of the component shows. One could be there all the same.
 pub fn nodes_without(snapshot: &Snapshot, component: Component) -> Vec<String> {
     let nodes = snapshot.nodes.items().iter().filter(|node| snapshot.is_control_plane(node));
+    // A login has looked for its unit, its process and its manifest.
+    let is_ruled_out =
+        |node: &Node| snapshot.host(&node.name).is_some_and(|host| !host.static_pods.contains_key(component.program()));
     nodes
-        .filter(|node| snapshot.control_plane(component).all(|pod| pod.node != node.name))
+        .filter(|node| snapshot.control_plane(component).all(|pod| pod.node != node.name) && !is_ruled_out(node))
         .map(|node| node.name.clone())
         .collect()
 }
@@ -17,10 +20,18 @@ pub fn of<T>(subject: impl ToString, fact: &Fact<T>) -> Option<Unknown> {
     fact.unknown_reason().map(|reason| Unknown { subject: subject.to_string(), reason: reason.into() })
 }
 
+fn of_host(snapshot: &Snapshot, name: &str) -> Vec<Unknown> {
+    let Some(Fact::Known { value: host, .. }) = snapshot.hosts.get(name) else {
+        return snapshot.hosts.get(name).and_then(|host| of(format!("host/{name}"), host)).into_iter().collect();
+    };
+    let files = host.files.iter().filter_map(|(path, file)| of(format!("{name}:{path}"), file));
+    files.chain(of(format!("identity of kubelet/{name}"), &host.kubelet_identity)).collect()
+}
+
 /// First what was asked for, then what only host access could have told.
 pub fn list(context: &Context) -> (Vec<Unknown>, Vec<Unknown>) {
     let snapshot = context.snapshot;
-    let uses_volumes = snapshot.in_tree_volumes().chain(snapshot.storage_classes.items()).next().is_some();
+    let uses_volumes = snapshot.volume_uses().next().is_some();
     let lists = [
         of("version", &snapshot.version),
         of("nodes", &snapshot.nodes),
@@ -32,21 +43,39 @@ pub fn list(context: &Context) -> (Vec<Unknown>, Vec<Unknown>) {
         of("csidrivers", &snapshot.csi_drivers).filter(|_| uses_volumes),
         of("csinodes", &snapshot.csi_nodes).filter(|_| uses_volumes),
         of("kubeadm-config", &snapshot.kubeadm_config),
+        of("pods to drain", &snapshot.drains).filter(|_| context.pending_in(Layer::Storage).next().is_some()),
     ];
     let mut asked: Vec<_> = lists.into_iter().flatten().collect();
     let mut unasked = Vec::new();
+    asked.extend(
+        snapshot
+            .csi_switches
+            .iter()
+            .filter_map(|(plugin, switch)| of(format!("migration switch of the driver for {plugin}"), switch)),
+    );
+    // The built-in login outlasts a migration, and matters only for an upgrade.
+    let workloads = of("workloads", &snapshot.image_uses).filter(|_| context.course.login.is_some());
+    if context.options.target.is_some() {
+        asked.extend(workloads)
+    } else {
+        unasked.extend(workloads)
+    }
+    asked.extend(
+        snapshot.hosts.keys().filter(|name| snapshot.node(name).is_none()).flat_map(|name| of_host(snapshot, name)),
+    );
 
-    for component in Component::CONTROL_PLANE.into_iter().filter(|_| snapshot.pods.value().is_some()) {
+    for component in
+        Component::CONTROL_PLANE.into_iter().filter(|_| snapshot.pods.value().is_some() && !context.course.is_managed())
+    {
         let mut subjects: Vec<_> =
             nodes_without(snapshot, component).iter().map(|node| format!("{component}/{node}")).collect();
         if subjects.is_empty() && snapshot.control_plane(component).next().is_none() {
             subjects.push(component.to_string());
         }
-        asked.extend(
-            subjects
-                .into_iter()
-                .map(|subject| Unknown { subject, reason: "no pod in kube-system shows its flags".into() }),
-        );
+        asked.extend(subjects.into_iter().map(|subject| Unknown {
+            subject,
+            reason: "no pod in kube-system shows its flags; a systemd unit or a container needs host access".into(),
+        }));
     }
 
     for node in snapshot.nodes.items() {
@@ -59,12 +88,7 @@ pub fn list(context: &Context) -> (Vec<Unknown>, Vec<Unknown>) {
         } else {
             unasked.extend(gates)
         }
-        if let Some(host) = snapshot.hosts.get(&node.name) {
-            of_node.extend(of(format!("host/{}", node.name), host));
-            let files = host.value().into_iter().flat_map(|host| &host.files);
-            of_node.extend(files.filter_map(|(path, file)| of(format!("{}:{path}", node.name), file)));
-            of_node.extend(host.value().and_then(|host| of(format!("identity of {kubelet}"), &host.kubelet_identity)));
-        }
+        of_node.extend(of_host(snapshot, &node.name));
         if snapshot.is_free_to_go(node, &context.options.waivers) {
             unasked.extend(of_node)
         } else {
@@ -72,13 +96,20 @@ pub fn list(context: &Context) -> (Vec<Unknown>, Vec<Unknown>) {
         }
     }
 
-    let config = of("cloud config", &snapshot.cloud_config).filter(|_| context.new_ccm().is_some());
+    let config = of("cloud config", &snapshot.cloud_config)
+        .filter(|_| context.new_ccm().is_some() && !context.course.is_managed());
     let reference = context.new_ccm().and_then(|design| provider::referenced_secret(design.provider, snapshot));
     asked.extend(reference.and_then(|secret| of(secret, &snapshot.config_secret)));
     if snapshot.hosts.is_empty() {
         unasked.extend(config);
         let reason = "unit files, manifests and client certificates need host access".into();
-        unasked.extend(context.pending().next().map(|_| Unknown { subject: "hosts".into(), reason }));
+        unasked.extend(
+            context
+                .instances
+                .iter()
+                .find(|instance| context.edits(instance))
+                .map(|_| Unknown { subject: "hosts".into(), reason }),
+        );
     } else {
         asked.extend(config);
     }

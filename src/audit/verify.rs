@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::{Audit, Options};
 use crate::flags;
-use crate::model::{Controller, Severity, Snapshot};
+use crate::installer;
+use crate::model::{Severity, Snapshot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -47,9 +48,7 @@ pub fn checks(snapshot: &Snapshot, options: &Options, audit: &Audit, baseline: O
     if clean.outcome == Outcome::Passed && audit.incomplete {
         clean = clean.unless_unknown(Some("not everything could be read; `ccmctl audit` lists what"));
     }
-    let has_ccm = snapshot.ccms.items().iter().any(|ccm| {
-        ccm.ready_pods > 0 && flags::served_controllers(snapshot, &ccm.args).contains(&Controller::CloudNode)
-    });
+    let has_ccm = flags::node_initialiser(snapshot).is_some();
     let nodes = snapshot.nodes.items().iter().filter(|node| !snapshot.is_free_to_go(node, &options.waivers));
     let node_faults = nodes.filter_map(|node| {
         let faults = [
@@ -65,6 +64,16 @@ pub fn checks(snapshot: &Snapshot, options: &Options, audit: &Audit, baseline: O
             Check { check, outcome: Outcome::Skipped, details: vec!["there is no baseline to compare with".into()] }
         }
     };
+    const NODES_KEPT: &str = "Nodes have their old UID, providerID and primary address";
+    let nodes_kept = match installer::recognise(snapshot).value().filter(|installer| installer.replaces_nodes(snapshot))
+    {
+        Some(installer) => Check {
+            check: NODES_KEPT,
+            outcome: Outcome::Skipped,
+            details: vec![format!("{} replaces them", installer.name)],
+        },
+        None => against_baseline(NODES_KEPT, changed_nodes, snapshot.nodes.unknown_reason()),
+    };
     vec![
         clean,
         Check::of(
@@ -74,11 +83,7 @@ pub fn checks(snapshot: &Snapshot, options: &Options, audit: &Audit, baseline: O
         .unless_unknown(snapshot.ccms.unknown_reason()),
         Check::of("every Node is Ready and initialised", node_faults.collect())
             .unless_unknown(snapshot.nodes.unknown_reason()),
-        against_baseline(
-            "Nodes have their old UID, providerID and primary address",
-            changed_nodes,
-            snapshot.nodes.unknown_reason(),
-        ),
+        nodes_kept,
         against_baseline(
             "load balancers have their old address, and sync",
             changed_balancers,

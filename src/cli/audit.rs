@@ -1,5 +1,6 @@
 use anyhow::Result;
 
+use super::choices::Manner;
 use super::options::{Global, Inputs};
 use super::output;
 use crate::audit::Options;
@@ -23,6 +24,8 @@ pub struct Args {
     /// The report's format
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Output,
+    #[command(flatten)]
+    manner: Manner,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -33,7 +36,9 @@ enum Output {
 }
 
 pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
-    let (collected, session) = args.inputs.sources(global.access(false))?.collect().await?;
+    let mut access = global.access(false);
+    args.manner.add_to(&mut access.choices)?;
+    let (collected, session) = args.inputs.sources(access)?.collect().await?;
     let audited =
         Audited::new(collected, &Options { target: args.target_version, ..global.audit_options() }, session.is_none())?;
     match args.output {

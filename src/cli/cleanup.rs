@@ -17,5 +17,5 @@ pub struct Args {
 pub async fn run(args: &Args, global: &Global, interrupts: &Interrupts) -> Result<Exit> {
     let (conduct, access, waivers) = (&args.conduct, global.access(true), global.audit_options().waivers);
     let dialogue = Dialogue { purpose: Purpose::Cleanup, conduct, global, interrupts, access, check: None };
-    Ok(dialogue.carry_out(async |approach| cleanup::propose(approach, &waivers).await).await?.0)
+    Ok(dialogue.carry_out(Default::default(), async |approach| cleanup::propose(approach, &waivers).await).await?.0)
 }

@@ -1,5 +1,6 @@
 //! What `migrate`, `rollback` and `cleanup` share: show a plan, ask, run it, and say how it ended.
 
+use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use crate::audit::Audit;
 use crate::execute::Limits;
 use crate::host;
 use crate::journal::StateFolder;
-use crate::model::{Event, Exit, Failure, Format, Plan, Purpose, Severity};
+use crate::model::{Event, Exit, Failure, Format, Pause, Plan, Purpose, Severity};
 use crate::report::progress::Progress;
 use crate::report::{self, Page};
 use crate::workflow::{Access, Approach, HostAccess, Job, Operator, Proposal, Session};
@@ -36,6 +37,12 @@ pub struct Conduct {
     /// How long a host waits for an edit to be confirmed before it reverts it [default: 6m]
     #[arg(long, value_name = "DURATION", value_parser = timer)]
     revert_after: Option<Duration>,
+    /// How long one Node's drain may take [default: 10m]
+    #[arg(long, value_name = "DURATION", value_parser = span)]
+    drain_timeout: Option<Duration>,
+    /// Wait this long for a commit or a manual node, before exiting 6
+    #[arg(long, value_name = "DURATION", value_parser = span, default_value = "0")]
+    wait: Duration,
     /// Do not ask for confirmation; needed without a terminal
     #[arg(short, long)]
     yes: bool,
@@ -71,10 +78,12 @@ pub struct Dialogue<'a> {
 
 impl Dialogue<'_> {
     fn limits(&self) -> Limits {
-        let Conduct { window, pacing, revert_after, .. } = self.conduct;
+        let Conduct { window, pacing, revert_after, drain_timeout, wait, .. } = self.conduct;
         Limits {
             window_closes: window.map(|window| Instant::now() + window),
             revert_after: *revert_after,
+            drain_timeout: *drain_timeout,
+            wait: *wait,
             ..pacing.limits()
         }
     }
@@ -108,16 +117,10 @@ impl Dialogue<'_> {
     /// Plans on the live cluster and, unless it is a dry run, carries the plan out. Returns the plan too.
     pub async fn carry_out(
         &self,
+        programs: BTreeMap<String, Vec<u8>>,
         propose: impl AsyncFn(&Approach) -> Result<Proposal, Failure>,
     ) -> Result<(Exit, Plan)> {
         let Self { conduct, global, interrupts, .. } = self;
-        if self.access.hosts == HostAccess::None && !(conduct.dry_run && self.purpose == Purpose::Migrate) {
-            let failure = Failure::new(format!(
-                "`ccmctl {}` works on the hosts' files, so it needs host access",
-                self.purpose.command()
-            ));
-            return Err(failure.hint("use --host-access ssh or --host-access pod").into());
-        }
         // A dry run can do without a journal.
         let journals = StateFolder(
             global.state_folder().or_else(|error| if conduct.dry_run { Ok(Default::default()) } else { Err(error) })?,
@@ -137,6 +140,7 @@ impl Dialogue<'_> {
             is_interrupted: &|| interrupts.is_requested.get(),
             check: self.check.is_some().then_some(&check),
             limits: self.limits(),
+            programs,
         };
         let session = Session::open(&self.access).await?;
         let approach = Approach::new(&session, &operator, conduct.dry_run);
@@ -156,7 +160,8 @@ impl Dialogue<'_> {
             progress.end();
             if let Err(stop) = result? {
                 output::note(&report::outcome::stop(&stop, self.purpose.command()));
-                return Ok((Exit::Stopped, job.plan));
+                let is_waiting = matches!(stop.pause, Some(Pause::Waiting { .. }));
+                return Ok((if is_waiting { Exit::Waiting } else { Exit::Stopped }, job.plan));
             } else if !job.is_rescue {
                 output::note(&report::outcome::finished(&job.plan));
                 return Ok((done, job.plan));

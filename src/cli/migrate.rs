@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::choices::Manner;
 use super::interrupt::Interrupts;
 use super::job::{Conduct, Dialogue};
 use super::options::{Global, Images, Inputs};
@@ -29,7 +30,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", requires = "dry_run", conflicts_with = "plan")]
     save_plan: Option<PathBuf>,
     /// Do what is left of this saved plan, and refuse if anything else would have to be done
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["image", "image_registry", "image_pull_secret"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["image", "image_registry", "image_pull_secret", "manual_nodes", "gitops", "existing_secret", "keep_in_tree_volumes", "no_scratch_volume", "delete_emptydir_data", "delete_unmanaged_pods", "credential_plugin_api"])]
     plan: Option<PathBuf>,
     /// Stop after this step
     #[arg(long, value_name = "STEP")]
@@ -39,11 +40,14 @@ pub struct Args {
     /// Your own health check, for `sh -c`. It must succeed before the first change and at every gate
     #[arg(long, value_name = "COMMAND")]
     check_cmd: Option<String>,
+    #[command(flatten)]
+    manner: Manner,
 }
 
 pub async fn run(args: &Args, global: &Global, interrupts: &Interrupts) -> Result<Exit> {
-    let Sources { files, given, access } =
+    let Sources { files, given, mut access } =
         args.inputs.sources(global.access(!args.conduct.dry_run || args.plan.is_some()))?;
+    let programs = args.manner.add_to(&mut access.choices)?;
     let options = Options { design: args.images.design(), ..global.audit_options() };
     let mut request = Request { options, until: args.until, given, saved: None };
     if let Some(path) = &args.plan {
@@ -52,14 +56,22 @@ pub async fn run(args: &Args, global: &Global, interrupts: &Interrupts) -> Resul
             let failure = Failure::new(format!("--allow names a waiver that {name} does not have"));
             return Err(failure.exit(Exit::Usage).hint("save a new plan with that waiver").into());
         }
+        if access.choices.credential_plugins != saved.choices.credential_plugins
+            && !(args.conduct.dry_run && programs.is_empty())
+        {
+            let failure =
+                Failure::new(format!("--credential-plugin does not name the files that {name} was made with"));
+            return Err(failure.exit(Exit::Usage).hint("give the same ones, in the same order").into());
+        }
+        access.choices = saved.choices.clone();
         request = request.following(saved, &name)?;
     }
     let (conduct, check) = (&args.conduct, args.check_cmd.as_deref());
     let dialogue = Dialogue { purpose: Purpose::Migrate, conduct, global, interrupts, access, check };
     let (exit, plan) = if files.is_empty() {
-        dialogue.carry_out(async |approach| migrate::live(approach, &request).await).await?
+        dialogue.carry_out(programs, async |approach| migrate::live(approach, &request).await).await?
     } else {
-        let job = dialogue.show(migrate::from_files(&files, &request)?)?;
+        let job = dialogue.show(migrate::from_files(&files, &request, &dialogue.access.choices)?)?;
         (if job.is_incomplete { Exit::Unknown } else { Exit::Done }, job.plan)
     };
     if let Some(path) = &args.save_plan {

@@ -1,6 +1,7 @@
 //! The command line. One file a subcommand: its arguments and one function.
 
 mod audit;
+mod choices;
 mod cleanup;
 mod completions;
 mod explain;
@@ -42,7 +43,8 @@ const EXIT_CODES: &str = "Exit codes:
   2  usage
   3  a blocker, or verify failed
   4  no blocker, but something that was asked for could not be read
-  5  the run stopped part-way: resume it, or roll back";
+  5  the run stopped part-way: resume it, or roll back
+  6  the run waits for you: do what it asks, and run it again";
 
 #[derive(Subcommand)]
 enum Command {

@@ -12,7 +12,8 @@ use crate::cluster::Connection;
 use crate::collect::{Given, Input, SshAddress};
 use crate::execute::{Limits, MaxUnavailable};
 use crate::host::SshOptions;
-use crate::model::{Exit, Failure, Secrets, Waiver};
+use crate::installer;
+use crate::model::{Choices, Exit, Failure, LastingChoices, Secrets, Waiver};
 use crate::provider::{DesignOptions, PROVIDERS, Provider};
 use crate::workflow::{Access, HostAccess, Sources};
 
@@ -46,6 +47,12 @@ pub struct Global {
     /// Which of a Node's addresses to log in to [default: internal-ip]
     #[arg(long, global = true, value_name = "KIND")]
     ssh_address: Option<SshAddress>,
+    /// What installed the cluster [default: told from its marks]
+    #[arg(long, global = true, value_name = "NAME", value_parser = PossibleValuesParser::new(installer::all().map(|one| one.id)))]
+    pub installer: Option<String>,
+    /// A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers' addresses]
+    #[arg(long, global = true, value_name = "HOST")]
+    control_plane_host: Vec<String>,
     /// Accept a rule's findings, or one subject's; may be repeated
     #[arg(long, global = true, value_name = "RULE[:SUBJECT]", value_parser = waiver)]
     allow: Vec<Waiver>,
@@ -70,7 +77,10 @@ enum Way {
 impl Global {
     /// `hosts_by_default` is for a command that cannot do without them.
     pub fn access(&self, hosts_by_default: bool) -> Access {
-        let names_ssh = self.ssh_config.is_some() || self.ssh_user.is_some() || self.ssh_address.is_some();
+        let names_ssh = self.ssh_config.is_some()
+            || self.ssh_user.is_some()
+            || self.ssh_address.is_some()
+            || !self.control_plane_host.is_empty();
         Access {
             connection: Connection {
                 kubeconfig: self.kubeconfig.clone(),
@@ -79,6 +89,14 @@ impl Global {
                 request_timeout: self.request_timeout,
             },
             ssh: SshOptions { config: self.ssh_config.clone(), user: self.ssh_user.clone() },
+            choices: Choices {
+                lasting: LastingChoices {
+                    installer: self.installer.clone(),
+                    control_plane_hosts: self.control_plane_host.clone(),
+                    ..LastingChoices::default()
+                },
+                ..Choices::default()
+            },
             ssh_address: self.ssh_address.unwrap_or_default(),
             hosts: match self.host_access.unwrap_or(if hosts_by_default || names_ssh { Way::Ssh } else { Way::None }) {
                 Way::Ssh => HostAccess::Ssh,
@@ -126,7 +144,7 @@ pub struct Inputs {
     from_env: bool,
 }
 
-fn providers() -> PossibleValuesParser {
+pub fn providers() -> PossibleValuesParser {
     let value = |provider: &dyn Provider| PossibleValue::new(provider.name()).aliases(provider.aliases());
     PossibleValuesParser::new(PROVIDERS.map(value))
 }
@@ -180,6 +198,13 @@ impl Images {
             ..DesignOptions::default()
         }
     }
+}
+
+#[derive(clap::Args)]
+pub struct PluginApi {
+    /// The API version that the credential plugin speaks [default: v1 from Kubernetes 1.26, else v1alpha1]
+    #[arg(long, value_name = "VERSION", value_parser = ["v1alpha1", "v1beta1", "v1"])]
+    pub credential_plugin_api: Option<String>,
 }
 
 #[derive(Args)]

@@ -63,9 +63,32 @@ pub fn save<'a>(path: &Path, text: &str, inputs: impl IntoIterator<Item = &'a Pa
         file.as_file().sync_all()?;
         Ok(file.persist(&target).map(drop)?)
     };
-    write().map_err(|error| {
-        Failure::new(format!("cannot write {}: {}", path.display(), error.kind()))
-            .hint("check the folder and its permissions")
-            .into()
-    })
+    write().map_err(|error| unwritable(path, &error))
+}
+
+/// Rewrites a file whole or not at all, with its mode. Its first form is kept beside it: what leaves an installer's
+/// config may be the only copy of a credential.
+pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let target = path.canonicalize()?;
+        let folder = target.parent().unwrap_or(Path::new("/"));
+        let copy = |content: &[u8]| -> io::Result<_> {
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            file.write_all(content)?;
+            file.as_file().set_permissions(target.metadata()?.permissions())?;
+            file.as_file().sync_all().map(|()| file)
+        };
+        let backup = target.with_added_extension("in-tree");
+        if !backup.exists() {
+            copy(&std::fs::read(&target)?)?.persist_noclobber(backup)?;
+        }
+        Ok(copy(content)?.persist(&target).map(drop)?)
+    };
+    write().map_err(|error| unwritable(path, &error))
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> anyhow::Error {
+    Failure::new(format!("cannot write {}: {}", path.display(), error.kind()))
+        .hint("check the folder and its permissions")
+        .into()
 }

@@ -1,5 +1,6 @@
 use anyhow::Result;
 
+use super::choices::Drain;
 use super::interrupt::Interrupts;
 use super::job::{Conduct, Dialogue};
 use super::options::Global;
@@ -15,10 +16,19 @@ pub struct Args {
     to: Option<StepName>,
     #[command(flatten)]
     pub conduct: Conduct,
+    /// Wait for the CCM's objects to be changed at their source, instead of patching them
+    #[arg(long)]
+    gitops: bool,
+    #[command(flatten)]
+    drain: Drain,
 }
 
 pub async fn run(args: &Args, global: &Global, interrupts: &Interrupts) -> Result<Exit> {
-    let (conduct, access, options) = (&args.conduct, global.access(true), global.audit_options());
+    let (conduct, mut access, options) = (&args.conduct, global.access(true), global.audit_options());
+    (access.choices.losses, access.choices.lasting.gitops) = (args.drain.losses(), args.gitops);
     let dialogue = Dialogue { purpose: Purpose::Rollback, conduct, global, interrupts, access, check: None };
-    Ok(dialogue.carry_out(async |approach| rollback::propose(approach, &options, args.to).await).await?.0)
+    Ok(dialogue
+        .carry_out(Default::default(), async |approach| rollback::propose(approach, &options, args.to).await)
+        .await?
+        .0)
 }

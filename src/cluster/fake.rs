@@ -112,6 +112,17 @@ impl Cluster for FakeCluster {
         Ok(())
     }
 
+    async fn evict(&self, pod: &ObjectRef, _: &str) -> Result<()> {
+        let live = self.peek(pod).ok_or_else(|| status(404, pod))?;
+        let forbids = |budget: &Value| {
+            budget["status"]["disruptionsAllowed"] == 0 && super::objects::BudgetReach::of(budget).covers(&live)
+        };
+        if self.all(Kind::PodDisruptionBudget).iter().any(forbids) {
+            return Err(status(429, pod));
+        }
+        self.delete(pod).await
+    }
+
     async fn read(&self, path: &str) -> Result<String> {
         self.paths.borrow().get(path).cloned().ok_or_else(|| status(404, path))
     }

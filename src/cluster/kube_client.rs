@@ -7,7 +7,7 @@ use http::Method;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{Api, AttachParams};
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::{ApiError, Cluster, Query, Result};
@@ -110,6 +110,32 @@ impl KubeCluster {
         Err(ApiError::Status { code: status.as_u16(), message })
     }
 
+    async fn pages(&self, base: &str, query: &Query, each: &mut dyn FnMut(Value) -> Result<()>) -> Result<String> {
+        let (labels, fields) = (escape(&query.labels), escape(&query.fields));
+        let mut token = String::new();
+        loop {
+            let path =
+                format!("{base}?limit={PAGE_SIZE}&labelSelector={labels}&fieldSelector={fields}&continue={token}");
+            let mut page = self.json(Method::GET, &path, None).await?;
+            match page.get_mut("items").map(Value::take) {
+                Some(Value::Array(mut items)) => {
+                    // What a budget selects depends on it, and items do not say.
+                    items
+                        .iter_mut()
+                        .filter_map(Value::as_object_mut)
+                        .for_each(|item| _ = item.insert("apiVersion".into(), page["apiVersion"].clone()));
+                    items.into_iter().try_for_each(&mut *each)?;
+                }
+                Some(Value::Null) => {}
+                _ => return Err(ApiError::Malformed(format!("the list {base}"))),
+            }
+            token = escape(page["metadata"]["continue"].as_str().unwrap_or_default());
+            if token.is_empty() {
+                return Ok(page["metadata"]["resourceVersion"].as_str().unwrap_or_default().into());
+            }
+        }
+    }
+
     async fn json(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
         serde_json::from_slice(&self.send(method, path, body).await?)
             .map_err(|_| ApiError::Malformed(format!("the answer to {path}")))
@@ -149,22 +175,11 @@ impl Cluster for KubeCluster {
     }
 
     async fn list(&self, query: &Query, each: &mut dyn FnMut(Value) -> Result<()>) -> Result<String> {
-        let (labels, fields) = (escape(&query.labels), escape(&query.fields));
         let base = collection(query.kind, query.namespace.as_deref());
-        let mut token = String::new();
-        loop {
-            let path =
-                format!("{base}?limit={PAGE_SIZE}&labelSelector={labels}&fieldSelector={fields}&continue={token}");
-            let mut page = self.json(Method::GET, &path, None).await?;
-            match page.get_mut("items").map(Value::take) {
-                Some(Value::Array(items)) => items.into_iter().try_for_each(&mut *each)?,
-                Some(Value::Null) => {}
-                _ => return Err(ApiError::Malformed(format!("the list {base}"))),
-            }
-            token = escape(page["metadata"]["continue"].as_str().unwrap_or_default());
-            if token.is_empty() {
-                return Ok(page["metadata"]["resourceVersion"].as_str().unwrap_or_default().into());
-            }
+        match self.pages(&base, query, each).await {
+            // CSIDrivers and CSINodes are beta before 1.18, and budgets and CronJobs before 1.21.
+            Err(error) if error.is(404) => self.pages(&base.replacen("/v1/", "/v1beta1/", 1), query, each).await,
+            result => result,
         }
     }
 
@@ -201,6 +216,21 @@ impl Cluster for KubeCluster {
         match self.send(Method::DELETE, &format!("{}?propagationPolicy=Background", path(object)), None).await {
             Err(error) if !error.is(404) => Err(error),
             _ => Ok(()),
+        }
+    }
+
+    async fn evict(&self, pod: &ObjectRef, uid: &str) -> Result<()> {
+        let send = async |version: &str| {
+            let eviction = json!({
+                "apiVersion": version, "kind": "Eviction", "metadata": {"name": pod.name, "namespace": pod.namespace},
+                "deleteOptions": {"preconditions": {"uid": uid}},
+            });
+            self.send(Method::POST, &format!("{}/eviction", path(pod)), Some(&eviction)).await.map(drop)
+        };
+        match send("policy/v1").await {
+            // Before 1.22.
+            Err(error) if error.is(400) => send("policy/v1beta1").await,
+            result => result,
         }
     }
 

@@ -6,10 +6,11 @@ mod kube_client;
 pub mod objects;
 
 use async_trait::async_trait;
-pub use kube_client::{Connection, KubeCluster};
 use serde_json::{Value, json};
 
 use crate::model::{Exit, Failure, Kind, ObjectRef, Permission};
+
+pub use kube_client::{Connection, KubeCluster};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ApiError {
@@ -101,6 +102,9 @@ pub trait Cluster {
     async fn patch_status(&self, object: &ObjectRef, patch: &Value) -> Result<()>;
 
     async fn delete(&self, object: &ObjectRef) -> Result<()>;
+
+    /// Gives a 429 while a disruption budget forbids it. A pod of that name with another UID is left alone.
+    async fn evict(&self, pod: &ObjectRef, uid: &str) -> Result<()>;
 
     /// A path that is no object: the version, a log, a kubelet's endpoint.
     async fn read(&self, path: &str) -> Result<String>;

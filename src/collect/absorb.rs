@@ -1,14 +1,16 @@
 //! Takes API objects into a snapshot one at a time, whether they come from a server or from a dump.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
-use super::Collected;
+use super::storage::{in_tree_class, in_tree_source};
+use super::{Collected, images};
 use crate::cluster::Result;
 use crate::cluster::objects::{self, items, text};
 use crate::flags::{self, Flags};
 use crate::installer::kubeadm;
-use crate::model::{Component, CsiNode, Fact, Kind, ObjectRef, Pods, VolumeUse, Volumes};
-use crate::release::VOLUME_PLUGINS;
+use crate::model::{Component, ControlPlanePod, Fact, Kind, ObjectRef, Pods, SYSTEM_NAMESPACE, Volumes, is_managed};
 
 impl Collected {
     /// Makes the facts of a kind known, and empty until objects are added.
@@ -19,6 +21,9 @@ impl Collected {
             }
         }
         let snapshot = &mut self.snapshot;
+        if matches!(kind, Kind::Pod | Kind::DaemonSet | Kind::Deployment | Kind::StatefulSet | Kind::CronJob) {
+            start(&mut snapshot.image_uses, origin);
+        }
         match kind {
             Kind::Node => start(&mut snapshot.nodes, origin),
             Kind::Pod => start(&mut snapshot.pods, origin),
@@ -44,6 +49,7 @@ impl Collected {
             Kind::StorageClass => snapshot.storage_classes = Fact::unknown(reason),
             Kind::CSIDriver => snapshot.csi_drivers = Fact::unknown(reason),
             Kind::CSINode => snapshot.csi_nodes = Fact::unknown(reason),
+            Kind::StatefulSet | Kind::CronJob => snapshot.image_uses = Fact::unknown(reason),
             _ => {}
         }
     }
@@ -52,6 +58,19 @@ impl Collected {
         self.expect(kind, origin);
         let reference = ObjectRef::of(kind, object);
         let snapshot = &mut self.snapshot;
+        if matches!(kind, Kind::DaemonSet | Kind::Deployment)
+            && reference.namespace.as_deref() == Some(SYSTEM_NAMESPACE)
+        {
+            snapshot.system_workloads.insert(reference.name.clone());
+        }
+        if let Fact::Known { value: uses, .. } = &mut snapshot.image_uses {
+            uses.extend(images::uses(kind, object));
+        }
+        if kind == Kind::ConfigMap || object["spec"]["type"] == "LoadBalancer" {
+            snapshot
+                .owners
+                .extend(objects::owner(&object["metadata"]).map(|owner| (reference.to_string(), owner.into())));
+        }
         match kind {
             Kind::Node => snapshot.nodes.extend([objects::node(object)?], origin),
             Kind::Pod => self.absorb_pod(object, origin)?,
@@ -60,9 +79,18 @@ impl Collected {
             Kind::Secret => self.dumped_secrets.push(object.clone()),
             Kind::Service => snapshot.load_balancers.extend(objects::load_balancer(object)?, origin),
             Kind::PersistentVolume => {
-                if let Fact::Known { value: Volumes { in_tree, label_uses }, .. } = &mut snapshot.persistent_volumes {
+                if let Fact::Known { value: Volumes { in_tree, claims, label_uses }, .. } =
+                    &mut snapshot.persistent_volumes
+                {
                     let (subject, spec) = (reference.to_string(), &object["spec"]);
-                    in_tree.extend(in_tree_source(&subject, spec));
+                    if let Some(source) = in_tree_source(&subject, spec) {
+                        in_tree.insert(source);
+                        claims.insert(format!(
+                            "{}/{}",
+                            text(&spec["claimRef"]["namespace"]),
+                            text(&spec["claimRef"]["name"])
+                        ));
+                    }
                     label_uses.extend(objects::selected_labels(
                         &subject,
                         &Value::Null,
@@ -70,20 +98,12 @@ impl Collected {
                     ));
                 }
             }
+            Kind::StorageClass if is_managed(object) => {}
             Kind::StorageClass => {
-                let plugin = VOLUME_PLUGINS.iter().find(|plugin| object["provisioner"] == plugin.name);
-                snapshot.storage_classes.extend(
-                    plugin.map(|plugin| VolumeUse { subject: reference.to_string(), plugin: plugin.name.into() }),
-                    origin,
-                );
+                snapshot.storage_classes.extend(in_tree_class(&reference.to_string(), object), origin)
             }
             Kind::CSIDriver => snapshot.csi_drivers.extend([reference.name], origin),
-            Kind::CSINode => {
-                let migrated = text(&object["metadata"]["annotations"]["storage.alpha.kubernetes.io/migrated-plugins"]);
-                let drivers = items(&object["spec"]["drivers"]).iter().map(|driver| text(&driver["name"])).collect();
-                let migrated_plugins = migrated.split_terminator(',').map(String::from).collect();
-                snapshot.csi_nodes.extend([CsiNode { name: reference.name, drivers, migrated_plugins }], origin);
-            }
+            Kind::CSINode => snapshot.csi_nodes.extend([objects::csi_node(object)], origin),
             Kind::ConfigMap if reference == kubeadm::config_map() => {
                 let masked = object["data"][kubeadm::CONFIG_KEY].as_str().map(flags::kubeadm::mask).transpose();
                 snapshot.kubeadm_config = Fact::from_read(masked, reference.to_string());
@@ -94,7 +114,7 @@ impl Collected {
     }
 
     fn absorb_pod(&mut self, pod: &Value, origin: &str) -> Result<()> {
-        let Fact::Known { value: Pods { control_plane, kube_proxies, label_uses, inline_volumes, host_ports }, .. } =
+        let Fact::Known { value: Pods { kube_proxies, label_uses, inline_volumes, host_ports, .. }, .. } =
             &mut self.snapshot.pods
         else {
             return Ok(());
@@ -124,15 +144,8 @@ impl Collected {
             host_ports.entry(text(&spec["nodeName"])).or_default().insert(port, subject.clone());
         }
         if let Some(found) = objects::control_plane_pod(pod)? {
-            // The CCM inherits from the first in-tree one; see `Design::controller_manager`.
-            let rank = |pod: &crate::model::ControlPlanePod| (!Flags::of(&pod.args).is_in_tree(), pod.name.clone());
-            let mut rivals = control_plane.iter().filter(|other| other.component == found.component);
-            if found.component == Component::ControllerManager && rivals.all(|other| rank(&found) < rank(other)) {
-                objects::container_env(pod, &found.container)
-                    .into_iter()
-                    .for_each(|(name, value)| self.secrets.insert(name, value));
-            }
-            control_plane.push(found);
+            let env = objects::container_env(pod, &found.container);
+            self.add_control_plane(found, env);
         } else if let Some(ccm) = objects::ccm(Kind::Pod, pod)? {
             match owner {
                 Some(_) => self.has_ccm_pod |= pod["metadata"]["deletionTimestamp"].is_null(),
@@ -140,6 +153,17 @@ impl Collected {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn add_control_plane(&mut self, found: ControlPlanePod, env: BTreeMap<String, String>) {
+        let Fact::Known { value: Pods { control_plane, .. }, .. } = &mut self.snapshot.pods else { return };
+        // The CCM inherits from the first in-tree one; see `Design::controller_manager`.
+        let rank = |pod: &ControlPlanePod| (!Flags::of(&pod.args).is_in_tree(), pod.name.clone(), pod.node.clone());
+        let mut rivals = control_plane.iter().filter(|other| other.component == found.component);
+        if found.component == Component::ControllerManager && rivals.all(|other| rank(&found) < rank(other)) {
+            env.into_iter().for_each(|(name, value)| self.secrets.insert(name, value));
+        }
+        control_plane.push(found);
     }
 
     /// Sorts every list, and drops what overlapping dumps repeat, so that a plan does not depend on the input's order.
@@ -158,7 +182,8 @@ impl Collected {
             snapshot.ccms = Fact::unknown("a pod runs one, and no DaemonSet or Deployment of it was seen");
         }
         sort_fact(&mut snapshot.nodes, |node| node.name.clone());
-        sort_fact(&mut snapshot.ccms, |ccm| ccm.workload.clone());
+        sort_fact(&mut snapshot.ccms, |ccm| (ccm.is_trial(), ccm.workload.clone()));
+        sort_fact(&mut snapshot.csi_nodes, |node| node.name.clone());
         sort_fact(&mut snapshot.load_balancers, |balancer| balancer.service.clone());
         sort_fact(&mut snapshot.storage_classes, Clone::clone);
         if let Fact::Known { value: pods, .. } = &mut snapshot.pods {
@@ -166,9 +191,4 @@ impl Collected {
             sort(&mut pods.kube_proxies, |proxy| proxy.node.clone());
         }
     }
-}
-
-fn in_tree_source(subject: &str, source: &Value) -> Option<VolumeUse> {
-    let plugin = VOLUME_PLUGINS.iter().find(|plugin| source[plugin.field].is_object())?;
-    Some(VolumeUse { subject: subject.into(), plugin: plugin.name.into() })
 }

@@ -3,30 +3,43 @@
 use crate::cluster::objects;
 use crate::flags::{self, CLOUD_CONFIG, Flags};
 use crate::host::{HostError, Hosts, StoredBackup};
-use crate::model::{Backup, Content, Host, HostRef};
+use crate::model::{Backup, Content, Host, HostRef, Layer};
 use crate::syntax::yaml;
 
 pub async fn add(hosts: &dyn Hosts, target: &HostRef, host: &mut Host) -> Result<(), HostError> {
-    for stored in hosts.backups(target).await? {
-        let StoredBackup { migration, path, component, kind, armed, reverted, original, edited } = stored;
-        let current = hosts.read(target, &path).await?.unwrap_or_default();
+    let stored = hosts.backups(target).await?;
+    for StoredBackup { migration: label, path, component, kind, armed, reverted, original, edited } in &stored {
+        let (migration, layer) = Layer::of_label(label);
+        let layers = || {
+            let labelled = stored.iter().map(|other| (Layer::of_label(&other.migration), other));
+            labelled
+                .filter(|((its, _), other)| *its == migration && other.path == *path)
+                .map(|((_, layer), other)| (layer, other))
+        };
+        let mut current = hosts.read(target, path).await?.unwrap_or_default();
+        // With an earlier layer taken back, so is this one.
+        if current != *edited && layers().any(|(its, other)| its < layer && other.original == current) {
+            current = original.clone();
+        }
         let holds = match () {
-            () if current == original => Content::Original,
-            () if current == edited => Content::Edited,
+            () if current == *original => Content::Original,
+            () if current == *edited => Content::Edited,
             () => Content::Foreign,
         };
-        let [original, current] = [original, current].map(|bytes| flags::mask(&String::from_utf8_lossy(&bytes), kind));
+        let [original, current] = [original, &current].map(|bytes| flags::mask(&String::from_utf8_lossy(bytes), *kind));
         let mut backup = Backup {
-            migration,
-            path,
-            component,
-            kind,
-            armed,
-            reverted,
+            migration: migration.into(),
+            layer,
+            path: path.clone(),
+            component: *component,
+            kind: *kind,
+            armed: *armed,
+            reverted: *reverted,
             holds,
             original,
             current,
             missing_config: None,
+            is_under_next: layers().any(|(its, other)| its > layer && other.original == *edited),
         };
         if let Some(config) = old_config(host, &backup).filter(|_| holds != Content::Original) {
             backup.missing_config = hosts.read(target, &config).await?.is_none().then_some(config);

@@ -20,7 +20,8 @@ fn locations(snapshot: &Snapshot) -> Vec<(String, String)> {
     if found.is_empty() && !managers().any(|pod| Flags::of(&pod.args).is_in_tree()) {
         let kubelets = flags::instances(snapshot)
             .into_iter()
-            .filter(|instance| instance.component == Component::Kubelet && instance.flags.is_in_tree());
+            .filter(|instance| instance.component == Component::Kubelet && instance.flags.is_in_tree())
+            .filter(|kubelet| !snapshot.node(kubelet.node).is_some_and(|node| snapshot.is_manual(node)));
         found.extend(
             kubelets.filter_map(|kubelet| Some((kubelet.node.into(), kubelet.flags.get(CLOUD_CONFIG)?.into()))).take(1),
         );
@@ -51,8 +52,7 @@ async fn read_copies(hosts: &dyn Hosts, collected: &mut Collected) -> Result<(),
         if let Some(reason) = snapshot.hosts.get(&name).and_then(Fact::unknown_reason) {
             return Err(reason.into());
         }
-        let node = snapshot.node(&name).ok_or_else(|| format!("{path} is on {name}, which is not a known Node"))?;
-        let text = hosts.read_text(&snapshot.host_ref(node), &path).await.map_err(|error| error.to_string())?;
+        let text = hosts.read_text(&snapshot.host_named(&name), &path).await.map_err(|error| error.to_string())?;
         let config = Config::parse(&text.ok_or_else(|| format!("{path} is missing on {name}"))?)
             .map_err(|error| format!("{path}: {error}"))?;
         meanings.insert(config.meaning());

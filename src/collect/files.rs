@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Collected, Given, cloud_config};
 use crate::flags;
-use crate::model::{Fact, Failure, Format, Kind, Snapshot, Unknown};
+use crate::model::{Choices, Fact, Failure, Format, Kind, Snapshot, Unknown};
 use crate::provider::{self, Config};
 use crate::syntax::{SyntaxError, text, yaml};
 
@@ -19,6 +19,8 @@ const KINDS_HINT: &str =
 pub struct Input {
     pub name: String,
     pub text: String,
+    /// Its first bytes, which tell its encoding.
+    pub start: Vec<u8>,
 }
 
 impl Input {
@@ -35,7 +37,7 @@ impl Input {
             bytes.map_err(|error| Failure::new(format!("cannot read {name}: {error}")).hint("check the path"))?;
         let text =
             text::decode(&bytes).map_err(|error| Failure::new(format!("{name}: {error}")).hint("save it as UTF-8"))?;
-        Ok(Self { name, text })
+        Ok(Self { name, text, start: bytes.into_iter().take(4).collect() })
     }
 
     pub fn invalid(&self, error: &SyntaxError) -> Failure {
@@ -53,7 +55,7 @@ impl Input {
     }
 }
 
-pub fn from_files(paths: &[PathBuf], given: &Given) -> Result<Collected, Failure> {
+pub fn from_files(paths: &[PathBuf], given: &Given, choices: &Choices) -> Result<Collected, Failure> {
     let mut collected = Collected::default();
     let mut used = 0;
     for path in paths {
@@ -73,6 +75,7 @@ pub fn from_files(paths: &[PathBuf], given: &Given) -> Result<Collected, Failure
         return Err(Failure::new("no file that ccmctl can read was found").hint(KINDS_HINT));
     }
     collected.settle();
+    collected.snapshot.choices = choices.or(&collected.snapshot.choices.lasting);
     if collected.snapshot.cloud_config == Fact::default() {
         cloud_config::without_hosts(&mut collected.snapshot);
     }

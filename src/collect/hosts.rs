@@ -5,10 +5,11 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use futures::{StreamExt, stream};
 use x509_cert::der::Decode;
 
-use super::{Collected, backups, cloud_config};
+use super::{Collected, backups, cloud_config, services};
 use crate::flags::{self, Flags};
 use crate::host::{HostError, Hosts};
-use crate::model::{Component, ControlPlanePod, Fact, Host, HostRef, Node, Pods, Snapshot};
+use crate::installer::{self, Installer};
+use crate::model::{Component, ControlPlanePod, CredentialSetup, Fact, Host, HostRef, Node, Pods, Snapshot};
 use crate::syntax::yaml;
 
 const CONCURRENT_LOGINS: usize = 16;
@@ -23,20 +24,71 @@ pub enum SshAddress {
     Name,
 }
 
+/// What one login found.
+struct Visit {
+    host: Host,
+    /// If the API server could not tell them.
+    kubelet_args: Option<Vec<String>>,
+    services: Vec<services::Found>,
+}
+
 pub async fn add_hosts(hosts: &dyn Hosts, address: SshAddress, collected: &mut Collected) {
     let snapshot = &collected.snapshot;
-    let visits = stream::iter(snapshot.nodes.items()).map(|node| visit(hosts, address, snapshot, node));
-    let visits: Vec<_> = visits.buffered(CONCURRENT_LOGINS).collect().await;
-    let Snapshot { nodes: Fact::Known { value: nodes, .. }, hosts: seen, .. } = &mut collected.snapshot else { return };
-    for (node, visit) in nodes.iter_mut().zip(visits) {
-        if let Ok((_, Some(args))) = &visit {
-            node.kubelet_args = Fact::known(args.clone(), "the kubelet's process");
-        }
-        seen.insert(node.name.clone(), Fact::from_read(visit.map(|(host, _)| Some(host)), "a login"));
+    let installer = installer::recognise(snapshot).value().copied();
+    let rollout = installer.and_then(Installer::rollout);
+    if installer.is_some_and(Installer::is_managed) || rollout.is_some_and(|rollout| !rollout.has_shell) {
+        return;
     }
+    // Where others edit the hosts, only the control plane's have anything to tell.
+    let is_wanted = |node: &&Node| {
+        snapshot.is_control_plane(node) || node.may_run_ccm() || (rollout.is_none() && !snapshot.is_manual(node))
+    };
+    let nodes: Vec<_> = snapshot.nodes.items().iter().filter(is_wanted).collect();
+    let visits = stream::iter(nodes)
+        .map(async |node| (node.name.clone(), visit(hosts, address, snapshot, node, rollout.is_none()).await));
+    let mut visits: Vec<_> = visits.buffered(CONCURRENT_LOGINS).collect().await;
+    for address in other_hosts(snapshot).iter().filter(|_| rollout.is_none()) {
+        let visit = visit_other(hosts, snapshot, address).await;
+        let ids = |visit: &Visit| (visit.host.machine.machine_id.clone(), visit.host.machine.boot_id.clone());
+        let is_seen = visit
+            .as_ref()
+            .is_ok_and(|new| visits.iter().any(|(_, old)| old.as_ref().is_ok_and(|old| ids(old) == ids(new))));
+        visits.extend((!is_seen).then(|| (address.clone(), visit)));
+    }
+    visits.into_iter().for_each(|(name, visit)| collected.add_visit(name, visit));
+    collected.settle();
     if collected.snapshot.cloud_config.value().is_none() {
         cloud_config::without_hosts(&mut collected.snapshot);
         cloud_config::from_hosts(hosts, collected).await;
+    }
+}
+
+/// Control-plane hosts that are no Nodes.
+fn other_hosts(snapshot: &Snapshot) -> Vec<String> {
+    let named = &snapshot.choices.lasting.control_plane_hosts;
+    let is_node = |address: &String| {
+        snapshot.nodes.items().iter().flat_map(|node| &node.addresses).any(|known| known.address == *address)
+    };
+    (if named.is_empty() { &snapshot.api_addresses } else { named })
+        .iter()
+        .filter(|address| !is_node(address))
+        .cloned()
+        .collect()
+}
+
+impl Collected {
+    fn add_visit(&mut self, name: String, visit: Result<Visit, HostError>) {
+        let Visit { host, kubelet_args, services } = match visit {
+            Ok(visit) => visit,
+            Err(error) => return drop(self.snapshot.hosts.insert(name, Fact::unknown(error))),
+        };
+        if let (Some(args), Fact::Known { value: nodes, .. }) = (kubelet_args, &mut self.snapshot.nodes)
+            && let Some(node) = nodes.iter_mut().find(|node| node.name == name)
+        {
+            node.kubelet_args = Fact::known(args, "the kubelet's process");
+        }
+        services.into_iter().for_each(|(service, env)| self.add_control_plane(service, env));
+        self.snapshot.hosts.insert(name, Fact::known(host, "a login"));
     }
 }
 
@@ -46,11 +98,15 @@ pub async fn without_api(hosts: &dyn Hosts, address: SshAddress, baseline: &Snap
     nodes.retain(|node| baseline.is_control_plane(node));
     // It may have rebooted since.
     nodes.iter_mut().for_each(|node| node.boot_id.clear());
-    let snapshot = Snapshot { nodes: Fact::known(nodes, "the baseline"), ..baseline.clone() };
+    let mut snapshot = Snapshot { nodes: Fact::known(nodes, "the baseline"), ..baseline.clone() };
+    if let Fact::Known { value: pods, .. } = &mut snapshot.pods {
+        pods.control_plane.retain(|pod| pod.is_static);
+    }
     let mut collected = Collected { snapshot, ..Collected::default() };
     add_hosts(hosts, address, &mut collected).await;
     let mut snapshot = collected.snapshot;
-    let (mut nodes, mut control_plane) = (snapshot.nodes.items().to_vec(), Vec::new());
+    let services = snapshot.control_plane(Component::ApiServer).filter(|pod| pod.is_service && pod.ready);
+    let (mut nodes, mut control_plane): (_, Vec<_>) = (snapshot.nodes.items().to_vec(), services.cloned().collect());
     for node in nodes.iter_mut().filter(|node| snapshot.host(&node.name).is_some()) {
         let processes = match hosts.processes(&snapshot.host_ref(node)).await {
             Ok(processes) => processes,
@@ -58,7 +114,7 @@ pub async fn without_api(hosts: &dyn Hosts, address: SshAddress, baseline: &Snap
         };
         let kubelet = processes.iter().find(|process| process.is_kubelet());
         node.kubelet_args = kubelet.map_or(Fact::Absent, |process| Fact::known(process.args.clone(), "its process"));
-        for pod in baseline.control_plane(Component::ApiServer).filter(|pod| pod.node == node.name) {
+        for pod in baseline.control_plane(Component::ApiServer).filter(|pod| pod.node == node.name && pod.is_static) {
             let process = processes.iter().find(|process| process.program == pod.component.program());
             control_plane.extend(process.map(|process| ControlPlanePod { args: process.args.clone(), ..pod.clone() }));
         }
@@ -68,13 +124,32 @@ pub async fn without_api(hosts: &dyn Hosts, address: SshAddress, baseline: &Snap
     snapshot
 }
 
-/// Also returns the kubelet's arguments, if the API server could not tell them.
+async fn visit_other(hosts: &dyn Hosts, snapshot: &Snapshot, address: &str) -> Result<Visit, HostError> {
+    let target = snapshot.host_named(address);
+    let machine = hosts.machine(&target).await?;
+    let mut host = Host { address: address.into(), machine, kubelet_identity: Fact::Absent, ..Host::default() };
+    let services = services::on_host(hosts, &target, snapshot, true, &mut host).await?;
+    add_edits(hosts, &target, &mut host).await?;
+    Ok(Visit { host, kubelet_args: None, services })
+}
+
+/// What earlier edits have left, and whether there is room for more.
+async fn add_edits(hosts: &dyn Hosts, target: &HostRef, host: &mut Host) -> Result<(), HostError> {
+    backups::add(hosts, target, host).await?;
+    let existing = host.files.iter().filter(|(_, file)| file.value().is_some()).map(|(path, _)| path.as_str());
+    for path in existing.chain([Host::BACKUP_FOLDER, Host::UNIT_FOLDER]) {
+        host.free_space.insert(path.into(), hosts.free_space(target, path).await?);
+    }
+    Ok(())
+}
+
 async fn visit(
     hosts: &dyn Hosts,
     address: SshAddress,
     snapshot: &Snapshot,
     node: &Node,
-) -> Result<(Host, Option<Vec<String>>), HostError> {
+    is_to_be_edited: bool,
+) -> Result<Visit, HostError> {
     let address = match address {
         SshAddress::InternalIp => node.internal_ip(),
         SshAddress::ExternalIp => {
@@ -96,9 +171,13 @@ async fn visit(
             "the login reached a machine that is not this Node; check --ssh-address and your ssh_config".into(),
         ));
     }
-    let files = hosts.kubelet_files(&target, &machine.kubelet_unit).await?;
-    let mut host = Host { address: address.into(), machine, files, ..Host::default() };
-
+    let mut host = Host { address: address.into(), machine, kubelet_identity: Fact::Absent, ..Host::default() };
+    let is_control_plane = snapshot.is_control_plane(node);
+    if !is_to_be_edited {
+        let services = services::on_host(hosts, &target, snapshot, is_control_plane, &mut host).await?;
+        return Ok(Visit { host, kubelet_args: None, services });
+    }
+    host.files = hosts.unit_files(&target, &host.machine.kubelet_unit).await?;
     let from_process = match node.kubelet_args.value() {
         Some(_) => None,
         None => {
@@ -108,13 +187,12 @@ async fn visit(
     let flags = Flags::of(node.kubelet_args.value().or(from_process.as_ref()).map_or(&[], Vec::as_slice));
     host.kubelet_identity = Fact::from_read(client_identity(hosts, &target, &flags).await, "its client certificate");
     add_static_pods(hosts, &target, &flags, snapshot, &mut host).await?;
-    backups::add(hosts, &target, &mut host).await?;
-
-    let existing = host.files.iter().filter(|(_, file)| file.value().is_some()).map(|(path, _)| path.as_str());
-    for path in existing.chain([Host::BACKUP_FOLDER, Host::UNIT_FOLDER]) {
-        host.free_space.insert(path.into(), hosts.free_space(&target, path).await?);
+    let services = services::on_host(hosts, &target, snapshot, is_control_plane, &mut host).await?;
+    add_edits(hosts, &target, &mut host).await?;
+    if !snapshot.choices.credential_plugins.is_empty() {
+        host.free_space.insert(CredentialSetup::HOME.into(), hosts.free_space(&target, CredentialSetup::HOME).await?);
     }
-    Ok((host, from_process))
+    Ok(Visit { host, kubelet_args: from_process, services })
 }
 
 async fn add_static_pods(
@@ -132,7 +210,7 @@ async fn add_static_pods(
         (None, None) => None,
     };
     let Some(folder) = folder.filter(|folder| !folder.is_empty()) else { return Ok(()) };
-    let pods = Component::CONTROL_PLANE.into_iter().flat_map(|component| snapshot.control_plane(component));
+    let pods = Component::WITH_SCHEDULER.into_iter().flat_map(|component| snapshot.control_plane(component));
     let wanted: Vec<_> = pods.filter(|pod| pod.node == target.name).map(|pod| pod.static_name()).collect();
     for path in hosts.list(target, folder.trim_end_matches('/')).await? {
         let text = String::from_utf8_lossy(&hosts.read(target, &path).await?.unwrap_or_default()).into_owned();

@@ -3,16 +3,16 @@ use std::collections::BTreeMap;
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::{Collected, cloud_config};
+use super::{Collected, cloud_config, images, services, storage};
 use crate::cluster::objects::{self, ServiceEvent, text};
 use crate::cluster::{ApiError, Cluster, Query};
-use crate::installer::kubeadm;
+use crate::installer::{self, kubeadm};
 use crate::model::{ClusterRef, Fact, Failure, Kind, Node, SYSTEM_NAMESPACE, Snapshot, is_managed};
 use crate::provider;
 
 const ORIGIN: &str = "the API server";
 const CONCURRENT_KUBELETS: usize = 32;
-const LISTS: [Kind; 9] = [
+const LISTS: [Kind; 11] = [
     Kind::Node,
     Kind::Pod,
     Kind::DaemonSet,
@@ -22,6 +22,8 @@ const LISTS: [Kind; 9] = [
     Kind::StorageClass,
     Kind::CSIDriver,
     Kind::CSINode,
+    Kind::StatefulSet,
+    Kind::CronJob,
 ];
 
 /// Reads only some kinds. What is forbidden becomes unknown; only no answer at all is an error.
@@ -66,6 +68,9 @@ pub async fn from_cluster(cluster: &dyn Cluster, reference: ClusterRef) -> Resul
     if let Fact::Known { value: nodes, .. } = &mut collected.snapshot.nodes {
         stream::iter(nodes).for_each_concurrent(CONCURRENT_KUBELETS, |node| ask_kubelet(cluster, node)).await;
     }
+    services::add_api_addresses(cluster, &mut collected.snapshot).await;
+    storage::add(cluster, &mut collected.snapshot).await;
+    images::drop_those_with_secrets(cluster, &mut collected.snapshot).await;
     cloud_config::without_hosts(&mut collected.snapshot);
     Ok(collected)
 }
@@ -135,7 +140,11 @@ pub async fn add_existing_objects(cluster: &dyn Cluster, snapshot: &mut Snapshot
     }
     let (provider, minor) = (provider::of_cluster(snapshot), snapshot.minor());
     snapshot.existing_objects = Fact::known(Vec::new(), ORIGIN);
-    for object in provider.map(|provider| provider::object_names(provider, minor)).unwrap_or_default() {
+    let mut names = provider.map(|provider| provider::object_names(provider, minor)).unwrap_or_default();
+    names.extend(
+        provider.filter(|_| installer::rollout(snapshot).is_some()).into_iter().flat_map(provider::trial_names),
+    );
+    for object in names {
         match cluster.get(&object).await {
             Ok(found) => snapshot.existing_objects.extend(found.as_ref().map(trimmed), ORIGIN),
             Err(error) => return snapshot.existing_objects = Fact::unknown(error.cause()),

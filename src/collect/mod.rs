@@ -6,12 +6,17 @@ mod cloud_config;
 mod files;
 mod given;
 mod hosts;
+mod images;
 mod live;
+mod record;
+mod services;
+mod storage;
 
 pub use files::{Input, from_files, from_nothing};
 pub use given::Given;
 pub use hosts::{SshAddress, add_hosts, without_api};
 pub use live::{add_existing_objects, from_cluster, lists, version};
+pub use record::add_record;
 
 use crate::model::{Secrets, Snapshot, Unknown};
 

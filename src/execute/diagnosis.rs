@@ -28,6 +28,7 @@ impl UnitRun<'_> {
             Gate::StaticPodRunning { host, component, .. } => {
                 [of_host(host, *component).await, of_host(host, Component::Kubelet).await].concat()
             }
+            Gate::ServiceRunning { host, component, .. } => of_host(host, *component).await,
             Gate::KubeletRunning { host, .. } | Gate::PodsSurvived { host } => of_host(host, Component::Kubelet).await,
             Gate::CcmRunning { .. }
             | Gate::LeaseRenewing { .. }

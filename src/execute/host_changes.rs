@@ -3,7 +3,7 @@
 use super::unit::{ChangeError, UnitRun};
 use crate::flags;
 use crate::host::{Write, Writer};
-use crate::model::{Component, HostRef, Rewrite};
+use crate::model::{Component, CredentialSetup, HostRef, Layer, PluginBuild, Rewrite};
 
 /// Where a text stands in relation to a planned rewrite.
 #[derive(PartialEq)]
@@ -21,16 +21,16 @@ pub fn observe(name: &str, real: &str, rewrite: &Rewrite) -> Result<State, Chang
 }
 
 impl UnitRun<'_> {
-    fn writer(&self) -> Writer<'_> {
+    fn writer<'w>(&self, label: &'w str) -> Writer<'w> {
         Writer {
-            migration: self.executor.migration,
+            migration: label,
             epoch: self.executor.supervisor.map(|supervisor| supervisor.epoch()),
             revert_after: self.executor.limits.revert_after(),
         }
     }
 
-    pub(super) async fn write(&self, host: &HostRef, write: Write<'_>) -> Result<(), ChangeError> {
-        Ok(self.executor.hosts.write(host, self.writer(), write).await?)
+    pub(super) async fn write(&self, host: &HostRef, layer: Layer, write: Write<'_>) -> Result<(), ChangeError> {
+        Ok(self.executor.hosts.write(host, self.writer(&layer.label(self.executor.migration)), write).await?)
     }
 
     /// An edit that is in place is written too, which sets its timer afresh.
@@ -38,6 +38,7 @@ impl UnitRun<'_> {
         &self,
         host: &HostRef,
         path: &str,
+        layer: Layer,
         component: Component,
         rewrite: &Rewrite,
     ) -> Result<(), ChangeError> {
@@ -51,26 +52,46 @@ impl UnitRun<'_> {
             }
         };
         let (expected, content) = (real.as_bytes(), content.as_bytes());
-        self.write(host, Write::Replace { path, component, kind: rewrite.kind, expected, content }).await
+        self.write(host, layer, Write::Replace { path, component, kind: rewrite.kind, expected, content }).await
     }
 
     pub(super) async fn restore_file(
         &self,
         host: &HostRef,
         path: &str,
+        layer: Layer,
         rewrite: &Rewrite,
         overwrite: bool,
     ) -> Result<(), ChangeError> {
         let real = self.executor.hosts.read(host, path).await?.unwrap_or_default();
         match observe(path, &String::from_utf8_lossy(&real), rewrite)? {
-            State::Applied => self.write(host, Write::Restore { path, expected: &real, overwrite }).await,
+            State::Applied => self.write(host, layer, Write::Restore { path, expected: &real, overwrite }).await,
             State::NotApplied => Ok(()),
         }
     }
 
-    pub(super) async fn restart_kubelet(&self, host: &HostRef) -> Result<(), ChangeError> {
-        let time = self.executor.hosts.restart_kubelet(host, self.writer()).await?;
-        self.marks.borrow_mut().kubelet_restarted = Some(time);
+    pub(super) async fn restart(&self, host: &HostRef, component: Component) -> Result<(), ChangeError> {
+        let time = self.executor.hosts.restart(host, self.writer(self.executor.migration), component).await?;
+        self.marks.borrow_mut().restarted = Some(time);
         Ok(())
+    }
+
+    pub(super) async fn install_plugin(
+        &self,
+        host: &HostRef,
+        path: &str,
+        build: &PluginBuild,
+        config: &str,
+    ) -> Result<(), ChangeError> {
+        let program = self.executor.programs.get(&build.sha256);
+        let program =
+            program.ok_or_else(|| ChangeError::Refused("that file was not given with --credential-plugin".into()))?;
+        self.write(host, Layer::Provider, Write::Install { path, content: program }).await?;
+        self.write(
+            host,
+            Layer::Provider,
+            Write::Install { path: CredentialSetup::CONFIG_PATH, content: config.as_bytes() },
+        )
+        .await
     }
 }

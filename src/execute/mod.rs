@@ -2,20 +2,21 @@
 
 mod address_watch;
 mod diagnosis;
+mod drain;
 mod gates;
 mod host_changes;
 mod object_changes;
 mod pace;
+mod task;
 mod unit;
 mod window;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::join_all;
-pub use pace::MaxUnavailable;
 use tokio::time::Instant;
-pub use window::{admits_step, estimate};
 
 use self::gates::StepMarks;
 use self::unit::UnitRun;
@@ -24,9 +25,13 @@ use crate::host::Hosts;
 use crate::journal::Journal;
 use crate::model::{Event, Gate, Pause, Plan, Purpose, Secrets, Step, StepName, Stop, Unit};
 
+pub use pace::MaxUnavailable;
+pub use window::{admits_step, estimate};
+
 /// How often a condition is looked at. Nothing waits for a fixed time.
 const POLL: Duration = Duration::from_millis(500);
 
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(600);
 /// Longer than the longest deadline of a gate that follows an edit.
 const REVERT_AFTER: Duration = Duration::from_secs(360);
 
@@ -65,11 +70,18 @@ pub struct Limits {
     pub gate_timeout: Option<Duration>,
     pub revert_after: Option<Duration>,
     pub window_closes: Option<Instant>,
+    pub drain_timeout: Option<Duration>,
+    /// For how long to wait for an operator's task.
+    pub wait: Duration,
 }
 
 impl Limits {
     pub fn deadline(&self, gate: &Gate) -> Duration {
         self.gate_timeout.unwrap_or(gate.deadline())
+    }
+
+    pub fn drain_timeout(&self) -> Duration {
+        self.drain_timeout.unwrap_or(DRAIN_TIMEOUT)
     }
 
     /// How long a host waits for an edit to be confirmed.
@@ -88,6 +100,8 @@ pub struct Executor<'a> {
     pub events: &'a dyn Fn(Event),
     /// The real values of the Secret in the plan.
     pub secrets: &'a Secrets,
+    /// The credential plugins in the plan, by their SHA-256.
+    pub programs: &'a BTreeMap<String, Vec<u8>>,
     /// Names the backups on the hosts.
     pub migration: &'a str,
     pub limits: Limits,
@@ -148,6 +162,9 @@ impl Executor<'_> {
                 window::admits_wave(step, &batch, &self.limits)?;
             }
             let runs: Vec<_> = batch.into_iter().map(|unit| UnitRun::new(self, scope, unit)).collect();
+            for run in &runs {
+                run.await_operator().await?;
+            }
             let results = join_all(runs.iter().map(UnitRun::forward)).await;
             let (mut stop, mut failed) = (Stop::default(), Vec::new());
             for (run, result) in runs.into_iter().zip(results) {

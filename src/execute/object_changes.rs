@@ -25,7 +25,7 @@ fn not_ours(object: &ObjectRef) -> ChangeError {
 }
 
 impl UnitRun<'_> {
-    async fn patch_as_of(&self, object: &ObjectRef, live: &Value, mut patch: Value) -> Outcome {
+    pub(super) async fn patch_as_of(&self, object: &ObjectRef, live: &Value, mut patch: Value) -> Outcome {
         patch["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
         Ok(self.executor.cluster.patch(object, &patch).await?)
     }

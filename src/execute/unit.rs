@@ -10,7 +10,7 @@ use super::{Executor, LockError, POLL, Scope};
 use crate::cluster::ApiError;
 use crate::host::{HostError, Write};
 use crate::journal::Record;
-use crate::model::{Change, Event, Gate, Purpose, Setback, Stage, Unit, UnitId};
+use crate::model::{Change, Component, Event, Gate, Layer, Purpose, Setback, Stage, Unit, UnitId};
 use crate::syntax::SyntaxError;
 
 /// For how long a change is tried again through an outage.
@@ -51,7 +51,7 @@ pub struct UnitRun<'a> {
     pub id: UnitId,
     pub(super) scope: Scope<'a>,
     pub marks: RefCell<Marks>,
-    unit: &'a Unit,
+    pub(super) unit: &'a Unit,
     /// The changes that were, or may have been, made.
     attempted: RefCell<Vec<&'a Change>>,
 }
@@ -65,7 +65,8 @@ impl<'a> UnitRun<'a> {
     pub async fn forward(&self) -> Result<(), Setback> {
         let result = async {
             self.pass(&self.unit.preconditions).await?;
-            self.retry("the state before the change can be read", || self.take_marks(self.unit)).await?;
+            self.retry("the state before the change can be read", self.patience(None), || self.take_marks(self.unit))
+                .await?;
             self.run(&self.unit.stages, true).await?;
             self.write_down(Record::UnitDone { unit: self.id.clone() })
         };
@@ -107,7 +108,8 @@ impl<'a> UnitRun<'a> {
                     recorded?;
                 }
                 self.emit(Event::Changing { unit: self.id.clone(), change: change.to_string() });
-                self.retry(&format!("to {change}"), || self.attempt(change, forward)).await?;
+                self.retry(&format!("to {change}"), self.patience(Some(change)), || self.attempt(change, forward))
+                    .await?;
             }
             self.pass(stage.gates.iter().filter(|gate| forward || self.needs_proving(gate))).await?;
             // What the operator's check finds wrong may be the very reason for an undo.
@@ -128,19 +130,30 @@ impl<'a> UnitRun<'a> {
             Change::RedoFile { path, .. } => self.has_attempted(
                 |change| matches!(change, Change::RestoreFile { path: restored, .. } if restored == path),
             ),
-            Change::RestartKubelet { .. } => self.has_restarted_kubelet(),
+            Change::RestartKubelet { .. }
+            | Change::RestartService { .. }
+            | Change::Cordon { .. }
+            | Change::Drain { .. } => self.has_restarted(),
             _ => true,
         }
     }
 
     fn needs_proving(&self, undo: &Gate) -> bool {
-        !matches!(undo, Gate::KubeletConfigured { .. } | Gate::KubeletRunning { .. }) || self.has_restarted_kubelet()
+        let follows_restart = matches!(
+            undo,
+            Gate::KubeletConfigured { .. }
+                | Gate::KubeletRunning { .. }
+                | Gate::VolumesDetached { .. }
+                | Gate::CsiMigration { .. }
+        );
+        !follows_restart || self.has_restarted()
     }
 
     /// Or the run that left an edit behind may have.
-    fn has_restarted_kubelet(&self) -> bool {
+    fn has_restarted(&self) -> bool {
         self.marks.borrow().found_edit_in_place
-            || self.has_attempted(|change| matches!(change, Change::RestartKubelet { .. }))
+            || self
+                .has_attempted(|change| matches!(change, Change::RestartKubelet { .. } | Change::RestartService { .. }))
     }
 
     fn has_attempted(&self, is_it: impl Fn(&Change) -> bool) -> bool {
@@ -175,20 +188,28 @@ impl<'a> UnitRun<'a> {
             Change::RestoreConfigMap { object, key, rewrite } => {
                 self.edit_config_map(object, key, rewrite, false).await
             }
-            Change::EditFile { host, path, component, rewrite } => {
-                self.edit_file(host, path, *component, rewrite).await
+            Change::EditFile { host, path, layer, component, rewrite } => {
+                self.edit_file(host, path, *layer, *component, rewrite).await
             }
-            Change::Confirm { host, paths } => self.write(host, Write::Confirm { paths }).await,
-            Change::RestoreFile { host, path, rewrite, overwrite } => {
-                self.restore_file(host, path, rewrite, *overwrite).await
+            Change::Confirm { host, paths, layer } => self.write(host, *layer, Write::Confirm { paths }).await,
+            Change::RestoreFile { host, path, layer, rewrite, overwrite } => {
+                self.restore_file(host, path, *layer, rewrite, *overwrite).await
             }
-            Change::RedoFile { host, path } => self.write(host, Write::Redo { path }).await,
-            Change::Disarm { host } => self.write(host, Write::Confirm { paths: &[] }).await,
-            Change::RemoveBackups { host } => self.write(host, Write::RemoveBackups).await,
+            Change::RedoFile { host, path, layer } => self.write(host, *layer, Write::Redo { path }).await,
+            Change::Disarm { host } => self.write(host, Layer::Provider, Write::Confirm { paths: &[] }).await,
+            Change::RemoveBackups { host } => self.write(host, Layer::Provider, Write::RemoveBackups).await,
+            Change::InstallPlugin { host, program, build, config } => {
+                self.install_plugin(host, program, build, config).await
+            }
+            Change::RemovePlugin { host } => self.write(host, Layer::Provider, Write::RemovePlugin).await,
             Change::EditUnseenFile { .. } => {
                 Err(ChangeError::Refused("the plan was made without access to this host".into()))
             }
-            Change::RestartKubelet { host } => self.restart_kubelet(host).await,
+            Change::RestartKubelet { host } => self.restart(host, Component::Kubelet).await,
+            Change::RestartService { host, component } => self.restart(host, *component).await,
+            Change::Cordon { node } => self.set_cordon(node, true).await,
+            Change::Uncordon { node } => self.set_cordon(node, false).await,
+            Change::Drain { node, losses } => self.drain(node, *losses).await,
             Change::Taint { node } => self.set_taint(node, true).await,
             Change::Untaint { node } => self.set_taint(node, false).await,
             Change::SetLabels { node, labels, .. } => self.set_labels(node, labels).await,
@@ -201,18 +222,24 @@ impl<'a> UnitRun<'a> {
         }
     }
 
+    fn patience(&self, change: Option<&Change>) -> Duration {
+        match change {
+            Some(Change::Drain { .. }) => self.executor.limits.drain_timeout(),
+            _ => self.executor.limits.gate_timeout.unwrap_or(PATIENCE),
+        }
+    }
+
     async fn retry<F: Future<Output = Result<(), ChangeError>>>(
         &self,
         goal: &str,
+        patience: Duration,
         attempt: impl Fn() -> F,
     ) -> Result<(), Setback> {
         let (started, mut last_cause) = (Instant::now(), String::new());
         loop {
             match attempt().await {
                 Ok(()) => return Ok(()),
-                Err(ChangeError::Transient(cause))
-                    if started.elapsed() < self.executor.limits.gate_timeout.unwrap_or(PATIENCE) =>
-                {
+                Err(ChangeError::Transient(cause)) if started.elapsed() < patience => {
                     self.announce_wait(goal, cause, &mut last_cause);
                 }
                 Err(ChangeError::Transient(cause) | ChangeError::Failed(cause) | ChangeError::Refused(cause)) => {
@@ -264,7 +291,7 @@ impl<'a> UnitRun<'a> {
         Setback { unit: self.id.clone(), expected: expected.into(), seen: self.scrub(seen), log: Vec::new() }
     }
 
-    fn emit(&self, event: Event) {
+    pub(super) fn emit(&self, event: Event) {
         (self.executor.events)(event);
     }
 }

@@ -6,13 +6,21 @@ use tokio::time::Instant;
 
 use super::Limits;
 use super::pace::Queue;
-use crate::model::{Gate, Pause, Stage, Step, Unit, UnitId};
+use crate::model::{Change, Gate, Pause, Stage, Step, Unit, UnitId};
 
-const CHANGE: Duration = Duration::from_secs(1);
+fn change(change: &Change) -> Duration {
+    Duration::from_secs(match change {
+        // Pods have 30 s to end, by default.
+        Change::Drain { .. } => 45,
+        Change::InstallPlugin { .. } => 20,
+        _ => 1,
+    })
+}
 
 fn typical(stages: &[Stage]) -> Duration {
-    let of =
-        |stage: &Stage| CHANGE * stage.changes.len() as u32 + stage.gates.iter().map(Gate::typical).sum::<Duration>();
+    let of = |stage: &Stage| {
+        stage.changes.iter().map(change).sum::<Duration>() + stage.gates.iter().map(Gate::typical).sum::<Duration>()
+    };
     stages.iter().map(of).sum()
 }
 
@@ -29,7 +37,8 @@ pub fn estimate(step: &Step, limits: &Limits) -> Duration {
 /// A unit fails by waiting a gate's deadline out.
 fn failure(unit: &Unit, limits: &Limits) -> Duration {
     let gates = unit.stages.iter().flat_map(|stage| &stage.gates);
-    gates.map(|gate| limits.deadline(gate)).max().unwrap_or_default()
+    let drain = unit.changes().any(|change| matches!(change, Change::Drain { .. })).then(|| limits.drain_timeout());
+    gates.map(|gate| limits.deadline(gate)).chain(drain).max().unwrap_or_default()
 }
 
 fn admits(before: UnitId, needed: Duration, limits: &Limits) -> Result<(), Pause> {

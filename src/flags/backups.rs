@@ -1,37 +1,37 @@
 //! A component's flags as its host's backups have them.
 
-use super::{CLOUD_CONFIG, Flags, Instance, instances, kubelet, on_disk, pod};
-use crate::model::{Backup, Component, Content, Fact, Host, Snapshot};
+use std::collections::BTreeMap;
+
+use super::{CLOUD_CONFIG, Flags, Instance, VOLUME_PLUGIN, instances, on_disk, pod, service};
+use crate::model::{Backup, Component, Content, Fact, Host, Layer, Snapshot, TextKind};
 use crate::syntax::SyntaxError;
 
-/// The arguments that a component has once these backups of its files are restored.
+/// The arguments that a component has once these backups of its files are restored. The last of a path counts.
 pub fn original_args(host: &Host, backups: &[&Backup]) -> Result<Vec<String>, SyntaxError> {
-    match backups.first() {
-        Some(manifest) if manifest.component != Component::Kubelet => {
-            pod::component_args(&manifest.original, manifest.component)
-        }
-        _ => {
-            let mut files = host.files.clone();
-            files.extend(
-                backups.iter().map(|backup| (backup.path.clone(), Fact::known(backup.original.clone(), &backup.path))),
-            );
-            kubelet::args_on_disk(&host.machine.kubelet_unit, &files)
-        }
+    let last = backups.last().ok_or_else(|| SyntaxError::new("there is no backup"))?;
+    if last.kind == TextKind::Manifest {
+        return pod::component_args(&last.original, last.component);
     }
+    let mut files = host.files.clone();
+    files
+        .extend(backups.iter().map(|backup| (backup.path.clone(), Fact::known(backup.original.clone(), &backup.path))));
+    service::args_on_disk(last.component, host.machine.unit(last.component), &files)
 }
 
-/// A component that a migration has edited, and that is not back as it was.
+/// One layer of a component that a migration has edited, and that is not back as it was.
 pub struct Restoration<'a> {
     pub component: Component,
     pub node: &'a str,
-    /// The newest edit first: that is the one that sets the provider.
-    pub backups: Vec<&'a Backup>,
+    pub layer: Layer,
+    /// The newest edit first: that is the one that sets the provider. Each is as it will be found, once the
+    /// later layers are restored.
+    pub backups: Vec<Backup>,
     pub args: Result<Vec<String>, SyntaxError>,
-    /// Its arguments now, if it runs.
-    pub running: Option<&'a [String]>,
+    /// Its arguments until then, if it runs.
+    pub running: Option<Vec<String>>,
 }
 
-impl<'a> Restoration<'a> {
+impl Restoration<'_> {
     pub fn subject(&self) -> String {
         format!("{}/{}", self.component, self.node)
     }
@@ -40,49 +40,87 @@ impl<'a> Restoration<'a> {
         self.backups.iter().any(|backup| backup.armed)
     }
 
+    /// systemd runs it, and so it needs a restart.
+    pub fn is_unit(&self) -> bool {
+        self.backups.iter().any(|backup| backup.kind != TextKind::Manifest)
+    }
+
     /// A file whose only difference is a secret, which someone has rotated, is left as it is.
-    pub fn files(&self) -> impl DoubleEndedIterator<Item = &'a Backup> {
-        self.backups.iter().copied().filter(|backup| backup.current != backup.original)
+    pub fn files(&self) -> impl DoubleEndedIterator<Item = &Backup> {
+        self.backups.iter().filter(|backup| backup.current != backup.original)
     }
 }
 
-pub fn same_cloud_flags(a: &[String], b: &[String]) -> bool {
+fn are_alike(layer: Layer, a: &[String], b: &[String]) -> bool {
     let (a, b) = (Flags::of(a), Flags::of(b));
-    a.mode() == b.mode() && a.get(CLOUD_CONFIG) == b.get(CLOUD_CONFIG)
+    match layer {
+        Layer::Storage => a.migration_gates() == b.migration_gates(),
+        _ => a.mode() == b.mode() && [CLOUD_CONFIG, VOLUME_PLUGIN].iter().all(|name| a.get(name) == b.get(name)),
+    }
 }
 
-/// Files in which someone has put the old cloud flags back by hand need no restoring, whatever else they changed.
+/// Of each component, the latest layer first.
 pub fn restorations<'a>(snapshot: &'a Snapshot, migration: &str) -> Vec<Restoration<'a>> {
-    let running: std::collections::BTreeMap<_, _> =
+    let running: BTreeMap<_, _> =
         instances(snapshot).into_iter().map(|instance| ((instance.component, instance.node), instance)).collect();
     let mut found = Vec::new();
     for (node, host) in snapshot.hosts.iter().filter_map(|(node, host)| Some((node.as_str(), host.value()?))) {
-        for component in [Component::ApiServer, Component::Kubelet, Component::ControllerManager] {
-            let is_its = |backup: &&Backup| backup.migration == migration && backup.component == component;
-            let backups: Vec<_> = host.backups.iter().rev().filter(is_its).collect();
-            if backups.is_empty() {
-                continue;
-            }
-            let (args, instance) = (original_args(host, &backups), running.get(&(component, node)));
-            let is_as_before = |now: &[String]| args.as_ref().is_ok_and(|args| same_cloud_flags(args, now));
-            let is_so_on_disk = |instance: &Instance| {
-                on_disk(snapshot, instance).is_some_and(|args| args.is_ok_and(|args| is_as_before(&args)))
-            };
-            let is_back = |backup: &&Backup| match backup.holds {
-                _ if backup.is_in_effect() => false,
-                Content::Foreign => instance.is_some_and(is_so_on_disk),
-                _ => true,
-            };
-            if !backups.iter().all(is_back) || instance.is_some_and(|instance| !is_as_before(instance.args)) {
-                found.push(Restoration {
-                    component,
-                    node,
-                    backups,
-                    args,
-                    running: instance.map(|instance| instance.args),
-                });
-            }
+        for component in [Component::ApiServer, Component::Kubelet, Component::ControllerManager, Component::Scheduler]
+        {
+            let backups = host
+                .backups
+                .iter()
+                .rev()
+                .filter(|backup| backup.migration == migration && backup.component == component);
+            found.extend(of_component(
+                snapshot,
+                (node, host),
+                &backups.collect::<Vec<_>>(),
+                running.get(&(component, node)),
+            ));
         }
     }
     found
+}
+
+/// Files in which someone has put the old flags back by hand need no restoring, whatever else they changed.
+fn of_component<'a>(
+    snapshot: &Snapshot,
+    (node, host): (&'a str, &Host),
+    all: &[&Backup],
+    instance: Option<&Instance>,
+) -> Vec<Restoration<'a>> {
+    let Some(component) = all.first().map(|backup| backup.component) else { return Vec::new() };
+    let mut running = instance.map(|instance| instance.args.to_vec());
+    let mut written = instance.and_then(|instance| on_disk(snapshot, host, instance).ok());
+    let (mut found, mut later) = (Vec::new(), Vec::<Backup>::new());
+    for layer in Layer::ALL.into_iter().rev() {
+        let backups: Vec<_> =
+            all.iter().filter(|backup| backup.layer == layer).map(|backup| uncovered(backup, &later)).collect();
+        if backups.is_empty() {
+            continue;
+        }
+        let args = original_args(host, &later.iter().chain(&backups).collect::<Vec<_>>());
+        let is_as_before = |now: &Vec<String>| args.as_ref().is_ok_and(|args| are_alike(layer, args, now));
+        let is_back = |backup: &Backup| match backup.holds {
+            _ if backup.is_in_effect() => false,
+            Content::Foreign => written.as_ref().is_some_and(is_as_before),
+            _ => true,
+        };
+        if !backups.iter().all(is_back) || running.as_ref().is_some_and(|now| !is_as_before(now)) {
+            later.extend(backups.iter().cloned());
+            written = args.clone().ok();
+            let running = std::mem::replace(&mut running, written.clone());
+            found.push(Restoration { component, node, layer, backups, args, running });
+        }
+    }
+    found
+}
+
+fn uncovered(backup: &Backup, later: &[Backup]) -> Backup {
+    let Some(next) = later.iter().rfind(|next| next.path == backup.path && next.current != next.original) else {
+        return backup.clone();
+    };
+    let holds = if backup.is_under_next { Content::Edited } else { Content::Foreign };
+    Backup { holds, current: next.original.clone(), ..backup.clone() }
 }

@@ -1,5 +1,7 @@
-use super::{CLOUD_CONFIG, CLOUD_PROVIDER, CONTROLLERS, Flags, HOSTNAME_OVERRIDE};
-use crate::model::{Component, Controller, FlagEdit, Mode};
+use std::collections::BTreeMap;
+
+use super::{CLOUD_CONFIG, CLOUD_PROVIDER, CONTROLLERS, Flags, HOSTNAME_OVERRIDE, VOLUME_PLUGIN};
+use crate::model::{Component, Controller, FlagEdit, Layer, Mode};
 use crate::syntax::argv::{self, Flag, WordEdit};
 
 /// The edits that take a component off the in-tree provider. None, if it is off it already.
@@ -13,9 +15,10 @@ pub fn switchover(component: Component, args: &[String], node: &str) -> Vec<Flag
             vec![external, FlagEdit::remove(CLOUD_CONFIG), FlagEdit::set(HOSTNAME_OVERRIDE, node)]
         }
         Component::Kubelet => vec![FlagEdit::remove(CLOUD_CONFIG)],
+        Component::Scheduler => Vec::new(),
         Component::ControllerManager => {
             // An external KCM that keeps leader migration on can win that Lease and run nothing.
-            let unwanted = ["external-cloud-volume-plugin", "enable-leader-migration", "leader-migration-config"];
+            let unwanted = [VOLUME_PLUGIN, "enable-leader-migration", "leader-migration-config"];
             let switch = flags.is_in_tree().then_some(external);
             switch
                 .into_iter()
@@ -31,12 +34,59 @@ pub fn switchover(component: Component, args: &[String], node: &str) -> Vec<Flag
             vec![FlagEdit::remove(CLOUD_PROVIDER), config, plugin]
         }
     };
-    edits.into_iter().filter(|edit| !word_edits(args, std::slice::from_ref(edit)).is_empty()).collect()
+    effective(args, edits)
+}
+
+/// The edits after which kube-controller-manager has its provider for volumes alone.
+pub fn halfway(component: Component, args: &[String]) -> Vec<FlagEdit> {
+    let (Component::ControllerManager, Mode::InTree(provider)) = (component, Flags::of(args).mode()) else {
+        return Vec::new();
+    };
+    let others = switchover(component, args, "")
+        .into_iter()
+        .filter(|edit| ![CLOUD_CONFIG, VOLUME_PLUGIN].contains(&edit.name()));
+    effective(args, others.chain([FlagEdit::set(VOLUME_PLUGIN, &provider)]))
+}
+
+/// The edits that take a layer back, for a component of which ccmctl has no backup.
+pub fn reverse(layer: Layer, old: &[String], now: &[String]) -> Vec<FlagEdit> {
+    let (before, after) = (Flags::of(old), Flags::of(now));
+    let as_before = |name: &str| before.get(name).map_or(FlagEdit::remove(name), |value| FlagEdit::set(name, value));
+    let edits = match layer {
+        Layer::Storage => {
+            let gates = after
+                .migration_gates()
+                .into_keys()
+                .map(|name| (name.clone(), before.feature_gates().get(&name).copied()));
+            Some(gates.collect::<BTreeMap<_, _>>())
+                .filter(|gates| !gates.is_empty())
+                .map(|gates| FlagEdit::Gates { gates })
+                .into_iter()
+                .collect()
+        }
+        _ if before.mode() == after.mode() => Vec::new(),
+        // The pinned name does no harm, and a credential plugin takes nothing from the built-in login.
+        _ => [CLOUD_PROVIDER, CLOUD_CONFIG].map(as_before).to_vec(),
+    };
+    effective(now, edits)
+}
+
+/// Those of the edits that change something. Edits of feature gates become one.
+pub fn effective(args: &[String], edits: impl IntoIterator<Item = FlagEdit>) -> Vec<FlagEdit> {
+    let mut merged: Vec<FlagEdit> = Vec::new();
+    for edit in edits {
+        match (merged.iter_mut().find(|earlier| earlier.name() == edit.name()), edit) {
+            (Some(FlagEdit::Gates { gates }), FlagEdit::Gates { gates: more }) => gates.extend(more),
+            (_, edit) => merged.push(edit),
+        }
+    }
+    merged.retain(|edit| !word_edits(args, std::slice::from_ref(edit)).is_empty());
+    merged
 }
 
 /// With no provider that allocator is fatal. Its flags stay: they tell a later run what the CCM is to inherit.
 fn without_cloud_allocator(flags: &Flags) -> Option<FlagEdit> {
-    let mut items = if flags.has(CONTROLLERS) { flags.list(CONTROLLERS) } else { vec!["*"] };
+    let mut items = flags.controller_items();
     items.retain(|item| !Controller::NodeIpam.is_mentioned_by(item));
     items.push("-nodeipam");
     flags.in_tree_controllers().contains(&Controller::NodeIpam).then(|| FlagEdit::set(CONTROLLERS, &items.join(",")))
@@ -51,9 +101,8 @@ pub(super) fn word_edits(words: &[String], edits: &[FlagEdit]) -> Vec<WordEdit> 
     let flags = Flags::of(words);
     let mut result = Vec::new();
     for edit in edits {
-        if let FlagEdit::Set { name, value } = edit
-            && !flags.has(name)
-        {
+        let name = edit.name();
+        if let Some(value) = new_value(edit, None).filter(|_| !flags.has(name)) {
             let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
             let beside_provider = flags.uses(CLOUD_PROVIDER).last().map(|flag| flag.words.end);
             result.push(WordEdit::Insert(beside_provider.unwrap_or(end), format!("--{name}={value}")));
@@ -73,14 +122,26 @@ pub(super) fn word_edits(words: &[String], edits: &[FlagEdit]) -> Vec<WordEdit> 
 
 /// `None` removes the flag.
 pub(super) fn new_value(edit: &FlagEdit, old: Option<&str>) -> Option<String> {
+    let items = || old.unwrap_or_default().split(',').filter(|item| !item.is_empty());
     match edit {
         FlagEdit::Set { value, .. } => Some(value.clone()),
         FlagEdit::Remove { .. } | FlagEdit::RemoveWithMount { .. } => None,
-        FlagEdit::RemoveItem { item, .. } => {
-            let kept: Vec<_> = old.unwrap_or_default().split(',').filter(|listed| listed != item).collect();
-            (!kept.is_empty()).then(|| kept.join(","))
+        FlagEdit::RemoveItem { item, .. } => joined(items().filter(|listed| listed != item).map(String::from)),
+        FlagEdit::Gates { gates } => {
+            let name_of = |item: &str| item.split('=').next().unwrap_or_default().trim().to_string();
+            let written = |name: &str| Some(format!("{name}={}", (*gates.get(name)?)?));
+            let kept = items().filter_map(|item| match gates.contains_key(&name_of(item)) {
+                true => written(&name_of(item)),
+                false => Some(item.into()),
+            });
+            let added = gates.keys().filter(|name| items().all(|item| name_of(item) != **name));
+            joined(kept.chain(added.filter_map(|name| written(name))))
         }
     }
+}
+
+fn joined(items: impl Iterator<Item = String>) -> Option<String> {
+    Some(items.collect::<Vec<_>>().join(",")).filter(|list| !list.is_empty())
 }
 
 fn replacement(words: &[String], flag: &Flag, value: &str) -> WordEdit {

@@ -2,29 +2,31 @@
 
 pub mod backups;
 mod edit;
+pub mod extra_args;
 pub mod kubeadm;
-pub mod kubelet;
 mod on_host;
 pub mod pod;
 mod rewind;
 mod rewrite;
+pub mod service;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use edit::{edited, switchover};
-pub use on_host::{host_edit, on_disk};
-pub use rewind::{rewind, rewind_balancers};
-pub use rewrite::{mask, replay, rewrite, unplay};
-
-use crate::model::{Component, Controller, Kind, Mode, ObjectRef, SYSTEM_NAMESPACE, Snapshot};
+use crate::model::{Ccm, Component, Controller, Kind, Mode, ObjectRef, SYSTEM_NAMESPACE, Snapshot};
 use crate::syntax::argv::{self, Flag};
 use crate::syntax::redact::MASK;
+
+pub use edit::{edited, effective, halfway, reverse, switchover};
+pub use on_host::{HostEdit, host_edit, on_disk};
+pub use rewind::{rewind, rewind_balancers};
+pub use rewrite::{mask, replay, rewrite, unplay};
 
 pub const CLOUD_PROVIDER: &str = "cloud-provider";
 pub const CLOUD_CONFIG: &str = "cloud-config";
 pub const HOSTNAME_OVERRIDE: &str = "hostname-override";
 pub const CONTROLLERS: &str = "controllers";
 pub const CLOUD_ROUTES: &str = "configure-cloud-routes";
+pub const VOLUME_PLUGIN: &str = "external-cloud-volume-plugin";
 pub const CCM_LOCK: &str = "cloud-controller-manager";
 
 const NEED_A_VALUE: [&str; 6] =
@@ -70,6 +72,11 @@ impl Flags {
     pub fn feature_gates(&self) -> BTreeMap<String, bool> {
         let pairs = self.list("feature-gates").into_iter().filter_map(|item| item.split_once('='));
         pairs.map(|(name, value)| (name.trim().into(), is_true(value.trim()))).collect()
+    }
+
+    /// Those that decide whether volumes go through CSI.
+    pub fn migration_gates(&self) -> BTreeMap<String, bool> {
+        self.feature_gates().into_iter().filter(|(name, _)| name.starts_with("CSIMigration")).collect()
     }
 
     pub fn mode(&self) -> Mode {
@@ -132,9 +139,13 @@ impl Flags {
         self.selected_controllers().filter(runs).collect()
     }
 
+    pub fn controller_items(&self) -> Vec<&str> {
+        if self.has(CONTROLLERS) { self.list(CONTROLLERS) } else { vec!["*"] }
+    }
+
     /// The first mention of a controller wins. Without one, `*` decides.
     fn selected_controllers(&self) -> impl Iterator<Item = Controller> {
-        let items = if self.has(CONTROLLERS) { self.list(CONTROLLERS) } else { vec!["*"] };
+        let items = self.controller_items();
         Controller::ALL.into_iter().filter(move |controller| {
             let mention = items.iter().find(|item| controller.is_mentioned_by(item));
             mention.map_or(items.contains(&"*"), |item| !item.starts_with('-'))
@@ -177,6 +188,12 @@ pub fn served_controllers(snapshot: &Snapshot, ccm_args: &[String]) -> BTreeSet<
     controllers
 }
 
+/// A CCM that is ready, and initialises Nodes.
+pub fn node_initialiser(snapshot: &Snapshot) -> Option<&Ccm> {
+    let ready = snapshot.ccms.items().iter().filter(|ccm| ccm.ready_pods > 0);
+    ready.into_iter().find(|ccm| served_controllers(snapshot, &ccm.args).contains(&Controller::CloudNode))
+}
+
 /// A running component whose flags are known.
 pub struct Instance<'a> {
     pub component: Component,
@@ -189,25 +206,24 @@ impl Instance<'_> {
     pub fn subject(&self) -> String {
         format!("{}/{}", self.component, self.node)
     }
+}
 
-    /// Whether `migrate` has flags of it to change.
-    pub fn is_pending(&self) -> bool {
-        !switchover(self.component, self.args, self.node).is_empty()
+impl<'a> Instance<'a> {
+    pub fn new(component: Component, node: &'a str, args: &'a [String]) -> Self {
+        Self { component, node, args, flags: Flags::of(args) }
     }
 }
 
-/// API servers, then controller managers, then kubelets.
+/// API servers, then controller managers, then schedulers, then kubelets.
 pub fn instances(snapshot: &Snapshot) -> Vec<Instance<'_>> {
-    let pods = Component::CONTROL_PLANE.into_iter().flat_map(|component| snapshot.control_plane(component));
+    let pods = Component::WITH_SCHEDULER.into_iter().flat_map(|component| snapshot.control_plane(component));
     let pods = pods.map(|pod| (pod.component, &pod.node, &pod.args));
     let kubelets = snapshot
         .nodes
         .items()
         .iter()
         .filter_map(|node| Some((Component::Kubelet, &node.name, node.kubelet_args.value()?)));
-    pods.chain(kubelets)
-        .map(|(component, node, args)| Instance { component, node, args, flags: Flags::of(args) })
-        .collect()
+    pods.chain(kubelets).map(|(component, node, args)| Instance::new(component, node, args)).collect()
 }
 
 #[cfg(test)]

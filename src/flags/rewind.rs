@@ -17,11 +17,12 @@ pub fn rewind(snapshot: &mut Snapshot) {
         if let Some(args) = rewind_files(host, Component::Kubelet) {
             node.kubelet_args = Fact::known(args, "the backup of an unconfirmed edit");
         }
-        for pod in pods.control_plane.iter_mut().filter(|pod| pod.node == node.name) {
-            if let Some(args) = rewind_files(host, pod.component) {
-                // Whether it comes up is for its gate to say.
-                (pod.args, pod.ready) = (args, true);
-            }
+    }
+    for pod in &mut pods.control_plane {
+        let Some(Fact::Known { value: host, .. }) = hosts.get_mut(&pod.node) else { continue };
+        if let Some(args) = rewind_files(host, pod.component) {
+            // Whether it comes up is for its gate to say.
+            (pod.args, pod.ready) = (args, true);
         }
     }
 }
@@ -56,6 +57,11 @@ fn rewind_ccm(snapshot: &mut Snapshot) {
     ccms.retain(|ccm| !(ccm.managed && ccm.unproven_since.as_deref() == Some(NEW_CCM)));
     for ccm in ccms {
         let Some(before) = &ccm.unproven_since else { continue };
+        if before == NEW_CCM {
+            // Whether someone else's comes up is for its gate to say.
+            ccm.ready_pods = ccm.ready_pods.max(1);
+            continue;
+        }
         let args = edited(&ccm.args, &[FlagEdit::set(CONTROLLERS, before)]);
         // A rollback may have taken it further back than that.
         if Flags::of(&args).ccm_controllers().is_subset(&Flags::of(&ccm.args).ccm_controllers()) {

@@ -59,9 +59,7 @@ fn apply(text: &str, edits: &[TextEdit]) -> Result<String, SyntaxError> {
             Place::Container { name } => {
                 yaml::edit(&text, &pod::spec_edits(&yaml::document(&text)?["spec"], "/spec", name, flags)?)
             }
-            Place::KubeadmArgs { component } => {
-                yaml::edit(&text, &kubeadm::edits(&yaml::document(&text)?, *component, flags))
-            }
+            Place::KubeadmArgs { component } => kubeadm::edit(&text, *component, flags),
             Place::FileVariable { name } => in_slot(Slot::FileVariable(name.clone())),
             Place::UnitVariable { name } => in_slot(Slot::UnitVariable(name.clone())),
             Place::ExecStart => in_slot(Slot::ExecStart),

@@ -158,8 +158,9 @@ fn kubelet_flags_are_edited_where_they_take_effect_and_the_provider_last() {
     ];
     let files = files.into_iter().map(|(path, text)| (path.to_string(), Fact::known(text.to_string(), ""))).collect();
     let unit = ["/unit".to_string()];
-    let edits = switchover(Component::Kubelet, &kubelet::args_on_disk(&unit, &files).unwrap(), "node-1");
-    let rewrites = kubelet::rewrites(&unit, &files, &edits).unwrap();
+    let edits =
+        switchover(Component::Kubelet, &service::args_on_disk(Component::Kubelet, &unit, &files).unwrap(), "node-1");
+    let rewrites = service::rewrites(Component::Kubelet, &unit, &files, &edits).unwrap();
     let results: Vec<_> = rewrites.iter().map(|(path, rewrite)| (path.as_str(), rewrite.after.as_str())).collect();
     assert_eq!(results, [("/b", "B=--hostname-override=node-1\n"), ("/a", "A=\"--cloud-provider=external\"\n")]);
 }

@@ -1,13 +1,13 @@
 //! Hosts in memory: files, backups, a revert timer and a process table, but nothing that runs.
 
 use std::cell::{RefCell, RefMut};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
 
 use super::{Containers, HostError, Hosts, Result, StoredBackup, Write, Writer};
-use crate::model::{Component, HostRef, Machine, Process};
+use crate::model::{Component, CredentialSetup, HostRef, Machine, Process, TextKind};
 
 #[derive(Clone, Debug, Default)]
 pub struct FakeHost {
@@ -17,7 +17,7 @@ pub struct FakeHost {
     pub containers: Containers,
     pub log: String,
     pub clock: Timestamp,
-    pub restart_requested: bool,
+    pub restarts_requested: BTreeSet<Component>,
     pub backups: Vec<StoredBackup>,
     /// When the timer fires.
     pub revert_at: Option<Timestamp>,
@@ -43,7 +43,7 @@ impl FakeHost {
             } else if file.as_bytes() != backup.original {
                 break;
             }
-            self.restart_requested |= backup.component == Component::Kubelet;
+            self.restarts_requested.extend((backup.kind != TextKind::Manifest).then_some(backup.component));
         }
         self.disarm();
     }
@@ -123,6 +123,14 @@ impl FakeHost {
                 }
                 self.disarm();
             }
+            Write::Install { path, content } => {
+                self.machine.has_own_plugin = true;
+                self.files.insert(path.into(), text(content));
+            }
+            Write::RemovePlugin if std::mem::take(&mut self.machine.has_own_plugin) => {
+                self.files.retain(|path, _| !path.starts_with(CredentialSetup::HOME))
+            }
+            Write::RemovePlugin => {}
             Write::RemoveBackups if self.revert_at.is_some() => return fail("an edit there is not confirmed yet"),
             Write::RemoveBackups => (self.backups, self.epoch, self.reverted_epoch) = (Vec::new(), 0, None),
         }
@@ -178,11 +186,22 @@ impl Hosts for FakeHosts {
         self.host(&host.name).write(writer, write)
     }
 
-    async fn restart_kubelet(&self, host: &HostRef, writer: Writer<'_>) -> Result<Timestamp> {
+    async fn restart(&self, host: &HostRef, writer: Writer<'_>, component: Component) -> Result<Timestamp> {
         let mut host = self.host(&host.name);
         host.admit(writer)?;
-        host.restart_requested = true;
+        host.restarts_requested.insert(component);
         Ok(host.clock)
+    }
+
+    async fn environment(&self, _: &HostRef, _: u32) -> Result<BTreeMap<String, String>> {
+        Ok(BTreeMap::new())
+    }
+
+    async fn try_plugin(&self, host: &HostRef, command: &[String], _: &str) -> Result<()> {
+        match self.host(&host.name).files.get(&command[0]) {
+            Some(program) if program.contains("auth") => Ok(()),
+            _ => fail("its answer has no login"),
+        }
     }
 
     async fn log(&self, host: &HostRef, _: Component) -> Result<String> {

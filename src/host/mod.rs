@@ -12,13 +12,14 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+
+use crate::model::{Component, Fact, HostRef, Machine, Process, TextKind};
+use crate::syntax::systemd::{self, Service};
+
 pub use local::run_locally;
 pub use pod::{PodExec, ThroughPods};
 pub use shell::ShellHosts;
 pub use ssh::{Ssh, SshOptions};
-
-use crate::model::{Component, Fact, HostRef, Machine, Process, TextKind};
-use crate::syntax::systemd::{self, Service};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum HostError {
@@ -71,6 +72,13 @@ pub enum Write<'a> {
     Confirm {
         paths: &'a [String],
     },
+    /// Puts a file into the folder of credential plugins, unless that is someone else's.
+    Install {
+        path: &'a str,
+        content: &'a [u8],
+    },
+    /// Removes that folder, if it is ccmctl's.
+    RemovePlugin,
     RemoveBackups,
 }
 
@@ -113,7 +121,13 @@ pub trait Hosts {
     async fn write(&self, host: &HostRef, writer: Writer<'_>, write: Write<'_>) -> Result<()>;
 
     /// Returns the host's time at a moment when the old process was gone.
-    async fn restart_kubelet(&self, host: &HostRef, writer: Writer<'_>) -> Result<Timestamp>;
+    async fn restart(&self, host: &HostRef, writer: Writer<'_>, component: Component) -> Result<Timestamp>;
+
+    /// The variables that a process was started with, unmasked.
+    async fn environment(&self, host: &HostRef, process: u32) -> Result<BTreeMap<String, String>>;
+
+    /// Runs a credential plugin as the kubelet would. The login that it gives stays on the host.
+    async fn try_plugin(&self, host: &HostRef, command: &[String], request: &str) -> Result<()>;
 
     /// The end of a component's log, unmasked.
     async fn log(&self, host: &HostRef, component: Component) -> Result<String>;
@@ -125,8 +139,8 @@ impl dyn Hosts + '_ {
         text.map_err(|_| HostError::Failed(format!("{path} is not UTF-8 text")))
     }
 
-    /// The kubelet's unit files and the environment files that they name, masked.
-    pub async fn kubelet_files(&self, host: &HostRef, unit: &[String]) -> Result<BTreeMap<String, Fact<String>>> {
+    /// A unit's files and the environment files that they name, masked.
+    pub async fn unit_files(&self, host: &HostRef, unit: &[String]) -> Result<BTreeMap<String, Fact<String>>> {
         let mut files = BTreeMap::new();
         for path in unit {
             files.insert(path.clone(), self.read_masked(host, path, systemd::mask_unit).await?);

@@ -1,10 +1,20 @@
-use super::{Handling, Installer};
+//! kubeadm, whose documents other installers embed too.
+
+use serde_json::Value;
+
+use super::config::{edit_at, is_of};
+use super::{Handling, Installer, Rewriter};
+use crate::flags::extra_args::{self, Form};
+use crate::flags::{self, Flags, HOSTNAME_OVERRIDE};
 use crate::model::{Component, Kind, ObjectRef};
+use crate::syntax::SyntaxError;
 
 pub const KUBEADM: Installer = Installer {
+    id: "kubeadm",
     name: "kubeadm",
     handling: Handling::HostEdits,
     recognises: |snapshot| snapshot.kubeadm_config.value().is_some(),
+    rewrites,
 };
 
 /// The key in `kubeadm-config` from which `kubeadm upgrade` writes the static pods again.
@@ -24,3 +34,60 @@ pub fn usual_path(component: Component) -> String {
 
 pub const JOIN_NOTE: &str = "In every join config, user-data and machine image, set the kubelet's cloud-provider to external, \
     drop cloud-config, and keep the Node's name with hostname-override. kubeadm does not store these, and new nodes start from them.";
+
+pub(super) const GROUP: &str = "kubeadm.k8s.io/";
+
+fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool, SyntaxError> {
+    let mut is_its = false;
+    for document in documents.iter() {
+        learn(document, rewriter);
+    }
+    for document in documents {
+        let form = flags::kubeadm::form(document);
+        if is_of(document, GROUP, "ClusterConfiguration") {
+            control_plane(document, form, rewriter);
+        } else if is_of(document, GROUP, "InitConfiguration") || is_of(document, GROUP, "JoinConfiguration") {
+            kubelet(document, form, rewriter);
+            rewriter.note_plugin_files();
+        } else if is_of(document, "kubelet.config.k8s.io/", "KubeletConfiguration") {
+            rewriter.edit_gate_map(document, None);
+        } else if let Some(Value::String(stored)) = document.pointer_mut(&format!("/data/{CONFIG_KEY}")) {
+            *stored = rewriter.documents(stored)?;
+        } else {
+            continue;
+        }
+        is_its = true;
+    }
+    Ok(is_its)
+}
+
+pub(super) fn learn(config: &Value, rewriter: &mut Rewriter) {
+    rewriter.learn_version(&config["kubernetesVersion"]);
+    for args in [&config["controllerManager"]["extraArgs"], &config["nodeRegistration"]["kubeletExtraArgs"]] {
+        rewriter.learn_cloud(Flags::of(&extra_args::words(args)).get(flags::CLOUD_PROVIDER));
+    }
+}
+
+/// Rewrites a ClusterConfiguration.
+pub(super) fn control_plane(config: &mut Value, form: Form, rewriter: &mut Rewriter) {
+    for component in Component::WITH_SCHEDULER {
+        let section = flags::kubeadm::section(component);
+        let args = flags::kubeadm::with_defaults(extra_args::words(&config[section]["extraArgs"]));
+        extra_args::edit_section(config, section, form, &rewriter.edits(component, &args));
+    }
+}
+
+/// Rewrites an InitConfiguration or a JoinConfiguration.
+pub(super) fn kubelet(config: &mut Value, form: Form, rewriter: &mut Rewriter) {
+    edit_at(config, &["nodeRegistration"], |node| {
+        let args = extra_args::words(&node["kubeletExtraArgs"]);
+        let flags = Flags::of(&args);
+        if flags.is_in_tree() && node["name"].is_null() && !flags.has(HOSTNAME_OVERRIDE) {
+            rewriter.note(
+                "A new Node will be named after its host, and no longer by the provider. If the CCM cannot find \
+                 the machine by that name, set nodeRegistration.name, or the kubelet's provider-id.",
+            );
+        }
+        extra_args::edit(node, "kubeletExtraArgs", form, &rewriter.edits(Component::Kubelet, &args));
+    });
+}

@@ -10,7 +10,7 @@ use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
 use super::Open;
-use crate::model::{Checkpoint, Failure, Format, Kind, MANAGED_BY, Migration, ObjectRef};
+use crate::model::{Checkpoint, Failure, Format, LastingChoices, MANAGED_BY, Migration, ObjectRef};
 
 /// A ConfigMap may hold 1 MiB, and etcd's own limit is 1.5 MiB.
 const PART_BYTES: usize = 700 << 10;
@@ -19,11 +19,8 @@ pub const LABEL: (&str, &str) = ("ccmctl/record", "migration");
 
 /// The first part also holds the checkpoint. It is written last and deleted first, so it vouches for the others.
 pub fn part(number: usize) -> ObjectRef {
-    Kind::ConfigMap.in_system(&if number == 1 {
-        "ccmctl-migration".into()
-    } else {
-        format!("ccmctl-migration-{number}")
-    })
+    let first = Migration::record();
+    if number == 1 { first } else { ObjectRef { name: format!("{}-{number}", first.name), ..first } }
 }
 
 /// In the order in which to write them.
@@ -38,7 +35,7 @@ pub fn objects(migration: &Migration) -> io::Result<Vec<(ObjectRef, Value)>> {
             "apiVersion": "v1",
             "kind": name.kind,
             "metadata": {"name": name.name, "namespace": name.namespace, "labels": {MANAGED_BY.0: MANAGED_BY.1, LABEL.0: LABEL.1}},
-            "data": {"migration": migration.id, "parts": parts},
+            "data": {"migration": migration.id, "parts": parts, "choices": json!(migration.baseline.choices.lasting).to_string()},
             "binaryData": {BASELINE: BASE64.encode(bytes)},
         });
         (name, content)
@@ -46,8 +43,12 @@ pub fn objects(migration: &Migration) -> io::Result<Vec<(ObjectRef, Value)>> {
     Ok(packed.chunks(PART_BYTES).enumerate().map(object).rev().collect())
 }
 
-pub fn checkpoint_patch(checkpoint: &Checkpoint) -> Value {
-    json!({"data": {"checkpoint": json!(checkpoint).to_string()}})
+pub fn checkpoint_patch(checkpoint: &Checkpoint, choices: &LastingChoices) -> Value {
+    json!({"data": {"checkpoint": json!(checkpoint).to_string(), "choices": json!(choices).to_string()}})
+}
+
+pub fn choices(first: &Value) -> Option<LastingChoices> {
+    serde_json::from_str(first["data"]["choices"].as_str()?).ok()
 }
 
 pub fn checkpoint(first: &Value) -> Option<Checkpoint> {

@@ -4,7 +4,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Component, HostRef, Manifest, ObjectRef};
+use super::{Component, CredentialSetup, HostRef, Layer, Losses, Manifest, ObjectRef, PluginBuild};
 
 /// Everything that ccmctl can do to a cluster. Each can be made twice without harm.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +46,8 @@ pub enum Change {
     EditFile {
         host: HostRef,
         path: String,
+        #[serde(default)]
+        layer: Layer,
         component: Component,
         rewrite: Rewrite,
     },
@@ -53,12 +55,16 @@ pub enum Change {
     Confirm {
         host: HostRef,
         paths: Vec<String>,
+        #[serde(default)]
+        layer: Layer,
     },
     /// Puts back the bytes that an `EditFile` replaced: from `rewrite.after` to `rewrite.before`. The timer is armed
     /// too, so that the host finishes the job if the run cannot.
     RestoreFile {
         host: HostRef,
         path: String,
+        #[serde(default)]
+        layer: Layer,
         rewrite: Rewrite,
         /// Even over someone else's change, of which the host keeps a copy.
         overwrite: bool,
@@ -67,6 +73,8 @@ pub enum Change {
     RedoFile {
         host: HostRef,
         path: String,
+        #[serde(default)]
+        layer: Layer,
     },
     /// Stops the timer after a `RestoreFile` or a `RedoFile`.
     Disarm {
@@ -86,6 +94,35 @@ pub enum Change {
     RestartKubelet {
         host: HostRef,
     },
+    /// The same for a control-plane component that is a systemd unit.
+    RestartService {
+        host: HostRef,
+        component: Component,
+    },
+    /// Puts the plugin and its config into a folder of ccmctl's own.
+    InstallPlugin {
+        host: HostRef,
+        program: String,
+        build: PluginBuild,
+        config: String,
+    },
+    RemovePlugin {
+        host: HostRef,
+    },
+    /// Leaves a Node that is cordoned already as it is.
+    Cordon {
+        node: String,
+    },
+    /// Only if the cordon is ccmctl's.
+    Uncordon {
+        node: String,
+    },
+    /// Evicts every pod but those of DaemonSets and mirror pods, and waits until they are gone.
+    Drain {
+        node: String,
+        losses: Losses,
+    },
+
     Taint {
         node: String,
     },
@@ -162,6 +199,15 @@ impl fmt::Display for Change {
                 f.write_str("mark the Node's network as available again, if the CCM has marked it otherwise")
             }
             Self::RestartKubelet { .. } => f.write_str("restart the kubelet"),
+            Self::RestartService { component, .. } => write!(f, "restart {component}.service"),
+            Self::InstallPlugin { program, build, .. } => {
+                write!(f, "install {program} (SHA-256 {}), and its config", build.sha256)
+            }
+            Self::RemovePlugin { .. } => write!(f, "remove {}, if ccmctl made it", CredentialSetup::HOME),
+            Self::Cordon { .. } => f.write_str("cordon the Node"),
+            Self::Uncordon { .. } => f.write_str("uncordon the Node, unless it was cordoned before"),
+            Self::Drain { .. } => f.write_str("evict its pods, but for those of DaemonSets and static ones"),
+
             Self::Taint { .. } => f.write_str("add the uninitialized taint"),
             Self::Untaint { .. } => f.write_str("remove the uninitialized taint"),
             Self::SetLabels { .. } => f.write_str("restore the Node's cloud labels"),
@@ -241,6 +287,10 @@ pub enum FlagEdit {
         name: String,
         item: String,
     },
+    /// Turns feature gates on, or with no value takes them out. The other gates stay.
+    Gates {
+        gates: BTreeMap<String, Option<bool>>,
+    },
 }
 
 impl FlagEdit {
@@ -252,12 +302,18 @@ impl FlagEdit {
         Self::Remove { name: name.into() }
     }
 
+    pub fn gates_on<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::Gates { gates: names.into_iter().map(|name| (name.into(), Some(true))).collect() }
+    }
+
     pub fn name(&self) -> &str {
-        let (Self::Set { name, .. }
-        | Self::Remove { name }
-        | Self::RemoveWithMount { name }
-        | Self::RemoveItem { name, .. }) = self;
-        name
+        match self {
+            Self::Set { name, .. }
+            | Self::Remove { name }
+            | Self::RemoveWithMount { name }
+            | Self::RemoveItem { name, .. } => name,
+            Self::Gates { .. } => "feature-gates",
+        }
     }
 }
 
@@ -267,6 +323,11 @@ impl fmt::Display for FlagEdit {
             Self::Set { name, value } => write!(f, "set --{name}={value}"),
             Self::Remove { name } | Self::RemoveWithMount { name } => write!(f, "remove --{name}"),
             Self::RemoveItem { name, item } => write!(f, "take {item} out of --{name}"),
+            Self::Gates { gates } => {
+                let gate =
+                    |(name, on): (&String, &Option<bool>)| on.map_or(format!("no {name}"), |on| format!("{name}={on}"));
+                write!(f, "have {} in --feature-gates", gates.iter().map(gate).collect::<Vec<_>>().join(" and "))
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::StepName;
 
-/// A program that may run an in-tree cloud provider.
+/// A program whose flags a migration may change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Component {
     #[serde(rename = "kube-apiserver")]
@@ -13,16 +13,21 @@ pub enum Component {
     ControllerManager,
     #[serde(rename = "kubelet")]
     Kubelet,
+    /// It has no provider, but reads the gates of CSI migration.
+    #[serde(rename = "kube-scheduler")]
+    Scheduler,
 }
 
 impl Component {
     pub const CONTROL_PLANE: [Self; 2] = [Self::ApiServer, Self::ControllerManager];
+    pub const WITH_SCHEDULER: [Self; 3] = [Self::ApiServer, Self::ControllerManager, Self::Scheduler];
 
     pub fn program(self) -> &'static str {
         match self {
             Self::ApiServer => "kube-apiserver",
             Self::ControllerManager => "kube-controller-manager",
             Self::Kubelet => "kubelet",
+            Self::Scheduler => "kube-scheduler",
         }
     }
 }

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::StepName;
+use super::{StepName, Task};
 
 /// Which unit something happened to.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -26,6 +26,11 @@ pub enum Event {
     Changing {
         unit: UnitId,
         change: String,
+    },
+    /// The run needs the operator.
+    Asking {
+        unit: UnitId,
+        task: Task,
     },
     /// Sent again whenever what is seen changes.
     Waiting {
@@ -79,9 +84,21 @@ pub struct Stop {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "reason", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Pause {
-    Interrupted { before: UnitId },
-    WindowClosing { before: UnitId, seconds_needed: u64, seconds_left: u64 },
-    LockLost { cause: String },
+    Interrupted {
+        before: UnitId,
+    },
+    WindowClosing {
+        before: UnitId,
+        seconds_needed: u64,
+        seconds_left: u64,
+    },
+    LockLost {
+        cause: String,
+    },
+    /// For the operator's task.
+    Waiting {
+        before: UnitId,
+    },
 }
 
 impl From<Pause> for Stop {

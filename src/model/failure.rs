@@ -7,6 +7,7 @@ pub enum Exit {
     Blocked = 3,
     Unknown = 4,
     Stopped = 5,
+    Waiting = 6,
 }
 
 /// An error for the operator: its cause, the next step, and the exit code that goes with it.

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Component, Controller, HostRef, LoadBalancer, NodeIdentity, ObjectRef, Permission};
+use super::{Address, Component, Controller, FlagEdit, HostRef, LoadBalancer, NodeIdentity, ObjectRef, Permission};
 
 /// Everything that ccmctl can wait for. A read that fails never satisfies a gate.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,7 +61,61 @@ pub enum Gate {
     /// Every kube-controller-manager, as a pod, as a process and in its manifest, is without an in-tree provider.
     NoInTreeControllerManager {
         manifests: Vec<HostFile>,
+        /// Hosts on which ccmctl knows of no manifest of it.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        other_hosts: Vec<HostRef>,
     },
+    /// The unit's process has these arguments, and stays up.
+    ServiceRunning {
+        host: HostRef,
+        component: Component,
+        args: Vec<String>,
+    },
+    /// The workload, as it is declared, has exactly these controllers. With none, it is gone.
+    CcmDeclared {
+        workload: ObjectRef,
+        controllers: Vec<Controller>,
+    },
+    /// Through the API server, the kubelet shows flags that these edits would not change.
+    KubeletReports {
+        node: String,
+        edits: Vec<FlagEdit>,
+    },
+    /// The plugin, run with the kubelet's environment, gives a login for this image.
+    PluginAnswers {
+        host: HostRef,
+        program: String,
+        args: Vec<String>,
+        api_version: String,
+        image: String,
+    },
+    /// The Node has no volume attached or in use whose name starts with one of these.
+    VolumesDetached {
+        node: String,
+        prefixes: Vec<String>,
+    },
+    /// The Node's CSINode lists these plugins as migrated, or lists none of them, and has these drivers.
+    CsiMigration {
+        node: String,
+        plugins: Vec<String>,
+        is_on: bool,
+        drivers: Vec<String>,
+    },
+    /// The same of every Node but those that are free to go, and none has an in-tree volume attached.
+    VolumesMigrated {
+        plugins: Vec<String>,
+        free_to_go: Vec<String>,
+    },
+    /// The kubelet has mounted the pod's volumes through this driver.
+    VolumeMounted {
+        pod: ObjectRef,
+        node: String,
+        driver: String,
+    },
+    ObjectsGone {
+        objects: Vec<ObjectRef>,
+    },
+
     /// systemd would start the kubelet with these arguments, and they name the Node.
     KubeletConfigured {
         host: HostRef,
@@ -130,7 +184,8 @@ impl Gate {
             Self::CcmRunning { .. } | Self::StaticPodRunning { .. } | Self::ComponentReady { .. } => 300,
             // The service controller ensures one balancer at a time.
             Self::LoadBalancersEnsured { services } => 120 + 15 * services.len() as u64,
-            Self::ApiAnswers => 300,
+            Self::ApiAnswers | Self::VolumesDetached { .. } => 300,
+            Self::VolumeMounted { .. } => 180,
             Self::TaintCleared { poll_seconds: Some(poll), .. } => 120 + u64::from(*poll),
             Self::OperatorCheck => 60,
             _ => 120,
@@ -144,6 +199,8 @@ impl Gate {
             Self::StaticPodRunning { .. } => 40,
             Self::LeaseRenewing { .. } | Self::RoutesHealthy { .. } => 25,
             Self::CcmRunning { .. } | Self::KubeletRunning { .. } => 15,
+            Self::ServiceRunning { .. } => 25,
+            Self::VolumesDetached { .. } | Self::VolumeMounted { .. } => 30,
             Self::CcmReleased { .. } | Self::AuditClean => 10,
             Self::TaintCleared { poll_seconds: Some(poll), .. } => u64::from(*poll),
             Self::LoadBalancersEnsured { services } => 5 + 3 * services.len() as u64,
@@ -173,6 +230,23 @@ impl fmt::Display for Gate {
             Self::NoInTreeControllerManager { .. } => {
                 f.write_str("no in-tree kube-controller-manager is left: running, on disk or on a timer")
             }
+            Self::ServiceRunning { component, .. } => write!(f, "{component} runs with these flags, and stays up"),
+            Self::CcmDeclared { workload, controllers } if controllers.is_empty() => write!(f, "{workload} is gone"),
+            Self::CcmDeclared { workload, controllers } => write!(f, "{workload} has {}", names(controllers)),
+            Self::KubeletReports { node, .. } => write!(f, "the kubelet of {node} runs with these flags"),
+            Self::PluginAnswers { program, image, .. } => write!(f, "{program} gives a login for {image}"),
+            Self::VolumesDetached { .. } => f.write_str("the Node's volumes are detached"),
+            Self::CsiMigration { plugins, is_on: false, .. } => {
+                write!(f, "its CSINode no longer lists {}", plugins.join(", "))
+            }
+            Self::CsiMigration { plugins, drivers, .. } => {
+                write!(f, "its CSINode lists {}", [&plugins[..], drivers].concat().join(", "))
+            }
+            Self::VolumesMigrated { .. } => f.write_str("no Node uses an in-tree volume plugin"),
+            Self::VolumeMounted { driver, .. } => {
+                write!(f, "the scratch volume is attached and mounted through {driver}")
+            }
+            Self::ObjectsGone { .. } => f.write_str("they are gone"),
             Self::KubeletConfigured { .. } => {
                 f.write_str("the files on disk give these flags, and keep the Node's name")
             }

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Component, Fact, TextKind};
+use super::{Component, Fact, Layer, TextKind};
 
 /// A machine to log in to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -29,6 +29,12 @@ pub struct Machine {
     /// The running kubelet's program has been replaced on disk.
     #[serde(default)]
     pub kubelet_replaced: bool,
+    /// The files of units that are named after control-plane components.
+    #[serde(default)]
+    pub services: BTreeMap<Component, Vec<String>>,
+    /// The folder of credential plugins is of ccmctl's making.
+    #[serde(default)]
+    pub has_own_plugin: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -61,6 +67,8 @@ impl Host {
 #[serde(rename_all = "camelCase")]
 pub struct Backup {
     pub migration: String,
+    #[serde(default)]
+    pub layer: Layer,
     pub path: String,
     pub component: Component,
     pub kind: TextKind,
@@ -74,6 +82,9 @@ pub struct Backup {
     pub current: String,
     /// The cloud config that the original names, if that is no longer on the host.
     pub missing_config: Option<String>,
+    /// The backup of a later layer holds exactly this edit.
+    #[serde(default)]
+    pub is_under_next: bool,
 }
 
 /// Told from the real bytes: masked texts can be the same where a secret is not.
@@ -94,6 +105,7 @@ impl Backup {
 /// A running program on a host.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Process {
+    pub id: u32,
     /// Its base name.
     pub program: String,
     /// Without the program's name.
@@ -105,5 +117,13 @@ impl Process {
     /// The host's own kubelet, and not one that a pod runs.
     pub fn is_kubelet(&self) -> bool {
         self.program == "kubelet" && self.container_id.is_none()
+    }
+}
+impl Machine {
+    pub fn unit(&self, component: Component) -> &[String] {
+        match component {
+            Component::Kubelet => &self.kubelet_unit,
+            _ => self.services.get(&component).map_or(&[], Vec::as_slice),
+        }
     }
 }

@@ -16,6 +16,9 @@ pub const FROM_THE_CLOUD: &str = "(as the cloud says)";
 pub const ROLE_LABELS: [&str; 3] =
     ["node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master", "node-role.kubernetes.io/controlplane"];
 
+/// Where the control plane has no Nodes, the operator gives it to those that are to run the CCM.
+pub const CCM_ROLE_LABEL: &str = "node-role.kubernetes.io/cloud-controller-manager";
+
 /// The six labels that a CCM overwrites when it initialises a Node, as (beta, stable) twins.
 pub const INSTANCE_TYPE_LABELS: [&str; 2] = ["beta.kubernetes.io/instance-type", "node.kubernetes.io/instance-type"];
 pub const REGION_LABELS: [&str; 2] = ["failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"];
@@ -38,6 +41,10 @@ pub struct Node {
     pub network_unavailable: bool,
     pub kubelet_version: String,
     pub os: String,
+    #[serde(default)]
+    pub os_image: String,
+    #[serde(default)]
+    pub architecture: String,
     #[serde(rename = "bootID")]
     pub boot_id: String,
     #[serde(rename = "machineID")]
@@ -61,6 +68,10 @@ impl Node {
 
     pub fn has_control_plane_role(&self) -> bool {
         ROLE_LABELS.iter().any(|label| self.labels.contains_key(*label))
+    }
+
+    pub fn may_run_ccm(&self) -> bool {
+        self.has_control_plane_role() || self.labels.contains_key(CCM_ROLE_LABEL)
     }
 
     pub fn is_uninitialized(&self) -> bool {

@@ -2,9 +2,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
-use super::{Change, ClusterRef, Difference, Failure, Finding, Format, Gate, ObjectRef, UnitId, Unknown, Waiver};
+use super::{
+    Change, Choices, ClusterRef, Difference, Failure, Finding, Format, Gate, ObjectRef, Task, UnitId, Unknown, Waiver,
+};
 
 /// What is left to do. The dry run prints this value, and the real run executes it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +30,8 @@ pub struct Plan {
     /// `--image-pull-secret`.
     #[serde(default)]
     pub pull_secrets: Vec<String>,
+    #[serde(default)]
+    pub choices: Choices,
     /// Every image that the run makes a node pull.
     pub images: Vec<String>,
     /// The in-tree config that it was made from, masked.
@@ -71,7 +74,7 @@ impl Purpose {
 fn id_of(plan: &Value) -> String {
     let mut content = json!([plan["cluster"]["uid"], plan["waivers"], plan["steps"]]);
     content.sort_all_objects();
-    Sha256::digest(content.to_string()).iter().take(6).map(|byte| format!("{byte:02x}")).collect()
+    super::sha256(content.to_string().as_bytes()).chars().take(12).collect()
 }
 
 impl Plan {
@@ -117,6 +120,7 @@ pub enum StepName {
     Prepare,
     StartCcm,
     ProveNodes,
+    Storage,
     ControllerManager,
     Handover,
     Kubelets,
@@ -134,7 +138,7 @@ impl StepName {
 
     /// Its Nodes do not depend on each other, so the cluster is as safe between two waves as after the last.
     pub fn may_be_left_half_done(self) -> bool {
-        matches!(self, Self::ProveNodes | Self::Kubelets)
+        matches!(self, Self::ProveNodes | Self::Storage | Self::Kubelets)
     }
 
     /// Whether `rollback --to` undoes it.
@@ -180,6 +184,9 @@ pub struct Unit {
     /// Unique within its step.
     pub target: String,
     pub pace: Pace,
+    /// It comes before all else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<Task>,
     pub preconditions: Vec<Gate>,
     pub stages: Vec<Stage>,
     pub undo: Vec<Stage>,
@@ -196,7 +203,8 @@ impl Unit {
 
     /// The gates of both directions.
     pub fn gates(&self) -> impl Iterator<Item = &Gate> {
-        self.preconditions.iter().chain(self.stages.iter().chain(&self.undo).flat_map(|stage| &stage.gates))
+        let first = self.task.iter().flat_map(|task| &task.done_when).chain(&self.preconditions);
+        first.chain(self.stages.iter().chain(&self.undo).flat_map(|stage| &stage.gates))
     }
 }
 

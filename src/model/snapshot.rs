@@ -3,14 +3,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Component, Fact, Format, Host, HostRef, Kind, LoadBalancer, Minor, Node, ObjectRef, Waiver, is_managed};
+use super::{
+    Choices, Component, CsiNode, Drains, Fact, Format, Host, HostRef, Kind, LoadBalancer, Minor, Node, ObjectRef,
+    Selector, VolumeUse, Volumes, Waiver, is_managed,
+};
 
 /// The rule whose waiver also lets a Node go.
 pub const NODE_NOT_READY: &str = "node-not-ready";
-/// On a CCM's workload from just before a change until its gates have passed. It holds the `--controllers` of before,
+/// On a CCM's workload, or on the migration's record where the CCM is someone else's to edit, from just before a change until its gates have passed. It holds the `--controllers` of before,
 /// or [`NEW_CCM`].
 pub const UNPROVEN: &str = "ccmctl/unproven-since";
 pub const NEW_CCM: &str = "its creation";
+/// Ends the names of the objects of a CCM that goes again before the installer brings its own.
+pub const TRIAL: &str = "-trial";
 
 /// Everything that the audit and the planner know of a cluster. It holds no secret.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,17 +37,29 @@ pub struct Snapshot {
     pub storage_classes: Fact<Vec<VolumeUse>>,
     pub csi_drivers: Fact<Vec<String>>,
     pub csi_nodes: Fact<Vec<CsiNode>>,
+    /// For a CSI driver with a migration switch of its own, whether that is on. By plugin.
+    pub csi_switches: BTreeMap<String, Fact<bool>>,
+    /// Read only where CSI migration can still be turned on or off.
+    pub drains: Fact<Drains>,
+    pub image_uses: Fact<BTreeSet<ImageUse>>,
+    /// Those of the `kubernetes` Endpoints. Read only where no pod shows an API server.
+    pub api_addresses: Vec<String>,
     /// The ClusterConfiguration in the `kubeadm-config` ConfigMap, masked.
     pub kubeadm_config: Fact<String>,
+    /// Which GitOps tool would undo an edit of that ConfigMap, or of a Service.
+    pub owners: BTreeMap<String, String>,
     /// The in-tree provider's config, masked. The origin is its path.
     pub cloud_config: Fact<String>,
     /// The data of the Secret that the config refers to, masked.
     pub config_secret: Fact<BTreeMap<String, String>>,
     /// `--provider`. It counts where the cluster itself names none.
     pub chosen_provider: Option<String>,
+    pub choices: Choices,
+    /// The names of the DaemonSets and Deployments in kube-system, which tell some installers apart.
+    pub system_workloads: BTreeSet<String>,
     /// Objects that already have one of the names that ccmctl would create. Secrets are without their data.
     pub existing_objects: Fact<Vec<Value>>,
-    /// By Node name. Empty when host access was not asked for.
+    /// By Node name, or for a host that is no Node by its address. Empty when host access was not asked for.
     pub hosts: BTreeMap<String, Fact<Host>>,
 }
 
@@ -75,6 +92,22 @@ impl Snapshot {
     pub fn host_ref(&self, node: &Node) -> HostRef {
         let address = self.host(&node.name).map(|host| host.address.as_str()).or(node.internal_ip());
         HostRef { name: node.name.clone(), address: address.unwrap_or(&node.name).into() }
+    }
+
+    /// The same for a host that may be no Node.
+    pub fn host_named(&self, name: &str) -> HostRef {
+        self.node(name).map_or_else(|| HostRef { name: name.into(), address: name.into() }, |node| self.host_ref(node))
+    }
+
+    /// The operator edits its kubelet.
+    pub fn is_manual(&self, node: &Node) -> bool {
+        let selects = |selector: &Selector| selector.matches(|key| node.labels.get(key).map(String::as_str));
+        node.os == "windows" || self.choices.lasting.manual_nodes.as_ref().is_some_and(selects)
+    }
+
+    pub fn csi_node(&self, name: &str) -> Option<&CsiNode> {
+        let nodes = self.csi_nodes.items();
+        nodes.binary_search_by_key(&name, |node| &node.name).ok().map(|at| &nodes[at])
     }
 
     pub fn control_plane(&self, component: Component) -> impl Iterator<Item = &ControlPlanePod> {
@@ -114,7 +147,12 @@ impl Snapshot {
         of_pods.chain(self.persistent_volumes.value().into_iter().flat_map(|volumes| &volumes.in_tree))
     }
 
-    /// Without what no rollback and no `verify` looks at.
+    /// The same, and StorageClasses.
+    pub fn volume_uses(&self) -> impl Iterator<Item = &VolumeUse> {
+        self.in_tree_volumes().chain(self.storage_classes.items())
+    }
+
+    /// Without what no rollback, no `verify` and no `generate manifests` looks at.
     pub fn baseline(&self) -> Self {
         let mut baseline = Self {
             cluster: self.cluster.clone(),
@@ -122,6 +160,10 @@ impl Snapshot {
             nodes: self.nodes.clone(),
             ccms: self.ccms.clone(),
             chosen_provider: self.chosen_provider.clone(),
+            choices: self.choices.clone(),
+            api_addresses: self.api_addresses.clone(),
+            cloud_config: self.cloud_config.clone(),
+            config_secret: self.config_secret.clone(),
             load_balancers: self.load_balancers.clone(),
             kubeadm_config: self.kubeadm_config.clone(),
             existing_objects: self.existing_objects.clone(),
@@ -176,6 +218,9 @@ pub struct ControlPlanePod {
     pub shell_wrapped: bool,
     /// It mirrors a manifest on the host.
     pub is_static: bool,
+    /// It is no pod, but a process that a systemd unit of its program's name runs.
+    #[serde(default)]
+    pub is_service: bool,
     pub ready: bool,
     #[serde(rename = "hostIP")]
     pub host_ip: Option<String>,
@@ -236,26 +281,13 @@ pub struct LabelUse {
     pub values: Vec<String>,
 }
 
+/// A workload that pulls from a cloud's registry with no pull secret.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct VolumeUse {
+pub struct ImageUse {
     pub subject: String,
-    /// As in `kubernetes.io/aws-ebs`.
-    pub plugin: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Volumes {
-    pub in_tree: BTreeSet<VolumeUse>,
-    pub label_uses: BTreeSet<LabelUse>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct CsiNode {
-    pub name: String,
-    pub drivers: Vec<String>,
-    pub migrated_plugins: Vec<String>,
+    pub image: String,
+    /// `NAMESPACE/NAME` of its ServiceAccount.
+    pub account: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -277,4 +309,10 @@ pub struct Ccm {
     /// The value of [`UNPROVEN`].
     #[serde(default)]
     pub unproven_since: Option<String>,
+}
+impl Ccm {
+    /// ccmctl started it only to prove the credentials and the Nodes.
+    pub fn is_trial(&self) -> bool {
+        self.managed && self.workload.name.ends_with(TRIAL)
+    }
 }

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{Change, Controller, Gate, Node, ObjectRef, Stage, UNPROVEN};
+use crate::model::{Change, Controller, Gate, Migration, Node, ObjectRef, Stage, UNPROVEN};
 use crate::provider::Design;
 
-/// `nodes` are those that can be reached.
 pub fn ccm_released(design: &Design, nodes: &[&Node], controllers: &BTreeSet<Controller>) -> Gate {
     let snapshot = design.snapshot;
     // ccmctl's own CCM runs on the control plane. Another's could be anywhere.
     let is_anywhere = snapshot.ccm().is_some_and(|ccm| !ccm.managed);
-    let nodes = nodes.iter().filter(|node| is_anywhere || snapshot.is_control_plane(node));
+    let nodes = nodes.iter().filter(|node| is_anywhere || node.may_run_ccm() || snapshot.is_control_plane(node));
+    let nodes = nodes.filter(|node| snapshot.host(&node.name).is_some());
     Gate::CcmReleased {
         workload: design.workload(),
         cloud: design.cloud().into(),
@@ -22,6 +22,11 @@ pub fn ccm_released(design: &Design, nodes: &[&Node], controllers: &BTreeSet<Con
 /// The items of a `--controllers` list that do not mention these controllers.
 pub fn without<'a>(items: &[&'a str], controllers: &BTreeSet<Controller>) -> impl Iterator<Item = &'a str> {
     items.iter().copied().filter(|item| !controllers.iter().any(|one| one.is_mentioned_by(item)))
+}
+
+/// Where a change of the CCM is marked as unproven. Someone else's object is never patched.
+pub fn mark_holder(workload: &ObjectRef, is_delegated: bool) -> ObjectRef {
+    if is_delegated { Migration::record() } else { workload.clone() }
 }
 
 pub fn mark_unproven(workload: &ObjectRef, since: &str) -> Change {

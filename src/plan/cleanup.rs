@@ -4,14 +4,14 @@ use crate::model::{Change, Pace, Plan, Purpose, Snapshot, Stage, Step, StepName,
 
 pub fn plan(snapshot: &Snapshot, has_record: bool) -> Plan {
     let has_backups = |name: &str| snapshot.host(name).is_some_and(|host| !host.backups.is_empty());
-    let unit = |node| Unit {
-        target: format!("host/{}", snapshot.host_ref(node).name),
+    let unit = |name: &String| Unit {
+        target: format!("host/{name}"),
         pace: Pace::Waves,
-        stages: vec![Stage::new([Change::RemoveBackups { host: snapshot.host_ref(node) }], [])],
+        stages: vec![Stage::new([Change::RemoveBackups { host: snapshot.host_named(name) }], [])],
         irreversible: vec!["without its backups, this host can no longer be rolled back".into()],
         ..Unit::default()
     };
-    let mut units: Vec<_> = snapshot.nodes.items().iter().filter(|node| has_backups(&node.name)).map(unit).collect();
+    let mut units: Vec<_> = snapshot.hosts.keys().filter(|name| has_backups(name)).map(unit).collect();
     if units.is_empty() && has_record {
         units.push(Unit { target: "cluster".into(), ..Unit::default() });
     }
@@ -23,6 +23,7 @@ pub fn plan(snapshot: &Snapshot, has_record: bool) -> Plan {
     Plan {
         purpose: Purpose::Cleanup,
         cluster: snapshot.cluster.clone(),
+        choices: snapshot.choices.clone(),
         unseen: unseen.collect(),
         steps,
         ..Plan::default()

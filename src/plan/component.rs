@@ -1,115 +1,149 @@
-//! What the three steps that edit a component's flags have in common.
+//! What the steps that edit a component's flags have in common.
 
-use super::Planner;
-use crate::flags::{self, Flags, Instance};
+use super::planner::Planner;
+use crate::flags::{self, Flags, HostEdit, Instance};
 use crate::installer::kubeadm;
-use crate::model::{Change, Component, ControlPlanePod, Failure, Gate, Pace, Place, Snapshot, Stage, TextEdit, Unit};
+use crate::model::{
+    Change, Component, ControlPlanePod, Fact, Failure, Gate, HostRef, Layer, Pace, Place, Snapshot, Stage, TextEdit,
+    Unit,
+};
 
-/// The changes to a host's files, and the arguments that the component has afterwards.
+/// The changes to a host's files, and the arguments that the component has before and afterwards.
 pub struct FileChanges {
     pub changes: Vec<Change>,
     pub undo: Vec<Change>,
+    pub before: Vec<String>,
     pub args: Vec<String>,
     /// The last stage, forwards and back. There is none without a change.
     pub confirm: Option<Stage>,
     pub disarm: Option<Stage>,
 }
 
-pub fn file_changes(planner: &Planner, instance: &Instance) -> Result<FileChanges, Failure> {
-    let (host, component) = (planner.host(instance.node), instance.component);
-    let Some(edit) = flags::host_edit(planner.snapshot, instance) else {
-        let args = flags::edited(instance.args, &flags::switchover(component, instance.args, instance.node));
-        let likely_path = kubeadm::usual_path(component);
+pub fn file_changes(planner: &mut Planner, layer: Layer, instance: &Instance) -> Result<FileChanges, Failure> {
+    let (host, component, before) = (planner.host(instance.node), instance.component, planner.args_of(instance));
+    let edits_of = |args: &[String]| planner.course.edits(layer, instance, args);
+    let Some(known) = planner.edited_hosts.get(instance.node).or(planner.snapshot.host(instance.node)) else {
+        let args = flags::edited(&before, &edits_of(&before));
+        planner.edited_args.insert((component, instance.node.into()), args.clone());
         let unseen = |before: &[String], after: &[String]| {
+            let likely_path = kubeadm::usual_path(component);
             vec![Change::EditUnseenFile {
                 host: host.clone(),
-                likely_path: likely_path.clone(),
+                likely_path,
                 component,
                 before: before.into(),
                 after: after.into(),
             }]
         };
         return Ok(FileChanges {
-            changes: unseen(instance.args, &args),
-            undo: unseen(&args, instance.args),
+            changes: unseen(&before, &args),
+            undo: unseen(&args, &before),
+            before,
             args,
             confirm: None,
             disarm: None,
         });
     };
-    let edit =
-        edit.map_err(|error| Failure::new(format!("cannot edit the flags of {}: {error}", instance.subject())))?;
-    let files = edit.files.iter().cloned();
-    let paths: Vec<_> = edit.files.iter().map(|(path, _)| path.clone()).collect();
-    let closing = |change| (!edit.files.is_empty()).then(|| Stage::new([change], []));
+    let HostEdit { files, args } = flags::host_edit(planner.snapshot, known, instance, edits_of)
+        .map_err(|error| Failure::new(format!("cannot edit the flags of {}: {error}", instance.subject())))?;
+    if layer == Layer::Storage {
+        let mut edited = known.clone();
+        edited
+            .files
+            .extend(files.iter().map(|(path, rewrite)| (path.clone(), Fact::known(rewrite.after.clone(), path))));
+        planner.edited_hosts.insert(instance.node.into(), edited);
+        planner.edited_args.insert((component, instance.node.into()), args.clone());
+    }
+    let paths: Vec<_> = files.iter().map(|(path, _)| path.clone()).collect();
+    let closing = |change| (!files.is_empty()).then(|| Stage::new([change], []));
     Ok(FileChanges {
         changes: files
-            .clone()
-            .map(|(path, rewrite)| Change::EditFile { host: host.clone(), path, component, rewrite })
+            .iter()
+            .cloned()
+            .map(|(path, rewrite)| Change::EditFile { host: host.clone(), path, layer, component, rewrite })
             .collect(),
         undo: files
+            .iter()
+            .cloned()
             .rev()
-            .map(|(path, rewrite)| Change::RestoreFile { host: host.clone(), path, rewrite, overwrite: false })
+            .map(|(path, rewrite)| Change::RestoreFile { host: host.clone(), path, layer, rewrite, overwrite: false })
             .collect(),
-        confirm: closing(Change::Confirm { host: host.clone(), paths }),
+        confirm: closing(Change::Confirm { host: host.clone(), paths, layer }),
         disarm: closing(Change::Disarm { host }),
-        args: edit.args,
+        before,
+        args,
     })
 }
 
+/// Changes a control-plane component's files, and waits until it runs with these arguments.
+pub fn restart(
+    host: &HostRef,
+    component: Component,
+    is_service: bool,
+    mut changes: Vec<Change>,
+    args: &[String],
+) -> Stage {
+    let (host, args) = (host.clone(), args.to_vec());
+    if !is_service {
+        return Stage::new(changes, [Gate::StaticPodRunning { host, component, args }]);
+    }
+    changes.push(Change::RestartService { host: host.clone(), component });
+    Stage::new(changes, [Gate::ServiceRunning { host, component, args }])
+}
+
+/// Each unit of a service has proven it, and the audit has seen the others run.
 pub fn others_ready(snapshot: &Snapshot, component: Component, node: &str) -> Option<Gate> {
-    let others = snapshot.control_plane(component).map(|other| other.node.clone()).filter(|other| other != node);
-    let nodes: Vec<_> = others.collect();
+    let others = snapshot.control_plane(component).filter(|other| other.node != node && !other.is_service);
+    let nodes: Vec<_> = others.map(|other| other.node.clone()).collect();
     (!nodes.is_empty()).then_some(Gate::ComponentReady { component, nodes })
 }
 
-pub fn leader_last(snapshot: &Snapshot, node: &str, args: &[String]) -> Pace {
+pub fn leader_last(snapshot: &Snapshot, component: Component, node: &str, args: &[String]) -> Pace {
     let hostname = snapshot.host(node).map_or(node, |host| &host.machine.hostname).into();
-    Pace::LeaderLast { lease: Flags::of(args).lease(Component::ControllerManager.program()), hostname }
+    Pace::LeaderLast { lease: Flags::of(args).lease(component.program()), hostname }
 }
 
-/// One unit for each static pod that has flags to change.
-pub fn static_pod_units<'a>(
-    planner: &Planner<'a>,
+/// One unit for each static pod or service that has flags to change.
+pub fn component_units<'a>(
+    planner: &mut Planner<'a>,
+    layer: Layer,
     component: Component,
 ) -> Result<Vec<(&'a ControlPlanePod, Unit)>, Failure> {
-    let mut units = Vec::new();
-    for pod in planner.snapshot.control_plane(component) {
-        let instance = Instance { component, node: &pod.node, args: &pod.args, flags: Flags::of(&pod.args) };
-        if !instance.is_pending() {
+    let (snapshot, mut units) = (planner.snapshot, Vec::new());
+    for pod in snapshot.control_plane(component) {
+        let instance = Instance::new(component, &pod.node, &pod.args);
+        if !planner.course.is_pending(layer, &instance) {
             continue;
         }
-        let FileChanges { changes, undo, args, confirm, disarm } = file_changes(planner, &instance)?;
-        let running = |args| Gate::StaticPodRunning { host: planner.host(&pod.node), component, args };
+        let FileChanges { changes, undo, before, args, confirm, disarm } = file_changes(planner, layer, &instance)?;
+        let restart =
+            |changes, args: &[String]| restart(&planner.host(&pod.node), component, pod.is_service, changes, args);
         let unit = Unit {
             target: pod.subject(),
-            preconditions: others_ready(planner.snapshot, component, &pod.node).into_iter().collect(),
-            stages: [Stage::new(changes, [running(args)])].into_iter().chain(confirm).collect(),
-            undo: (!undo.is_empty())
-                .then(|| Stage::new(undo, [running(pod.args.clone())]))
-                .into_iter()
-                .chain(disarm)
-                .collect(),
+            preconditions: others_ready(snapshot, component, &pod.node).into_iter().collect(),
+            stages: [restart(changes, &args)].into_iter().chain(confirm).collect(),
+            undo: (!undo.is_empty()).then(|| restart(undo, &before)).into_iter().chain(disarm).collect(),
             ..Unit::default()
         };
         units.push((pod, unit));
     }
     // An edit that an earlier run left unconfirmed has a timer running.
-    let is_armed =
-        |node: &str| planner.snapshot.host(node).is_some_and(|host| host.backups.iter().any(|backup| backup.armed));
+    let is_armed = |node: &str| snapshot.host(node).is_some_and(|host| host.backups.iter().any(|backup| backup.armed));
     units.sort_by_key(|(pod, _)| !is_armed(&pod.node));
     Ok(units)
 }
 
 /// `kubeadm-config` changes with each component, as the cluster may be upgraded at any safe stop.
-pub fn kubeadm_config_unit(planner: &mut Planner, component: Component) -> Result<Option<Unit>, Failure> {
-    let flags = flags::kubeadm::pending(planner.snapshot, component);
-    let Some(config) = planner.kubeadm_config.as_ref().filter(|_| !flags.is_empty()) else { return Ok(None) };
+pub fn kubeadm_config_unit(planner: &mut Planner, layer: Layer, component: Component) -> Result<Option<Unit>, Failure> {
+    let Some(config) = &planner.kubeadm_config else { return Ok(None) };
+    let flags = planner.course.stored_edits(layer, config, component);
+    if flags.is_empty() {
+        return Ok(None);
+    }
     let (object, key) = (kubeadm::config_map(), kubeadm::CONFIG_KEY.to_string());
     let rewrite =
         flags::rewrite(config, vec![TextEdit { place: Place::KubeadmArgs { component }, flags }]).map_err(|error| {
-            Failure::new(format!("cannot edit {object}: {error}"))
-                .hint("write its extraArgs and extraVolumes plainly, without anchors")
+            Failure::new(format!("cannot edit {object}: {error}")).hint("write its extraArgs and extraVolumes plainly")
         })?;
     planner.kubeadm_config = Some(rewrite.after.clone());
     Ok(Some(Unit {

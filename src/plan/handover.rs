@@ -1,5 +1,4 @@
-use super::{Planned, Planner};
-use crate::installer::kubeadm;
+use super::{Planned, Planner, delegation};
 use crate::model::Component::ControllerManager;
 use crate::model::{Change, Controller, Difference, Gate, HostFile, ObjectRef, Pace, Stage, Step, StepName, Unit};
 
@@ -28,7 +27,7 @@ pub fn step(planner: &mut Planner) -> Planned {
         irreversible: vec!["whatever the CCM changes in the cloud: it ensures every load balancer at once".into()],
         ..gain.into_unit(&planner.design.workload())
     };
-    units.push(unit);
+    units.extend(delegation::units(planner, StepName::Handover, unit));
     Ok(Step::of(StepName::Handover, summary, units))
 }
 
@@ -57,9 +56,13 @@ fn preparation(service: &ObjectRef, changes: Vec<Change>) -> Option<Unit> {
 
 /// One forgotten standby could win the election months later.
 pub fn no_in_tree_controller_manager(planner: &Planner) -> Gate {
-    let manifests = planner.snapshot.control_plane(ControllerManager).map(|pod| HostFile {
-        host: planner.host(&pod.node),
-        path: planner.snapshot.manifest_path(pod).cloned().unwrap_or_else(|| kubeadm::usual_path(ControllerManager)),
-    });
-    Gate::NoInTreeControllerManager { manifests: manifests.collect() }
+    let (mut manifests, mut other_hosts) = (Vec::new(), Vec::new());
+    for pod in planner.snapshot.control_plane(ControllerManager) {
+        let host = planner.host(&pod.node);
+        match planner.snapshot.manifest_path(pod) {
+            Some(path) => manifests.push(HostFile { host, path: path.clone() }),
+            None => other_hosts.extend(planner.snapshot.host(&pod.node).map(|_| host)),
+        }
+    }
+    Gate::NoInTreeControllerManager { manifests, other_hosts }
 }

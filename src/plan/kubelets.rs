@@ -1,68 +1,84 @@
-use super::component::{FileChanges, file_changes};
-use super::{Planned, Planner};
-use crate::flags::{Flags, Instance};
-use crate::model::{Change, Component, Failure, Gate, Node, Pace, Stage, Step, StepName, Unit, same_addresses};
+use super::component::file_changes;
+use super::planner::Planner;
+use super::{Planned, credentials, manual};
+use crate::flags::Instance;
+use crate::model::{
+    AWAITS_PROOF, Address, Change, Failure, Gate, HostRef, Layer, Node, Pace, Stage, Step, StepName, Unit,
+    same_addresses,
+};
 use crate::provider;
 
 pub fn step(planner: &mut Planner) -> Planned {
+    let (manual, own): (Vec<_>, Vec<_>) =
+        planner.nodes.iter().copied().partition(|node| planner.snapshot.is_manual(node));
     let mut units = Vec::new();
-    for node in &planner.nodes {
-        // A kubelet whose flags are unknown is not taken for a finished one.
-        let args = node.kubelet_args.value().map_or(&[][..], Vec::as_slice);
-        let kubelet = Instance { component: Component::Kubelet, node: &node.name, args, flags: Flags::of(args) };
-        if kubelet.is_pending() {
-            units.push(unit(planner, node, &kubelet, node.name == planner.nodes[0].name)?);
+    for (index, node) in own.into_iter().enumerate() {
+        let kubelet = planner.kubelet(node);
+        if planner.course.is_pending(Layer::Provider, &kubelet) {
+            units.push(unit(planner, node, &kubelet, index == 0)?);
         }
     }
+    units.extend(manual_units(planner, &manual));
     let summary = "Restart each kubelet as external, with its Node's name pinned: a canary, then waves, \
-        the control plane last. Containers keep running";
+                   the control plane last. Containers keep running";
     Ok(Step::of(StepName::Kubelets, summary, units))
 }
 
-fn unit(planner: &Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> Result<Unit, Failure> {
-    let host = || planner.snapshot.host_ref(node);
-    let name = || node.name.clone();
-    let FileChanges { changes, undo, args, confirm, disarm } = file_changes(planner, kubelet)?;
+/// Changes a kubelet's files, checks them, restarts it, and proves that.
+pub fn restart(
+    host: &HostRef,
+    changes: Vec<Change>,
+    args: &[String],
+    proofs: impl IntoIterator<Item = Gate>,
+) -> [Stage; 2] {
+    let running = Gate::KubeletRunning { host: host.clone(), args: args.into() };
+    [
+        Stage::new(changes, [Gate::KubeletConfigured { host: host.clone(), args: args.into() }]),
+        Stage::new([Change::RestartKubelet { host: host.clone() }], [running].into_iter().chain(proofs)),
+    ]
+}
+
+fn as_planned(planner: &Planner, node: &Node, old_addresses: Option<Vec<Address>>) -> Gate {
     let planned = provider::final_identity(Some(planner.design.provider), node);
-    let as_planned = |old_addresses| Gate::NodeAsPlanned {
-        planned: planned.clone(),
-        old_addresses,
-        id_pattern: planner.id_pattern(),
-    };
+    Gate::NodeAsPlanned { planned, old_addresses, id_pattern: planner.id_pattern() }
+}
+
+/// Has the CCM initialise the Node again. A CCM that only polls is no quicker for a taint, and a host's timer
+/// would not wait for it.
+fn retaint(planner: &Planner, node: &Node) -> Option<(Vec<Stage>, Stage)> {
+    let name = || node.name.clone();
+    let taint =
+        Stage::new([Change::Taint { node: name() }], [planner.taint_cleared(node), as_planned(planner, node, None)]);
+    let stages = [taint].into_iter().chain(planner.after_taint(node).map(|change| Stage::new([change], [])));
+    let undo = Stage::new([Change::Untaint { node: name() }].into_iter().chain(planner.after_taint(node)), []);
+    planner.design.program.taint_poll_seconds.is_none().then(|| (stages.collect(), undo))
+}
+
+fn unit(planner: &mut Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> Result<Unit, Failure> {
+    let host = planner.host(&node.name);
+    let edit = file_changes(planner, Layer::Provider, kubelet)?;
+    let plugin = credentials::installation(planner, node, kubelet)?;
+    let planned = provider::final_identity(Some(planner.design.provider), node);
     // The old kubelet may have had the last word on its addresses. The CCM would correct that only within five minutes.
     let old_addresses = planner.in_tree_addresses(node);
     let addresses_change = !same_addresses(&old_addresses, &planned.addresses);
-    let restart = || [Change::RestartKubelet { host: host() }];
-
-    let mut stages = vec![
-        Stage::new(changes, [Gate::KubeletConfigured { host: host(), args: args.clone() }]),
-        Stage::new(
-            restart(),
-            [
-                Gate::KubeletRunning { host: host(), args },
-                as_planned(addresses_change.then_some(old_addresses)),
-                Gate::PodsSurvived { host: host() },
-            ],
-        ),
+    let proofs = [
+        as_planned(planner, node, addresses_change.then_some(old_addresses)),
+        Gate::PodsSurvived { host: host.clone() },
     ];
-    let is_someone_elses_edit = undo.is_empty();
-    let old_args = || kubelet.args.to_vec();
-    let mut undo = vec![
-        Stage::new(undo, [Gate::KubeletConfigured { host: host(), args: old_args() }]),
-        Stage::new(restart(), [Gate::KubeletRunning { host: host(), args: old_args() }]),
-    ];
-    // A CCM that only polls is no quicker for a taint, and the host's timer would not wait for it.
-    if (is_canary || addresses_change) && planner.design.program.taint_poll_seconds.is_none() {
-        stages.push(Stage::new([Change::Taint { node: name() }], [planner.taint_cleared(node), as_planned(None)]));
-        stages.extend(planner.after_taint(node).map(|change| Stage::new([change], [])));
-        undo.push(Stage::new([Change::Untaint { node: name() }].into_iter().chain(planner.after_taint(node)), []));
+    let is_someone_elses_edit = edit.undo.is_empty();
+    let mut stages: Vec<_> = plugin.iter().cloned().chain(restart(&host, edit.changes, &edit.args, proofs)).collect();
+    let mut undo = restart(&host, edit.undo, &edit.before, []).to_vec();
+    if let Some((more, back)) = retaint(planner, node).filter(|_| is_canary || addresses_change) {
+        stages.extend(more);
+        undo.push(back);
     }
-    stages.extend(confirm);
-    undo.extend(disarm);
+    stages.extend(edit.confirm);
+    undo.extend(edit.disarm.into_iter().chain(plugin.map(|_| Stage::new([Change::RemovePlugin { host }], []))));
     Ok(Unit {
         target: kubelet.subject(),
         pace: if planner.snapshot.is_control_plane(node) { Pace::Alone } else { Pace::Waves },
-        preconditions: vec![Gate::NodeReady { node: name() }],
+        preconditions: vec![Gate::NodeReady { node: node.name.clone() }],
         stages,
         undo: if is_someone_elses_edit { Vec::new() } else { undo },
         irreversible: is_someone_elses_edit
@@ -70,5 +86,45 @@ fn unit(planner: &Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> 
             .into_iter()
             .collect(),
         side_effects: planner.design.provider.predict(node).differences(&planned),
+        ..Unit::default()
     })
+}
+
+/// Those that the operator has done are proven first, so that a mistake shows before it is made again.
+fn manual_units<'a>(planner: &Planner<'a>, nodes: &[&'a Node]) -> Vec<Unit> {
+    let edits = |node| {
+        let kubelet = planner.kubelet(node);
+        if planner.course.is_halfway {
+            Vec::new()
+        } else {
+            planner.course.edits(Layer::Provider, &kubelet, kubelet.args)
+        }
+    };
+    let (done, open): (Vec<_>, Vec<_>) =
+        nodes.iter().map(|node| (*node, edits(*node))).partition(|(_, edits)| edits.is_empty());
+    let proof = |(node, _): &(&Node, _)| {
+        let (taint, undo) = retaint(planner, node).unzip();
+        let stages = [Stage::new([], manual::is_alive(node))].into_iter().chain(taint.into_iter().flatten());
+        Unit {
+            target: format!("kubelet/{}", node.name),
+            pace: Pace::Waves,
+            stages: stages.chain([Stage::new([manual::mark(node, false)], [])]).collect(),
+            undo: undo.into_iter().collect(),
+            side_effects: planner
+                .design
+                .provider
+                .predict(node)
+                .differences(&provider::final_identity(Some(planner.design.provider), node)),
+            ..Unit::default()
+        }
+    };
+    let mut units: Vec<_> =
+        done.iter().filter(|(node, _)| node.annotations.contains_key(AWAITS_PROOF)).map(proof).collect();
+    if !open.is_empty() {
+        let marks = |is_set| vec![Stage::new(open.iter().map(|(node, _)| manual::mark(node, is_set)), [])];
+        units.push(Unit { target: "manual nodes".into(), stages: marks(true), undo: marks(false), ..Unit::default() });
+        units.push(Unit { target: "manual kubelets".into(), task: Some(manual::task(&open)), ..Unit::default() });
+        units.extend(open.iter().map(proof));
+    }
+    units
 }

@@ -1,5 +1,5 @@
 use super::handover::no_in_tree_controller_manager;
-use super::{Planned, Planner};
+use super::{Planned, Planner, delegation};
 use crate::model::{Controller, Gate, NodeUid, Step, StepName, Unit};
 
 pub const DELETION: &str = "the deletion of a Node that is not Ready and that the CCM cannot find in the cloud";
@@ -20,7 +20,11 @@ pub fn step(planner: &mut Planner) -> Planned {
         irreversible: vec![DELETION.into()],
         ..gain.into_unit(&planner.design.workload())
     };
-    Ok(Step::of(StepName::Lifecycle, "The CCM gains cloud-node-lifecycle, which can delete Nodes", vec![unit]))
+    Ok(Step::of(
+        StepName::Lifecycle,
+        "The CCM gains cloud-node-lifecycle, which can delete Nodes",
+        delegation::units(planner, StepName::Lifecycle, unit),
+    ))
 }
 
 pub fn nodes_exist(planner: &Planner) -> Gate {

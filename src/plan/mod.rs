@@ -5,41 +5,60 @@ mod ccm;
 pub mod cleanup;
 mod component;
 mod controller_manager;
+mod credentials;
+mod delegation;
+mod drain;
 mod finish;
 mod handover;
 mod kubelets;
 mod lifecycle;
+mod manual;
 mod permissions;
 mod planner;
 mod prepare;
 mod prove_nodes;
 pub mod rollback;
+mod rollout;
 mod staleness;
 mod start_ccm;
+mod storage;
 pub mod taint;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 pub use permissions::permissions;
 pub use staleness::departures;
 
 use self::planner::Planner;
-use crate::audit::{Audit, Options};
-use crate::model::{Failure, Plan, Purpose, Severity, Snapshot, Step, StepName};
+use crate::audit::{Audit, Course, Options};
+use crate::model::{Choices, Failure, Plan, Purpose, Severity, Snapshot, Step, StepName};
 use crate::provider::{self, Design};
 
 type Planned = Result<Option<Step>, Failure>;
+type PlanStep = fn(&mut Planner) -> Planned;
 
 /// The likeliest failures (image, scheduling, credentials, region) come before any host is touched,
 /// and the controller that can delete Nodes comes last.
-const STEPS: [fn(&mut Planner) -> Planned; 8] = [
+const STEPS: &[PlanStep] = &[
     prepare::step,
     start_ccm::step,
     prove_nodes::step,
+    storage::step,
     controller_manager::step,
     handover::step,
     kubelets::step,
     apiserver::step,
+    lifecycle::step,
+];
+
+/// The same where the installer changes the hosts. It follows a trial, and the installer's CCM is proven afresh.
+const ROLLOUT_STEPS: &[PlanStep] = &[
+    |planner| if planner.snapshot.ccm().is_some() { start_ccm::step(planner) } else { Ok(None) },
+    |planner| if planner.snapshot.ccm().is_some() { prove_nodes::step(planner) } else { Ok(None) },
+    rollout::control_plane,
+    handover::step,
+    rollout::workers,
     lifecycle::step,
 ];
 
@@ -63,8 +82,18 @@ pub fn plan(snapshot: &Snapshot, options: &Options, audit: &Audit, extent: Exten
         ..without_steps(Purpose::Migrate, snapshot, options, audit)
     };
     let Some(provider) = provider::of_cluster(snapshot) else { return Ok(plan.with_id()) };
-    let mut planner = Planner::new(Design::new(provider, snapshot, &options.design)?, &options.waivers);
-    for step in STEPS {
+    let course = Course::of(snapshot);
+    if course.is_managed() {
+        return Ok(plan.with_id());
+    }
+    plan.choices = Choices { keep_in_tree_volumes: course.is_halfway, ..snapshot.choices.clone() };
+    let without_trial = trial::left_out(snapshot);
+    let mut planner = Planner::new(Design::new(provider, &without_trial, &options.design)?, &options.waivers);
+    if course.rollout.is_some() {
+        plan.steps = trial::steps(provider, snapshot, options)?;
+        plan.notes = rollout::promises(&planner);
+    }
+    for step in if course.rollout.is_some() { ROLLOUT_STEPS } else { STEPS } {
         plan.steps.extend(step(&mut planner)?);
     }
     if !plan.steps.is_empty() || extent.owes_finish {

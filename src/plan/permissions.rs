@@ -20,10 +20,16 @@ pub fn permissions(plan: &Plan) -> BTreeSet<Permission> {
             Change::RestoreNetwork { .. } => {
                 vec![Permission { resource: "nodes/status".into(), ..Permission::on("patch", Kind::Node, None) }]
             }
+            Change::Drain { .. } => vec![
+                Permission { resource: "pods/eviction".into(), ..Permission::on("create", Kind::Pod, None) },
+                Permission::on("list", Kind::PodDisruptionBudget, None),
+            ],
             Change::RestartPods { workload } => on(&["delete"], &ObjectRef { kind: Kind::Pod, ..workload.clone() }),
             Change::Taint { node }
             | Change::Untaint { node }
             | Change::UnmarkProven { node }
+            | Change::Cordon { node }
+            | Change::Uncordon { node }
             | Change::SetLabels { node, .. } => on(&["get", "patch"], &Kind::Node.named(node)),
             _ => Vec::new(),
         }
@@ -32,6 +38,7 @@ pub fn permissions(plan: &Plan) -> BTreeSet<Permission> {
         match gate {
             Gate::AccessAllowed { .. } => on(&["create"], &Kind::SubjectAccessReview.named("")),
             Gate::LeaseRenewing { lease } => on(&["get"], lease),
+            Gate::CsiMigration { node, .. } => on(&["get"], &Kind::CSINode.named(node)),
             Gate::AddressesHeld { .. } => on(&["watch"], &Kind::Node.named("")),
             Gate::KubeletRunning { .. } => on(&["get"], &Kind::Lease.within("kube-node-lease", "")),
             Gate::StaticPodRunning { .. } => on(&["list"], &Kind::Pod.within(SYSTEM_NAMESPACE, "")),

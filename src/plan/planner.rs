@@ -1,22 +1,28 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::ccm::{ccm_released, mark_unproven, settle, without};
-use crate::flags::{self, CCM_LOCK, CONTROLLERS, Flags};
+use super::ccm::{ccm_released, mark_holder, mark_unproven, settle, without};
+use crate::audit::Course;
+use crate::flags::{self, CCM_LOCK, CONTROLLERS, Flags, Instance};
 use crate::model::{
-    Address, Change, Controller, FlagEdit, Gate, HostRef, Node, ObjectRef, Snapshot, Stage, StepName, Unit, Waiver,
+    Address, Change, Component, Controller, FlagEdit, Gate, Host, HostRef, LoadBalancer, Node, ObjectRef, Snapshot,
+    Stage, StepName, Unit, Waiver,
 };
 use crate::provider::{self, Design};
 
-/// What the steps share, and the two things that one step leaves changed for the next.
+/// What the steps share, and what one step leaves changed for the next.
 pub struct Planner<'a> {
     pub snapshot: &'a Snapshot,
     pub design: Design<'a>,
+    pub course: Course<'a>,
 
     /// The Nodes to migrate, workers first.
     pub nodes: Vec<&'a Node>,
     pub free_to_go: Vec<String>,
     pub ccm_args: Vec<String>,
     pub kubeadm_config: Option<String>,
+    /// Hosts and arguments, as `storage` leaves them.
+    pub edited_hosts: BTreeMap<String, Host>,
+    pub edited_args: BTreeMap<(Component, String), Vec<String>>,
 }
 
 /// The CCM gains controllers.
@@ -51,14 +57,30 @@ impl<'a> Planner<'a> {
             free_to_go: free.iter().map(|node| node.name.clone()).collect(),
             ccm_args: snapshot.ccm().map_or_else(|| design.args(StepName::StartCcm), |ccm| ccm.args.clone()),
             kubeadm_config: snapshot.kubeadm_config.value().cloned(),
+            course: Course::of(snapshot),
+            edited_hosts: BTreeMap::new(),
+            edited_args: BTreeMap::new(),
             design,
         }
     }
 
-    pub fn host(&self, node: &str) -> HostRef {
-        self.snapshot
-            .node(node)
-            .map_or_else(|| HostRef { name: node.into(), address: node.into() }, |node| self.snapshot.host_ref(node))
+    pub fn host(&self, name: &str) -> HostRef {
+        self.snapshot.host_named(name)
+    }
+
+    /// One whose flags are unknown is not taken for a finished one.
+    pub fn kubelet(&self, node: &'a Node) -> Instance<'a> {
+        Instance::new(Component::Kubelet, &node.name, node.kubelet_args.value().map_or(&[], Vec::as_slice))
+    }
+
+    /// A component's arguments, once the steps so far are done.
+    pub fn args_of(&self, instance: &Instance) -> Vec<String> {
+        self.edited_args.get(&(instance.component, instance.node.into())).map_or(instance.args, Vec::as_slice).to_vec()
+    }
+
+    /// The operator commits the CCM's changes, or has the installer make them.
+    pub fn is_ccm_delegated(&self) -> bool {
+        self.course.is_ccm_delegated && !self.design.options.is_trial
     }
 
     /// The addresses that an in-tree kubelet reports. They take turns with the CCM's, so the Node may not show them now.
@@ -129,7 +151,8 @@ impl<'a> Planner<'a> {
         let released = ccm_released(&self.design, &self.nodes, &controllers);
         let undo = Stage::new([undo], self.ccm_works().into_iter().take(1).chain([released]));
         self.ccm_args = after.clone();
-        let (mark, settle) = (mark_unproven(&workload, &since), settle(&workload, &since));
+        let holder = mark_holder(&workload, self.is_ccm_delegated());
+        let (mark, settle) = (mark_unproven(&holder, &since), settle(&holder, &since));
         let stage =
             Stage::new([mark, Change::EditArgs { workload, container, edits, before, after }], self.ccm_works());
         Some(Gain { controllers, stage, undo, settle })
@@ -137,12 +160,17 @@ impl<'a> Planner<'a> {
 
     /// Every start of the service controller ensures every balancer.
     pub fn balancers_ensured(&self) -> Option<Gate> {
+        let services = self.healthy_balancers();
+        (!services.is_empty()).then_some(Gate::LoadBalancersEnsured { services })
+    }
+
+    pub fn healthy_balancers(&self) -> Vec<LoadBalancer> {
         let balancers = self.snapshot.load_balancers.items().iter();
         let provider = self.design.provider;
         let mut services: Vec<_> =
             balancers.filter(|balancer| provider.manages(balancer) && balancer.is_healthy()).cloned().collect();
         // The migration itself writes these, which must not make a saved plan stale.
         services.iter_mut().for_each(|balancer| balancer.annotations.retain(|key, _| !provider.is_own_key(key)));
-        (!services.is_empty()).then_some(Gate::LoadBalancersEnsured { services })
+        services
     }
 }

@@ -13,7 +13,13 @@ pub fn step(planner: &mut Planner) -> Planned {
             .cloned()
     };
     let (mut changes, mut undo) = (Vec::new(), Vec::new());
-    for manifest in planner.design.manifests(StepName::Prepare)? {
+    let mut manifests = planner.design.manifests(StepName::Prepare)?;
+    // All else is committed with the CCM, and a secret never is.
+    manifests.retain(|manifest| !planner.is_ccm_delegated() || manifest.object.kind == Kind::Secret);
+    if manifests.is_empty() {
+        return Ok(None);
+    }
+    for manifest in manifests {
         let before = existing(&manifest);
         if before.is_none() {
             undo.insert(0, Change::DeleteObject { object: manifest.object.clone() });
@@ -26,7 +32,7 @@ pub fn step(planner: &mut Planner) -> Planned {
     let gate = Gate::AccessAllowed { user: planner.design.user(), permissions: planner.design.permissions() };
     let unit = Unit {
         target: "RBAC and config".into(),
-        stages: vec![Stage::new(changes, [gate])],
+        stages: vec![Stage::new(changes, (!planner.is_ccm_delegated()).then_some(gate))],
         undo: vec![Stage::new(undo, [])],
         ..Unit::default()
     };

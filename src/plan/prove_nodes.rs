@@ -80,5 +80,6 @@ fn unit(planner: &Planner, node: &Node) -> Unit {
             .then(|| "the CCM sets the Node's providerID, which can never change again".into())
             .into_iter()
             .collect(),
+        ..Unit::default()
     }
 }

@@ -93,6 +93,8 @@ fn of_gate(old: &Gate, new: &Gate) -> Option<String> {
         }
         // Each Node has a `NodeAsPlanned` of its own, in which a change shows.
         (Gate::AddressesHeld { .. }, _) | (Gate::RoutesHealthy { .. }, _) => None,
+        // Which image it is asked for depends on pod churn.
+        (Gate::PluginAnswers { .. }, _) => None,
         (Gate::NodesProven { free_to_go: old, .. }, Gate::NodesProven { free_to_go: new, .. }) => new
             .iter()
             .find(|node| !old.contains(node))

@@ -1,13 +1,16 @@
-use super::ccm::{ccm_released, settle};
-use super::{Planned, Planner, lifecycle};
+use super::ccm::{ccm_released, mark_unproven, settle};
+use super::{Planned, Planner, delegation, lifecycle};
 use crate::model::{
-    Change, Controller, Failure, Gate, Kind, NEW_CCM, PlannedAddresses, Stage, Step, StepName, UNPROVEN, Unit,
+    Change, Controller, Failure, Gate, Kind, Manifest, Migration, NEW_CCM, PlannedAddresses, Stage, Step, StepName,
+    UNPROVEN, Unit,
 };
 
 pub fn step(planner: &mut Planner) -> Planned {
     let workload = planner.design.workload();
     let mut unit = match planner.snapshot.ccm() {
         None => create(planner)?,
+        // It was committed when an earlier run asked for it.
+        Some(ccm) if ccm.unproven_since.as_deref() == Some(NEW_CCM) => committed(planner, Vec::new()),
         Some(_) => {
             let Some(gain) = planner.gain(&[Controller::CloudNode]) else { return Ok(None) };
             gain.into_unit(&workload)
@@ -21,13 +24,17 @@ pub fn step(planner: &mut Planner) -> Planned {
     Ok(Step::of(
         StepName::StartCcm,
         "Start the CCM with cloud-node, the one controller that kube-controller-manager never runs",
-        vec![unit],
+        delegation::units(planner, StepName::StartCcm, unit),
     ))
 }
 
 fn create(planner: &Planner) -> Result<Unit, Failure> {
     let workload = planner.design.workload();
     let mut manifests = planner.design.manifests(StepName::StartCcm)?;
+    if planner.is_ccm_delegated() {
+        manifests.retain(|manifest| manifest.object.kind != Kind::Secret);
+        return Ok(committed(planner, manifests));
+    }
     manifests.retain(|manifest| manifest.object.kind == Kind::DaemonSet);
     let delete: Vec<_> =
         manifests.iter().map(|manifest| Change::DeleteObject { object: manifest.object.clone() }).collect();
@@ -45,6 +52,13 @@ fn create(planner: &Planner) -> Result<Unit, Failure> {
         undo: vec![Stage::new(delete, [gone])],
         ..Unit::default()
     })
+}
+
+fn committed(planner: &Planner, manifests: Vec<Manifest>) -> Unit {
+    let puts = manifests.into_iter().map(|manifest| Change::PutObject { manifest, before: None });
+    let changes = puts.chain([mark_unproven(&Migration::record(), NEW_CCM)]);
+    let stages = vec![Stage::new(changes, planner.ccm_works()), settle(&Migration::record(), NEW_CCM)];
+    Unit { target: planner.design.workload().to_string(), stages, ..Unit::default() }
 }
 
 /// `cloud-node` rewrites every Node's addresses as it starts, and an in-tree kubelet repairs them within

@@ -53,6 +53,11 @@ impl Design<'_> {
             .collect()
     }
 
+    /// Whether the CCM is yet to gain a controller.
+    pub fn is_unfinished(&self) -> bool {
+        !self.controllers_after(StepName::Finish).is_subset(&self.running_controllers())
+    }
+
     /// The controllers that the cluster's CCM has now. A node manager counts as its `cloud-node`.
     pub fn running_controllers(&self) -> BTreeSet<Controller> {
         self.snapshot.ccm().map(|ccm| flags::served_controllers(self.snapshot, &ccm.args)).unwrap_or_default()

@@ -6,11 +6,10 @@ use super::program::Program;
 use super::{Config, Conversion, Provider, Source, node_manager, rbac, workload};
 use crate::flags::Flags;
 use crate::model::{
-    Component, ControlPlanePod, Controller, Fact, Failure, Kind, MANAGED_BY, Manifest, Minor, Node, ObjectRef,
-    Permission, ROLE_LABELS, SYSTEM_NAMESPACE, Secrets, Snapshot, StepName,
+    CCM_ROLE_LABEL, Component, ControlPlanePod, Controller, Fact, Failure, Kind, MANAGED_BY, Manifest, Minor, Node,
+    ObjectRef, Permission, ROLE_LABELS, SYSTEM_NAMESPACE, Secrets, Snapshot, StepName, TRIAL,
 };
 use crate::release;
-
 use crate::syntax::redact::MASK;
 
 /// The config's key, in the CCM's Secret and in [`Secrets`]. Environment variables go by their names.
@@ -29,6 +28,8 @@ pub struct DesignOptions {
     pub existing_secret: Option<String>,
     /// Instead of those that kube-controller-manager's flags call for.
     pub controllers: Option<BTreeSet<Controller>>,
+    /// It goes again, so it takes names that the installer's own CCM will not.
+    pub is_trial: bool,
 }
 
 /// The CCM that suits one cluster. It inherits from kube-controller-manager whatever that gave its provider:
@@ -65,12 +66,23 @@ pub fn account(provider: &dyn Provider) -> ObjectRef {
 
 /// Every object that ccmctl may create for a provider.
 pub fn object_names(provider: &dyn Provider, minor: Option<Minor>) -> Vec<ObjectRef> {
-    let name = base_name(provider);
-    let namespaced = [Kind::Role, Kind::RoleBinding, Kind::Secret, Kind::DaemonSet].map(|kind| kind.in_system(&name));
-    let others = [Kind::ClusterRole.named(&name), Kind::ClusterRoleBinding.named(&name), rbac::reader_binding(&name)];
+    [named_after(&base_name(provider)), node_manager_names(provider, minor)].concat()
+}
+
+pub fn trial_names(provider: &dyn Provider) -> Vec<ObjectRef> {
+    named_after(&format!("{}{TRIAL}", base_name(provider)))
+}
+
+pub fn node_manager_names(provider: &dyn Provider, minor: Option<Minor>) -> Vec<ObjectRef> {
     let program = provider.program(minor_for(provider, minor));
-    let of_nodes = program.node_manager.iter().flat_map(|_| node_manager::object_names(provider));
-    [account(provider)].into_iter().chain(namespaced).chain(others).chain(of_nodes).collect()
+    program.node_manager.iter().flat_map(|_| node_manager::object_names(provider)).collect()
+}
+
+fn named_after(name: &str) -> Vec<ObjectRef> {
+    let namespaced = [Kind::ServiceAccount, Kind::Role, Kind::RoleBinding, Kind::Secret, Kind::DaemonSet]
+        .map(|kind| kind.in_system(name));
+    let others = [Kind::ClusterRole.named(name), Kind::ClusterRoleBinding.named(name), rbac::reader_binding(name)];
+    namespaced.into_iter().chain(others).collect()
 }
 
 /// With no known version, the last minor that has the in-tree provider.
@@ -149,7 +161,11 @@ impl<'a> Design<'a> {
     }
 
     pub fn name(&self) -> String {
-        base_name(self.provider)
+        base_name(self.provider) + if self.options.is_trial { TRIAL } else { "" }
+    }
+
+    pub fn existing_secret(&self) -> Option<&'a String> {
+        self.options.existing_secret.as_ref().or(self.snapshot.choices.lasting.existing_secret.as_ref())
     }
 
     /// The CCM's `--cloud-provider`.
@@ -219,15 +235,13 @@ impl<'a> Design<'a> {
     /// Role labels that the control plane's Nodes have.
     pub(super) fn role_labels(&self) -> Vec<&'static str> {
         let in_use = |label: &&str| self.snapshot.nodes.items().iter().any(|node| node.labels.contains_key(*label));
-        match self.snapshot.nodes.value() {
-            Some(_) if ROLE_LABELS.iter().any(in_use) => ROLE_LABELS.into_iter().filter(in_use).collect(),
-            _ => ROLE_LABELS.into(),
-        }
+        let used: Vec<_> = ROLE_LABELS.into_iter().chain([CCM_ROLE_LABEL]).filter(in_use).collect();
+        if used.is_empty() { ROLE_LABELS.into() } else { used }
     }
 
     /// The Nodes that the generated workload runs on.
     pub fn nodes(&self) -> Vec<&'a Node> {
-        self.snapshot.nodes.items().iter().filter(|node| node.has_control_plane_role()).collect()
+        self.snapshot.nodes.items().iter().filter(|node| node.may_run_ccm()).collect()
     }
 
     pub fn args(&self, step: StepName) -> Vec<String> {
@@ -260,7 +274,7 @@ impl<'a> Design<'a> {
 
     fn secret(&self) -> Option<Manifest> {
         let data = self.secret_data();
-        let is_needed = !data.is_empty() && self.options.existing_secret.is_none();
+        let is_needed = !data.is_empty() && self.existing_secret().is_none();
         is_needed.then(|| manifest(Kind::Secret.in_system(&self.name()), json!({"type": "Opaque", "stringData": data})))
     }
 }
@@ -274,7 +288,7 @@ fn as_pairs(map: &BTreeMap<String, String>) -> impl Iterator<Item = (&str, &str)
 }
 
 /// Puts kind, name and ccmctl's label in front of an object's other fields.
-pub(super) fn manifest(object: ObjectRef, fields: Value) -> Manifest {
+pub fn manifest(object: ObjectRef, fields: Value) -> Manifest {
     let (group, _) = object.kind.resource();
     let mut content = json!({
         "apiVersion": format!("{group}/v1").trim_start_matches('/'),

@@ -20,6 +20,7 @@ mod others;
 mod program;
 mod rbac;
 mod recognition;
+mod registry;
 #[cfg(test)]
 pub mod samples;
 mod settings;
@@ -31,9 +32,13 @@ mod workload;
 
 pub use config::Config;
 pub use conversion::{Conversion, Fate, KeyFate, Source};
-pub use design::{CONFIG_KEY, Design, DesignOptions, SECURE_PORT, account, object_names, referenced_key};
+pub use design::{
+    CONFIG_KEY, Design, DesignOptions, SECURE_PORT, account, manifest, node_manager_names, object_names,
+    referenced_key, trial_names,
+};
 pub use others::advice;
 pub use recognition::{cloud_of, named, names, of_cluster, of_config, referenced_secret};
+pub use registry::{RegistryLogin, is_cloud_image};
 pub use settings::{Setting, with_settings};
 pub use switchover::{Switchover, final_identity};
 pub use workload::CONTAINER;
@@ -100,6 +105,10 @@ pub trait Provider: Switchover + Sync {
     /// How its CCM for a minor differs from the stock one.
     fn program(&self, _minor: Minor) -> Program {
         Program::default()
+    }
+
+    fn registry_login(&self) -> Option<&'static RegistryLogin> {
+        None
     }
 
     /// How the names start of kube-controller-manager's variables that its SDK reads.

@@ -82,7 +82,7 @@ pub fn daemon_set_of(design: &Design, name: &str, rest: &Value) -> Value {
 
 pub fn daemon_set(design: &Design, step: StepName) -> Result<Manifest, Failure> {
     let name = design.name();
-    let secret = design.options.existing_secret.as_ref().unwrap_or(&name);
+    let secret = design.existing_secret().unwrap_or(&name);
     let from_secret = |name: &str| json!({"name": name, "valueFrom": {"secretKeyRef": {"name": secret, "key": name}}});
     let mut env = api_address(design);
     env.extend(design.program.env.iter().map(|(name, value)| json!({"name": name, "value": value})));

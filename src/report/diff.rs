@@ -1,7 +1,7 @@
 use similar::TextDiff;
 
 use super::page::{BOLD, CYAN, GREEN, PLAIN, Page, RED};
-use crate::model::{Change, Kind, PROVEN_BY, UNINITIALIZED_TAINT};
+use crate::model::{Change, CredentialSetup, Kind, PROVEN_BY, ShownEdit, UNINITIALIZED_TAINT};
 use crate::syntax::yaml;
 
 /// A change as (name, text before, text after). A Node goes unnamed, so that many show as one.
@@ -64,7 +64,15 @@ fn texts(change: &Change) -> Option<(String, String, String)> {
             });
             Some(("the Node".into(), before, after))
         }
-        Change::DeleteObject { .. }
+        Change::InstallPlugin { config, .. } => {
+            Some((CredentialSetup::CONFIG_PATH.into(), String::new(), config.clone()))
+        }
+        Change::Cordon { .. } => on_node("spec:\n", "  unschedulable: true".into(), true),
+        Change::Uncordon { .. } => on_node("spec:\n", "  unschedulable: true".into(), false),
+        Change::Drain { .. }
+        | Change::RemovePlugin { .. }
+        | Change::RestartService { .. }
+        | Change::DeleteObject { .. }
         | Change::RestartPods { .. }
         | Change::RestartKubelet { .. }
         | Change::Confirm { .. }
@@ -82,13 +90,20 @@ fn metadata<'a>(field: &str, entries: impl IntoIterator<Item = (&'a String, &'a 
 
 /// Empty for a change that has no text.
 pub fn plain(change: &Change) -> String {
-    let Some((name, before, after)) = texts(change) else { return String::new() };
-    let old_name = if before.is_empty() { "/dev/null" } else { &name };
-    TextDiff::from_lines(&before, &after).unified_diff().header(old_name, &name).to_string()
+    texts(change).map(|(name, before, after)| of_edit(&ShownEdit { name, before, after })).unwrap_or_default()
+}
+
+pub fn of_edit(ShownEdit { name, before, after }: &ShownEdit) -> String {
+    let old_name = if before.is_empty() { "/dev/null" } else { name };
+    TextDiff::from_lines(before, after).unified_diff().header(old_name, name).to_string()
 }
 
 pub fn unified(page: &mut Page, indent: usize, change: &Change) {
-    for (index, line) in plain(change).lines().enumerate() {
+    coloured(page, indent, &plain(change));
+}
+
+pub fn coloured(page: &mut Page, indent: usize, diff: &str) {
+    for (index, line) in diff.lines().enumerate() {
         let style = match line.chars().next() {
             _ if index < 2 => BOLD,
             Some('+') => GREEN,

@@ -84,7 +84,15 @@ pub fn plan(plan: &Plan, limits: &Limits) -> String {
 }
 
 fn body(unit: &Unit) -> String {
-    let mut text: String = unit.preconditions.iter().map(|gate| item("Needs", &gate.to_string())).collect();
+    let mut text = String::new();
+    if let Some(task) = &unit.task {
+        text += &item("You", &task.what);
+        text.extend(task.edits.iter().map(|edit| fenced("diff", &diff::of_edit(edit))));
+        text.extend((!task.commands.is_empty()).then(|| fenced("sh", &task.commands.join("\n"))));
+        text.extend(task.cautions.iter().map(|caution| item("Beware", caution)));
+        text += &item("Then", &super::task::ending(task));
+    }
+    text.extend(unit.preconditions.iter().map(|gate| item("Needs", &gate.to_string())));
     for stage in &unit.stages {
         for change in &stage.changes {
             text += &item("Change", &change.to_string());

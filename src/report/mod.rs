@@ -1,6 +1,7 @@
 //! What the operator reads. Each function returns styled text; only progress is drawn here directly.
 
 pub mod audit;
+pub mod config_diff;
 mod diff;
 mod findings;
 pub mod markdown;
@@ -9,6 +10,7 @@ mod page;
 pub mod plan;
 pub mod progress;
 pub mod status;
+mod task;
 
 pub use findings::{findings, unknowns};
 pub use page::{Page, paragraph};

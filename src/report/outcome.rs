@@ -41,14 +41,26 @@ fn pause(pause: &Pause) -> String {
             let why = format!("doing and undoing it could take {needed}, and {left} of the window are left");
             (format!("Stopped before {}, {}: {why}.", before.step, before.target), Some(before.step))
         }
+        Pause::Waiting { before } => {
+            (format!("Waiting for you in {}, {}.", before.step, before.target), Some(before.step))
+        }
         Pause::LockLost { cause } => (format!("Stopped at once: {cause}."), None),
     };
     page.gap();
     page.wrapped(0, YELLOW.bold(), &heading);
-    if next.is_some_and(StepName::is_in_handover) {
+    let is_waiting = matches!(pause, Pause::Waiting { .. });
+    if next == Some(StepName::Handover) && is_waiting {
+        page.labelled(0, YELLOW, "beware", &format!("Until the handover is done, {UNMANAGED}"));
+    } else if next.is_some_and(StepName::is_in_handover) && !is_waiting {
         page.labelled(0, YELLOW, "beware", &format!("If an earlier run stopped in the handover, {UNMANAGED}"));
     }
-    let advice = next.map(|_| "The same command goes on from here.");
+    let advice = next.map(|_| {
+        if is_waiting {
+            "Do what is asked above. The same command then checks it, and goes on."
+        } else {
+            "The same command goes on from here."
+        }
+    });
     page.labelled(
         0,
         CYAN,
@@ -79,7 +91,10 @@ pub fn stop(stop: &Stop, command: &str) -> String {
     }
     stop.undo_failed.iter().for_each(|failed| setback(&mut page, "Could not undo", failed));
     page.gap();
-    let edits_hosts = matches!(step, Some(StepName::ControllerManager | StepName::Kubelets | StepName::Apiserver));
+    let edits_hosts = matches!(
+        step,
+        Some(StepName::Storage | StepName::ControllerManager | StepName::Kubelets | StepName::Apiserver)
+    );
     if !stop.undo_failed.is_empty() && edits_hosts {
         let timer = format!(
             "A host with an unconfirmed edit restores the old files by itself, from {}, when its timer fires.",
@@ -135,6 +150,9 @@ pub fn finished(plan: &Plan) -> String {
     let verdict = match (plan.purpose, plan.limit.filter(|step| *step != StepName::Finish)) {
         (Purpose::Migrate, Some(step)) => {
             format!("Done up to {step}, which is a safe stop. `ccmctl migrate` goes on from here.")
+        }
+        (Purpose::Migrate, None) if plan.choices.keep_in_tree_volumes => {
+            "Stopped at the halfway state, which is safe.".into()
         }
         (Purpose::Migrate, None) => {
             "Migrated. `ccmctl verify` checks it again at any time, and `ccmctl rollback` takes it back.".into()

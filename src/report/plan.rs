@@ -95,6 +95,7 @@ fn units(page: &mut Page, units: &[Unit]) {
 
 fn body(unit: &Unit) -> String {
     let mut page = Page::new();
+    unit.task.iter().for_each(|task| super::task::show(&mut page, 5, task));
     unit.preconditions.iter().for_each(|gate| page.labelled(5, DIM, "needs", &gate.to_string()));
     for stage in &unit.stages {
         for change in &stage.changes {

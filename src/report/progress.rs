@@ -7,6 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 
+use super::Page;
 use super::page::inert;
 use crate::model::{Event, UnitId};
 
@@ -23,6 +24,15 @@ impl Progress {
     }
 
     pub fn show(&self, event: &Event) {
+        if let Event::Asking { task, .. } = event {
+            let mut page = Page::new();
+            super::task::show(&mut page, 0, task);
+            let print = || drop(write!(anstream::stderr(), "\n{}", page.finish()));
+            return match self.bar.borrow().as_ref() {
+                Some(bar) => bar.suspend(print),
+                None => print(),
+            };
+        }
         let is_before_any_step = self.bar.borrow().is_none() && matches!(event, Event::Notice { .. });
         if std::io::stderr().is_terminal() && !self.verbose && !is_before_any_step {
             self.draw(event);
@@ -40,6 +50,7 @@ impl Progress {
                 self.names_steps.then(|| format!("step {number}/{steps} {step}"))
             }
             Event::StepDone { step } => self.names_steps.then(|| format!("step {step} is done")),
+            Event::Asking { .. } => None,
             Event::Changing { unit, change } => of(unit, change),
             Event::Waiting { unit, gate, seen } => of(
                 unit,

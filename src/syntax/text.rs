@@ -27,6 +27,21 @@ pub fn decode(bytes: &[u8]) -> Result<String, SyntaxError> {
     }
 }
 
+/// The text in the encoding of `model`, which is what `decode` was given.
+pub fn encode_like(model: &[u8], text: &str) -> Vec<u8> {
+    let utf16 = |mark: &str, bytes: fn(u16) -> [u8; 2]| {
+        mark.encode_utf16().chain(text.encode_utf16()).flat_map(bytes).collect()
+    };
+    match model {
+        [0xEF, 0xBB, 0xBF, ..] => format!("\u{feff}{text}").into(),
+        [0xFF, 0xFE, ..] => utf16("\u{feff}", u16::to_le_bytes),
+        [0xFE, 0xFF, ..] => utf16("\u{feff}", u16::to_be_bytes),
+        [1..=255, 0, 1..=255, 0, ..] => utf16("", u16::to_le_bytes),
+        [0, 1..=255, 0, 1..=255, ..] => utf16("", u16::to_be_bytes),
+        _ => text.into(),
+    }
+}
+
 pub fn line_of(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
 }
@@ -67,6 +82,7 @@ mod tests {
             utf16("", u16::to_be_bytes),
         ] {
             assert_eq!(decode(&bytes), Ok(text.into()));
+            assert_eq!(encode_like(&bytes, text), bytes);
         }
     }
 

@@ -1,19 +1,23 @@
 use super::{Approach, Job, Proposal, record};
-use crate::model::{Exit, Fact, Failure, Waiver};
+use crate::model::{Exit, Failure, Purpose, Waiver};
 use crate::plan;
 
 /// Plans the removal of all that only a rollback needs.
 pub async fn propose(approach: &Approach<'_>, waivers: &[Waiver]) -> Result<Proposal, Failure> {
     let vacancy = approach.vacancy().await?;
     let snapshot = approach.session.collect_for_plan(None).await?.snapshot;
+    approach.session.require_hosts(&snapshot, Purpose::Cleanup)?;
     if let Some(reason) = snapshot.nodes.unknown_reason() {
         return Err(Failure::new(format!("cannot read the Nodes: {reason}"))
             .exit(Exit::Unknown)
             .hint("use a context that may list nodes"));
     }
-    for node in snapshot.nodes.items().iter().filter(|node| !snapshot.is_free_to_go(node, waivers)) {
-        if let Some(reason) = snapshot.hosts.get(&node.name).and_then(Fact::unknown_reason) {
-            let failure = Failure::new(format!("nothing was changed, as {} cannot be read: {reason}", node.name));
+    for (name, host) in &snapshot.hosts {
+        if let Some(reason) = host
+            .unknown_reason()
+            .filter(|_| !snapshot.node(name).is_some_and(|node| snapshot.is_free_to_go(node, waivers)))
+        {
+            let failure = Failure::new(format!("nothing was changed, as {name} cannot be read: {reason}"));
             return Err(failure
                 .exit(Exit::Unknown)
                 .hint("put that right, or leave a dead worker alone with --allow node-not-ready:NAME"));

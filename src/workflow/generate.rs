@@ -60,7 +60,8 @@ pub fn manifests(
         return Err(Failure::new("the cluster's version is not known, and the CCM's image depends on it")
             .hint("name it with --kubernetes-version"));
     }
-    let has_own_secret = request.options.design.existing_secret.is_some();
+    let has_own_secret =
+        request.options.design.existing_secret.is_some() || snapshot.choices.lasting.existing_secret.is_some();
     if !has_own_secret {
         require_config(&collected)
             .map_err(|failure| failure.hint("or name a Secret of your own with --existing-secret"))?;
@@ -129,7 +130,7 @@ fn check_controllers(design: &Design) -> Result<(), Failure> {
 }
 
 /// Applies what the command line says of the cluster, and returns its provider.
-fn settle(collected: &mut Collected, request: &Request) -> Result<&'static dyn Provider, Failure> {
+pub(super) fn settle(collected: &mut Collected, request: &Request) -> Result<&'static dyn Provider, Failure> {
     if let Some(minor) = request.minor {
         collected.snapshot.version = Fact::known(minor.to_string(), "--kubernetes-version");
     }

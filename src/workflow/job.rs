@@ -1,6 +1,7 @@
 //! Runs a plan: under the cluster lock, with a journal, and with its checkpoints in the cluster.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::io;
 
 use async_trait::async_trait;
@@ -32,6 +33,8 @@ pub struct Operator<'a> {
     pub is_interrupted: &'a dyn Fn() -> bool,
     pub check: Option<HealthCheck<'a>>,
     pub limits: Limits,
+    /// The files of `--credential-plugin`, by their SHA-256.
+    pub programs: BTreeMap<String, Vec<u8>>,
 }
 
 /// A plan, and all else that running it takes.
@@ -119,6 +122,7 @@ impl Job {
             supervisor,
             events: operator.events,
             secrets: &self.secrets,
+            programs: &operator.programs,
             migration: self.migration.as_ref().map_or("", |migration| &migration.id),
             limits: operator.limits.clone(),
         }
@@ -190,7 +194,7 @@ impl Run<'_, '_> {
         };
         // A journal that cannot be written stops the next change.
         let _ = self.journal.append(Record::Checkpoint { checkpoint: checkpoint.clone() });
-        record::checkpoint(&*self.session.cluster, &checkpoint).await;
+        record::checkpoint(&*self.session.cluster, &checkpoint, &plan.choices.lasting).await;
     }
 }
 

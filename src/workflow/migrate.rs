@@ -3,12 +3,14 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::{Approach, Audited, Job, Proposal, record};
-use crate::audit::Options;
+use crate::audit::{Course, Options};
 use crate::collect::{self, Collected, Given};
 use crate::flags;
+use crate::installer;
 use crate::journal::Open;
 use crate::model::{
-    Checkpoint, Exit, Failure, Migration, Plan, Purpose, RunState, Secrets, Severity, Snapshot, StepName, Unknown,
+    Change, Checkpoint, Choices, Exit, Failure, Kind, Migration, Plan, Purpose, RunState, Secrets, Severity, Snapshot,
+    StepName, Unit, Unknown,
 };
 use crate::plan::{self, Extent};
 use crate::provider::{self, Design};
@@ -51,8 +53,8 @@ pub fn audit(collected: Collected, options: &Options, from_files: bool) -> Resul
 }
 
 /// A dry run, from files.
-pub fn from_files(files: &[PathBuf], request: &Request) -> Result<Proposal, Failure> {
-    let collected = collect::from_files(files, &request.given)?;
+pub fn from_files(files: &[PathBuf], request: &Request, choices: &Choices) -> Result<Proposal, Failure> {
+    let collected = collect::from_files(files, &request.given, choices)?;
     propose(collected, request, None, true, true).map(|(proposal, _)| proposal)
 }
 
@@ -62,6 +64,9 @@ pub async fn live(approach: &Approach<'_>, request: &Request) -> Result<Proposal
     let attempt = async || {
         let vacancy = approach.vacancy().await?;
         let mut collected = session.collect_for_plan(Some(&request.given)).await?;
+        if !approach.dry_run {
+            session.require_hosts(&collected.snapshot, Purpose::Migrate)?;
+        }
         let open = match record::find(&*session.cluster, &collected.snapshot, approach.operator.journals).await {
             // The dry run of a new migration asks for no more permissions than it needs.
             Err(failure) if approach.dry_run && failure.exit == Exit::Unknown && collected.snapshot.ccm().is_none() => {
@@ -69,9 +74,10 @@ pub async fn live(approach: &Approach<'_>, request: &Request) -> Result<Proposal
             }
             found => found?,
         };
-        if let Some(open) =
-            open.as_ref().filter(|_| collected.snapshot.ccm().is_some_and(|ccm| ccm.unproven_since.is_some()))
-        {
+        let snapshot = &collected.snapshot;
+        let is_unwatched = snapshot.ccm().is_some_and(|ccm| ccm.unproven_since.is_some())
+            || (installer::rollout(snapshot).is_some() && extent(None, open.as_ref()).owes_finish);
+        if let Some(open) = open.as_ref().filter(|_| is_unwatched) {
             flags::rewind_balancers(&mut collected.snapshot, &open.migration.baseline);
         }
         let (mut proposal, Collected { snapshot, secrets, .. }) =
@@ -81,7 +87,7 @@ pub async fn live(approach: &Approach<'_>, request: &Request) -> Result<Proposal
             && !job.plan.steps.is_empty()
         {
             job.migration = Some(migration(open, &snapshot)?);
-            job.secrets = real_values(&snapshot, &secrets, &request.options)?;
+            job.secrets = real_values(&job.plan, &snapshot, &secrets, &request.options)?;
             job.vacancy = vacancy;
         }
         Ok(proposal)
@@ -100,9 +106,22 @@ fn propose(
     if let Some(saved) = &request.saved {
         require_same_cluster(saved, &collected.snapshot)?;
     }
-    if let Some(ccm) =
-        collected.snapshot.ccm().filter(|_| request.given.cloud_config.is_some() && request.saved.is_none())
-    {
+    let course = Course::of(&collected.snapshot);
+    if let Some(vendor) = course.installer.filter(|installer| installer.is_managed()) {
+        let failure = Failure::new(format!(
+            "nothing was changed: on {}, the vendor owns the control plane and its CCM",
+            vendor.name
+        ));
+        return Err(failure
+            .exit(Exit::Blocked)
+            .hint("upgrade the vendor's way; if that is not what runs this cluster, pass --installer"));
+    }
+    // Where the operator is asked to run the same command again, the flag has had its effect.
+    let is_pointless = request.given.cloud_config.is_some()
+        && request.saved.is_none()
+        && course.rollout.is_none()
+        && !course.is_ccm_delegated;
+    if let Some(ccm) = collected.snapshot.ccm().filter(|_| is_pointless) {
         let failure = Failure::new(format!(
             "--cloud-config would have no effect: {} is running, and keeps its config",
             ccm.workload
@@ -127,6 +146,7 @@ fn propose(
     let nothing_to_do = match (&audit.cluster.provider, request.until) {
         (None, _) => "Nothing to do: this cluster has no cloud provider. To give it a CCM, name one with --provider.",
         (_, Some(_)) => "Nothing to do up to that step.",
+        (_, None) if plan.choices.keep_in_tree_volumes => "Nothing to do: this cluster is in the halfway state.",
         (_, None) => "Nothing to do: this cluster is migrated.",
     };
     let job = Job {
@@ -192,10 +212,17 @@ fn migration(open: Option<Open>, snapshot: &Snapshot) -> Result<Migration, Failu
     Ok(migration)
 }
 
-/// With a CCM in place no Secret is written, and the values serve only to scrub logs.
-fn real_values(snapshot: &Snapshot, secrets: &Secrets, options: &Options) -> Result<Secrets, Failure> {
-    match provider::of_cluster(snapshot).filter(|_| snapshot.ccm().is_none()) {
-        Some(provider) => Design::new(provider, snapshot, &options.design)?.secret_values(secrets),
-        None => Ok(secrets.clone()),
+/// Where no Secret is written, the values serve only to scrub logs.
+fn real_values(plan: &Plan, snapshot: &Snapshot, secrets: &Secrets, options: &Options) -> Result<Secrets, Failure> {
+    let is_secret =
+        |change: &Change| matches!(change, Change::PutObject { manifest, .. } if manifest.object.kind == Kind::Secret);
+    let Some(provider) = provider::of_cluster(snapshot).filter(|_| plan.units().flat_map(Unit::changes).any(is_secret))
+    else {
+        return Ok(secrets.clone());
+    };
+    if let Some(reason) = snapshot.cloud_config.unknown_reason() {
+        let failure = Failure::new(format!("nothing was changed, as the cloud config is not known: {reason}"));
+        return Err(failure.exit(Exit::Unknown).hint("give a copy with --cloud-config"));
     }
+    Design::new(provider, snapshot, &options.design)?.secret_values(secrets)
 }

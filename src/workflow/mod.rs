@@ -5,6 +5,7 @@ pub mod cleanup;
 mod format_tests;
 pub mod generate;
 mod helper_pods;
+pub mod installer;
 mod job;
 mod lock;
 pub mod migrate;

@@ -3,7 +3,7 @@
 use super::persist;
 use crate::cluster::{self, Cluster, Query};
 use crate::journal::{Journals, Open, mirror};
-use crate::model::{Checkpoint, Failure, Kind, Migration, ObjectRef, SYSTEM_NAMESPACE, Snapshot};
+use crate::model::{Checkpoint, Failure, Kind, LastingChoices, Migration, ObjectRef, SYSTEM_NAMESPACE, Snapshot};
 
 /// The migration that the cluster is in. A journal stands in for a record that someone has deleted, as long as
 /// the cluster shows its work: otherwise a colleague has rolled it back.
@@ -12,12 +12,17 @@ pub async fn find(
     snapshot: &Snapshot,
     journals: &dyn Journals,
 ) -> Result<Option<Open>, Failure> {
+    match read(cluster).await? {
+        None => Ok(journals.latest(&snapshot.cluster)?.filter(|open| open.migration.has_traces_in(snapshot))),
+        found => Ok(found),
+    }
+}
+
+pub async fn read(cluster: &dyn Cluster) -> Result<Option<Open>, Failure> {
     let read = async |number| {
         cluster.get(&mirror::part(number)).await.map_err(|error| error.prevents("read the record of the migration"))
     };
-    let Some(first) = read(1).await? else {
-        return Ok(journals.latest(&snapshot.cluster)?.filter(|open| open.migration.has_traces_in(snapshot)));
-    };
+    let Some(first) = read(1).await? else { return Ok(None) };
     let (count, mut parts) = (mirror::count(&first), vec![first]);
     for number in 2..=count {
         let Some(part) = read(number).await? else { break };
@@ -42,8 +47,8 @@ pub async fn publish(cluster: &dyn Cluster, migration: &Migration) -> Result<(),
 }
 
 /// No plan depends on a checkpoint, so one that cannot be written stops nothing.
-pub async fn checkpoint(cluster: &dyn Cluster, checkpoint: &Checkpoint) {
-    let _ = cluster.patch(&mirror::part(1), &mirror::checkpoint_patch(checkpoint)).await;
+pub async fn checkpoint(cluster: &dyn Cluster, checkpoint: &Checkpoint, choices: &LastingChoices) {
+    let _ = cluster.patch(&mirror::part(1), &mirror::checkpoint_patch(checkpoint, choices)).await;
 }
 
 pub async fn remove(cluster: &dyn Cluster) -> cluster::Result<()> {

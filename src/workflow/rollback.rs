@@ -1,7 +1,7 @@
 use super::{Approach, Job, Proposal, exit_of, record};
 use crate::audit::{self, Options, Rollback};
 use crate::collect::{self, Collected};
-use crate::model::{Exit, Failure, Severity, StepName};
+use crate::model::{Exit, Failure, Purpose, Severity, StepName};
 use crate::plan;
 
 /// Plans the way back to just after the step `to`, or to the start.
@@ -25,6 +25,7 @@ pub async fn propose(approach: &Approach<'_>, options: &Options, to: Option<Step
 async fn with_api(approach: &Approach<'_>, options: &Options, to: Option<StepName>) -> Result<Proposal, Failure> {
     let vacancy = approach.vacancy().await?;
     let Collected { snapshot, secrets, .. } = approach.session.collect_for_plan(None).await?;
+    approach.session.require_hosts(&snapshot, Purpose::Rollback)?;
     let Some(open) = record::find(&*approach.session.cluster, &snapshot, approach.operator.journals).await? else {
         let nothing_to_do = "Nothing to roll back: this cluster has no record of a migration by ccmctl.";
         return Ok(Proposal::Job(Box::new(Job { nothing_to_do, ..Job::default() })));

@@ -1,12 +1,17 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::helper_pods::HelperPods;
+use super::record;
 use crate::cluster::{Cluster, Connection, KubeCluster};
 use crate::collect::{self, Collected, Given, SshAddress};
 use crate::execute::{Executor, Limits};
 use crate::host::{Hosts, ShellHosts, Ssh, SshOptions, ThroughPods};
-use crate::journal::MemoryJournal;
-use crate::model::{ClusterRef, Event, Failure, Plan, Secrets, Step, StepName, Stop, Unit};
+use crate::installer;
+use crate::journal::{MemoryJournal, Open};
+use crate::model::{
+    Choices, ClusterRef, Event, Failure, Migration, Plan, Purpose, Secrets, Snapshot, Step, StepName, Stop, Unit,
+};
 
 /// How to reach a cluster and its hosts.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +20,7 @@ pub struct Access {
     pub ssh: SshOptions,
     pub ssh_address: SshAddress,
     pub hosts: HostAccess,
+    pub choices: Choices,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -36,6 +42,7 @@ pub struct Session {
     pub ssh_address: Option<SshAddress>,
     /// With `--host-access pod`, what this run's helper pods are labelled with.
     pub helpers: Option<String>,
+    pub choices: Choices,
 }
 
 impl Session {
@@ -51,6 +58,7 @@ impl Session {
                 reference,
                 ssh_address: Some(SshAddress::Name),
                 helpers: Some(run),
+                choices: access.choices.clone(),
             });
         }
         let ssh = Ssh::new(access.ssh.clone())
@@ -62,6 +70,7 @@ impl Session {
             reference,
             ssh_address,
             helpers: None,
+            choices: access.choices.clone(),
         })
     }
 
@@ -74,13 +83,25 @@ impl Session {
 
     pub async fn collect(&self, given: Option<&Given>) -> Result<Collected, Failure> {
         let mut collected = collect::from_cluster(&*self.cluster, self.reference.clone()).await?;
+        collect::add_record(&*self.cluster, &self.choices, &mut collected.snapshot).await;
         given.iter().try_for_each(|given| collected.begin_with(given))?;
         if let Some(address) = self.ssh_address {
             collect::add_hosts(&*self.hosts, address, &mut collected).await;
+            collected.check_leader(&*self.cluster).await;
         }
         given.iter().try_for_each(|given| collected.apply_settings(given))?;
         collected.follow_reference(&*self.cluster).await;
         Ok(collected)
+    }
+
+    /// Only an installer's rollout can do without.
+    pub(super) fn require_hosts(&self, snapshot: &Snapshot, purpose: Purpose) -> Result<(), Failure> {
+        if self.ssh_address.is_some() || installer::rollout(snapshot).is_some() {
+            return Ok(());
+        }
+        let failure =
+            Failure::new(format!("`ccmctl {}` works on the hosts' files, so it needs host access", purpose.command()));
+        Err(failure.hint("use --host-access ssh or --host-access pod"))
     }
 
     /// Runs units that are no part of a migration, and so need no journal.
@@ -94,6 +115,7 @@ impl Session {
             supervisor: None,
             events,
             secrets,
+            programs: &BTreeMap::new(),
             migration: "",
             limits,
         }
@@ -112,10 +134,26 @@ pub struct Sources {
 impl Sources {
     pub async fn collect(&self) -> Result<(Collected, Option<Session>), Failure> {
         if !self.files.is_empty() {
-            return Ok((collect::from_files(&self.files, &self.given)?, None));
+            return Ok((collect::from_files(&self.files, &self.given, &self.access.choices)?, None));
         }
         let session = Session::open(&self.access).await?;
         Ok((session.collect(Some(&self.given)).await?, Some(session)))
+    }
+
+    /// What a CCM inherits is gone from kube-controller-manager half-way through a migration. Its record has that,
+    /// but for the secrets.
+    pub async fn collect_for_stage(&self) -> Result<Collected, Failure> {
+        let mut collected = self.collect_for_generate().await?;
+        if collected.snapshot.cluster.server.is_some() && self.files.is_empty() && self.given.cloud_config.is_none() {
+            let cluster = KubeCluster::open(&self.access.connection).await?.0;
+            if let Some(Open { migration: Migration { baseline, .. }, .. }) = record::read(&cluster).await? {
+                let snapshot = &mut collected.snapshot;
+                (snapshot.pods, snapshot.chosen_provider) = (baseline.pods, baseline.chosen_provider);
+                snapshot.cloud_config.update(baseline.cloud_config);
+                snapshot.config_secret.update(baseline.config_secret);
+            }
+        }
+        Ok(collected)
     }
 
     /// With no kubeconfig at all, a provider's name or config is enough to generate from.

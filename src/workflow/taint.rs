@@ -3,7 +3,7 @@ use crate::cluster::Query;
 use crate::cluster::objects::text;
 use crate::collect;
 use crate::flags;
-use crate::model::{Controller, Exit, Failure, Kind, Node, Snapshot, Unit};
+use crate::model::{Exit, Failure, Kind, Node, Snapshot, Unit};
 use crate::plan;
 use crate::provider;
 
@@ -50,9 +50,7 @@ pub async fn plan_taint(session: &Session, selection: &Selection, force: bool) -
     let kinds = [Kind::Node, Kind::Pod, Kind::DaemonSet, Kind::Deployment];
     let snapshot = collect::lists(&*session.cluster, session.reference.clone(), &kinds).await?.snapshot;
     let nodes = select(session, &snapshot, selection).await?;
-    let ccm = snapshot.ccms.items().iter().find(|ccm| {
-        ccm.ready_pods > 0 && flags::served_controllers(&snapshot, &ccm.args).contains(&Controller::CloudNode)
-    });
+    let ccm = flags::node_initialiser(&snapshot);
     if ccm.is_none() && !force {
         let failure = match snapshot.ccms.unknown_reason() {
             Some(reason) => Failure::new(format!("cannot tell whether a CCM is running: {reason}")).exit(Exit::Unknown),

@@ -27,8 +27,10 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
     for instance in flags::instances(rollback.snapshot).iter().filter(|now| !now.flags.is_in_tree()) {
         let is_old_node = rollback.snapshot.node(instance.node).is_some_and(|node| rollback.old_node(node).is_some());
         let is_seen = rollback.snapshot.host(instance.node).is_some() && !rollback.left_alone.contains(&instance.node);
-        if is_old_node
+        let is_host = is_old_node || rollback.snapshot.node(instance.node).is_none();
+        if is_host
             && is_seen
+            && rollback.course.edits_host_of(instance)
             && rollback.covers(instance.component)
             && unrestored.contains(&(instance.component, instance.node))
         {

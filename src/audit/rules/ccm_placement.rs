@@ -1,5 +1,5 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Kind, ObjectRef, ROLE_LABELS, Severity, is_managed};
+use crate::model::{CCM_ROLE_LABEL, Kind, ObjectRef, ROLE_LABELS, Severity, is_managed};
 use crate::provider::SECURE_PORT;
 
 pub const RULE: Rule = Rule {
@@ -12,8 +12,16 @@ pub const RULE: Rule = Rule {
 
 fn check(context: &Context, findings: &mut Findings) {
     let snapshot = context.snapshot;
-    for second in snapshot.ccms.items().iter().skip(1).filter(|_| context.migrating) {
+    for second in snapshot.ccms.items().iter().skip(1).filter(|ccm| context.migrating && !ccm.is_trial()) {
         findings.block(&second.workload, "is a second CCM", "remove all but one");
+    }
+    for trial in snapshot.ccms.items().iter().filter(|ccm| ccm.is_trial()) {
+        findings.add(
+            Severity::Action,
+            &trial.workload,
+            "is there only to prove the Nodes, and must not meet the installer's CCM",
+            "`ccmctl migrate` removes it",
+        );
     }
     if let Some((ccm, image)) = snapshot
         .ccm()
@@ -40,7 +48,10 @@ fn check(context: &Context, findings: &mut Findings) {
         findings.block(
             design.workload(),
             "no Node has a control-plane role label, so the CCM has nowhere to run",
-            format!("label the control plane's Nodes {}", ROLE_LABELS[0]),
+            format!(
+                "label the control plane's Nodes {}, or if it has none, those that are to run the CCM {CCM_ROLE_LABEL}",
+                ROLE_LABELS[0]
+            ),
         );
     }
     for node in design.nodes() {
@@ -53,8 +64,14 @@ fn check(context: &Context, findings: &mut Findings) {
             );
         }
     }
-    for object in snapshot.existing_objects.items().iter().filter(|object| !is_managed(object)) {
-        if let Some(kind) = Kind::of(object) {
+    for object in snapshot
+        .existing_objects
+        .items()
+        .iter()
+        .filter(|object| !is_managed(object) && !context.course.is_ccm_delegated)
+    {
+        if let Some(kind) = Kind::of(object).filter(|kind| *kind != Kind::Secret || design.existing_secret().is_none())
+        {
             findings.block(
                 ObjectRef::of(kind, object),
                 "has a name that the CCM needs, and ccmctl did not create it",

@@ -1,48 +1,61 @@
 use super::{Check, Context, Findings, Rule};
-use crate::release::VOLUME_PLUGINS;
-use std::collections::BTreeSet;
+use crate::audit::course::has_driver;
+use crate::model::{Component, Fact};
+use crate::release::{VOLUME_PLUGINS, VolumePlugin};
 
 pub const RULE: Rule = Rule {
     id: "csi-driver-missing",
     waivable: true,
     reason: "A CCM has no volume code. In-tree volumes work afterwards only through a CSI driver. Mounted ones \
-        keep working without it, so the fault shows only when a pod moves.",
+             keep working without it, so the fault shows only when a pod moves.",
     check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    let snapshot = context.snapshot;
-    let Some(drivers) = snapshot.csi_drivers.value() else { return };
-    for plugin in &VOLUME_PLUGINS {
-        let driver = plugin.csi_driver.to_string();
-        let uses: Vec<_> = snapshot
-            .in_tree_volumes()
-            .chain(snapshot.storage_classes.items())
-            .filter(|volume| volume.plugin == plugin.name)
-            .collect();
-        if !drivers.contains(&driver) {
-            for volume in uses {
-                findings.block(
-                    &volume.subject,
-                    format!("uses {}, and the CSI driver {driver} is not installed", plugin.name),
-                    "install the driver",
-                );
-            }
-        } else if !uses.is_empty() && snapshot.csi_nodes.value().is_some() {
-            let served: BTreeSet<_> = snapshot
-                .csi_nodes
-                .items()
-                .iter()
-                .filter(|node| node.drivers.contains(&driver))
-                .map(|node| &node.name)
-                .collect();
-            for node in context.nodes_at_stake().filter(|node| !served.contains(&node.name)) {
-                findings.block(
-                    node.subject(),
-                    format!("the CSI driver {driver} does not run here"),
-                    "let the driver's DaemonSet run here, or waive this if no such volume can",
-                );
-            }
+    let (snapshot, course) = (context.snapshot, &context.course);
+    for plugin in VOLUME_PLUGINS.iter().filter(|_| snapshot.csi_drivers.value().is_some()) {
+        let mut managers = context.of(Component::ControllerManager);
+        let stays_in_tree = course.is_managed()
+            || (course.is_halfway && managers.all(|manager| !course.gates_for(plugin, manager).is_empty()));
+        if !stays_in_tree && snapshot.volume_uses().any(|volume| volume.plugin == plugin.name) {
+            check_plugin(context, plugin, findings);
+        }
+    }
+}
+
+fn check_plugin(context: &Context, plugin: &VolumePlugin, findings: &mut Findings) {
+    let (snapshot, driver) = (context.snapshot, plugin.csi_driver);
+    let version = snapshot.minor().map(|minor| format!(" ({})", plugin.driver_version(minor))).unwrap_or_default();
+    for volume in snapshot.volume_uses().filter(|volume| volume.plugin == plugin.name) {
+        if let Some(refusal) = plugin.refusal(&volume.settings) {
+            findings.block(&volume.subject, refusal, "replace it with one that the driver takes");
+        } else if !has_driver(snapshot, plugin) {
+            let fix = format!("install {driver}{version}, with {}", plugin.driver_config);
+            findings.block(
+                &volume.subject,
+                format!("uses {}, and the CSI driver {driver} is not installed", plugin.name),
+                fix,
+            );
+        }
+    }
+    if !has_driver(snapshot, plugin) {
+        return;
+    }
+    if let Some(Fact::Known { value: false, origin }) = snapshot.csi_switches.get(plugin.name) {
+        let fix = format!(
+            "set csi-migration to \"true\" in the ConfigMap {origin}, give the driver{version} {}, and restart it",
+            plugin.driver_config
+        );
+        findings.block(
+            format!("csidriver/{driver}"),
+            "has its own migration switch off, and refuses in-tree volumes",
+            fix,
+        );
+    }
+    for node in context.nodes_at_stake().filter(|_| snapshot.csi_nodes.value().is_some()) {
+        if !snapshot.csi_node(&node.name).is_some_and(|csi| csi.drivers.iter().any(|name| name == driver)) {
+            let fix = "let the driver's DaemonSet run here, or waive this if no such volume can";
+            findings.block(node.subject(), format!("the CSI driver {driver} does not run here"), fix);
         }
     }
 }

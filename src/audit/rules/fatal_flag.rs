@@ -14,10 +14,7 @@ pub const RULE: Rule = Rule {
 fn check(context: &Context, findings: &mut Findings) {
     for instance in &context.instances {
         let gates = context.feature_gates(instance);
-        let migrated = flags::Flags::of(&flags::edited(
-            instance.args,
-            &flags::switchover(instance.component, instance.args, instance.node),
-        ));
+        let migrated = flags::Flags::of(&context.course.in_the_end(instance, instance.args));
         for (setting, minor) in REMOVALS {
             let is_set = |flags: &flags::Flags| match *setting {
                 Setting::Provider(_) => None,

@@ -1,7 +1,7 @@
 use super::{Check, Findings, Rollback, Rule};
 use crate::audit::rollback::by_hand;
 use crate::installer::kubeadm;
-use crate::model::{Component, Content};
+use crate::model::Content;
 
 pub const RULE: Rule = Rule {
     id: "file-changed",
@@ -22,14 +22,11 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
             );
         }
     }
-    let Some(config) = rollback.snapshot.kubeadm_config.value() else { return };
-    for component in Component::CONTROL_PLANE {
-        if rollback.kubeadm_config(config, component).is_some_and(|restored| restored.overwrites) {
-            findings.block(
-                kubeadm::config_map(),
-                format!("someone has changed its section for {component} since ccmctl edited it"),
-                fix("put the old cloud flags back in it by hand"),
-            );
-        }
+    for restored in rollback.stored.iter().filter(|restored| restored.overwrites) {
+        findings.block(
+            kubeadm::config_map(),
+            format!("someone has changed its section for {} since ccmctl edited it", restored.component),
+            fix("put the old cloud flags back in it by hand"),
+        );
     }
 }

@@ -1,6 +1,8 @@
+use std::collections::BTreeMap;
+
 use super::{Check, Context, Findings, Rule};
 use crate::flags;
-use crate::model::{Host, Machine};
+use crate::model::{CredentialSetup, Host, Machine};
 
 /// Files, backups and their temporary copies are a few kilobytes each.
 const BYTES_NEEDED: u64 = 1 << 20;
@@ -32,33 +34,42 @@ pub(super) fn check_restart(subject: &str, machine: &Machine, findings: &mut Fin
 }
 
 fn check(context: &Context, findings: &mut Findings) {
-    for (kubelet, host) in context.pending_kubelets().filter_map(|(kubelet, _, host)| Some((kubelet, host?))) {
-        check_restart(&kubelet.subject(), &host.machine, findings);
-    }
-    for instance in context.pending() {
-        let Some((host, planned)) =
-            context.snapshot.host(instance.node).zip(flags::host_edit(context.snapshot, instance))
-        else {
-            continue;
-        };
-        match planned {
-            Err(error) => findings.block(
-                instance.subject(),
-                format!("its flags cannot be edited: {error}"),
-                "write the cloud flags plainly, or make this edit by hand",
-            ),
-            Ok(edit) => {
-                for path in
-                    edit.files.iter().map(|(path, _)| path.as_str()).chain([Host::BACKUP_FOLDER, Host::UNIT_FOLDER])
-                {
-                    if host.free_space.get(path).is_some_and(|free| *free < BYTES_NEEDED) {
-                        findings.block(
-                            instance.subject(),
-                            format!("the file system of {path} is full or read-only"),
-                            "make room there",
-                        );
-                    }
+    let (snapshot, mut editors) = (context.snapshot, BTreeMap::new());
+    for instance in context.instances.iter().filter(|instance| context.edits(instance)) {
+        let Some(host) = snapshot.host(instance.node) else { continue };
+        if !host.machine.unit(instance.component).is_empty() {
+            check_restart(&instance.subject(), &host.machine, findings);
+        }
+        let mut needs =
+            BTreeMap::from([Host::BACKUP_FOLDER, Host::UNIT_FOLDER].map(|path| (path.to_string(), BYTES_NEEDED)));
+        let plugin = context.course.credentials(instance).and(snapshot.node(instance.node));
+        let plugin = plugin.and_then(|node| snapshot.choices.plugin_for(&node.architecture));
+        needs.extend(plugin.map(|build| (CredentialSetup::HOME.into(), build.bytes + BYTES_NEEDED)));
+        for layer in context.course.layers() {
+            match flags::host_edit(snapshot, host, instance, |args| context.course.edits(*layer, instance, args)) {
+                Ok(edit) => needs.extend(edit.files.into_iter().map(|(path, _)| (path, BYTES_NEEDED))),
+                Err(error) => {
+                    let fix = "write the cloud flags plainly, or make this edit by hand";
+                    findings.block(instance.subject(), format!("its flags cannot be edited: {error}"), fix);
+                    break;
                 }
+            }
+        }
+        for (path, bytes) in needs {
+            if host.free_space.get(&path).is_some_and(|free| *free < bytes) {
+                findings.block(
+                    instance.subject(),
+                    format!("the file system of {path} is full or read-only"),
+                    "make room there",
+                );
+            }
+            if host.files.contains_key(&path)
+                && let Some(other) = editors.insert((instance.node, path.clone()), instance.component)
+            {
+                let message = format!(
+                    "its cloud flags and those of {other} are both in {path}, and the two change at different times"
+                );
+                findings.block(instance.subject(), message, "give each a file of its own");
             }
         }
     }

@@ -1,5 +1,4 @@
 use super::{Check, Context, Findings, Rule};
-use crate::flags;
 use crate::installer::kubeadm;
 use crate::model::{Component, Severity};
 
@@ -12,9 +11,9 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    let stale = Component::CONTROL_PLANE
+    let stale = Component::WITH_SCHEDULER
         .into_iter()
-        .filter(|component| context.migrating && !flags::kubeadm::pending(context.snapshot, *component).is_empty());
+        .filter(|component| context.migrating && context.course.is_stored_pending(*component));
     let stale: Vec<_> = stale.map(Component::program).collect();
     if !stale.is_empty() {
         let message =

@@ -13,12 +13,9 @@ pub const RULE: Rule = Rule {
 
 fn check(rollback: &Rollback, findings: &mut Findings) {
     let snapshot = rollback.snapshot;
-    for node in snapshot
-        .nodes
-        .items()
-        .iter()
-        .filter(|node| rollback.covers(Component::Kubelet) && rollback.old_node(node).is_none())
-    {
+    for node in snapshot.nodes.items().iter().filter(|node| {
+        rollback.covers(Component::Kubelet) && rollback.course.rollout.is_none() && rollback.old_node(node).is_none()
+    }) {
         let is_in_tree = node.kubelet_args.value().is_some_and(|args| Flags::of(args).is_in_tree());
         if !is_in_tree && !rollback.restorations.iter().any(|found| found.node == node.name) {
             findings.block(

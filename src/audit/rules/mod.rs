@@ -3,10 +3,13 @@ mod ccm_placement;
 mod config;
 mod config_scope;
 mod csi_driver_missing;
+mod csi_migration;
+mod drain;
 mod fatal_flag;
 mod file_changed;
 mod host_not_ready;
 pub(super) mod in_tree_provider;
+mod installer_config;
 mod installer_drift;
 mod kube_proxy_name;
 mod load_balancer;
@@ -16,8 +19,10 @@ mod node_addresses;
 mod node_labels;
 mod node_not_ready;
 mod node_rename;
+mod owned_object;
 mod provider_id;
 mod provider_unproven;
+mod registry_credentials;
 mod rollback_unavailable;
 mod routes;
 mod shadowed_flags;
@@ -48,10 +53,15 @@ pub const RULES: &[Rule] = &[
     load_balancer::RULE,
     routes::RULE,
     csi_driver_missing::RULE,
+    csi_migration::RULE,
+    drain::RULE,
+    registry_credentials::RULE,
     ccm_placement::RULE,
     shadowed_flags::RULE,
     stray_manifest::RULE,
     installer_drift::RULE,
+    installer_config::RULE,
+    owned_object::RULE,
     host_not_ready::RULE,
     unconfirmed_edit::RULE,
     rollback_unavailable::RULE,

@@ -1,5 +1,5 @@
 use super::{Check, Context, Findings, Rollback, Rule};
-use crate::model::{Component, FROM_THE_CLOUD, HOSTNAME_LABEL, PROVEN_BY, Severity, Snapshot};
+use crate::model::{Component, FROM_THE_CLOUD, HOSTNAME_LABEL, Layer, PROVEN_BY, Severity, Snapshot};
 
 pub const RULE: Rule = Rule {
     id: "node-labels",
@@ -28,7 +28,7 @@ fn check(context: &Context, findings: &mut Findings) {
 
 /// An in-tree kubelet puts its old hostname label back.
 fn check_rollback(rollback: &Rollback, findings: &mut Findings) {
-    let kubelets = rollback.restorations.iter().filter(|found| found.component == Component::Kubelet);
+    let kubelets = rollback.of(Layer::Provider, Component::Kubelet);
     for node in kubelets.filter_map(|found| rollback.snapshot.node(found.node)) {
         let old = rollback.old_node(node).and_then(|old| old.labels.get(HOSTNAME_LABEL));
         if let Some((now, old)) = node.labels.get(HOSTNAME_LABEL).zip(old) {

@@ -17,12 +17,17 @@ fn check(context: &Context, findings: &mut Findings) {
         let future_name = kubelet.flags.external_node_name(hostname.map(String::as_str));
         if let Some(name) = future_name.filter(|name| *name != node.name && kubelet.flags.mode() != Mode::External) {
             let message = format!("as external, its kubelet would call itself {name}, and kill every container on it");
-            findings.add(
-                Severity::Action,
-                node.subject(),
-                message,
-                "`ccmctl migrate` pins the name with --hostname-override, in the same edit",
-            );
+            let (severity, fix) = match context.course.installer.filter(|installer| installer.rollout().is_some()) {
+                Some(installer) if installer.replaces_nodes(context.snapshot) => continue,
+                Some(_) => {
+                    (Severity::Warning, "see that the installer's config pins the Node's name before you roll it out")
+                }
+                None if context.snapshot.is_manual(node) => {
+                    (Severity::Action, "pin the name with --hostname-override, in the same edit")
+                }
+                None => (Severity::Action, "`ccmctl migrate` pins the name with --hostname-override, in the same edit"),
+            };
+            findings.add(severity, node.subject(), message, fix);
         }
         let identity = host.and_then(|host| host.kubelet_identity.value()?.strip_prefix("system:node:"));
         if let Some(other) = identity.filter(|name| *name != node.name) {

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use super::host_not_ready::check_restart;
 use super::{Check, Findings, Rollback, Rule};
 use crate::flags::{self, Flags};
-use crate::model::{Component, Controller, Kind, Minor, Mode, StepName};
+use crate::model::{Controller, Kind, Layer, Minor, Mode, StepName};
 use crate::release::{self, DISABLE_PROVIDERS_GATE};
 
 pub const RULE: Rule = Rule {
@@ -36,7 +36,7 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
         );
     }
     for restoration in &rollback.restorations {
-        if let Some(host) = snapshot.host(restoration.node).filter(|_| restoration.component == Component::Kubelet) {
+        if let Some(host) = snapshot.host(restoration.node).filter(|_| restoration.is_unit()) {
             check_restart(&restoration.subject(), &host.machine, findings);
         }
         if let Err(error) = &restoration.args {
@@ -50,7 +50,25 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
             findings.block(restoration.subject(), format!("its old cloud config {path} is gone"), "put that file back");
         }
     }
-    let Some(ccm) = snapshot.ccm() else { return };
+    if rollback.was_halfway && rollback.to == Some(StepName::Storage) {
+        let message = "the halfway state came before `storage` here, and cannot be taken back from under it";
+        findings.block("--to storage", message, "go back --to handover, or --to prove-nodes");
+    }
+    for (plugin, minor) in rollback
+        .course
+        .plugins
+        .iter()
+        .filter_map(|plugin| Some((plugin, newest.filter(|minor| *minor >= plugin.locked)?)))
+    {
+        if rollback.restorations.iter().any(|found| found.layer == Layer::Storage) {
+            findings.block(
+                format!("version/{minor}"),
+                format!("{} cannot be turned off from {} on", plugin.gate, plugin.locked),
+                "go back only --to storage",
+            );
+        }
+    }
+    let Some(ccm) = snapshot.ccm().filter(|_| !rollback.course.is_ccm_delegated) else { return };
     let ours: Vec<_> = snapshot.created_since(rollback.baseline).collect();
     if rollback.undoes(StepName::StartCcm) && rollback.old_ccm().is_none() && !ours.contains(&ccm.workload) {
         findings.block(
@@ -62,14 +80,18 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
     let must_lose = |controller| rollback.has_gained(controller) && rollback.undoes(controller.gained_in());
     if Controller::ALL.into_iter().any(must_lose) {
         let obstacle = match &ccm.owner {
-            Some(owner) => Some(format!("{owner} would undo an edit of its controllers")),
+            Some(owner) => Some(format!("{owner} would undo an edit of its controllers; with --gitops you make it")),
             None => (ccm.shell_wrapped || ccm.workload.kind == Kind::Pod)
                 .then(|| "ccmctl cannot edit its controllers".into()),
         };
         obstacle.into_iter().for_each(|obstacle| findings.block(&ccm.workload, obstacle, "remove that CCM first"));
     }
-    for second in
-        snapshot.ccms.items().iter().skip(1).filter(|other| !Flags::of(&other.args).ccm_controllers().is_empty())
+    for second in snapshot
+        .ccms
+        .items()
+        .iter()
+        .skip(1)
+        .filter(|other| !other.is_trial() && !Flags::of(&other.args).ccm_controllers().is_empty())
     {
         findings.block(&second.workload, "is a second CCM", "remove all but one");
     }

@@ -12,7 +12,8 @@ pub const RULE: Rule = Rule {
 
 fn check(context: &Context, findings: &mut Findings) {
     for (node, host) in &context.snapshot.hosts {
-        for component in Component::CONTROL_PLANE {
+        let edits_scheduler = context.of(Component::Scheduler).any(|instance| context.edits(instance));
+        for component in Component::CONTROL_PLANE.into_iter().chain(edits_scheduler.then_some(Component::Scheduler)) {
             let pod = context.snapshot.control_plane(component).find(|pod| pod.node == *node);
             let paths = host
                 .value()

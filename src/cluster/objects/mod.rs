@@ -1,16 +1,21 @@
 //! Trims API objects to the fields that rules and gates need, and masks them.
 
+mod drain;
 mod node;
 mod pod;
 mod service;
 
-pub use node::{heartbeat, kubelet_args, node};
-pub use pod::{ccm, container_env, container_state, control_plane_pod, is_node_manager, kube_proxy, selected_labels};
+pub use drain::{BudgetReach, resident};
+pub use node::{csi_node, heartbeat, kubelet_args, node};
+pub use pod::{
+    ccm, container_env, container_state, control_plane_pod, is_node_manager, kube_proxy, owner, selected_labels,
+};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-pub use service::{ServiceEvent, load_balancer, service_event};
 
 use super::{ApiError, Result};
+
+pub use service::{ServiceEvent, load_balancer, service_event};
 
 fn typed<T: DeserializeOwned>(object: &Value, what: &str) -> Result<T> {
     // serde's own message can quote a value.

@@ -2,8 +2,8 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as api;
 use serde_json::Value;
 
-use super::{Result, items, typed};
-use crate::model::{Address, Fact, Node, PROVEN_BY, PROVIDED_NODE_IP, Taint};
+use super::{Result, items, text, typed};
+use crate::model::{Address, CsiNode, Fact, Node, PROVEN_BY, PROVIDED_NODE_IP, Taint};
 use crate::syntax::redact::scrub_args;
 
 pub fn node(object: &Value) -> Result<Node> {
@@ -29,6 +29,8 @@ pub fn node(object: &Value) -> Result<Node> {
         network_unavailable: is_true("NetworkUnavailable"),
         kubelet_version: info.kubelet_version,
         os: info.operating_system,
+        os_image: info.os_image,
+        architecture: info.architecture,
         boot_id: info.boot_id,
         machine_id: info.machine_id,
         volumes: attached.chain(status.volumes_in_use.into_iter().flatten()).collect(),
@@ -48,4 +50,12 @@ pub fn kubelet_args(cmdline: &str) -> Option<Vec<String>> {
     let args: Vec<_> =
         cmdline.split('\0').skip(1).skip_while(|word| !word.starts_with('-')).map(String::from).collect();
     (!args.is_empty()).then(|| scrub_args(&args))
+}
+pub fn csi_node(object: &Value) -> CsiNode {
+    let migrated = text(&object["metadata"]["annotations"]["storage.alpha.kubernetes.io/migrated-plugins"]);
+    CsiNode {
+        name: text(&object["metadata"]["name"]),
+        drivers: items(&object["spec"]["drivers"]).iter().map(|driver| text(&driver["name"])).collect(),
+        migrated_plugins: migrated.split_terminator(',').map(String::from).collect(),
+    }
 }

@@ -33,7 +33,9 @@ fn system_container(pod: &Value, program: &str) -> Result<Option<(api::PodSpec, 
 }
 
 pub fn control_plane_pod(pod: &Value) -> Result<Option<ControlPlanePod>> {
-    for component in Component::CONTROL_PLANE {
+    let is_static = pod["metadata"]["annotations"]["kubernetes.io/config.source"] == "file";
+    // A scheduler that is not static is a second one, which says nothing of its Node.
+    for component in Component::WITH_SCHEDULER.into_iter().filter(|one| is_static || *one != Component::Scheduler) {
         let Some((spec, container)) = system_container(pod, component.program())? else { continue };
         let (args, shell_wrapped) = args(&container, |program| program == component.program());
         let mount = |mount: &api::VolumeMount| {
@@ -53,7 +55,8 @@ pub fn control_plane_pod(pod: &Value) -> Result<Option<ControlPlanePod>> {
             image: container.image.clone().unwrap_or_default(),
             args,
             shell_wrapped,
-            is_static: pod["metadata"]["annotations"]["kubernetes.io/config.source"] == "file",
+            is_static,
+            is_service: false,
             ready: container_state(pod, &container.name).is_ok(),
             host_ip: pod["status"]["hostIP"].as_str().map(String::from),
             env: container_env(pod, &container.name).into_keys().collect(),
@@ -137,14 +140,19 @@ pub fn is_node_manager(daemon_set: &Value) -> bool {
         .any(|container| ["name", "image"].iter().any(|field| text(&container[field]).contains("cloud-node-manager")))
 }
 
-fn owner(metadata: &Value) -> Option<&'static str> {
-    let keys: Vec<_> = ["labels", "annotations"]
-        .iter()
-        .filter_map(|map| metadata[map].as_object())
-        .flat_map(|map| map.keys())
-        .collect();
-    let owners = [("argocd.argoproj.io/", "Argo CD"), ("toolkit.fluxcd.io/", "Flux"), ("meta.helm.sh/", "Helm")];
-    owners.into_iter().find(|(mark, _)| keys.iter().any(|key| key.contains(mark))).map(|(_, name)| name)
+/// The tool that would undo an edit of an object. By default Argo CD's only mark is a label that any chart has,
+/// so those who have written its fields count too.
+pub fn owner(metadata: &Value) -> Option<&'static str> {
+    const OWNERS: [(&str, &[&str]); 3] = [
+        ("Argo CD", &["argocd.argoproj.io/", "argocd-controller", "argocd-application-controller"]),
+        ("Flux", &["toolkit.fluxcd.io/", "kustomize-controller"]),
+        ("Helm", &["meta.helm.sh/"]),
+    ];
+    let keys = ["labels", "annotations"].iter().filter_map(|map| metadata[map].as_object()).flat_map(|map| map.keys());
+    let managers = items(&metadata["managedFields"]).iter().filter_map(|entry| entry["manager"].as_str());
+    let signs: Vec<_> = keys.map(String::as_str).chain(managers).collect();
+    let has = |mark: &&str| signs.iter().any(|sign| sign.contains(mark));
+    OWNERS.into_iter().find(|(_, marks)| marks.iter().any(has)).map(|(name, _)| name)
 }
 
 /// What a `nodeSelector` and required node selector terms ask of the labels that a migration can change.

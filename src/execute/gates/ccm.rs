@@ -1,8 +1,8 @@
 use serde_json::Value;
 
 use super::{Memory, Unmet, Verdict, expect};
-use crate::cluster;
 use crate::cluster::objects::{self, text};
+use crate::cluster::{self, Query};
 use crate::execute::unit::UnitRun;
 use crate::flags::{CONTROLLERS, Flags};
 use crate::model::{Ccm, Component, Controller, HostRef, Kind, Mode, ObjectRef, Permission, Process};
@@ -51,6 +51,19 @@ impl UnitRun<'_> {
         })
     }
 
+    pub(super) async fn ccm_declared(&self, workload: &ObjectRef, controllers: &[Controller]) -> Verdict {
+        let ccm = self
+            .executor
+            .cluster
+            .get(workload)
+            .await?
+            .map(|live| objects::ccm(workload.kind, &live))
+            .transpose()?
+            .flatten();
+        let has = ccm.map(|ccm| Flags::of(&ccm.args).ccm_controllers()).unwrap_or_default();
+        expect(has.iter().eq(controllers), || format!("it has [{}]", Controller::list(has.clone())))
+    }
+
     pub(super) async fn ccm_released(
         &self,
         workload: &ObjectRef,
@@ -65,11 +78,19 @@ impl UnitRun<'_> {
             expect(!template.is_some_and(|ccm| has_one(&ccm.args)), || format!("{workload} still has that"))?;
             let is_seen = live["status"]["observedGeneration"] == live["metadata"]["generation"];
             expect(is_seen, || "its rollout has not begun".into())?;
-            let pods = self.ccm_pods(&live).await?;
-            let starts_one =
-                |(ccm, pod): &(Ccm, Value)| pod["metadata"]["deletionTimestamp"].is_null() && has_one(&ccm.args);
-            expect(!pods.iter().any(starts_one), || "an old pod is still there".into())?;
         }
+        // A pod that is ending counts too, unless its host can say more.
+        let is_seen = |pod: &Value| hosts.iter().any(|host| pod["spec"]["nodeName"] == host.name);
+        let may_run_one = |pod: &Value| {
+            let is_ending = !pod["metadata"]["deletionTimestamp"].is_null();
+            Ok(objects::ccm(Kind::Pod, pod)?.filter(|ccm| has_one(&ccm.args) && !(is_ending && is_seen(pod))))
+        };
+        let pods = self
+            .executor
+            .cluster
+            .collect(&Query::all(Kind::Pod).within(workload.namespace.as_deref()), may_run_one)
+            .await?;
+        expect(pods.is_empty(), || "an old pod is still there".into())?;
         let holds_one = |process: &Process| {
             let flags = Flags::of(&process.args);
             let is_ccm = process.program != Component::ControllerManager.program()

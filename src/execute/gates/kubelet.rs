@@ -8,7 +8,8 @@ use crate::cluster::objects::{self, items, text};
 use crate::cluster::{self, Query};
 use crate::execute::unit::{ChangeError, UnitRun};
 use crate::flags::{self, Flags};
-use crate::model::{HostRef, Kind, ObjectRef};
+use crate::host::HostError;
+use crate::model::{Component, FlagEdit, HostRef, Kind, ObjectRef};
 
 /// A pod that has no reason to stop by itself.
 struct LastingPod {
@@ -37,8 +38,8 @@ impl UnitRun<'_> {
     pub(super) async fn kubelet_configured(&self, host: &HostRef, args: &[String]) -> Verdict {
         let machine = self.executor.hosts.machine(host).await?;
         insist(!machine.needs_daemon_reload, || "systemd has not read the unit files since they changed".into())?;
-        let files = self.executor.hosts.kubelet_files(host, &machine.kubelet_unit).await?;
-        let flags = Flags::of(&flags::kubelet::args_on_disk(&machine.kubelet_unit, &files)?);
+        let files = self.executor.hosts.unit_files(host, &machine.kubelet_unit).await?;
+        let flags = Flags::of(&flags::service::args_on_disk(Component::Kubelet, &machine.kubelet_unit, &files)?);
         let name = flags.external_node_name(Some(&machine.hostname)).unwrap_or_default();
         insist(flags.is_in_tree() || name == host.name, || format!("the kubelet would call itself {name}"))?;
         let differences = flags.differences(&Flags::of(args));
@@ -47,8 +48,7 @@ impl UnitRun<'_> {
 
     /// A Node goes on showing Ready for 40 s after its kubelet is lost. Both times here are from the host's clock.
     pub(super) async fn kubelet_running(&self, host: &HostRef, args: &[String]) -> Verdict {
-        let restarted =
-            self.marks.borrow().kubelet_restarted.ok_or_else(|| Unmet::Broken("it was not restarted".into()))?;
+        let restarted = self.marks.borrow().restarted.ok_or_else(|| Unmet::Broken("it was not restarted".into()))?;
         let processes = self.executor.hosts.processes(host).await?;
         let kubelet = processes
             .iter()
@@ -65,6 +65,21 @@ impl UnitRun<'_> {
         let is_fresh =
             objects::heartbeat(&node).is_some_and(|heartbeat| heartbeat.as_second() >= restarted.as_second());
         expect(is_fresh && objects::node(&node)?.ready, || "it has not reported Ready".into())
+    }
+
+    pub(super) async fn kubelet_reports(&self, node: &str, edits: &[FlagEdit]) -> Verdict {
+        let answer = self.executor.cluster.read_kubelet(node, "debug/pprof/cmdline").await?;
+        let args =
+            objects::kubelet_args(&answer).ok_or_else(|| Unmet::NotYet("its answer could not be read".into()))?;
+        let missing = flags::effective(&args, edits.iter().cloned());
+        missing.first().map_or(Ok(()), |edit| Err(Unmet::NotYet(format!("you have yet to {edit}"))))
+    }
+
+    pub(super) async fn plugin_answers(&self, host: &HostRef, command: &[String], request: &str) -> Verdict {
+        match self.executor.hosts.try_plugin(host, command, request).await {
+            Err(HostError::Failed(cause)) => Err(Unmet::Broken(cause)),
+            result => Ok(result?),
+        }
     }
 
     async fn lasting_pods(&self, node: &str) -> cluster::Result<Vec<LastingPod>> {

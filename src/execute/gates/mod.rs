@@ -5,6 +5,7 @@ mod ccm;
 mod control_plane;
 mod kubelet;
 mod nodes;
+mod storage;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
@@ -59,7 +60,7 @@ fn insist(holds: bool, seen: impl FnOnce() -> String) -> Verdict {
 pub struct Marks {
     containers: Containers,
     steady_containers: BTreeSet<String>,
-    pub kubelet_restarted: Option<Timestamp>,
+    pub restarted: Option<Timestamp>,
     pub found_edit_in_place: bool,
     pub has_sent_args: bool,
 }
@@ -76,11 +77,13 @@ pub struct Memory {
     pub started: Instant,
     lease_holder: String,
     lease_renewals: BTreeSet<String>,
+    /// A process, and when it was first seen.
+    process: Option<(u32, Instant)>,
 }
 
 impl Memory {
     pub fn new() -> Self {
-        Self { started: Instant::now(), lease_holder: String::new(), lease_renewals: BTreeSet::new() }
+        Self { started: Instant::now(), lease_holder: String::new(), lease_renewals: BTreeSet::new(), process: None }
     }
 }
 
@@ -113,7 +116,26 @@ impl UnitRun<'_> {
             Gate::NodeReady { node } => expect(self.node(node).await?.ready, || "it is not Ready".into()),
             Gate::ComponentReady { component, nodes } => self.component_ready(*component, nodes).await,
             Gate::StaticPodRunning { host, component, args } => self.static_pod_running(host, *component, args).await,
-            Gate::NoInTreeControllerManager { manifests } => self.no_in_tree_controller_manager(manifests).await,
+            Gate::NoInTreeControllerManager { manifests, other_hosts } => {
+                self.no_in_tree_controller_manager(manifests, other_hosts).await
+            }
+            Gate::ServiceRunning { host, component, args } => {
+                self.service_running(host, *component, args, memory).await
+            }
+            Gate::CcmDeclared { workload, controllers } => self.ccm_declared(workload, controllers).await,
+            Gate::KubeletReports { node, edits } => self.kubelet_reports(node, edits).await,
+            Gate::PluginAnswers { host, program, args, api_version, image } => {
+                let request =
+                    serde_json::json!({"apiVersion": api_version, "kind": "CredentialProviderRequest", "image": image});
+                self.plugin_answers(host, &[std::slice::from_ref(program), args].concat(), &request.to_string()).await
+            }
+            Gate::VolumesDetached { node, prefixes } => storage::detached(&self.node(node).await?, prefixes),
+            Gate::CsiMigration { node, plugins, is_on, drivers } => {
+                self.csi_migration(node, plugins, *is_on, drivers).await
+            }
+            Gate::VolumesMigrated { plugins, free_to_go } => self.volumes_migrated(plugins, free_to_go).await,
+            Gate::VolumeMounted { pod, node, driver } => self.volume_mounted(pod, node, driver).await,
+            Gate::ObjectsGone { objects } => self.objects_gone(objects).await,
             Gate::KubeletConfigured { host, args } => self.kubelet_configured(host, args).await,
             Gate::KubeletRunning { host, args } => self.kubelet_running(host, args).await,
             Gate::PodsSurvived { host } => self.pods_survived(host).await,

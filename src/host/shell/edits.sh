@@ -2,7 +2,7 @@
 # Writes on a host. It follows remote.sh. An edit is reverted by the host itself, unless a run confirms it in time.
 #
 #   ROOT/format, epoch           this layout's version; the newest cluster lock that has written here
-#   ROOT/MIGRATION/PATH/         a backup: original, edited, path, about, number, and reverted once the timer has fired
+#   ROOT/MIGRATION[+LAYER]/PATH/ a backup: original, edited, path, about, number, and reverted once the timer has fired
 #   ROOT/index/NUMBER            a link to each whole backup, in the order of the edits
 #   ROOT/armed/NUMBER            a link to each backup that the timer will restore
 #   ROOT/revert.sh, timer        what the timer runs; the name of the one timer that counts
@@ -195,9 +195,9 @@ remove_backups() {
   rm -rf -- "$root"
 }
 
-restart_kubelet() {
-  systemctl reset-failed kubelet.service 2>/dev/null || :
-  systemctl restart kubelet.service
+restart_unit() {
+  systemctl reset-failed "$1.service" 2>/dev/null || :
+  systemctl restart "$1.service"
   date -u +%Y-%m-%dT%H:%M:%S.%NZ
 }
 
@@ -221,8 +221,9 @@ revert() {
       echo "ccmctl: someone has changed $path, so it is left alone"
       break
     fi
-    if grep -q ' kubelet ' "$backup/about"; then restart=yes; fi
+    read -r _ component kind <"$backup/about"
+    [ "$kind" = manifest ] || restart=$component
   done
-  [ -z "$restart" ] || restart_kubelet
+  [ -z "$restart" ] || restart_unit "$restart"
   disarm
 }

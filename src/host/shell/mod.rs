@@ -8,10 +8,13 @@ use jiff::Timestamp;
 use regex::Regex;
 
 use super::{Containers, HostError, Hosts, Result, StoredBackup, Write, Writer};
-use crate::model::{Component, Host, HostRef, Machine, Process};
+use crate::model::{Component, CredentialSetup, Host, HostRef, Machine, Process, sha256};
 use crate::syntax::redact::{pattern, scrub_args};
 
 const READS: &str = include_str!("remote.sh");
+const PLUGINS: &str = concat!(include_str!("remote.sh"), include_str!("plugin.sh"));
+/// A program is sent in parts, each of which is quick even on a slow link.
+const PART_BYTES: usize = 2 << 20;
 const EDITS: &str = concat!(include_str!("remote.sh"), include_str!("edits.sh"));
 /// These frame the answer: a login script may print before it, and a lost connection may cut it short.
 const BEGIN: &str = "ccmctl-begin\n";
@@ -33,11 +36,17 @@ pub struct ShellHosts<T> {
     transport: T,
     backup_folder: String,
     unit_folder: String,
+    plugin_folder: String,
 }
 
 impl<T: Transport> ShellHosts<T> {
     pub fn new(transport: T) -> Self {
-        Self { transport, backup_folder: Host::BACKUP_FOLDER.into(), unit_folder: Host::UNIT_FOLDER.into() }
+        Self {
+            transport,
+            backup_folder: Host::BACKUP_FOLDER.into(),
+            unit_folder: Host::UNIT_FOLDER.into(),
+            plugin_folder: CredentialSetup::HOME.into(),
+        }
     }
 
     async fn call(&self, host: &HostRef, words: &[&str]) -> Result<String> {
@@ -51,6 +60,21 @@ impl<T: Transport> ShellHosts<T> {
         let seconds = writer.revert_after.as_secs().to_string();
         let words = [&["writing", root, units, &epoch, &seconds, &revert], words].concat();
         answer(&self.transport.run_detached(host, &script(EDITS, &words)?).await?)
+    }
+
+    async fn call_for_plugin(&self, host: &HostRef, words: &[&str]) -> Result<String> {
+        answer(&self.transport.run(host, &script(PLUGINS, words)?).await?)
+    }
+
+    async fn install(&self, host: &HostRef, path: &str, content: &[u8]) -> Result<()> {
+        let digest = sha256(content);
+        if self.call_for_plugin(host, &["begin_install", &self.plugin_folder, path, &digest]).await? == "whole" {
+            return Ok(());
+        }
+        for part in content.chunks(PART_BYTES) {
+            self.call_for_plugin(host, &["add_part", path, &BASE64.encode(part)]).await?;
+        }
+        self.call_for_plugin(host, &["finish_install", path, &digest]).await.map(drop)
     }
 
     /// `/var/lib/ccmctl/MIGRATION/etc/default/kubelet/` holds the backup of `/etc/default/kubelet`.
@@ -104,18 +128,27 @@ fn decode(text: &str) -> Option<Vec<u8>> {
 #[async_trait(?Send)]
 impl<T: Transport> Hosts for ShellHosts<T> {
     async fn machine(&self, host: &HostRef) -> Result<Machine> {
-        let answer = self.call(host, &["machine"]).await?;
+        let answer = self.call(host, &["machine", &self.plugin_folder]).await?;
         let fields: BTreeMap<_, _> = answer.lines().filter_map(|line| line.split_once('=')).collect();
         let field = |name: &str| fields.get(name).copied().unwrap_or_default();
-        let fragment = Some(field("FragmentPath").to_string()).filter(|path| !path.is_empty());
-        let drop_ins = shlex::split(field("DropInPaths")).ok_or_else(|| garbled("the kubelet's drop-ins"))?;
+        let (mut services, mut needs_daemon_reload) = (BTreeMap::new(), false);
+        for component in Component::WITH_SCHEDULER.into_iter().chain([Component::Kubelet]) {
+            let property = |name: &str| field(&format!("{component}.{name}"));
+            let drop_ins = shlex::split(property("DropInPaths")).ok_or_else(|| garbled("a unit's drop-ins"))?;
+            if !property("FragmentPath").is_empty() && property("LoadState") != "masked" {
+                services.insert(component, [vec![property("FragmentPath").to_string()], drop_ins].concat());
+                needs_daemon_reload |= property("NeedDaemonReload") == "yes";
+            }
+        }
         Ok(Machine {
             hostname: field("Hostname").into(),
             boot_id: field("BootID").into(),
             machine_id: field("MachineID").into(),
-            kubelet_unit: fragment.into_iter().chain(drop_ins).collect(),
-            needs_daemon_reload: field("NeedDaemonReload") == "yes",
+            kubelet_unit: services.remove(&Component::Kubelet).unwrap_or_default(),
+            services,
+            needs_daemon_reload,
             kubelet_replaced: field("Kubelet").ends_with("(deleted)"),
+            has_own_plugin: field("OwnPlugin") == "yes",
         })
     }
 
@@ -135,12 +168,17 @@ impl<T: Transport> Hosts for ShellHosts<T> {
 
     async fn processes(&self, host: &HostRef) -> Result<Vec<Process>> {
         let process = |line: &str| {
-            let (command_line, container) = line.split_once(' ')?;
+            let [id, command_line, container] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
             let command_line = String::from_utf8_lossy(&decode(command_line)?).into_owned();
             let words: Vec<_> = command_line.split_terminator('\0').map(String::from).collect();
             let (program, args) = words.split_first()?;
             let container_id = (!container.is_empty()).then(|| container.into());
-            Some(Process { program: program.rsplit('/').next()?.into(), args: scrub_args(args), container_id })
+            Some(Process {
+                id: id.parse().ok()?,
+                program: program.rsplit('/').next()?.into(),
+                args: scrub_args(args),
+                container_id,
+            })
         };
         Ok(self.call(host, &["processes"]).await?.lines().filter_map(process).collect())
     }
@@ -170,21 +208,42 @@ impl<T: Transport> Hosts for ShellHosts<T> {
             }
             Write::Redo { path } => ("redo_file", vec![backup(path)]),
             Write::Confirm { paths } => ("confirm_files", paths.iter().map(|path| backup(path)).collect()),
+            Write::Install { path, content } => return self.install(host, path, content).await,
+            Write::RemovePlugin => {
+                return self.call_for_plugin(host, &["remove_plugin", &self.plugin_folder]).await.map(drop);
+            }
             Write::RemoveBackups => ("remove_backups", Vec::new()),
         };
         let words: Vec<_> = [function].into_iter().chain(arguments.iter().map(String::as_str)).collect();
         self.call_to_write(host, writer, &words).await.map(drop)
     }
 
-    async fn restart_kubelet(&self, host: &HostRef, writer: Writer<'_>) -> Result<Timestamp> {
-        self.call_to_write(host, writer, &["restart_kubelet"]).await?.trim().parse().map_err(|_| garbled("the time"))
+    async fn restart(&self, host: &HostRef, writer: Writer<'_>, component: Component) -> Result<Timestamp> {
+        self.call_to_write(host, writer, &["restart_unit", component.program()])
+            .await?
+            .trim()
+            .parse()
+            .map_err(|_| garbled("the time"))
+    }
+
+    async fn environment(&self, host: &HostRef, process: u32) -> Result<BTreeMap<String, String>> {
+        let text =
+            String::from_utf8_lossy(&self.read(host, &format!("/proc/{process}/environ")).await?.unwrap_or_default())
+                .into_owned();
+        Ok(text
+            .split('\0')
+            .filter_map(|entry| entry.split_once('='))
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect())
+    }
+
+    async fn try_plugin(&self, host: &HostRef, command: &[String], request: &str) -> Result<()> {
+        let words: Vec<_> = ["try_plugin", request].into_iter().chain(command.iter().map(String::as_str)).collect();
+        self.call_for_plugin(host, &words).await.map(drop)
     }
 
     async fn log(&self, host: &HostRef, component: Component) -> Result<String> {
-        match component {
-            Component::Kubelet => self.call(host, &["kubelet_log"]).await,
-            _ => self.call(host, &["container_log", component.program()]).await,
-        }
+        self.call(host, &["component_log", component.program()]).await
     }
 }
 

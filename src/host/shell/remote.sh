@@ -9,6 +9,11 @@ fail() {
   exit 1
 }
 
+main_process() {
+  systemctl show "$1.service" -p MainPID | cut -d = -f 2
+}
+
+# machine PLUGIN_FOLDER
 machine() {
   [ -d /run/systemd/system ] || fail "it does not run systemd"
   for tool in base64 cmp cp df flock grep readlink sync systemd-run; do
@@ -17,8 +22,11 @@ machine() {
   echo "Hostname=$(uname -n)"
   echo "BootID=$(cat /proc/sys/kernel/random/boot_id)"
   echo "MachineID=$(cat /etc/machine-id)"
-  echo "Kubelet=$(readlink "/proc/$(systemctl show kubelet.service -p MainPID | cut -d = -f 2)/exe")"
-  systemctl show kubelet.service -p FragmentPath -p DropInPaths -p NeedDaemonReload
+  echo "Kubelet=$(readlink "/proc/$(main_process kubelet)/exe")"
+  [ ! -e "$1/.ccmctl" ] || echo OwnPlugin=yes
+  for unit in kubelet kube-apiserver kube-controller-manager kube-scheduler; do
+    systemctl show "$unit.service" -p LoadState -p FragmentPath -p DropInPaths -p NeedDaemonReload | sed "s/^/$unit./"
+  done
 }
 
 read_file() {
@@ -43,10 +51,11 @@ free_kilobytes() {
 
 # A process can exit at any point of these two.
 processes() {
-  { grep -laE 'kubelet|kube-apiserver|kube-controller-manager|cloud.provider' /proc/[0-9]*/cmdline 2>/dev/null || :; } |
+  { grep -laE 'kubelet|kube-apiserver|kube-controller-manager|kube-scheduler|cloud.provider' /proc/[0-9]*/cmdline 2>/dev/null || :; } |
     while read -r file; do
       line=$(base64 -w0 "$file" 2>/dev/null) || continue
-      echo "$line $(grep -oE '[0-9a-f]{64}' "${file%cmdline}cgroup" 2>/dev/null | tail -n 1)"
+      id=${file#/proc/}
+      echo "${id%/*} $line $(grep -oE '[0-9a-f]{64}' "${file%cmdline}cgroup" 2>/dev/null | tail -n 1)"
     done
 }
 
@@ -73,16 +82,16 @@ backups() {
   done
 }
 
-kubelet_log() {
-  journalctl -u kubelet.service -n 200 -o cat --no-pager
-}
-
 # Read from the host, as the API server may be the component that failed.
-container_log() {
+component_log() {
   newest=
   for file in /var/log/pods/kube-system_"$1"-*/"$1"/*.log; do
     # shellcheck disable=SC3013 # dash, bash and busybox all have -nt
     if [ -z "$newest" ] || [ "$file" -nt "$newest" ]; then newest=$file; fi
   done
-  [ ! -f "$newest" ] || tail -n 200 -- "$newest" | cut -d ' ' -f 4-
+  if [ "$(systemctl show "$1.service" -p LoadState)" = LoadState=loaded ]; then
+    journalctl -u "$1.service" -n 200 -o cat --no-pager
+  elif [ -f "$newest" ]; then
+    tail -n 200 -- "$newest" | cut -d ' ' -f 4-
+  fi
 }

@@ -56,7 +56,12 @@ impl ShellHosts<LocalShell> {
 
         symlink("/bin/true", shell.path("bin/systemd-run")).unwrap();
         let [backup_folder, unit_folder] = ["backups", "units"].map(|name| shell.path(name).display().to_string());
-        Self { transport: shell, backup_folder, unit_folder }
+        Self {
+            plugin_folder: shell.path("plugins").display().to_string(),
+            transport: shell,
+            backup_folder,
+            unit_folder,
+        }
     }
 
     fn file(&self, name: &str, content: &[u8]) -> String {
@@ -194,7 +199,7 @@ async fn script_and_fake_agree_on(moves: Vec<(u8, usize, bool)>) {
             6 => {
                 real.fire_timer().await;
                 fake.host("").fire_timer();
-                restarts += usize::from(std::mem::take(&mut fake.host("").restart_requested));
+                restarts += usize::from(fake.host("").restarts_requested.remove(&Component::Kubelet));
                 continue;
             }
             _ => {

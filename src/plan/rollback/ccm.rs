@@ -4,9 +4,11 @@
 use std::collections::BTreeSet;
 
 use super::{Planned, Planner, marks};
+use crate::audit::Rollback;
 use crate::flags::{self, CONTROLLERS, Flags};
-use crate::model::{Change, Controller, FlagEdit, Kind, NEW_CCM, Stage, Step, StepName, Unit};
-use crate::plan::ccm::{ccm_released, settle, without};
+use crate::model::{Change, Controller, FlagEdit, Kind, NEW_CCM, ObjectRef, Stage, Step, StepName, TRIAL, Unit};
+use crate::plan::ccm::{ccm_released, mark_holder, settle, without};
+use crate::plan::delegation;
 
 pub fn lifecycle(planner: &mut Planner) -> Planned {
     let units = lose(planner, StepName::Lifecycle).into_iter().collect();
@@ -24,7 +26,7 @@ pub fn handover(planner: &mut Planner) -> Planned {
 pub fn start_ccm(planner: &mut Planner) -> Planned {
     let rollback = planner.rollback;
     let mut units = Vec::new();
-    let ours: Vec<_> = rollback.snapshot.created_since(rollback.baseline).collect();
+    let ours = own_objects(rollback);
     if rollback.old_ccm().is_some() {
         units.extend(lose(planner, StepName::StartCcm));
     } else if rollback.snapshot.ccm().is_none_or(|ccm| ours.contains(&ccm.workload)) && !ours.is_empty() {
@@ -35,16 +37,22 @@ pub fn start_ccm(planner: &mut Planner) -> Planned {
         let gone = ccm_released(&planner.design, &planner.nodes, &Controller::ALL.into());
         units.push(Unit { target: workload.to_string(), stages: vec![Stage::new(delete, [gone])], ..Unit::default() });
     }
+    if rollback.course.is_ccm_delegated
+        && rollback.old_ccm().is_none()
+        && rollback.snapshot.ccm().is_some_and(|ccm| !ccm.is_trial())
+    {
+        let task = Some(delegation::task(&rollback.course, &planner.design, None, &[], Vec::new()));
+        let stages = vec![Stage::new([], [ccm_released(&planner.design, &planner.nodes, &Controller::ALL.into())])];
+        units.push(Unit { target: planner.design.workload().to_string(), task, stages, ..Unit::default() });
+    }
     units.extend(marks::of_nodes(planner));
     Ok(Step::of(StepName::StartCcm, "Stop the CCM, then give each Node its old labels and annotations", units))
 }
 
 pub fn prepare(planner: &mut Planner) -> Planned {
-    let ours = planner
-        .rollback
-        .snapshot
-        .created_since(planner.rollback.baseline)
-        .filter(|object| object.kind != Kind::DaemonSet);
+    let ours = own_objects(planner.rollback)
+        .into_iter()
+        .filter(|object| object.kind != Kind::DaemonSet || object.name.ends_with(TRIAL));
     let mut changes: Vec<_> = ours.map(|object| Change::DeleteObject { object }).collect();
     changes.reverse();
     let unit = (!changes.is_empty()).then(|| Unit {
@@ -53,6 +61,14 @@ pub fn prepare(planner: &mut Planner) -> Planned {
         ..Unit::default()
     });
     Ok(Step::of(StepName::Prepare, "Delete the objects that ccmctl created, and no others", unit.into_iter().collect()))
+}
+
+/// What is committed has ccmctl's label too.
+fn own_objects(rollback: &Rollback) -> Vec<ObjectRef> {
+    let is_own = |object: &ObjectRef| {
+        !rollback.course.is_ccm_delegated || object.kind == Kind::Secret || object.name.contains(TRIAL)
+    };
+    rollback.snapshot.created_since(rollback.baseline).filter(is_own).collect()
 }
 
 /// Takes away the controllers that the CCM gained in a step.
@@ -67,8 +83,12 @@ fn lose(planner: &mut Planner, step: StepName) -> Option<Unit> {
         let next = planner.design.controllers_after(StepName::Finish).into_iter().find(|one| !had.contains(one));
         *since != NEW_CCM && next.is_some_and(|next| next.gained_in() == step)
     };
-    let settle = ccm.unproven_since.as_ref().filter(is_marked).map(|since| settle(&ccm.workload, since));
-    let mut stages = Vec::new();
+    let settle = ccm
+        .unproven_since
+        .as_ref()
+        .filter(is_marked)
+        .map(|since| settle(&mark_holder(&ccm.workload, rollback.course.is_ccm_delegated), since));
+    let (mut stages, mut task) = (Vec::new(), None);
     if !lost.is_empty() {
         let before = planner.ccm_args.clone();
         let edits = vec![FlagEdit::set(CONTROLLERS, &shorter_list(planner, &lost))];
@@ -76,13 +96,23 @@ fn lose(planner: &mut Planner, step: StepName) -> Option<Unit> {
         let (workload, container) = (ccm.workload.clone(), ccm.container.clone());
         let edit =
             Change::EditArgs { workload: workload.clone(), container, edits, before, after: planner.ccm_args.clone() };
-        stages.push(Stage::new(
-            [edit, Change::RestartPods { workload }],
-            [ccm_released(&planner.design, &planner.nodes, &lost)],
-        ));
+        let mut changes = vec![edit];
+        if rollback.course.is_ccm_delegated {
+            let kept = if step == StepName::Lifecycle { StepName::Handover } else { StepName::StartCcm };
+            let controllers = Flags::of(&planner.ccm_args).ccm_controllers().into_iter().collect();
+            task = Some(delegation::task(
+                &rollback.course,
+                &planner.design,
+                Some(kept),
+                &std::mem::take(&mut changes),
+                controllers,
+            ));
+        }
+        changes.push(Change::RestartPods { workload });
+        stages.push(Stage::new(changes, [ccm_released(&planner.design, &planner.nodes, &lost)]));
     }
     stages.extend(settle);
-    (!stages.is_empty()).then(|| Unit { target: ccm.workload.to_string(), stages, ..Unit::default() })
+    (!stages.is_empty()).then(|| Unit { target: ccm.workload.to_string(), task, stages, ..Unit::default() })
 }
 
 /// `--controllers` without these. Once that is all that was gained, it is the old list word for word.
@@ -92,7 +122,7 @@ fn shorter_list(planner: &Planner, lost: &BTreeSet<Controller>) -> String {
     if let Some(old) = old.filter(|old| old.ccm_controllers() == &flags.ccm_controllers() - lost) {
         return old.list(CONTROLLERS).join(",");
     }
-    let items = if flags.has(CONTROLLERS) { flags.list(CONTROLLERS) } else { vec!["*"] };
+    let items = flags.controller_items();
     let exclusions =
         lost.iter().filter(|_| items.contains(&"*")).map(|one| format!("-{}", planner.design.program.name_of(*one)));
     without(&items, lost).map(String::from).chain(exclusions).collect::<Vec<_>>().join(",")

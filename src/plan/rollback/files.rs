@@ -1,21 +1,25 @@
 //! Host files and `kubeadm-config` come back.
 
-use super::{Planned, Planner};
+use super::{Planned, Planner, tasks};
 use crate::audit::{Audit, Options, Rollback};
 use crate::flags::Flags;
 use crate::flags::backups::Restoration;
 use crate::installer::kubeadm;
 use crate::model::{
-    Backup, Change, Component, Content, Failure, Gate, HostRef, Pace, Plan, Purpose, Rewrite, Snapshot, Stage, Step,
-    StepName, TextKind, Unit,
+    Backup, Change, Component, Content, CredentialSetup, Failure, Gate, HostRef, Layer, Node, Pace, Plan, Purpose,
+    Rewrite, Snapshot, Stage, Step, StepName, TextKind, Unit,
 };
 use crate::plan::ccm::ccm_released;
-use crate::plan::component::{leader_last, others_ready};
-use crate::plan::without_steps;
+use crate::plan::component::{leader_last, others_ready, restart};
+use crate::plan::{kubelets, without_steps};
 
 pub fn apiserver(planner: &mut Planner) -> Planned {
-    let config = kubeadm_config(planner, Component::ApiServer);
-    let units = static_pods(planner, Component::ApiServer)?.into_iter().map(|(_, unit)| unit).chain(config).collect();
+    let config = kubeadm_config(planner, Layer::Provider, Component::ApiServer);
+    let units = component_units(planner, Layer::Provider, Component::ApiServer)?
+        .into_iter()
+        .map(|(_, unit)| unit)
+        .chain(config)
+        .collect();
     Ok(Step::of(
         StepName::Apiserver,
         "Restore the API server's manifest, one at a time. The API is down while a sole one restarts",
@@ -23,13 +27,17 @@ pub fn apiserver(planner: &mut Planner) -> Planned {
     ))
 }
 
-pub fn controller_manager(planner: &mut Planner) -> Planned {
+pub fn controller_manager(planner: &mut Planner, layer: Layer) -> Planned {
     let (snapshot, component) = (planner.rollback.snapshot, Component::ControllerManager);
-    let restored = static_pods(planner, component)?;
+    let restored = component_units(planner, layer, component)?;
     // A controller that may have started already will not ensure the balancers again for this run to see.
     let starts_afresh = snapshot.control_plane(component).all(|pod| !Flags::of(&pod.args).is_in_tree())
         && snapshot.control_plane(component).count() == restored.len()
-        && restored.iter().all(|(restoration, _)| restoration.files().next().is_some() && !restoration.is_armed());
+        && restored.iter().all(|(restoration, _)| {
+            restoration.files().next().is_some()
+                && !restoration.is_armed()
+                && restoration.args.as_ref().is_ok_and(|args| Flags::of(args).is_in_tree())
+        });
     let mut units = Vec::new();
     for (restoration, mut unit) in restored {
         let args = old_args(restoration)?;
@@ -38,7 +46,7 @@ pub fn controller_manager(planner: &mut Planner) -> Planned {
             unit.preconditions.push(ccm_released(&planner.design, &planner.nodes, &regained));
         }
         if !restoration.is_armed() {
-            unit.pace = leader_last(snapshot, restoration.node, &args);
+            unit.pace = leader_last(snapshot, component, restoration.node, &args);
         }
         units.push(unit);
     }
@@ -51,7 +59,8 @@ pub fn controller_manager(planner: &mut Planner) -> Planned {
         ],
         ..Unit::default()
     });
-    units.extend(kubeadm_config(planner, component).into_iter().chain(proof));
+    units.extend(kubeadm_config(planner, layer, component).into_iter().chain(proof));
+    units.extend(tasks::of_installer(planner, component)?);
     let summary = "Give kube-controller-manager its provider back, once no CCM process has its controllers";
     Ok(Step::of(StepName::ControllerManager, summary, units))
 }
@@ -59,33 +68,47 @@ pub fn controller_manager(planner: &mut Planner) -> Planned {
 pub fn kubelets(planner: &mut Planner) -> Planned {
     let rollback = planner.rollback;
     let mut units = Vec::new();
-    for restoration in rollback.restorations.iter().filter(|found| found.component == Component::Kubelet) {
+    for restoration in rollback.of(Layer::Provider, Component::Kubelet) {
         let Some(node) = rollback.snapshot.node(restoration.node) else { continue };
-        let host = || rollback.snapshot.host_ref(node);
-        let stages = |changes, args: &[String], proofs: Vec<Gate>| {
-            let running = Gate::KubeletRunning { host: host(), args: args.into() };
-            vec![
-                Stage::new(changes, [Gate::KubeletConfigured { host: host(), args: args.into() }]),
-                Stage::new([Change::RestartKubelet { host: host() }], [running].into_iter().chain(proofs)),
-                Stage::new([Change::Disarm { host: host() }], []),
-            ]
-        };
-        let survived = Gate::PodsSurvived { host: host() };
-        units.push(Unit {
-            target: restoration.subject(),
-            pace: if rollback.snapshot.is_control_plane(node) { Pace::Alone } else { Pace::Waves },
-            stages: stages(restores(restoration, &host()), &old_args(restoration)?, vec![survived]),
-            undo: redo(restoration, &host())
-                .map(|(changes, args)| stages(changes, args, Vec::new()))
-                .unwrap_or_default(),
-            side_effects: super::marks::of_kubelet(rollback, node),
-            ..Unit::default()
-        });
+        let unit =
+            kubelet_unit(planner, node, restoration, Gate::PodsSurvived { host: rollback.snapshot.host_ref(node) })?;
+        units.push(Unit { side_effects: super::marks::of_kubelet(rollback, node), ..unit });
     }
     units.sort_by_key(|unit| unit.pace == Pace::Alone);
+    units.extend(planner.nodes.iter().filter_map(|node| unused_plugin(rollback, node)));
+    units.extend(tasks::of_manual_nodes(planner));
+    units.extend(tasks::of_installer(planner, Component::Kubelet)?);
     let summary = "Restore each kubelet's files and restart it: a canary, then waves, the control plane \
         last. Containers keep running";
     Ok(Step::of(StepName::Kubelets, summary, units))
+}
+
+pub fn kubelet_unit(planner: &Planner, node: &Node, restoration: &Restoration, proof: Gate) -> Result<Unit, Failure> {
+    let snapshot = planner.rollback.snapshot;
+    let host = snapshot.host_ref(node);
+    let stages = |changes, args: &[String], proof: Option<Gate>| {
+        kubelets::restart(&host, changes, args, proof)
+            .into_iter()
+            .chain([Stage::new([Change::Disarm { host: host.clone() }], [])])
+            .collect()
+    };
+    Ok(Unit {
+        target: restoration.subject(),
+        pace: if snapshot.is_control_plane(node) { Pace::Alone } else { Pace::Waves },
+        stages: stages(restores(restoration, &host), &old_args(restoration)?, Some(proof)),
+        undo: redo(restoration, &host).map(|(changes, args)| stages(changes, args, None)).unwrap_or_default(),
+        ..Unit::default()
+    })
+}
+
+/// A unit of its own, as the kubelet's undo would need the plugin again.
+fn unused_plugin(rollback: &Rollback, node: &Node) -> Option<Unit> {
+    let restored = rollback.of(Layer::Provider, Component::Kubelet).find(|found| found.node == node.name);
+    let args = restored.map_or(node.kubelet_args.value(), |found| found.args.as_ref().ok())?;
+    let is_unused = rollback.snapshot.host(&node.name)?.machine.has_own_plugin
+        && !Flags::of(args).has(CredentialSetup::CONFIG_FLAG);
+    let stages = vec![Stage::new([Change::RemovePlugin { host: rollback.snapshot.host_ref(node) }], [])];
+    is_unused.then(|| Unit { target: format!("host/{}", node.name), pace: Pace::Waves, stages, ..Unit::default() })
 }
 
 /// With the API down nothing can be proven and no CCM can be seen, so only what may have brought it down is
@@ -96,13 +119,16 @@ pub fn rescue(rollback: &Rollback, options: &Options, audit: &Audit) -> Plan {
     let is_suspect = |found: &&Restoration| match found.component {
         _ if found.files().next().is_none() => false,
         Component::ApiServer => found.is_armed() || found.running.is_none(),
-        Component::Kubelet => found.is_armed(),
-        Component::ControllerManager => false,
+        // Its Node may have volumes mounted, and its timer sees to it.
+        Component::Kubelet => found.is_armed() && found.layer != Layer::Storage,
+        Component::ControllerManager | Component::Scheduler => false,
     };
     let unit = |restoration: &Restoration| {
         let host = host_of(snapshot, restoration);
-        let restart =
-            (restoration.component == Component::Kubelet).then(|| Change::RestartKubelet { host: host.clone() });
+        let restart = match restoration.component {
+            Component::Kubelet => Some(Change::RestartKubelet { host: host.clone() }),
+            component => restoration.is_unit().then(|| Change::RestartService { host: host.clone(), component }),
+        };
         let stages = vec![Stage::new(restores(restoration, &host).into_iter().chain(restart), [])];
         Unit { target: restoration.subject(), stages, ..Unit::default() }
     };
@@ -136,6 +162,7 @@ fn restores(restoration: &Restoration, host: &HostRef) -> Vec<Change> {
     let restore = |backup: &Backup| Change::RestoreFile {
         host: host.clone(),
         path: backup.path.clone(),
+        layer: backup.layer,
         rewrite: Rewrite {
             kind: backup.kind,
             edits: Vec::new(),
@@ -148,27 +175,37 @@ fn restores(restoration: &Restoration, host: &HostRef) -> Vec<Change> {
 }
 
 /// Only an edit that was confirmed, and that runs, is worth going back to if the original fails.
-fn redo<'a>(restoration: &Restoration<'a>, host: &HostRef) -> Option<(Vec<Change>, &'a [String])> {
+fn redo<'a>(restoration: &'a Restoration, host: &HostRef) -> Option<(Vec<Change>, &'a [String])> {
     let changes: Vec<_> = restoration
         .files()
         .rev()
-        .map(|backup| Change::RedoFile { host: host.clone(), path: backup.path.clone() })
+        .map(|backup| Change::RedoFile { host: host.clone(), path: backup.path.clone(), layer: backup.layer })
         .collect();
-    restoration.running.filter(|_| !restoration.is_armed() && !changes.is_empty()).map(|args| (changes, args))
+    restoration
+        .running
+        .as_deref()
+        .filter(|_| !restoration.is_armed() && !changes.is_empty())
+        .map(|args| (changes, args))
 }
 
 /// One that is not ready goes first, and waits for no other.
-fn static_pods<'a>(planner: &Planner<'a>, component: Component) -> Result<Vec<(&'a Restoration<'a>, Unit)>, Failure> {
+pub fn component_units<'a>(
+    planner: &Planner<'a>,
+    layer: Layer,
+    component: Component,
+) -> Result<Vec<(&'a Restoration<'a>, Unit)>, Failure> {
     let snapshot = planner.rollback.snapshot;
     let is_sound = |found: &Restoration| {
         !found.is_armed() && snapshot.control_plane(component).any(|pod| pod.node == found.node && pod.ready)
     };
     let mut units = Vec::new();
-    for restoration in planner.rollback.restorations.iter().filter(|found| found.component == component) {
+    for restoration in planner.rollback.of(layer, component) {
         let host = host_of(snapshot, restoration);
         let stages = |changes, args: &[String]| {
-            let running = Gate::StaticPodRunning { host: host.clone(), component, args: args.into() };
-            vec![Stage::new(changes, [running]), Stage::new([Change::Disarm { host: host.clone() }], [])]
+            vec![
+                restart(&host, component, restoration.is_unit(), changes, args),
+                Stage::new([Change::Disarm { host: host.clone() }], []),
+            ]
         };
         let unit = Unit {
             target: restoration.subject(),
@@ -186,9 +223,14 @@ fn static_pods<'a>(planner: &Planner<'a>, component: Component) -> Result<Vec<(&
     Ok(units)
 }
 
-fn kubeadm_config(planner: &mut Planner, component: Component) -> Option<Unit> {
+pub fn kubeadm_config(planner: &mut Planner, layer: Layer, component: Component) -> Option<Unit> {
     let current = planner.kubeadm_config.clone()?;
-    let restored = planner.rollback.kubeadm_config(&current, component)?.text;
+    let restored = planner
+        .rollback
+        .stored
+        .iter()
+        .find(|found| (found.layer, found.component) == (layer, component))?
+        .applied_to(&current);
     planner.kubeadm_config = Some(restored.clone());
     let (object, key) = (kubeadm::config_map(), kubeadm::CONFIG_KEY.into());
     let rewrite = Rewrite { kind: TextKind::KubeadmConfig, edits: Vec::new(), before: restored, after: current };

@@ -117,7 +117,8 @@ pub fn of_kubelet(rollback: &Rollback, node: &Node) -> Vec<Difference> {
 /// What the migration did for good.
 pub fn lasting(rollback: &Rollback) -> Vec<String> {
     let mut found: Vec<_> = rollback.left_alone.iter().map(|node| format!("node/{node} is left as it is")).collect();
-    for old in rollback.baseline.nodes.items() {
+    let is_replaced = rollback.course.installer.is_some_and(|installer| installer.replaces_nodes(rollback.snapshot));
+    for old in rollback.baseline.nodes.items().iter().filter(|_| !is_replaced) {
         match rollback.snapshot.node(&old.name).filter(|node| node.uid == old.uid) {
             None => found.push(format!("{} is gone", old.subject())),
             Some(node) if old.provider_id != node.provider_id => {

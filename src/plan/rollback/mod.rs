@@ -4,19 +4,23 @@
 mod ccm;
 mod files;
 mod marks;
+mod storage;
+mod tasks;
 
 pub use files::rescue;
 
 use super::{Planned, without_steps};
 use crate::audit::{Audit, Options, Rollback};
-use crate::model::{Component, Failure, Gate, LoadBalancer, Node, NodeUid, Plan, Purpose, Stage, Step, StepName, Unit};
+use crate::model::{
+    Component, Failure, Gate, Layer, LoadBalancer, Node, NodeUid, Plan, Purpose, Stage, Step, StepName, Unit,
+};
 use crate::provider::{self, Design};
 
 /// What the steps share, and the two things that one step leaves changed for the next.
 struct Planner<'a> {
     rollback: &'a Rollback<'a>,
     design: Design<'a>,
-    /// Those whose hosts can be reached.
+    /// All but those whose hosts could not be reached.
     nodes: Vec<&'a Node>,
     ccm_args: Vec<String>,
     kubeadm_config: Option<String>,
@@ -25,12 +29,27 @@ struct Planner<'a> {
 type PlanStep = fn(&mut Planner) -> Planned;
 
 /// A migration's steps, backwards.
-const STEPS: [(StepName, PlanStep); 8] = [
+const STEPS: &[(StepName, PlanStep)] = &[
     (StepName::Lifecycle, ccm::lifecycle),
     (StepName::Apiserver, files::apiserver),
     (StepName::Kubelets, files::kubelets),
     (StepName::Handover, ccm::handover),
-    (StepName::ControllerManager, files::controller_manager),
+    (StepName::ControllerManager, |planner| files::controller_manager(planner, Layer::Provider)),
+    (StepName::Storage, storage::step),
+    (StepName::ProveNodes, marks::prove_nodes),
+    (StepName::StartCcm, ccm::start_ccm),
+    (StepName::Prepare, ccm::prepare),
+];
+
+/// The same for one that went by the halfway state, where the handover came before `storage`.
+const STEPS_BY_HALFWAY: &[(StepName, PlanStep)] = &[
+    (StepName::Lifecycle, ccm::lifecycle),
+    (StepName::Apiserver, files::apiserver),
+    (StepName::Kubelets, files::kubelets),
+    (StepName::ControllerManager, |planner| files::controller_manager(planner, Layer::Provider)),
+    (StepName::Storage, storage::step),
+    (StepName::Handover, ccm::handover),
+    (StepName::ControllerManager, |planner| files::controller_manager(planner, Layer::Halfway)),
     (StepName::ProveNodes, marks::prove_nodes),
     (StepName::StartCcm, ccm::start_ccm),
     (StepName::Prepare, ccm::prepare),
@@ -46,12 +65,24 @@ pub fn plan(rollback: &Rollback, options: &Options, audit: &Audit) -> Result<Pla
     let mut planner = Planner {
         rollback,
         design: Design::new(provider, snapshot, &options.design)?,
-        nodes: snapshot.nodes.items().iter().filter(|node| snapshot.host(&node.name).is_some()).collect(),
+        nodes: snapshot
+            .nodes
+            .items()
+            .iter()
+            .filter(|node| snapshot.hosts.get(&node.name).is_none_or(|host| host.value().is_some()))
+            .collect(),
         ccm_args: snapshot.ccm().map(|ccm| ccm.args.clone()).unwrap_or_default(),
         kubeadm_config: snapshot.kubeadm_config.value().cloned(),
     };
-    let mut plan = Plan { limit: rollback.to, ..without_steps(Purpose::Rollback, snapshot, options, audit) };
-    for (_, step) in STEPS.into_iter().filter(|(name, _)| rollback.undoes(*name)) {
+    let mut plan = Plan {
+        limit: rollback.to,
+        choices: snapshot.choices.clone(),
+        ..without_steps(Purpose::Rollback, snapshot, options, audit)
+    };
+    let is_by_halfway = rollback.was_halfway || rollback.stored.iter().any(|found| found.layer == Layer::Halfway);
+    for (_, step) in
+        if is_by_halfway { STEPS_BY_HALFWAY } else { STEPS }.iter().filter(|(name, _)| rollback.undoes(*name))
+    {
         plan.steps.extend(step(&mut planner)?);
     }
     if !plan.steps.is_empty() || plan.ends_migration() {
@@ -86,10 +117,13 @@ fn finish(planner: &Planner) -> Step {
     };
     let notes = [
         (
-            rollback.covers(Component::Kubelet),
+            rollback.covers(Component::Kubelet) && rollback.course.rollout.is_none(),
             "If you have changed join configs, user-data or machine images for the CCM, change them back.",
         ),
-        (rollback.to.is_none(), "The backups stay on the hosts. `ccmctl cleanup` removes them."),
+        (
+            rollback.to.is_none() && rollback.course.rollout.is_none(),
+            "The backups stay on the hosts. `ccmctl cleanup` removes them.",
+        ),
     ];
     let notes = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).collect();
     Step { name: StepName::Finish, summary: "See that nothing was lost".into(), units: vec![unit], notes }

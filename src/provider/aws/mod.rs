@@ -4,7 +4,7 @@ mod tests;
 
 use super::key::Key;
 use super::switchover::initialised;
-use super::{Conversion, Proof, Provider, Source, Switchover, tag_for};
+use super::{Conversion, Proof, Provider, RegistryLogin, Source, Switchover, tag_for};
 use crate::model::{Address, LoadBalancer, Minor, Node, NodeIdentity};
 use crate::syntax::SyntaxError;
 
@@ -38,6 +38,25 @@ impl Provider for Aws {
 
     fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
         config::convert(source)
+    }
+
+    fn registry_login(&self) -> Option<&'static RegistryLogin> {
+        Some(&RegistryLogin {
+            registry: "ECR",
+            program: "ecr-credential-provider",
+            hosts: &[
+                "*.dkr.ecr.*.amazonaws.com",
+                "*.dkr.ecr.*.amazonaws.com.cn",
+                "*.dkr.ecr-fips.*.amazonaws.com",
+                "*.dkr.ecr.us-iso-east-1.c2s.ic.gov",
+                "*.dkr.ecr.us-isob-east-1.sc2s.sgov.gov",
+            ],
+            args: &[],
+            config_file: None,
+            cache: "12h",
+            ends_in: Minor(27),
+            speaks_v1_from: "v1.27.1",
+        })
     }
 
     fn image(&self, minor: Minor) -> Option<String> {
@@ -83,10 +102,6 @@ impl Switchover for Aws {
     }
 
     fn account_notes(&self) -> &'static [&'static str] {
-        &[
-            "Before 1.26, allow ec2:DescribeAvailabilityZones in the control plane's IAM role: later CCMs need it.",
-            "Before 1.27, install ecr-credential-provider on nodes that pull from ECR: the \
-             kubelet's own login ends there.",
-        ]
+        &["Before 1.26, allow ec2:DescribeAvailabilityZones in the control plane's IAM role: later CCMs need it."]
     }
 }

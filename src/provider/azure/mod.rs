@@ -8,7 +8,7 @@ use super::key::{Key, Variable};
 use super::program::{NodeManager, Program};
 use super::rbac::Rule;
 use super::switchover::{Takeover, initialised};
-use super::{Config, Conversion, Design, Proof, Provider, Source, Switchover, tag_for};
+use super::{Config, Conversion, Design, Proof, Provider, RegistryLogin, Source, Switchover, tag_for};
 use crate::model::{Address, Controller, Finding, LoadBalancer, Minor, Node, NodeIdentity, ObjectRef};
 use crate::syntax::SyntaxError;
 
@@ -49,6 +49,19 @@ impl Provider for Azure {
 
     fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
         config::convert(source)
+    }
+
+    fn registry_login(&self) -> Option<&'static RegistryLogin> {
+        Some(&RegistryLogin {
+            registry: "ACR",
+            program: "acr-credential-provider",
+            hosts: &["*.azurecr.io", "*.azurecr.cn", "*.azurecr.de", "*.azurecr.us"],
+            args: &[],
+            config_file: Some(("azure-container-registry-config", "/etc/kubernetes/azure.json")),
+            cache: "10m",
+            ends_in: Minor(29),
+            speaks_v1_from: "v1.26.19",
+        })
     }
 
     fn image(&self, minor: Minor) -> Option<String> {
@@ -124,8 +137,7 @@ impl Switchover for Azure {
         &[
             "To end as upstream does, with cloud-node-manager and no cloud-node, apply the output \
              of `ccmctl generate manifests --cloud-config FILE`.",
-            "Before 1.29, install acr-credential-provider on nodes that pull from ACR, and keep \
-             azure.json there for it.",
+            "Keep azure.json on nodes that pull from ACR: acr-credential-provider reads it.",
         ]
     }
 }

@@ -6,7 +6,7 @@ use super::key::Key;
 use super::program::Program;
 use super::rbac::{READ, Rule};
 use super::switchover::{Takeover, initialised};
-use super::{Conversion, Design, Provider, Source, Switchover};
+use super::{Conversion, Design, Provider, RegistryLogin, Source, Switchover};
 use crate::model::{
     Address, Controller, Difference, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity, ZONE_LABELS,
 };
@@ -32,6 +32,19 @@ impl Provider for Gce {
 
     fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
         config::convert(source)
+    }
+
+    fn registry_login(&self) -> Option<&'static RegistryLogin> {
+        Some(&RegistryLogin {
+            registry: "GCR or Artifact Registry",
+            program: "auth-provider-gcp",
+            hosts: &["gcr.io", "*.gcr.io", "container.cloud.google.com", "*.pkg.dev"],
+            args: &["get-credentials"],
+            config_file: None,
+            cache: "1m",
+            ends_in: Minor(29),
+            speaks_v1_from: "v26.4.0",
+        })
     }
 
     /// Only tags that are known to be published. There is no v31.
@@ -151,10 +164,5 @@ impl Switchover for Gce {
     /// The in-tree provider would never remove it, so the Service could not be deleted.
     fn own_keys(&self) -> &'static [&'static str] {
         &[OWN_FINALIZER]
-    }
-
-    fn account_notes(&self) -> &'static [&'static str] {
-        &["Before 1.29, install auth-provider-gcp on nodes that pull from GCR or Artifact \
-            Registry: the kubelet's own login ends there."]
     }
 }

@@ -29,7 +29,7 @@ impl World {
             self.kill_at.take();
             self.killed.notify_one();
         }
-        let has_restart = self.hosts.0.borrow().values().any(|host| host.restart_requested);
+        let has_restart = self.hosts.0.borrow().values().any(|host| !host.restarts_requested.is_empty());
         if self.last_tick.replace(Some(now)) == Some(now) && !has_restart {
             return;
         }
@@ -47,6 +47,7 @@ impl World {
         }
         self.run_ccm();
         self.run_controller_manager();
+        self.run_volumes();
         let of = |program, controllers: fn(&Flags) -> BTreeSet<Controller>| -> BTreeSet<_> {
             CONTROL_PLANE
                 .iter()
@@ -67,7 +68,7 @@ impl World {
     pub fn kubelet_args_on_disk(&self, name: &str) -> Vec<String> {
         let host = self.hosts.host(name);
         let files = host.files.iter().map(|(path, text)| (path.clone(), Fact::known(text.clone(), ""))).collect();
-        flags::kubelet::args_on_disk(&host.machine.kubelet_unit, &files).unwrap()
+        flags::service::args_on_disk(Component::Kubelet, &host.machine.kubelet_unit, &files).unwrap()
     }
 
     pub fn now(&self) -> u64 {
@@ -75,7 +76,7 @@ impl World {
     }
 
     /// True once, when `what` has been due for `seconds`.
-    fn after(&self, seconds: u64, what: String) -> bool {
+    pub(super) fn after(&self, seconds: u64, what: String) -> bool {
         let mut pending = self.pending.borrow_mut();
         let is_ripe = self.now() >= *pending.entry(what.clone()).or_insert(self.now()) + seconds;
         is_ripe && pending.remove(&what).is_some()
@@ -97,6 +98,7 @@ impl World {
         host.processes.retain(|process| process.program != program);
         let args = crate::syntax::redact::scrub_args(&args.filter(|args| !fails(args))?);
         host.processes.push(Process {
+            id: self.now() as u32,
             program: program.into(),
             args,
             container_id: (program != "kubelet").then(|| id.clone()),
@@ -106,7 +108,7 @@ impl World {
 
     fn run_kubelet(&self, name: &str) {
         let clock = self.hosts.host(name).clock;
-        if std::mem::take(&mut self.hosts.host(name).restart_requested) {
+        if self.hosts.host(name).restarts_requested.remove(&Component::Kubelet) {
             let host = self.hosts.host(name).clone();
             let args = self.kubelet_args_on_disk(name);
             let (flags, hostname) = (Flags::of(&args), Some(host.machine.hostname.as_str()));
@@ -149,7 +151,8 @@ impl World {
         let mut pod = yaml::document(&manifest).unwrap();
         let id = self.start(node, program, flags::pod::args(&pod["spec"], program).ok());
         pod["spec"]["nodeName"] = node.into();
-        pod["metadata"] = json!({"annotations": {"kubernetes.io/config.source": "file"}});
+        pod["metadata"] =
+            json!({"annotations": {"kubernetes.io/config.source": "file", "kubernetes.io/config.mirror": mirror.name}});
         pod["status"] = id.map_or(json!({}), |id| running(program, &id));
         pod["source"] = manifest.into();
         self.cluster.remove(&mirror);

@@ -29,7 +29,9 @@ impl World {
     }
 
     pub fn workload(&self) -> ObjectRef {
-        Kind::DaemonSet.in_system(&format!("{}-cloud-controller-manager", self.cloud().cloud))
+        let name = format!("{}-cloud-controller-manager", self.cloud().cloud);
+        let trial = Kind::DaemonSet.in_system(&format!("{name}{}", crate::model::TRIAL));
+        if self.cluster.peek(&trial).is_some() { trial } else { Kind::DaemonSet.in_system(&name) }
     }
 
     pub(super) fn cloud_config(&self) -> String {
@@ -39,10 +41,15 @@ impl World {
 
     /// What the operator says on the command line.
     pub(super) fn given(&self) -> Given {
-        let needs_config = self.is_adoption() && self.cluster.peek(&self.workload()).is_none();
+        let needs_config =
+            self.gives_config.get() || (self.is_adoption() && self.cluster.peek(&self.workload()).is_none());
         Given {
             provider: self.is_adoption().then(|| self.cloud().cloud.into()),
-            cloud_config: needs_config.then(|| Input { name: "given".into(), text: self.cloud_config() }),
+            cloud_config: needs_config.then(|| Input {
+                start: Vec::new(),
+                name: "given".into(),
+                text: self.cloud_config(),
+            }),
             ..Given::default()
         }
     }

@@ -140,7 +140,7 @@ impl World {
             log: format!(
                 "I1225 10:00:00.0 1 a.go:1] fine\nE1225 10:00:01.0 1 a.go:2] \"command failed\" key {SECRET} is wrong\n"
             ),
-            restart_requested: true,
+            restarts_requested: [Component::Kubelet].into(),
             ..FakeHost::default()
         };
         self.hosts.0.borrow_mut().insert(name.into(), host);

@@ -5,10 +5,13 @@ mod behaviour;
 mod cloud_tests;
 mod clouds;
 mod fixture;
+mod operator_tests;
 mod recovery_tests;
 mod schedule_tests;
 mod seams;
+mod storage_tests;
 mod tests;
+mod volumes;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -29,7 +32,7 @@ use crate::flags::Flags;
 use crate::host::fake::FakeHosts;
 use crate::journal::Record;
 use crate::model::{
-    ClusterRef, Controller, Event, Failure, Kind, Migration, ObjectRef, Plan, Severity, StepName, Stop,
+    Choices, ClusterRef, Controller, Event, Failure, Kind, Migration, ObjectRef, Plan, Severity, StepName, Stop, sha256,
 };
 
 /// Ways in which the cluster's own programs misbehave.
@@ -43,6 +46,7 @@ pub struct Faults {
     /// Old CCM processes outlive their pods for good.
     pub ccm_processes_linger: bool,
     pub kubelet_kills_pods: bool,
+    pub driver_cannot_attach: bool,
     /// (program, Node) that exits at start once it has no in-tree provider.
     pub fails_when_switched: Option<(&'static str, &'static str)>,
     /// The same once it has one.
@@ -89,6 +93,9 @@ pub struct World {
     /// The operator's state folder.
     pub journals: RefCell<Vec<(Migration, Vec<Record>)>>,
     pub faults: RefCell<Faults>,
+    /// What the operator says with every command.
+    pub choices: RefCell<Choices>,
+    pub gives_config: Cell<bool>,
     /// Called before each of ccmctl's writes, with what it writes to. The lock's renewals do not count.
     pub interference: RefCell<Option<Interference>>,
     pub writes: RefCell<Vec<String>>,
@@ -114,6 +121,8 @@ pub enum Command {
     Cleanup,
 }
 
+/// A credential plugin that works.
+pub const PLUGIN: &str = "auth";
 pub const MIGRATE: Command = Command::Migrate { until: None };
 pub const ROLLBACK: Command = Command::Rollback { to: None };
 
@@ -146,6 +155,7 @@ impl World {
             reference,
             ssh_address: Some(SshAddress::InternalIp),
             helpers: None,
+            choices: self.choices.borrow().clone(),
         }
     }
 
@@ -163,6 +173,7 @@ impl World {
             is_interrupted: &|| self.is_interrupted.get(),
             check: extras.check.is_some().then_some(&check),
             limits: Limits { window_closes: extras.window.map(|window| Instant::now() + window), ..Limits::default() },
+            programs: [PLUGIN, "broken"].map(|text| (sha256(text.as_bytes()), text.into())).into(),
         };
         let session = self.session();
         let approach = Approach::new(&session, &operator, extras.dry_run);
@@ -273,7 +284,11 @@ impl World {
             ];
             state.insert(
                 name.to_string(),
-                format!("{uid:?} {labels:?} {:?} {lists:?} {content:?}", keys("annotations")),
+                format!(
+                    "{uid:?} {labels:?} {:?} {lists:?} {content:?} {}",
+                    keys("annotations"),
+                    object["spec"]["unschedulable"]
+                ),
             );
         }
         state

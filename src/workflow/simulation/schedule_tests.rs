@@ -10,7 +10,7 @@ use super::Mishap::{self, *};
 use super::{Command, Extras, MIGRATE, Outcome, ROLLBACK, World};
 use crate::model::{Plan, StepName};
 
-const MISHAPS: [Mishap; 13] = [
+pub(super) const MISHAPS: [Mishap; 13] = [
     Lost,
     Refused,
     Unanswered,
@@ -29,7 +29,7 @@ const PART_OF_THE_WAY: Command = Command::Rollback { to: Some(StepName::Kubelets
 /// The first runs on a new world, and the others on a migrated one.
 const COMMANDS: [Command; 4] = [MIGRATE, ROLLBACK, PART_OF_THE_WAY, Command::Cleanup];
 /// From at once to well after the hosts' timers have fired, with one just before that.
-const PAUSES: [u64; 5] = [0, 0, 10, 340, 400];
+pub(super) const PAUSES: [u64; 5] = [0, 0, 10, 340, 400];
 
 type State = BTreeMap<String, String>;
 
@@ -82,7 +82,7 @@ async fn reference() -> Reference {
 }
 
 #[track_caller]
-fn assert_same(seen: &State, expected: &State, context: &str) {
+pub(super) fn assert_same(seen: &State, expected: &State, context: &str) {
     let keys = seen.keys().chain(expected.keys()).filter(|key| seen.get(*key) != expected.get(*key));
     let differences: BTreeMap<_, _> = keys.map(|key| (key, (seen.get(key), expected.get(key)))).collect();
     assert!(differences.is_empty(), "{context}: (seen, expected) {differences:#?}");
@@ -118,7 +118,7 @@ fn schedules(reference: &Reference, seed: u64) -> Vec<Schedule> {
 
 impl World {
     /// Runs a command with a mishap at one of its writes, and waits until cluster and hosts can be reached again.
-    async fn run_into(self: &Rc<Self>, command: Command, extras: Extras, (at, mishap): (usize, Mishap)) {
+    pub(super) async fn run_into(self: &Rc<Self>, command: Command, extras: Extras, (at, mishap): (usize, Mishap)) {
         self.writes.take();
         self.interfere(move |world, _| (world.writes.borrow().len() == at).then_some(mishap));
         let outcome = self.run_with(command, extras).await;
@@ -163,7 +163,7 @@ async fn play(schedule: &Schedule, reference: &Reference) {
     }
 }
 
-fn in_simulated_time<T>(work: impl Future<Output = T>) -> T {
+pub(super) fn in_simulated_time<T>(work: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap().block_on(work)
 }
 

@@ -1,5 +1,6 @@
 //! The world as ccmctl sees it: time passes between calls, and any write can meet with a mishap.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::rc::Rc;
 
@@ -155,6 +156,10 @@ impl Cluster for Rc<World> {
         self.meet_mishap(object.to_string(), self.api()?.delete(object), || {}).await
     }
 
+    async fn evict(&self, pod: &ObjectRef, uid: &str) -> cluster::Result<()> {
+        self.meet_mishap(pod.to_string(), self.api()?.evict(pod, uid), || {}).await
+    }
+
     async fn read(&self, path: &str) -> cluster::Result<String> {
         self.api()?.read(path).await
     }
@@ -195,6 +200,8 @@ impl Hosts for Rc<World> {
             Write::Replace { path, .. } | Write::Restore { path, .. } | Write::Redo { path } => path,
             Write::Confirm { .. } => "confirm",
             Write::RemoveBackups => "cleanup",
+            Write::Install { path, .. } => path,
+            Write::RemovePlugin => "plugin",
         };
         let (made, files) = (self.logins()?.write(host, writer, write), self.hosts.host(&host.name).files.clone());
         let made = async {
@@ -205,8 +212,16 @@ impl Hosts for Rc<World> {
         self.meet_mishap(format!("{}:{target}", host.name), made, || self.hosts.host(&host.name).files = files).await
     }
 
-    async fn restart_kubelet(&self, host: &HostRef, writer: Writer<'_>) -> host::Result<Timestamp> {
-        self.meet_mishap(format!("{}:restart", host.name), self.logins()?.restart_kubelet(host, writer), || {}).await
+    async fn restart(&self, host: &HostRef, writer: Writer<'_>, component: Component) -> host::Result<Timestamp> {
+        self.meet_mishap(format!("{}:restart", host.name), self.logins()?.restart(host, writer, component), || {}).await
+    }
+
+    async fn environment(&self, host: &HostRef, process: u32) -> host::Result<BTreeMap<String, String>> {
+        self.logins()?.environment(host, process).await
+    }
+
+    async fn try_plugin(&self, host: &HostRef, command: &[String], request: &str) -> host::Result<()> {
+        self.logins()?.try_plugin(host, command, request).await
     }
 
     async fn log(&self, host: &HostRef, component: Component) -> host::Result<String> {

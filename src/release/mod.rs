@@ -1,5 +1,10 @@
 //! What each Kubernetes minor accepts.
 
+mod volumes;
+
+pub use self::volumes::{UMBRELLA_GATE, VOLUME_PLUGINS, VolumePlugin};
+use Setting::{AdmissionPlugin, FeatureGate, Flag, Provider};
+
 use crate::model::Component::{self, ApiServer, ControllerManager, Kubelet};
 use crate::model::Minor;
 
@@ -11,8 +16,6 @@ pub enum Setting {
     FeatureGate(&'static str),
     AdmissionPlugin(&'static str),
 }
-
-use Setting::{AdmissionPlugin, FeatureGate, Flag, Provider};
 
 /// Each setting with the first minor in which it is fatal.
 pub const REMOVALS: &[(Setting, u16)] = &[
@@ -44,6 +47,7 @@ pub const REMOVALS: &[(Setting, u16)] = &[
     (FeatureGate("CSIMigrationAzureDisk"), 27),
     (FeatureGate("ControllerManagerLeaderMigration"), 27),
     (FeatureGate("CSIMigrationGCE"), 28),
+    (FeatureGate("KubeletCredentialProviders"), 28),
     (FeatureGate("CSIMigrationvSphere"), 29),
     (FeatureGate("CSIMigrationAzureFile"), 30),
     (FeatureGate("InTreePluginAWSUnregister"), 31),
@@ -67,29 +71,15 @@ pub const LEASES: Minor = Minor(14);
 /// From here on a controller manager's lock is a Lease alone.
 pub const LEASE_LOCKS: Minor = Minor(20);
 
+/// From here on a kubelet can ask a plugin for a registry's login.
+pub const CREDENTIAL_PLUGINS: Minor = Minor(20);
+
 /// The first minor in which a component with this in-tree provider does not start.
 pub fn provider_stops_in(name: &str, gate_set_false: bool) -> Minor {
     let removal = REMOVALS.iter().find(|(setting, _)| matches!(setting, Provider(removed) if *removed == name));
     let removed = removal.map_or(NO_PROVIDERS, |(_, minor)| Minor(*minor));
     if gate_set_false { removed } else { removed.min(PROVIDERS_OFF_BY_DEFAULT) }
 }
-
-/// An in-tree volume plugin that needs a cloud provider.
-pub struct VolumePlugin {
-    /// Its field in a PersistentVolume or a pod's volume.
-    pub field: &'static str,
-    pub name: &'static str,
-    pub csi_driver: &'static str,
-}
-
-pub const VOLUME_PLUGINS: [VolumePlugin; 6] = [
-    VolumePlugin { field: "awsElasticBlockStore", name: "kubernetes.io/aws-ebs", csi_driver: "ebs.csi.aws.com" },
-    VolumePlugin { field: "gcePersistentDisk", name: "kubernetes.io/gce-pd", csi_driver: "pd.csi.storage.gke.io" },
-    VolumePlugin { field: "azureDisk", name: "kubernetes.io/azure-disk", csi_driver: "disk.csi.azure.com" },
-    VolumePlugin { field: "azureFile", name: "kubernetes.io/azure-file", csi_driver: "file.csi.azure.com" },
-    VolumePlugin { field: "cinder", name: "kubernetes.io/cinder", csi_driver: "cinder.csi.openstack.org" },
-    VolumePlugin { field: "vsphereVolume", name: "kubernetes.io/vsphere-volume", csi_driver: "csi.vsphere.vmware.com" },
-];
 
 #[cfg(test)]
 mod tests {

@@ -1,9 +1,9 @@
-//! The flags that systemd would start the kubelet with, and the file edits that change them.
+//! The flags that systemd would start a component with, and the file edits that change them.
 
 use std::collections::BTreeMap;
 
 use super::{CLOUD_PROVIDER, Flags, edited, rewrite};
-use crate::model::{Fact, FlagEdit, Place, Rewrite, TextEdit};
+use crate::model::{Component, Fact, FlagEdit, Place, Rewrite, TextEdit};
 use crate::syntax::SyntaxError;
 use crate::syntax::redact::MASK;
 use crate::syntax::systemd::{Argument, Service, Slot};
@@ -11,7 +11,7 @@ use crate::syntax::systemd::{Argument, Service, Slot};
 type Files = BTreeMap<String, Fact<String>>;
 
 /// `unit` lists the unit file and its drop-ins.
-fn arguments(unit: &[String], files: &Files) -> Result<Vec<Argument>, SyntaxError> {
+fn arguments(component: Component, unit: &[String], files: &Files) -> Result<Vec<Argument>, SyntaxError> {
     let unreadable =
         |path: &str| files.get(path)?.unknown_reason().map(|why| SyntaxError::new(format!("{path}: {why}")));
     let text = |path: &str| files.get(path)?.value().map(String::as_str);
@@ -33,8 +33,8 @@ fn arguments(unit: &[String], files: &Files) -> Result<Vec<Argument>, SyntaxErro
         return Err(SyntaxError::new(format!("ExecStartPre= may write {path} anew at each start")));
     }
     match arguments.first() {
-        Some(program) if program.word.rsplit('/').next() == Some("kubelet") => Ok(arguments.split_off(1)),
-        _ => Err(SyntaxError::new("ExecStart= runs a wrapper, not the kubelet itself")),
+        Some(program) if program.word.rsplit('/').next() == Some(component.program()) => Ok(arguments.split_off(1)),
+        _ => Err(SyntaxError::new(format!("ExecStart= runs a wrapper, not {component} itself"))),
     }
 }
 
@@ -42,28 +42,35 @@ fn words(arguments: &[Argument]) -> Vec<String> {
     arguments.iter().map(|argument| argument.word.clone()).collect()
 }
 
-pub fn args_on_disk(unit: &[String], files: &Files) -> Result<Vec<String>, SyntaxError> {
-    Ok(words(&arguments(unit, files)?))
+pub fn args_on_disk(component: Component, unit: &[String], files: &Files) -> Result<Vec<String>, SyntaxError> {
+    Ok(words(&arguments(component, unit, files)?))
 }
 
 /// Edits each flag in the files where it really takes effect, and checks the outcome.
 ///
 /// The file that sets the provider comes last. A kubelet that restarts by itself between two of the writes
 /// then never runs as external without its name.
-pub fn rewrites(unit: &[String], files: &Files, edits: &[FlagEdit]) -> Result<Vec<(String, Rewrite)>, SyntaxError> {
-    let arguments = arguments(unit, files)?;
+pub fn rewrites(
+    component: Component,
+    unit: &[String],
+    files: &Files,
+    edits: &[FlagEdit],
+) -> Result<Vec<(String, Rewrite)>, SyntaxError> {
+    let arguments = arguments(component, unit, files)?;
     let before = words(&arguments);
     let flags = Flags::of(&before);
     let provider = flags.uses(CLOUD_PROVIDER).last().map(|flag| &arguments[flag.words.start]);
     // A file that is the node's own is a better home for a new flag than one that a package owns.
     let in_env_file = arguments.iter().find(|argument| matches!(argument.slot, Slot::FileVariable(_)));
-    let home =
-        provider.or(in_env_file).or(arguments.last()).ok_or_else(|| SyntaxError::new("the kubelet has no flags"))?;
+    let home = provider
+        .or(in_env_file)
+        .or(arguments.last())
+        .ok_or_else(|| SyntaxError::new(format!("{component} has no flags")))?;
 
     let mut by_file: BTreeMap<(bool, &str), BTreeMap<Place, Vec<FlagEdit>>> = BTreeMap::new();
     for edit in edits {
         let uses = flags.uses(edit.name()).map(|flag| &arguments[flag.words.start]);
-        let is_new = matches!(edit, FlagEdit::Set { name, .. } if !flags.has(name));
+        let is_new = !flags.has(edit.name()) && super::edit::new_value(edit, None).is_some();
         for argument in uses.chain(is_new.then_some(home)) {
             let file = by_file.entry((argument.path == home.path, &argument.path)).or_default();
             let planned = file.entry(place(&argument.slot)).or_default();
@@ -79,7 +86,8 @@ pub fn rewrites(unit: &[String], files: &Files, edits: &[FlagEdit]) -> Result<Ve
         after.insert(path.into(), Fact::known(rewrite.after.clone(), path));
         rewrites.extend((rewrite.before != rewrite.after).then(|| (path.to_string(), rewrite)));
     }
-    match Flags::of(&args_on_disk(unit, &after)?).differences(&Flags::of(&edited(&before, edits))).is_empty() {
+    match Flags::of(&args_on_disk(component, unit, &after)?).differences(&Flags::of(&edited(&before, edits))).is_empty()
+    {
         true => Ok(rewrites),
         false => Err(SyntaxError::unsafe_edit()),
     }

@@ -1,10 +1,12 @@
+mod installer;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 
-use super::options::{Global, Images, Inputs};
+use super::options::{Global, Images, Inputs, PluginApi};
 use super::output;
 use crate::audit::Options;
 use crate::model::{Controller, Exit, Failure, Manifest, Minor, StepName};
@@ -13,7 +15,7 @@ use crate::report;
 use crate::syntax::yaml;
 use crate::workflow::generate::{self, Generated, Request};
 
-/// Write the CCM's config or manifests. Changes nothing in the cluster
+/// Write the CCM's config or manifests, or what an installer needs. Changes nothing in the cluster
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Convert the in-tree cloud config, and account for every key. The output holds its secrets
@@ -48,6 +50,18 @@ pub enum Command {
         #[arg(long, value_name = "DIR")]
         save: Option<PathBuf>,
     },
+    Installer(installer::Args),
+    /// Write the CredentialProviderConfig that replaces the kubelet's own login to ECR, ACR or GCR
+    #[command(after_help = "Example:\n  ccmctl generate credential-provider --provider gce --kubernetes-version 1.28")]
+    CredentialProvider {
+        #[command(flatten)]
+        common: Common,
+        #[command(flatten)]
+        plugin: PluginApi,
+        /// Write to this file instead of standard output
+        #[arg(long, value_name = "FILE")]
+        save: Option<PathBuf>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -73,16 +87,31 @@ fn controllers() -> impl TypedValueParser<Value = Controller> {
 }
 
 pub async fn run(command: &Command, global: &Global) -> Result<Exit> {
-    let (Command::CloudConf { common, .. } | Command::Manifests { common, .. }) = command;
-    let collected = common.inputs.sources(global.access(false))?.collect_for_generate().await?;
+    let collect = async |common: &Common| common.inputs.sources(global.access(false))?.collect_for_generate().await;
     match command {
-        Command::CloudConf { csi, save, .. } => {
+        Command::Installer(args) => return installer::run(args, global),
+        Command::CredentialProvider { common, plugin, save } => {
+            let request = common.request(global, DesignOptions::default());
+            let api = plugin.credential_plugin_api.as_deref();
+            let config =
+                product(crate::workflow::installer::credential_provider(collect(common).await?, &request, api)?)?;
+            save.as_ref()
+                .map_or_else(|| output::emit(&config), |file| output::save(file, &config, common.inputs.paths()))?;
+        }
+        Command::CloudConf { common, csi, save } => {
+            let collected = collect(common).await?;
             let config =
                 product(generate::cloud_conf(collected, &common.request(global, DesignOptions::default()), *csi)?)?;
             save.as_ref()
                 .map_or_else(|| output::emit(&config), |file| output::save(file, &config, common.inputs.paths()))?;
         }
-        Command::Manifests { images, controllers, stage, existing_secret, save, .. } => {
+        Command::Manifests { common, images, controllers, stage, existing_secret, save } => {
+            let sources = common.inputs.sources(global.access(false))?;
+            let collected = if existing_secret.is_some() {
+                sources.collect_for_stage().await?
+            } else {
+                sources.collect_for_generate().await?
+            };
             let controllers = controllers.as_ref().map(|chosen| chosen.iter().copied().collect());
             let design = DesignOptions { existing_secret: existing_secret.clone(), controllers, ..images.design() };
             let manifests = product(generate::manifests(collected, &common.request(global, design), *stage)?)?;

@@ -1,0 +1,90 @@
+use super::{Check, Context, Findings, Rule};
+use crate::flags::Instance;
+use crate::model::{CORDONED, Component, Layer, Mode, Severity};
+
+pub const RULE: Rule = Rule {
+    id: "csi-migration",
+    waivable: false,
+    reason: "Without a provider, in-tree volumes work only where CSI migration is on. One implementation must attach, \
+             mount, unmount and detach a volume, so a kubelet's gate may change only while its Node is drained.",
+    check: Check::Cluster(check),
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    let course = &context.course;
+    if course.is_halfway {
+        return halfway(context, findings);
+    }
+    for instance in context.pending_in(Layer::Storage) {
+        let (gates, subject) = (course.missing_gates(instance).join(" and "), instance.subject());
+        let is_alpha = |beta| course.minor_of(instance).is_some_and(|minor| minor < beta);
+        let beta = course.lagging(instance).iter().map(|plugin| plugin.beta).max().filter(|beta| is_alpha(*beta));
+        let message = format!("has {gates} off, and would serve no in-tree volume without its provider");
+        match (beta, course.installer.filter(|_| course.rollout.is_some())) {
+            _ if gates.is_empty() => findings.add(
+                Severity::Action,
+                subject,
+                format!("is cordoned, with the mark {CORDONED}"),
+                "`ccmctl migrate` uncordons it",
+            ),
+            (Some(beta), _) => findings.block(
+                subject,
+                message,
+                format!("upgrade to {beta} first, as that gate is alpha here; or pass --keep-in-tree-volumes"),
+            ),
+            (None, Some(installer)) => {
+                let fix = format!(
+                    "first have {} turn that on, control plane first, and on drained nodes only",
+                    installer.name
+                );
+                findings.block(subject, message, fix)
+            }
+            (None, None) => findings.add(
+                Severity::Action,
+                subject,
+                message,
+                "`ccmctl migrate` turns it on, and drains each Node for that",
+            ),
+        }
+    }
+    for kubelet in context.of(Component::Kubelet).filter(|_| context.migrating) {
+        left_attached(context, kubelet, findings);
+    }
+}
+
+fn left_attached(context: &Context, kubelet: &Instance, findings: &mut Findings) {
+    let Some(node) = context.snapshot.node(kubelet.node) else { return };
+    for plugin in context.course.plugins.iter().filter(|plugin| context.course.gates_for(plugin, kubelet).is_empty()) {
+        if let Some(volume) = node.volumes.iter().find(|volume| volume.starts_with(plugin.name)) {
+            let message = format!("has CSI migration on, and {volume} is still attached by the in-tree plugin");
+            findings.block(
+                node.subject(),
+                message,
+                "drain it, and see that volume detached while the provider can still do that",
+            );
+        }
+    }
+}
+
+fn halfway(context: &Context, findings: &mut Findings) {
+    const FLAG: &str = "--keep-in-tree-volumes";
+    let mut backups = context.snapshot.hosts.values().filter_map(|host| host.value()).flat_map(|host| &host.backups);
+    if let Some(installer) = context.course.installer.filter(|_| context.course.rollout.is_some()) {
+        findings.block(
+            FLAG,
+            format!("{} switches the control plane and the kubelets together", installer.name),
+            "leave the flag out",
+        );
+    } else if backups.any(|backup| backup.layer != Layer::Halfway && backup.is_in_effect()) {
+        findings.block(
+            FLAG,
+            "this migration has gone past the halfway state",
+            "leave the flag out, or roll back --to prove-nodes first",
+        );
+    } else if context
+        .of(Component::ControllerManager)
+        .any(|manager| manager.flags.mode() == Mode::External && !manager.flags.has(crate::flags::VOLUME_PLUGIN))
+    {
+        findings.block(FLAG, "kube-controller-manager has lost its provider already", "leave the flag out");
+    }
+}

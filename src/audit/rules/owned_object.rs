@@ -1,0 +1,44 @@
+use super::{Check, Context, Findings, Rule};
+use crate::installer::kubeadm;
+use crate::model::{Component, ObjectRef};
+
+pub const RULE: Rule = Rule {
+    id: "owned-object",
+    waivable: true,
+    reason: "Argo CD, Flux and Helm put back what they own, at once or at some later sync. A CCM would then lose its \
+             controllers, or a Service the setting that keeps its address.",
+    check: Check::Cluster(check),
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    let (snapshot, course) = (context.snapshot, &context.course);
+    let Some(design) = context.design.as_ref().filter(|_| context.migrating) else { return };
+    if let Some((ccm, owner)) = snapshot.ccm().and_then(|ccm| Some((ccm, ccm.owner.as_ref()?)))
+        && design.is_unfinished()
+        && !course.is_ccm_delegated
+    {
+        findings.block(
+            &ccm.workload,
+            format!("{owner} would undo an edit of its controllers"),
+            "pass --gitops, and commit each stage when asked",
+        );
+    }
+    let mut block = |object: &ObjectRef, edits: Vec<String>| {
+        if let Some(owner) = snapshot.owners.get(&object.to_string()).filter(|_| !edits.is_empty()) {
+            findings.block(
+                object,
+                format!("{owner} would undo an edit of it"),
+                format!("make this change at its source: {}", edits.join(", ")),
+            );
+        }
+    };
+    for balancer in design.balancers_to_hand_over() {
+        block(
+            &balancer.service,
+            design.provider.take_over(balancer, design.minor).changes.iter().map(ToString::to_string).collect(),
+        );
+    }
+    if Component::WITH_SCHEDULER.into_iter().any(|component| course.is_stored_pending(component)) {
+        block(&kubeadm::config_map(), vec!["what `ccmctl generate installer` prints, with its sync paused".into()]);
+    }
+}

@@ -1,0 +1,73 @@
+use super::{Check, Context, Findings, Rule};
+use crate::model::{Component, CredentialSetup, Severity};
+
+pub const RULE: Rule = Rule {
+    id: "registry-credentials",
+    waivable: true,
+    reason: "Kubelets had a login to ECR, ACR and GCR built in. Once that is gone, images on a node go on running, \
+             and the next pull fails: on a new node, at a scale-up, or at a CronJob's next run.",
+    check: Check::Cluster(check),
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    let (snapshot, course) = (context.snapshot, &context.course);
+    check_given_plugin(context, findings);
+    let Some(login) = course.login.filter(|_| !course.is_managed()) else { return };
+    let relying: Vec<_> = context
+        .of(Component::Kubelet)
+        .filter(|kubelet| {
+            !kubelet.flags.has(CredentialSetup::CONFIG_FLAG)
+                && course.minor_of(kubelet).is_some_and(|minor| minor < login.ends_in)
+        })
+        .collect();
+    let Some(minor) = relying.iter().filter_map(|kubelet| course.minor_of(kubelet)).min() else { return };
+    let plugin = login.builds_for(minor);
+    let (severity, fix) = match () {
+        () if relying.iter().all(|kubelet| course.credentials(kubelet).is_some()) => {
+            (Severity::Action, format!("`ccmctl migrate` installs {}", login.program))
+        }
+        () if course.rollout.is_some() => {
+            (Severity::Warning, format!("add {plugin} with `ccmctl generate installer --credential-provider`"))
+        }
+        () if relying.iter().all(|kubelet| context.edits(kubelet)) => {
+            (Severity::Warning, format!("give `ccmctl migrate` {plugin} with --credential-plugin"))
+        }
+        () => (
+            Severity::Warning,
+            format!("install {plugin} on each node; `ccmctl generate credential-provider` says how"),
+        ),
+    };
+    let severity =
+        if context.options.target.is_some_and(|target| target >= login.ends_in) { Severity::Blocker } else { severity };
+    let uses = snapshot.image_uses.value().into_iter().flatten().filter(|found| login.serves(&found.image));
+    for subject in uses.map(|found| &found.subject).collect::<std::collections::BTreeSet<_>>() {
+        let message =
+            format!("pulls from {} with the kubelet's own login, which ends in {}", login.registry, login.ends_in);
+        findings.add(severity, subject, message, &fix);
+    }
+}
+
+fn check_given_plugin(context: &Context, findings: &mut Findings) {
+    const FLAG: &str = "--credential-plugin";
+    let (choices, course) = (&context.snapshot.choices, &context.course);
+    if choices.credential_plugins.is_empty() || !context.migrating {
+        return;
+    } else if course.login.is_none() || course.rollout.is_some() || course.is_halfway {
+        return findings.block(
+            FLAG,
+            "this migration edits no kubelet that has a built-in registry login",
+            "leave the flag out",
+        );
+    }
+    for (kubelet, node, _) in context.pending_kubelets().filter(|(kubelet, ..)| course.edits_host_of(kubelet)) {
+        if choices.plugin_for(&node.architecture).is_none() {
+            findings.block(
+                node.subject(),
+                format!("no plugin was given for {}", node.architecture),
+                format!("repeat {FLAG} with that build"),
+            );
+        } else if let Some(Err(failure)) = course.credentials(kubelet) {
+            findings.block(node.subject(), failure.message, failure.hints.join("; "));
+        }
+    }
+}

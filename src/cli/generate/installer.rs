@@ -1,0 +1,80 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::cli::options::{Global, PluginApi, providers};
+use crate::cli::output;
+use crate::collect::Input;
+use crate::installer::Goal;
+use crate::model::{Exit, Failure, Minor, StepName};
+use crate::report;
+use crate::syntax::text;
+use crate::workflow::installer::{self, Wishes};
+
+/// Rewrite an installer's config for an external provider, keeping its comments, anchors and placeholders
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  ccmctl generate installer --from kubeadm-join.yaml --write")]
+pub struct Args {
+    /// The config of kubeadm, kOps, Cluster API, Kubespray, KubeOne, RKE1, RKE2, k3s or Talos, or user-data
+    #[arg(long, value_name = "FILE")]
+    from: PathBuf,
+    /// Change the file, and not only show the diff. The old one is kept beside it, as FILE.in-tree
+    #[arg(long)]
+    write: bool,
+    /// For kOps, which deploys the CCM: give that the controllers of this step
+    #[arg(long, value_name = "STEP", default_value = "start-ccm")]
+    stage: StepName,
+    /// Also turn CSI migration on, where the release has it off
+    #[arg(long)]
+    csi_migration: bool,
+    /// Also have the kubelet ask the cloud's plugin for registry logins
+    #[arg(long)]
+    credential_provider: bool,
+    #[command(flatten)]
+    plugin: PluginApi,
+    /// The cloud [default: the one that the file names]
+    #[arg(long, value_name = "NAME", value_parser = providers())]
+    provider: Option<String>,
+    /// The cluster's release [default: the one that the file names]
+    #[arg(long, value_name = "X.Y")]
+    kubernetes_version: Option<Minor>,
+}
+
+pub fn run(args: &Args, global: &Global) -> Result<Exit> {
+    if args.write && args.from == Path::new("-") {
+        return Err(Failure::new("--write needs a file to write to")
+            .exit(Exit::Usage)
+            .hint("name one with --from")
+            .into());
+    }
+    let input = Input::read(&args.from)?;
+    let goal = Goal {
+        installer: global.installer.as_deref().and_then(crate::installer::named).map(|installer| installer.id),
+        minor: args.kubernetes_version,
+        cloud: args.provider.as_deref().and_then(crate::provider::named).map(|provider| provider.name().into()),
+        csi_migration: args.csi_migration,
+        ..Goal::default()
+    };
+    let wishes = Wishes {
+        goal,
+        stage: args.stage,
+        with_credentials: args.credential_provider,
+        plugin_api: args.plugin.credential_plugin_api.clone(),
+    };
+    let new = installer::rewrite(&input, &wishes)?;
+    let ending = if new.text == input.text {
+        format!("Nothing to change in {} ({}).", input.name, new.installer)
+    } else {
+        output::show(&report::config_diff::text(&input.name, &input.text, &new.text))?;
+        match args.write {
+            true => format!("Rewrote {} ({}).", input.name, new.installer),
+            false => "Values that could be secret are masked here. --write makes the change.".into(),
+        }
+    };
+    if args.write && new.text != input.text {
+        output::replace(&args.from, &text::encode_like(&input.start, &new.text))?;
+    }
+    output::note(&report::outcome::conversion(&[], &[], &new.notes));
+    output::note(&report::paragraph(&ending));
+    Ok(Exit::Done)
+}

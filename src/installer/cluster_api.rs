@@ -1,0 +1,148 @@
+//! Cluster API. Its objects are in the management cluster, and a change of them replaces machines.
+
+use serde_json::{Value, json};
+
+use super::config::{edit_at, items_at};
+use super::marks::node_has;
+use super::{Handling, Installer, Rewriter, Rollout, kubeadm, user_data};
+use crate::flags::extra_args::Form;
+use crate::model::CredentialSetup;
+use crate::syntax::{SyntaxError, yaml};
+
+pub const CLUSTER_API: Installer = Installer {
+    id: "cluster-api",
+    name: "Cluster API",
+    handling: Handling::Handover(&Rollout {
+        config: "the cluster's objects in the management cluster",
+        sample: include_str!("samples/cluster-api.yaml"),
+        control_plane: &[
+            "kubectl --context MANAGEMENT apply -f CONTROL-PLANE-OBJECT",
+            "clusterctl describe cluster NAME",
+        ],
+        workers: &["kubectl --context MANAGEMENT apply -f FILE", "clusterctl describe cluster NAME"],
+        own_ccm: None,
+        replaces_nodes: true,
+        has_shell: true,
+    }),
+    recognises: |snapshot| {
+        node_has(snapshot, "cluster.x-k8s.io/machine") || node_has(snapshot, "cluster.x-k8s.io/owner-kind")
+    },
+    rewrites,
+};
+
+const SUFFIX: &str = "-external";
+
+fn is_its(document: &Value) -> bool {
+    document["apiVersion"].as_str().is_some_and(|version| version.contains("cluster.x-k8s.io/"))
+}
+
+/// Where an object has kubeadm's settings, and whether it is a template. A changed template rolls nothing, or is
+/// refused, so it is copied under a new name.
+fn settings_of(document: &Value) -> Option<(&'static str, bool)> {
+    match document["kind"].as_str().filter(|_| is_its(document))? {
+        "KubeadmControlPlane" => Some(("/spec/kubeadmConfigSpec", false)),
+        "KubeadmConfig" => Some(("/spec", false)),
+        "KubeadmConfigTemplate" => Some(("/spec/template/spec", true)),
+        "KubeadmControlPlaneTemplate" => Some(("/spec/template/spec/kubeadmConfigSpec", true)),
+        _ => None,
+    }
+}
+
+fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool, SyntaxError> {
+    for document in documents.iter().filter(|document| is_its(document)) {
+        ["/spec/version", "/spec/template/spec/version"]
+            .iter()
+            .flat_map(|at| document.pointer(at))
+            .for_each(|version| rewriter.learn_version(version));
+    }
+    let mut index = 0;
+    while let Some(document) = documents.get(index) {
+        let (mut new, settings) = (document.clone(), settings_of(document));
+        index += 1;
+        if document["kind"] == "ClusterClass" && document["spec"]["patches"].to_string().contains("cloud-provider") {
+            rewriter.note("A patch of the ClusterClass sets a cloud provider flag. Change it by hand.");
+        }
+        let Some((pointer, is_template)) = settings else { continue };
+        if !document["metadata"]["labels"]["topology.cluster.x-k8s.io/owned"].is_null() {
+            rewriter.note(
+                "An object is generated from a ClusterClass, and was left alone. Rewrite the class and its templates.",
+            );
+            continue;
+        }
+        let form = if document["apiVersion"].as_str().is_some_and(|version| version.ends_with("/v1beta2")) {
+            Form::Pairs
+        } else {
+            Form::Map
+        };
+        new.pointer_mut(pointer).into_iter().try_for_each(|settings| kubeadm_settings(settings, form, rewriter))?;
+        let is_copy = document["metadata"]["name"].as_str().is_none_or(|name| name.ends_with(SUFFIX));
+        if new != *document && is_template && !is_copy {
+            index += usize::from(add_copy(documents, index, new, rewriter));
+        } else {
+            documents[index - 1] = new;
+        }
+    }
+    Ok(documents.iter().any(is_its))
+}
+
+fn kubeadm_settings(settings: &mut Value, form: Form, rewriter: &mut Rewriter) -> Result<(), SyntaxError> {
+    const NODES: [&str; 2] = ["initConfiguration", "joinConfiguration"];
+    ["clusterConfiguration"].iter().chain(&NODES).for_each(|key| kubeadm::learn(&settings[key], rewriter));
+    settings
+        .get_mut("clusterConfiguration")
+        .into_iter()
+        .for_each(|config| kubeadm::control_plane(config, form, rewriter));
+    for key in NODES {
+        settings.get_mut(key).into_iter().for_each(|config| kubeadm::kubelet(config, form, rewriter));
+    }
+    user_data::files_and_commands(settings, "/files", &["/preKubeadmCommands", "/postKubeadmCommands"], rewriter)?;
+    let Some(setup) = rewriter.goal.credentials.clone() else { return Ok(()) };
+    if !items_at(settings, "/files").any(|file| file["path"] == CredentialSetup::CONFIG_PATH) {
+        let file = json!({"path": CredentialSetup::CONFIG_PATH, "content": yaml::write(&setup.config)?});
+        edit_at(settings, &["files"], |files| {
+            *files = files.as_array().into_iter().flatten().cloned().chain([file]).collect()
+        });
+    }
+    rewriter.note(format!("The machine image must have {}, or its kubelet does not start.", setup.program_path()));
+    Ok(())
+}
+
+/// Puts the copy at `index`, unless the file has it, and points all that used the template at it.
+fn add_copy(documents: &mut Vec<Value>, index: usize, mut copy: Value, rewriter: &mut Rewriter) -> bool {
+    let (kind, old) = (copy["kind"].clone(), copy["metadata"]["name"].clone());
+    let new = Value::from(format!("{}{SUFFIX}", old.as_str().unwrap_or_default()));
+    let namespace = copy["metadata"]["namespace"].clone();
+    let is_near = |document: &Value| {
+        [&namespace, &Value::Null].contains(&&document["metadata"]["namespace"]) || namespace.is_null()
+    };
+    for user in
+        documents.iter_mut().filter(|document| is_near(document)).filter_map(|document| document.get_mut("spec"))
+    {
+        repoint(user, &kind, &old, &new);
+    }
+    rewriter.note(format!(
+        "Templates were copied under names that end in {SUFFIX}, so that machines roll. Point whatever uses them \
+         from another file at the copies. The old ones are the way back."
+    ));
+    let is_new =
+        !documents.iter().any(|other| other["kind"] == kind && other["metadata"]["name"] == new && is_near(other));
+    let of_the_server = json!({
+        "uid": null, "resourceVersion": null, "generation": null, "creationTimestamp": null, "managedFields": null, "ownerReferences": null,
+    });
+    json_patch::merge(&mut copy["metadata"], &of_the_server);
+    copy["metadata"]["name"] = new;
+    if is_new {
+        documents.insert(index, copy);
+    }
+    is_new
+}
+
+/// References have a kind and a name, whether they are a `configRef`, a `ref` or a `templateRef`.
+fn repoint(value: &mut Value, kind: &Value, old: &Value, new: &Value) {
+    match value {
+        _ if value["kind"] == *kind && value["name"] == *old => value["name"] = new.clone(),
+        Value::Object(fields) => fields.values_mut().for_each(|field| repoint(field, kind, old, new)),
+        Value::Array(items) => items.iter_mut().for_each(|item| repoint(item, kind, old, new)),
+        _ => {}
+    }
+}

@@ -1,0 +1,102 @@
+//! kOps. Its nodeup writes every file again at each boot, and it deploys the CCM itself.
+
+use serde_json::{Value, json};
+
+use super::config::{edit_at, is_of, remove_at, set_at};
+use super::marks::{node_has, runs};
+use super::{Handling, Installer, Rewriter, Rollout};
+use crate::release::VOLUME_PLUGINS;
+use crate::syntax::SyntaxError;
+
+const UPDATE: &str = "kops update cluster --yes";
+
+pub const KOPS: Installer = Installer {
+    id: "kops",
+    name: "kOps",
+    handling: Handling::Handover(&Rollout {
+        config: "the cluster spec (`kops edit cluster`, with kOps 1.24 or later)",
+        sample: include_str!("samples/kops.yaml"),
+        // Every release takes the role's old name.
+        control_plane: &[UPDATE, "kops rolling-update cluster --instance-group-roles=master --yes"],
+        workers: &["kops rolling-update cluster --yes"],
+        own_ccm: Some(&[UPDATE]),
+        replaces_nodes: true,
+        has_shell: true,
+    }),
+    recognises: |snapshot| node_has(snapshot, "kops.k8s.io/") || runs(snapshot, "kops-controller"),
+    rewrites,
+};
+
+const GROUP: &str = "kops";
+const COMPONENTS: [&str; 6] =
+    ["kubeAPIServer", "kubeControllerManager", "kubeScheduler", "kubelet", "masterKubelet", "controlPlaneKubelet"];
+
+fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool, SyntaxError> {
+    let mut is_its = false;
+    for spec in documents
+        .iter_mut()
+        .filter(|document| is_of(document, GROUP, "Cluster"))
+        .filter_map(|cluster| cluster.get_mut("spec"))
+    {
+        cluster(spec, rewriter);
+    }
+    for document in
+        documents.iter_mut().filter(|one| is_of(one, GROUP, "Cluster") || is_of(one, GROUP, "InstanceGroup"))
+    {
+        is_its = true;
+        for component in COMPONENTS {
+            edit_at(document, &["spec", component], |settings| component_settings(settings, rewriter));
+        }
+    }
+    Ok(is_its)
+}
+
+/// `spec.cloudProvider` stays: it names the cloud, and not the kind of provider.
+fn cluster(spec: &mut Value, rewriter: &mut Rewriter) {
+    rewriter.learn_version(&spec["kubernetesVersion"]);
+    rewriter.learn_cloud(spec["cloudProvider"].as_str());
+    if !spec["cloudControllerManager"].is_object() {
+        set_at(spec, &["cloudControllerManager"], json!({}));
+    }
+    match (&rewriter.goal.controllers, spec.get_mut("cloudControllerManager")) {
+        (Some(controllers), Some(ccm)) => ccm["controllers"] = json!(controllers),
+        (None, Some(ccm)) => _ = remove_at(ccm, &["controllers"]),
+        _ => {}
+    }
+    let plugin = VOLUME_PLUGINS.iter().find(|plugin| Some(plugin.cloud) == rewriter.goal.cloud.as_deref());
+    // kOps refuses its CCM on AWS without the driver.
+    let driver = match plugin.map(|plugin| plugin.field) {
+        Some("awsElasticBlockStore") => Some("awsEBSCSIDriver"),
+        Some("gcePersistentDisk") => Some("gcpPDCSIDriver"),
+        _ => None,
+    };
+    driver.into_iter().for_each(|driver| set_at(spec, &["cloudConfig", driver, "enabled"], true.into()));
+    rewriter.note("kops-controller knows a Node only by its providerID. A new Node has no role labels until the CCM has set that.");
+    rewriter.note("kOps replaces every node. On AWS the new ones are named after their instance IDs.");
+    if rewriter.goal.controllers.is_some() {
+        rewriter.note(
+            "kOps starts the CCM before it rolls the control plane, so the CCM gets its controllers in stages. \
+             `ccmctl migrate` says when the next is due.",
+        );
+    }
+    if rewriter.goal.credentials.is_some() {
+        rewriter
+            .note("kOps installs the credential plugin by itself, on AWS from Kubernetes 1.27 and on GCE from 1.29.");
+    }
+}
+
+/// With the driver on, kOps sets the migration's gates itself. Since it replaces nodes, none flips under a volume.
+fn component_settings(settings: &mut Value, rewriter: &mut Rewriter) {
+    for plugin in
+        VOLUME_PLUGINS.iter().filter(|plugin| rewriter.goal.cloud.as_deref().is_none_or(|cloud| cloud == plugin.cloud))
+    {
+        remove_at(settings, &["featureGates", plugin.gate]);
+    }
+    if rewriter.learn_cloud(settings["cloudProvider"].as_str()) {
+        remove_at(settings, &["cloudProvider"]);
+    }
+    // `@aws` and its like have nodeup ask for the name that the in-tree provider used.
+    if settings["hostnameOverride"].as_str().is_some_and(|name| name.starts_with('@')) {
+        rewriter.note("A kubelet has a hostnameOverride. From kOps 1.23 on, check that new Nodes register under a name that the CCM finds.");
+    }
+}

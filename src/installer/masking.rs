@@ -1,0 +1,55 @@
+//! An installer's config holds tokens, keys and whole cloud configs, under any name. So a diff shows a value only
+//! where its place is known to hold no secret.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::syntax::redact::{MASK, pattern, scrub};
+
+/// Keys and flags whose values are shown.
+const PUBLIC: &str = "apiVersion|apiGroup|kind|name|namespace|path|hostPath|mountPath|pathType|readOnly|enabled|external|\
+    kubernetesVersion|kubernetes_version|kube_version|version|clusterName|cluster_name|role|type|controllers|disable|\
+    cloud-(?:provider|config)(?:-name|-config)?|cloudProvider|(?:external_)?cloud_provider|feature-gates|node-ip|node-labels|\
+    hostname-override|enable-admission-plugins|image-credential-provider-[a-z-]+|defaultCacheDuration";
+
+pub fn masked(file: &str) -> Vec<String> {
+    static ENTRY: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"^(\s*(?:- +)*["']?([A-Za-z_][\w./-]{0,62})["']?:(?:\s+|$))(.*)$"#));
+    static IS_PUBLIC: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("^(?:{PUBLIC})$")));
+    static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
+        let item = r"cloud-node(?:-lifecycle)?|service(?:lb)?|route|nodeipam|get-credentials|[*.a-z0-9-]*\*[*.a-z0-9-]*|CSIMigration\w*=true";
+        pattern(&format!(
+            r#"^(?:|---|EOF|[|>][+-]?|\{{\}}|\[\]|[\]\[{{}}],?|[&*][\w-]+|["']?(?:true|false|{item}|(?:--)?(?:{PUBLIC})=\S+)["']?,?)$"#
+        ))
+    });
+    static FLAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:--)?\bcloud-(?:provider|config)(?:[= ]|: )[\w/.-]+"));
+    let mut named = String::new();
+    let mask = |line: &str| {
+        // A comment can hold an old secret too.
+        let (line, comment) = line.split_once(" #").map_or((line, ""), |(line, _)| (line, " # ..."));
+        let line = line.trim_end();
+        let (lead, key, value) = match ENTRY.captures(line) {
+            Some(found) => (found[1].to_string(), found[2].to_string(), found[3].to_string()),
+            None => {
+                let value = line.trim_start().strip_prefix("- ").unwrap_or(line.trim_start());
+                (line[..line.len() - value.len()].into(), String::new(), value.into())
+            }
+        };
+        let earlier = std::mem::replace(
+            &mut named,
+            if key == "name" { value.trim_matches(['"', '\'']).into() } else { String::new() },
+        );
+        let is_flat = !value.starts_with(['{', '[']) || value.starts_with("{{");
+        let is_public = is_flat && IS_PUBLIC.is_match(if key == "value" { &earlier } else { &key });
+        match value.chars().next() {
+            _ if is_public || HARMLESS.is_match(&value) => scrub(line) + comment,
+            Some('#') => format!("{lead}# ..."),
+            _ => {
+                FLAG.find_iter(&value).fold(format!("{lead}{MASK}"), |line, flag| format!("{line} {}", flag.as_str()))
+                    + comment
+            }
+        }
+    };
+    file.lines().map(mask).collect()
+}

@@ -1,0 +1,82 @@
+//! RKE2. It writes its static pods, and starts its kubelet, from config.yaml at each start.
+
+use serde_json::Value;
+
+use super::config::{items_at, remove_at};
+use super::marks::{node_has, version_has};
+use super::{Handling, Installer, Rewriter, Rollout};
+use crate::flags::extra_args::{self, Form};
+use crate::model::{Component, CredentialSetup};
+use crate::syntax::SyntaxError;
+
+pub const RKE2: Installer = Installer {
+    id: "rke2",
+    name: "RKE2",
+    handling: Handling::Handover(&Rollout {
+        config: "/etc/rancher/rke2/config.yaml on each node, or under Rancher the provisioning Cluster",
+        sample: "cloud-provider-name: CLOUD\ncloud-provider-config: /etc/rancher/rke2/cloud.conf\n",
+        control_plane: &["systemctl restart rke2-server    # on each server, one at a time"],
+        workers: &["systemctl restart rke2-agent    # on each agent, one at a time"],
+        own_ccm: None,
+        replaces_nodes: false,
+        has_shell: true,
+    }),
+    recognises: |snapshot| version_has(snapshot, "+rke2") || node_has(snapshot, "rke2.io/node-args"),
+    rewrites,
+};
+
+const NAME: &str = "cloud-provider-name";
+
+fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool, SyntaxError> {
+    let mut is_its = false;
+    for document in documents {
+        rewriter.learn_version(&document["spec"]["kubernetesVersion"]);
+        is_its |= node(document, rewriter);
+        is_its |=
+            document.pointer_mut("/spec/rkeConfig/machineGlobalConfig").is_some_and(|config| node(config, rewriter));
+        for selected in
+            items_at(document, "/spec/rkeConfig/machineSelectorConfig").filter_map(|item| item.get_mut("config"))
+        {
+            is_its |= node(selected, rewriter);
+        }
+    }
+    Ok(is_its)
+}
+
+fn node(config: &mut Value, rewriter: &mut Rewriter) -> bool {
+    let Some(name) = config[NAME].as_str().map(String::from) else { return false };
+    // These two are external already, with a chart of their own.
+    if !["rancher-vsphere", "harvester"].contains(&name.as_str()) && rewriter.learn_cloud(Some(&name)) {
+        config[NAME] = "external".into();
+        remove_at(config, &["cloud-provider-config"]);
+        // Plain `external` would leave the built-in CCM on. Agents pass over the key.
+        config["disable-cloud-controller"] = true.into();
+        if config["node-name"].is_null() {
+            rewriter.note(
+                "The provider no longer picks the Node's name. Before the restart, set node-name on each node whose \
+                 host name differs: a kubelet under another name kills every container.",
+            );
+        }
+    }
+    component_args(config, rewriter);
+    true
+}
+
+/// k3s has the same keys.
+pub(super) fn component_args(config: &mut Value, rewriter: &mut Rewriter) {
+    // They have keys of their own for the plugin.
+    let credentials = rewriter.goal.credentials.take();
+    for component in Component::WITH_SCHEDULER.into_iter().chain([Component::Kubelet]) {
+        let key = format!("{component}-arg");
+        let mut edits = rewriter.edits(component, &extra_args::words(&config[&key]));
+        let gate = credentials.as_ref().and_then(|setup| setup.gate).filter(|_| component == Component::Kubelet);
+        edits.extend(gate.map(|gate| crate::model::FlagEdit::gates_on([gate])));
+        extra_args::edit(config, &key, Form::Words, &edits);
+    }
+    if credentials.is_some() {
+        config[CredentialSetup::CONFIG_FLAG] = CredentialSetup::CONFIG_PATH.into();
+        config[CredentialSetup::FOLDER_FLAG] = CredentialSetup::FOLDER.into();
+    }
+    rewriter.goal.credentials = credentials;
+    rewriter.note_plugin_files();
+}

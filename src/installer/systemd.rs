@@ -1,0 +1,12 @@
+//! Units that someone wrote by hand. It is what is left when no other installer has left a mark.
+
+use super::{Handling, Installer};
+use crate::model::Fact;
+
+pub const SYSTEMD: Installer = Installer {
+    id: "systemd",
+    name: "plain systemd",
+    handling: Handling::HostEdits,
+    recognises: |snapshot| snapshot.kubeadm_config == Fact::Absent && snapshot.nodes.value().is_some(),
+    rewrites: |_, _| Ok(false),
+};

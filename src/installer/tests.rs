@@ -1,0 +1,152 @@
+use std::fs;
+
+use super::*;
+use crate::flags::Flags;
+use crate::model::recorded::{self, W1};
+use crate::model::{CredentialSetup, Minor};
+use crate::provider;
+use crate::syntax::yaml;
+
+const SAMPLES: &str = "testdata/installers";
+
+/// (name, text) of each sample.
+fn samples() -> Vec<(String, String)> {
+    let paths = fs::read_dir(SAMPLES).unwrap().map(|entry| entry.unwrap().path());
+    let before = paths.filter(|path| path.extension().unwrap() == "before");
+    before
+        .map(|path| (path.file_stem().unwrap().to_str().unwrap().into(), fs::read_to_string(&path).unwrap()))
+        .collect()
+}
+
+fn goal_for(name: &str) -> Goal {
+    Goal { installer: (name == "k3s").then_some("k3s"), controllers: Some(vec!["cloud-node"]), ..Goal::default() }
+}
+
+fn rewritten(text: &str, goal: &Goal) -> String {
+    rewrite(text, goal.clone()).unwrap().unwrap().0
+}
+
+#[test]
+fn each_sample_becomes_its_twin_and_then_stays() {
+    let mut covered = Vec::new();
+    for (name, before) in samples() {
+        let (goal, path) = (goal_for(&name), format!("{SAMPLES}/{name}.after"));
+        let (after, rewriter) =
+            rewrite(&before, goal.clone()).unwrap_or_else(|error| panic!("{name}: {error}")).unwrap();
+        if std::env::var_os("UPDATE").is_some() {
+            fs::write(&path, &after).unwrap();
+        }
+        assert_eq!(after, fs::read_to_string(path).unwrap(), "{name}");
+        assert_ne!(after, before, "{name}");
+        assert_eq!(rewritten(&after, &goal), after, "{name}, twice");
+        assert_eq!(rewritten(&before.replace('\n', "\r\n"), &goal), after.replace('\n', "\r\n"), "{name}, with CRLF");
+        assert!(!rewriter.notes.iter().any(|note| note.contains("still names")), "{name}");
+        covered.extend(rewriter.installer);
+    }
+    for installer in SELF_MANAGED.iter().filter(|installer| installer.id != "systemd") {
+        assert!(covered.contains(&installer.name), "{} has no sample", installer.name);
+    }
+}
+
+#[test]
+fn no_sample_s_secret_is_shown() {
+    for (name, before) in samples() {
+        let shown = [masked(&before), masked(&rewritten(&before, &goal_for(&name)))].concat().join("\n");
+        assert!(!shown.contains("plantedsecret") && !shown.contains("0123456789abcdef"), "{shown}");
+    }
+    assert_eq!(
+        masked("  cloud-provider: external # why\n- name: a\n  value: b"),
+        ["  cloud-provider: external # ...", "- name: a", "  value: REDACTED"]
+    );
+}
+
+#[test]
+fn the_plugin_and_the_gates_are_added_once() {
+    let login = provider::named("aws").unwrap().registry_login().unwrap();
+    let credentials = login.setup(Minor(22), &Flags::of(&[]), None).ok();
+    for (name, before) in samples()
+        .into_iter()
+        .filter(|(name, _)| !["kops", "kubeone", "kubeadm-configmap", "cluster-api-v1beta2"].contains(&name.as_str()))
+    {
+        let goal = Goal {
+            credentials: credentials.clone(),
+            csi_migration: true,
+            minor: Some(Minor(22)),
+            cloud: Some("aws".into()),
+            ..goal_for(&name)
+        };
+        let after = rewritten(&before, &goal);
+        assert!(after.contains(CredentialSetup::FOLDER) || after.contains("credentialProviderConfig"), "{after}");
+        assert!(after.contains("CSIMigrationAWS=true"), "{after}");
+        assert_eq!(rewritten(&after, &goal), after, "{name}");
+    }
+}
+
+#[test]
+fn what_cannot_be_rewritten_safely_is_left_and_named() {
+    let join = |args: &str| {
+        format!(
+            "apiVersion: kubeadm.k8s.io/v1beta3\nkind: JoinConfiguration\nnodeRegistration:\n  kubeletExtraArgs:\n    {args}\n"
+        )
+    };
+    for (text, note) in [
+        (join("cloud-provider: ${CLOUD}"), "is a placeholder"),
+        (join("feature-gates: CSIMigrationAWS=false"), "CSIMigrationAWS is off"),
+        (join("v: \"2\"") + "patch: --cloud-provider=aws\n", "Line 6 of the result still names"),
+    ] {
+        let (after, rewriter) = rewrite(&text, Goal { minor: Some(Minor(24)), ..Goal::default() }).unwrap().unwrap();
+        assert_eq!(after, text);
+        assert!(rewriter.notes.iter().any(|found| found.contains(note)), "{:?}", rewriter.notes);
+    }
+}
+
+#[test]
+fn documents_of_any_shape_cause_no_panic() {
+    for (name, before) in samples() {
+        let Ok(documents) = yaml::documents(&before) else { continue };
+        let mut pending: Vec<_> = (0..documents.len()).map(|index| format!("/{index}")).collect();
+        let whole = serde_json::Value::from(documents);
+        while let Some(pointer) = pending.pop() {
+            let keys =
+                whole.pointer(&pointer).and_then(|value| value.as_object()).into_iter().flat_map(|map| map.keys());
+            pending.extend(keys.map(|key| format!("{pointer}/{key}")));
+            for odd in [serde_json::json!("text"), serde_json::json!([1]), serde_json::Value::Null] {
+                let mut bent = whole.clone();
+                bent.pointer_mut(&pointer).into_iter().for_each(|value| *value = odd.clone());
+                let text: String = bent.as_array().unwrap().iter().map(|one| format!("---\n{one}\n")).collect();
+                let result = rewrite(&text, Goal { csi_migration: true, ..goal_for(&name) });
+                assert!(result.is_ok(), "{text}");
+            }
+        }
+    }
+}
+
+#[test]
+fn installers_that_run_kubeadm_are_told_from_it() {
+    type Edit = fn(&mut Snapshot);
+    fn mark(snapshot: &mut Snapshot, key: &str) {
+        snapshot.edit_node(W1).annotations.insert(key.into(), String::new());
+    }
+    let cases: [(&str, Edit); 15] = [
+        ("kubeadm", |s| mark(s, "example.com/kops.k8s.io")),
+        ("kubeadm", |s| *s.version.edit() = "v1.25.3-eks-1".into()),
+        ("eks", |s| mark(s, "eks.amazonaws.com/nodegroup")),
+        ("aks", |s| s.cluster.server = Some("https://a.hcp.westus.azmk8s.io".into())),
+        ("talos", |s| ["talos.dev/owned-labels", "cluster.x-k8s.io/machine"].into_iter().for_each(|key| mark(s, key))),
+        ("rke2", |s| *s.version.edit() = "v1.25.3+rke2r1".into()),
+        ("k3s", |s| mark(s, "k3s.io/node-args")),
+        ("rke1", |s| mark(s, "rke.cattle.io/internal-ip")),
+        ("kops", |s| _ = s.system_workloads.insert("kops-controller".into())),
+        ("cluster-api", |s| mark(s, "cluster.x-k8s.io/machine")),
+        ("kubeone", |s| mark(s, "v1.kubeone.io/operating-system")),
+        ("kubespray", |s| s.system_workloads.extend(["nodelocaldns".into(), "dns-autoscaler".into()])),
+        ("kubespray", |s| _ = s.edit_host(W1).files.insert("/etc/kubernetes/kubelet.env".into(), Fact::Absent)),
+        ("systemd", |s| s.kubeadm_config = Fact::Absent),
+        ("rke2", |s| s.choices.lasting.installer = Some("rke2".into())),
+    ];
+    for (id, edit) in cases {
+        let mut snapshot = recorded::snapshot();
+        edit(&mut snapshot);
+        assert_eq!(recognise(&snapshot).value().map(|installer| installer.id), Some(id));
+    }
+}

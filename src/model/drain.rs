@@ -1,0 +1,75 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Losses, ObjectRef};
+
+/// On a Node for as long as its cordon is ccmctl's own. One that was cordoned before never gets it.
+pub const CORDONED: &str = "ccmctl/cordoned";
+
+/// What draining the Nodes would meet with.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Drains {
+    /// Sorted by Node.
+    pub residents: Vec<Resident>,
+    pub budgets: Vec<Budget>,
+}
+
+/// A pod that has not ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Resident {
+    pub pod: ObjectRef,
+    pub node: String,
+    /// A DaemonSet's pod, a mirror pod, or one of ccmctl's own.
+    pub stays: bool,
+    pub has_controller: bool,
+    pub has_empty_dir: bool,
+    pub has_in_tree_volume: bool,
+    pub budgets: Vec<ObjectRef>,
+}
+
+/// A PodDisruptionBudget.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Budget {
+    pub object: ObjectRef,
+    /// Even with every pod healthy.
+    pub allows_none: bool,
+}
+
+impl Drains {
+    pub fn on<'a>(&'a self, node: &'a str) -> impl Iterator<Item = &'a Resident> {
+        let first = self.residents.partition_point(|resident| resident.node.as_str() < node);
+        self.residents[first..].iter().take_while(move |resident| resident.node == node)
+    }
+
+    /// Why no wait can get a pod evicted.
+    pub fn impasse(&self, resident: &Resident) -> Option<String> {
+        match resident.budgets.as_slice() {
+            [only] => self
+                .budgets
+                .iter()
+                .any(|budget| budget.object == *only && budget.allows_none)
+                .then(|| format!("{only} can never allow an eviction")),
+            [first, second, ..] => {
+                Some(format!("both {first} and {second} cover it, and the API server evicts no such pod"))
+            }
+            [] => None,
+        }
+    }
+}
+
+impl Resident {
+    /// What evicting it would lose beyond what is allowed, and the flag that allows that.
+    pub fn loss(&self, allowed: Losses) -> Option<(&'static str, &'static str)> {
+        match self {
+            Self { stays: true, .. } => None,
+            Self { has_controller: false, .. } if !allowed.unmanaged_pods => {
+                Some(("has no controller that would make it again", "--delete-unmanaged-pods"))
+            }
+            Self { has_empty_dir: true, .. } if !allowed.empty_dir_data => {
+                Some(("has an emptyDir, whose data would be lost", "--delete-emptydir-data"))
+            }
+            _ => None,
+        }
+    }
+}

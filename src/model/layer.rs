@@ -1,0 +1,38 @@
+use serde::{Deserialize, Serialize};
+
+/// One of the edits that a migration can make to the same file, in their order. Each has a backup of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Layer {
+    /// kube-controller-manager keeps its provider for volumes alone.
+    Halfway,
+    /// The gates of CSI migration.
+    Storage,
+    #[default]
+    Provider,
+}
+
+impl Layer {
+    pub const ALL: [Self; 3] = [Self::Halfway, Self::Storage, Self::Provider];
+
+    fn suffix(self) -> &'static str {
+        match self {
+            Self::Halfway => "+halfway",
+            Self::Storage => "+storage",
+            Self::Provider => "",
+        }
+    }
+
+    /// What a host files this layer's backups under.
+    pub fn label(self, migration: &str) -> String {
+        format!("{migration}{}", self.suffix())
+    }
+
+    /// The migration and the layer.
+    pub fn of_label(label: &str) -> (&str, Self) {
+        Self::ALL
+            .into_iter()
+            .find_map(|layer| Some((label.strip_suffix(layer.suffix())?, layer)))
+            .unwrap_or((label, Self::Provider))
+    }
+}

@@ -1,0 +1,100 @@
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A label selector. It is applied here, and not by the API server, so that it works on a snapshot too.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Selector(Vec<Requirement>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Requirement {
+    key: String,
+    /// With none, any value does.
+    values: Option<Vec<String>>,
+    is_negated: bool,
+}
+
+impl Selector {
+    /// From the API's `matchLabels` and `matchExpressions`.
+    pub fn of(selector: &Value) -> Self {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_string();
+        let labels = selector["matchLabels"].as_object().into_iter().flatten();
+        let labels = labels.map(|(key, value)| Requirement {
+            key: key.clone(),
+            values: Some(vec![text(value)]),
+            is_negated: false,
+        });
+        let expressions = selector["matchExpressions"].as_array().into_iter().flatten().map(|found| Requirement {
+            key: text(&found["key"]),
+            values: found["values"]
+                .as_array()
+                .filter(|values| !values.is_empty())
+                .map(|values| values.iter().map(text).collect()),
+            is_negated: found["operator"] == "NotIn" || found["operator"] == "DoesNotExist",
+        });
+        Self(labels.chain(expressions).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
+        self.0.iter().all(|Requirement { key, values, is_negated }| {
+            let is_listed = |value| values.as_ref().is_none_or(|values| values.iter().any(|listed| listed == value));
+            label(key).is_some_and(is_listed) != *is_negated
+        })
+    }
+}
+
+impl FromStr for Selector {
+    type Err = String;
+
+    fn from_str(mut text: &str) -> Result<Self, String> {
+        static TERM: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+            Regex::new(
+                r"^\s*(?:!\s*([\w./-]+)|([\w./-]+)(?:\s*(==?|!=)\s*([\w.-]*)|\s+(in|notin)\s*\(([\w.,\s-]*)\))?)\s*(,|$)",
+            )
+        });
+        let mut requirements = Vec::new();
+        loop {
+            let term = TERM.as_ref().ok().and_then(|term| term.captures(text));
+            let term = term.ok_or("expected a label selector, such as pool=gpu or 'zone in (a,b),!spot'")?;
+            let either = |a, b| term.get(a).or(term.get(b)).map(|found| found.as_str());
+            requirements.push(Requirement {
+                key: either(1, 2).unwrap_or_default().into(),
+                values: either(4, 6).map(|values| values.split(',').map(|value| value.trim().into()).collect()),
+                is_negated: term.get(1).is_some() || matches!(either(3, 5), Some("!=" | "notin")),
+            });
+            if term[7].is_empty() {
+                return Ok(Self(requirements));
+            }
+            text = &text[term[0].len()..];
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn selects_as_kubectl_does() {
+        let matches = |text: &str| {
+            text.parse::<Selector>().map(|selector| selector.matches(|key| (key == "a.io/b").then_some("x")))
+        };
+        for text in ["a.io/b", "a.io/b=x", " a.io/b == x , !c", "c!=x", "a.io/b in (y, x),c notin (x)"] {
+            assert_eq!(matches(text), Ok(true), "{text}");
+        }
+        for text in ["c", "a.io/b=", "a.io/b!=x", "!a.io/b", "a.io/b,c in (x)", "a.io/b notin (x)"] {
+            assert_eq!(matches(text), Ok(false), "{text}");
+        }
+        for text in ["", "a,", "a b", "a=(", "!a=b", "a in x"] {
+            assert!(matches(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,33 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::LabelUse;
+
+/// A PersistentVolume, a pod's own volume or a StorageClass that needs an in-tree plugin.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct VolumeUse {
+    pub subject: String,
+    /// As in `kubernetes.io/aws-ebs`.
+    pub plugin: String,
+    /// A class's parameters, or those of a volume's fields that are text.
+    #[serde(default)]
+    pub settings: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Volumes {
+    pub in_tree: BTreeSet<VolumeUse>,
+    /// `NAMESPACE/NAME` of the claims on those.
+    pub claims: BTreeSet<String>,
+    pub label_uses: BTreeSet<LabelUse>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CsiNode {
+    pub name: String,
+    pub drivers: Vec<String>,
+    pub migrated_plugins: Vec<String>,
+}

@@ -1,0 +1,54 @@
+//! What `storage` and its rollback have in common.
+
+use crate::model::{Change, Difference, Gate, Kind, Node, ObjectRef, Snapshot, Stage};
+use crate::release::VolumePlugin;
+
+/// `on_csi` says which implementation has the volumes now. In-tree ones must be gone either way.
+pub fn stage(snapshot: &Snapshot, node: &Node, plugins: &[&VolumePlugin], on_csi: bool) -> Stage {
+    let (name, losses) = (|| node.name.clone(), snapshot.choices.losses);
+    let prefixes =
+        plugins.iter().flat_map(|plugin| plugin.volume_prefixes().into_iter().take(if on_csi { 2 } else { 1 }));
+    Stage::new(
+        [Change::Cordon { node: name() }, Change::Drain { node: name(), losses }],
+        [Gate::VolumesDetached { node: name(), prefixes: prefixes.collect() }],
+    )
+}
+
+pub fn uncordon(node: &Node) -> Stage {
+    Stage::new([Change::Uncordon { node: node.name.clone() }], [])
+}
+
+/// The pods that are there now. A drain takes those that it finds.
+pub fn evictions(snapshot: &Snapshot, node: &Node) -> Vec<Difference> {
+    let residents = snapshot.drains.value().into_iter().flat_map(|drains| drains.on(&node.name));
+    residents
+        .filter(|resident| !resident.stays)
+        .map(|resident| Difference::new(&resident.pod.to_string(), "here", "evicted"))
+        .collect()
+}
+
+pub fn migration_is(is_on: bool, snapshot: &Snapshot, node: &Node, plugins: &[&VolumePlugin]) -> Gate {
+    // The operator may have waived a Node that has no driver.
+    let registered = snapshot.csi_node(&node.name).filter(|_| is_on).into_iter().flat_map(|csi| &csi.drivers);
+    let drivers = registered.filter(|name| plugins.iter().any(|plugin| plugin.csi_driver == *name)).cloned().collect();
+    Gate::CsiMigration {
+        node: node.name.clone(),
+        plugins: plugins.iter().map(|plugin| plugin.name.into()).collect(),
+        is_on,
+        drivers,
+    }
+}
+
+/// Its class, its claim and its pod.
+pub fn scratch_names(plugin: &VolumePlugin) -> [ObjectRef; 3] {
+    let name = format!("ccmctl-scratch-{}", plugin.field.to_lowercase());
+    [Kind::StorageClass.named(&name), Kind::PersistentVolumeClaim.in_system(&name), Kind::Pod.in_system(&name)]
+}
+
+pub fn remove_scratch(plugins: &[&VolumePlugin]) -> Stage {
+    let objects: Vec<_> = plugins.iter().flat_map(|plugin| scratch_names(plugin).into_iter().rev()).collect();
+    Stage::new(
+        objects.iter().cloned().map(|object| Change::DeleteObject { object }),
+        [Gate::ObjectsGone { objects: objects.clone() }],
+    )
+}

@@ -1,0 +1,175 @@
+//! In-tree volume plugins, and the CSI drivers that take their volumes over.
+
+use std::collections::BTreeMap;
+
+use crate::model::Minor;
+
+/// Off by default before 1.17. No plugin's gate works without it.
+pub const UMBRELLA_GATE: &str = "CSIMigration";
+
+const VSAN_PARAMETERS: [&str; 6] = [
+    "hostfailurestotolerate",
+    "forceprovisioning",
+    "cachereservation",
+    "diskstripes",
+    "objectspacereservation",
+    "iopslimit",
+];
+
+/// An in-tree volume plugin that needs a cloud provider.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct VolumePlugin {
+    pub name: &'static str,
+    pub cloud: &'static str,
+    /// Its field in a PersistentVolume or a pod's volume.
+    pub field: &'static str,
+    pub gate: &'static str,
+    /// The first minors in which the gate is beta, on by default, and locked on.
+    pub beta: Minor,
+    pub on_by_default: Minor,
+    pub locked: Minor,
+    pub csi_driver: &'static str,
+    /// What the driver needs to be told.
+    pub driver_config: &'static str,
+    /// Each release of the driver, with the last minor that it is the one for.
+    driver_versions: &'static [(u16, &'static str)],
+    /// A ConfigMap whose key `csi-migration` the driver obeys, and the namespaces that its releases keep it in.
+    pub switch: Option<(&'static str, [&'static str; 2])>,
+}
+
+impl VolumePlugin {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        VOLUME_PLUGINS.iter().find(|plugin| plugin.name == name)
+    }
+
+    /// The gates that a component with these `gates` has yet to turn on.
+    pub fn missing_gates(&self, minor: Minor, gates: &BTreeMap<String, bool>) -> Vec<&'static str> {
+        let defaults = [(UMBRELLA_GATE, minor >= Minor(17)), (self.gate, minor >= self.on_by_default)];
+        let off =
+            defaults.into_iter().filter(|(name, default)| minor < self.locked && !gates.get(*name).unwrap_or(default));
+        off.map(|(name, _)| name).collect()
+    }
+
+    /// How the names of its volumes start in a Node's status: in-tree, and through CSI.
+    pub fn volume_prefixes(&self) -> [String; 2] {
+        [format!("{}/", self.name), format!("kubernetes.io/csi/{}^", self.csi_driver)]
+    }
+
+    /// Why the driver refuses a volume or a class with these settings.
+    pub fn refusal(&self, settings: &BTreeMap<String, String>) -> Option<String> {
+        settings.iter().find_map(|(key, value)| {
+            let is_refused = match (self.field, key.to_lowercase().as_str()) {
+                ("azureDisk", "kind") => !value.eq_ignore_ascii_case("managed"),
+                ("vsphereVolume", "diskformat") => value != "thin",
+                ("vsphereVolume", key) => VSAN_PARAMETERS.contains(&key),
+                _ => false,
+            };
+            is_refused.then(|| format!("{} does not take {key}: {value}", self.csi_driver))
+        })
+    }
+
+    /// From the drivers' own compatibility tables, and the versions that kOps and Rancher pin.
+    pub fn driver_version(&self, minor: Minor) -> String {
+        let known = self.driver_versions.iter().find(|(last, _)| minor.0 <= *last);
+        known.map_or_else(|| format!("the release for Kubernetes {minor}"), |(_, version)| version.to_string())
+    }
+}
+
+pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
+    VolumePlugin {
+        name: "kubernetes.io/aws-ebs",
+        cloud: "aws",
+        field: "awsElasticBlockStore",
+        gate: "CSIMigrationAWS",
+        beta: Minor(17),
+        on_by_default: Minor(23),
+        locked: Minor(25),
+        csi_driver: "ebs.csi.aws.com",
+        driver_config: "an IAM role that may create, attach and tag EBS volumes",
+        driver_versions: &[(17, "v0.10.1"), (19, "v1.6.2"), (20, "v1.10.0"), (28, "v1.28.0")],
+        switch: None,
+    },
+    VolumePlugin {
+        name: "kubernetes.io/gce-pd",
+        cloud: "gce",
+        field: "gcePersistentDisk",
+        gate: "CSIMigrationGCE",
+        beta: Minor(17),
+        on_by_default: Minor(23),
+        locked: Minor(25),
+        csi_driver: "pd.csi.storage.gke.io",
+        driver_config: "a service account's key in the Secret cloud-sa",
+        driver_versions: &[
+            (20, "v1.2.1"),
+            (21, "v1.4.0"),
+            (24, "v1.7.1"),
+            (25, "v1.8"),
+            (26, "v1.9"),
+            (27, "v1.10"),
+            (29, "v1.12"),
+        ],
+        switch: None,
+    },
+    VolumePlugin {
+        name: "kubernetes.io/azure-disk",
+        cloud: "azure",
+        field: "azureDisk",
+        gate: "CSIMigrationAzureDisk",
+        beta: Minor(19),
+        on_by_default: Minor(23),
+        locked: Minor(24),
+        csi_driver: "disk.csi.azure.com",
+        driver_config: "the cluster's azure.json",
+        driver_versions: &[(17, "v1.2"), (18, "v1.8"), (19, "v1.10"), (20, "v1.21"), (30, "v1.34")],
+        switch: None,
+    },
+    VolumePlugin {
+        name: "kubernetes.io/azure-file",
+        cloud: "azure",
+        field: "azureFile",
+        gate: "CSIMigrationAzureFile",
+        beta: Minor(21),
+        on_by_default: Minor(24),
+        locked: Minor(26),
+        csi_driver: "file.csi.azure.com",
+        driver_config: "the cluster's azure.json",
+        driver_versions: &[(17, "v1.2"), (18, "v1.7"), (19, "v1.9"), (20, "v1.21"), (30, "v1.35")],
+        switch: None,
+    },
+    VolumePlugin {
+        name: "kubernetes.io/cinder",
+        cloud: "openstack",
+        field: "cinder",
+        gate: "CSIMigrationOpenStack",
+        beta: Minor(18),
+        on_by_default: Minor(21),
+        locked: Minor(24),
+        csi_driver: "cinder.csi.openstack.org",
+        driver_config: "the output of `ccmctl generate cloud-conf --csi`",
+        driver_versions: &[],
+        switch: None,
+    },
+    VolumePlugin {
+        name: "kubernetes.io/vsphere-volume",
+        cloud: "vsphere",
+        field: "vsphereVolume",
+        gate: "CSIMigrationvSphere",
+        beta: Minor(19),
+        on_by_default: Minor(25),
+        locked: Minor(26),
+        csi_driver: "csi.vsphere.vmware.com",
+        driver_config: "the output of `ccmctl generate cloud-conf --csi`",
+        driver_versions: &[
+            (19, "v2.3"),
+            (20, "v2.4.3"),
+            (21, "v2.5.4"),
+            (22, "v2.6.3"),
+            (23, "v2.7.2"),
+            (25, "v3.0.2"),
+            (26, "v3.1.2"),
+            (27, "v3.2.0"),
+            (30, "v3.3.0"),
+        ],
+        switch: Some(("internal-feature-states.csi.vsphere.vmware.com", ["vmware-system-csi", "kube-system"])),
+    },
+];

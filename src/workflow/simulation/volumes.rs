@@ -1,0 +1,103 @@
+//! A StatefulSet's pod with an in-tree volume, on a release that has CSI migration off.
+
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use super::World;
+use super::fixture::{CONTROL_PLANE, WORKERS};
+use crate::cluster::objects::{items, text};
+use crate::flags::{Flags, VOLUME_PLUGIN};
+use crate::model::{Kind, ObjectRef};
+
+const PLUGIN: &str = "kubernetes.io/aws-ebs";
+const DRIVER: &str = "ebs.csi.aws.com";
+
+pub fn database() -> ObjectRef {
+    Kind::Pod.within("default", "db-0")
+}
+
+fn uses_csi(args: &[String]) -> bool {
+    Flags::of(args).feature_gates().get("CSIMigrationAWS") == Some(&true)
+}
+
+impl World {
+    pub async fn with_volume() -> Rc<Self> {
+        let world = Self::new().await;
+        world.cluster.paths.borrow_mut().insert("/version".into(), json!({"gitVersion": "v1.22.4"}).to_string());
+        let volume =
+            json!({"spec": {"awsElasticBlockStore": {}, "claimRef": {"namespace": "default", "name": "data"}}});
+        world.cluster.put(&Kind::PersistentVolume.named("data"), &volume);
+        world
+            .cluster
+            .put(&Kind::StorageClass.named("gp2"), &json!({"provisioner": PLUGIN, "parameters": {"type": "gp2"}}));
+        for pod in world.cluster.all(Kind::Pod).iter().filter(|pod| pod["metadata"]["namespace"] == "default") {
+            let owner =
+                json!({"metadata": {"ownerReferences": [{"kind": "DaemonSet", "name": "web", "controller": true}]}});
+            world.cluster.put(&ObjectRef::of(Kind::Pod, pod), &owner);
+        }
+        world.install_driver(true);
+        world.idle(10).await;
+        world
+    }
+
+    pub fn install_driver(&self, is_there: bool) {
+        for node in CONTROL_PLANE.into_iter().chain(WORKERS) {
+            self.cluster.put(
+                &Kind::CSINode.named(node),
+                &json!({"spec": {"drivers": is_there.then(|| [json!({"name": DRIVER})])}}),
+            );
+        }
+    }
+
+    /// Also checks, at every instant, that each volume is served, and by the implementation that attached it.
+    pub(super) fn run_volumes(&self) {
+        if self.cluster.peek(&Kind::PersistentVolume.named("data")).is_none() {
+            return;
+        }
+        let managers: Vec<_> =
+            CONTROL_PLANE.iter().filter_map(|node| self.process(node, "kube-controller-manager")).collect();
+        let has_provider = |args: &[String]| Flags::of(args).is_in_tree() || Flags::of(args).has(VOLUME_PLUGIN);
+        self.schedule_database();
+        for name in WORKERS.into_iter().chain(CONTROL_PLANE) {
+            let Some(kubelet) = self.process(name, "kubelet") else { continue };
+            let (node, on_csi) = (Kind::Node.named(name), uses_csi(&kubelet.args));
+            let annotations = json!({"storage.alpha.kubernetes.io/migrated-plugins": on_csi.then_some(PLUGIN)});
+            self.cluster.put(&Kind::CSINode.named(name), &json!({"metadata": {"annotations": annotations}}));
+            let is_served = |args: &[String]| {
+                if on_csi { uses_csi(args) } else { has_provider(args) && has_provider(&kubelet.args) }
+            };
+            assert!(managers.iter().all(|manager| is_served(&manager.args)), "nothing could attach a volume to {name}");
+
+            let has_claim = |pod: &Value| {
+                pod["spec"]["nodeName"] == name && pod["spec"]["volumes"][0]["persistentVolumeClaim"].is_object()
+            };
+            let pods: Vec<_> = self.cluster.all(Kind::Pod).into_iter().filter(has_claim).collect();
+            let prefix = if on_csi { format!("kubernetes.io/csi/{DRIVER}^") } else { format!("{PLUGIN}/") };
+            let wanted: Vec<_> = pods.iter().map(|pod| format!("{prefix}{}", text(&pod["metadata"]["name"]))).collect();
+            let attached: Vec<_> = items(&self.object(&node)["status"]["volumesInUse"]).iter().map(text).collect();
+            assert!(
+                attached.iter().all(|volume| volume.starts_with(&prefix) || volume.contains("scratch")),
+                "{name} changed sides under {attached:?}"
+            );
+            if attached != wanted && self.after(4, format!("volumes of {name}")) {
+                self.cluster.put(&node, &json!({"status": {"volumesInUse": wanted}}));
+            }
+            for pod in pods.iter().filter(|_| attached == wanted && !self.faults.borrow().driver_cannot_attach) {
+                let status = json!({"containerStatuses": [{"name": "a", "state": {"waiting": {"reason": "ErrImageNeverPull"}}}]});
+                self.cluster.put(&ObjectRef::of(Kind::Pod, pod), &json!({"status": status}));
+            }
+        }
+    }
+
+    fn schedule_database(&self) {
+        let is_open = |node: &&str| self.object(&Kind::Node.named(node))["spec"]["unschedulable"] != true;
+        if let Some(node) = WORKERS.into_iter().find(is_open).filter(|_| self.cluster.peek(&database()).is_none()) {
+            let pod = json!({
+                "metadata": {"labels": {"app": "db"}, "ownerReferences": [{"kind": "StatefulSet", "name": "db", "controller": true}]},
+                "spec": {"nodeName": node, "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]},
+            });
+            self.cluster.put(&database(), &pod);
+        }
+    }
+}
