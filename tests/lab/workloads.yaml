@@ -7,5 +7,7 @@ spec:
   template:
     metadata: {labels: {app: web}}
     spec:
-      tolerations: [{key: node-role.kubernetes.io/control-plane, operator: Exists}]
+      tolerations:
+      - {key: node-role.kubernetes.io/control-plane, operator: Exists}
+      - {key: node-role.kubernetes.io/master, operator: Exists}
       containers: [{name: web, image: "busybox:lab", command: [busybox, httpd, -f, -p, "8080"]}]

@@ -6,7 +6,13 @@ CLUSTERS = {
     "ha": Cluster(3, 2, {}),
     "ha-renamed": Cluster(3, 2, {"cp2": "none", "w1": "none", "w2": "stale"}),
     "vsphere": VSphereCluster(1, 1, {"w1": "stale"}),
+    "kubeadm": Cluster(1, 2, {}, spares="w3"),
+    "kubespray": Cluster(1, 1, {}),
+    "systemd": Cluster(1, 1, {}, spares="cp2"),
+    "delegated": Cluster(1, 1, {}),
+    "volumes": Cluster(1, 2, {}, release="1.22.4"),
 }
+GENERAL = ("small", "ha", "ha-renamed")
 
 
 @pytest.fixture(
@@ -14,7 +20,7 @@ CLUSTERS = {
     params=[pytest.param(name, marks=[] if name == "small" else [pytest.mark.slow]) for name in CLUSTERS],
 )
 def cluster(request):
-    """One cluster serves every file, in the order of their names. Each file leaves it in-tree, as it booted."""
+    """One cluster serves every file, in the order of their names. A file that shares it leaves it in-tree."""
     try:
         CLUSTERS[request.param].boot()
         yield CLUSTERS[request.param]
@@ -23,10 +29,10 @@ def cluster(request):
 
 
 def pytest_collection_modifyitems(config, items):
-    """A test that is marked `on("small")` runs on that cluster alone. One with no mark runs on those of AWS."""
+    """A test that is marked `on("small")` runs on that cluster alone. One with no mark runs on the general ones."""
 
     def is_wanted(item):
-        mark, name = item.get_closest_marker("on"), item.callspec.params["cluster"]
-        return name in mark.args if mark else CLUSTERS[name].cloud == "aws"
+        mark, name = item.get_closest_marker("on"), item.callspec.params.get("cluster")
+        return name is None or name in (mark.args if mark else GENERAL)
 
     items[:] = filter(is_wanted, items)

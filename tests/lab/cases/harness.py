@@ -109,6 +109,23 @@ def taints(host):
     return [taint["key"] for taint in get("node", node_name(host))["spec"].get("taints", [])]
 
 
+def write(host, path, text):
+    lab("node", host, "sh", "-c", 'mkdir -p "${0%/*}" && cat >"$0"', path, input=text)
+
+
+def read(host, path):
+    return lab("node", host, "cat", path).stdout
+
+
+def restart(host, unit):
+    lab("node", host, "sh", "-c", f"systemctl daemon-reload && systemctl restart {unit}")
+
+
+def is_settled():
+    """The audit can read all, and finds no component that is still starting."""
+    return lab("run", os.environ["CCMCTL"], "audit", *SSH, "--allow", "installer-config", check=False).returncode == 0
+
+
 def kubeadm_config():
     return get("-n", "kube-system", "configmap", "kubeadm-config")["data"]["ClusterConfiguration"]
 
@@ -165,14 +182,15 @@ class Cluster:
     node_name = staticmethod(node_name)
     image = ()
 
-    def __init__(self, control_planes, workers, overrides):
+    def __init__(self, control_planes, workers, overrides, spares="", release="1.25.3"):
+        self.settings = {"LAB_CLOUD": self.cloud, "LAB_SPARES": spares, "LAB_K8S": release}
         self.control_planes = [f"cp{number + 1}" for number in range(control_planes)]
         self.hosts = self.control_planes + [f"w{number + 1}" for number in range(workers)]
         self.overrides = overrides
 
     def boot(self):
         settings = [f"{host}={kind}" for host, kind in self.overrides.items()]
-        env = os.environ | {"LAB_CLOUD": self.cloud}
+        env = os.environ | self.settings
         lab("up", len(self.control_planes), len(self.hosts) - len(self.control_planes), *settings, env=env)
         manifests = yaml.safe_load_all(ccmctl("generate", "manifests", *SSH, *self.image).stdout)
         daemon_set = next(manifest for manifest in manifests if manifest["kind"] == "DaemonSet")

@@ -1,11 +1,11 @@
 # shellcheck shell=bash disable=SC2034 # the other scripts use these
 # Versions, places and small helpers.
 
-K8S=1.25.3
 ETCD=3.4.16
 
 CACHE=${LAB_CACHE:-/var/tmp/ccmctl-lab}
 RUN=$CACHE/run${LAB_NAME:+-$LAB_NAME}
+K8S=${LAB_K8S:-$(cat "$RUN/k8s.version" 2>/dev/null || echo 1.25.3)}
 K8S_BIN=$CACHE/k8s-$K8S/bin
 CCM=$CACHE/ccms/aws/aws-cloud-controller-manager
 PYTHON=$CACHE/python/bin/python

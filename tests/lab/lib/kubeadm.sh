@@ -111,3 +111,11 @@ set_hostname_override() {
   on_host "$host" systemctl restart kubelet
   operator kubectl wait "node/$(node_name "$host")" --for="jsonpath={.metadata.labels.kubernetes\.io/hostname}=$label" --timeout=60s >/dev/null
 }
+
+# kubeadm wants a default route, to take its address from. This one leads nowhere.
+lone_kubeadm() {
+  local K8S=${1:?which release?}
+  once "$CACHE/k8s-$K8S/.whole" install_kubernetes >&2
+  unshare --net sh -ec "ip link add a type veth peer b; ip addr add $NET.2/24 dev a; ip link set a up; ip link set b up
+    ip route add default via $NET.1; exec \"\$@\"" sh "$CACHE/k8s-$K8S/bin/kubeadm" "${@:2}"
+}
