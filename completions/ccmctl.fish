@@ -368,7 +368,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l from -d 'The config of kubeadm, kOps, Cluster API, Kubespray, KubeOne, RKE1, RKE2, k3s or Talos, or user-data' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l stage -d 'For kOps, which deploys the CCM: give that the controllers of this step' -r -f -a "prepare\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l stage -d 'For kOps, which deploys the CCM: give that the controllers of this step [default: start-ccm for a new one]' -r -f -a "prepare\t''
 start-ccm\t''
 prove-nodes\t''
 storage\t''

@@ -122,20 +122,21 @@ impl<'a> Course<'a> {
         let Some(node) = self.node_of(instance) else {
             return plugin.missing_gates(minor, &instance.flags.feature_gates());
         };
-        // A CSINode shows gates wherever they are set, but also those of an edit that is not confirmed.
-        let mut backups = self.snapshot.host(&node.name).into_iter().flat_map(|host| &host.backups);
-        if backups.any(|backup| backup.layer == Layer::Storage && backup.component == Component::Kubelet) {
-            return plugin.missing_gates(minor, &instance.flags.feature_gates());
-        } else if self
-            .snapshot
-            .csi_node(&node.name)
-            .is_some_and(|csi| csi.migrated_plugins.iter().any(|name| name == plugin.name))
-        {
-            return Vec::new();
-        }
         let mut gates = node.kubelet_gates.value().cloned().unwrap_or_default();
         gates.extend(instance.flags.feature_gates());
-        gates.insert(plugin.gate.into(), false);
+        // A CSINode shows gates wherever they are set. It also shows an unconfirmed edit, and lags a restart.
+        let mut backups = self.snapshot.host(&node.name).into_iter().flat_map(|host| &host.backups);
+        let is_armed = backups
+            .any(|backup| backup.armed && backup.layer == Layer::Storage && backup.component == Component::Kubelet);
+        let is_listed = self
+            .snapshot
+            .csi_node(&node.name)
+            .is_some_and(|csi| csi.migrated_plugins.iter().any(|name| name == plugin.name));
+        if is_armed || !is_listed {
+            gates.insert(plugin.gate.into(), false);
+        } else if node.kubelet_gates.value().is_none() {
+            return Vec::new();
+        }
         plugin.missing_gates(minor, &gates)
     }
 

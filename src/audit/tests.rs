@@ -101,11 +101,11 @@ const BLOCKERS: &[(&str, Edit, Edit)] = &[
         "csi-migration",
         |s| {
             in_release(s, "v1.22.4");
-            s.choices.lasting.installer = Some("rke1".into())
+            s.choices.lasting.installer = Some("kops".into())
         },
         |s| {
             in_release(s, "v1.25.3");
-            s.choices.lasting.installer = Some("rke1".into())
+            s.choices.lasting.installer = Some("kops".into())
         },
     ),
     (

@@ -66,6 +66,8 @@ impl Collected {
         if let Fact::Known { value: uses, .. } = &mut snapshot.image_uses {
             uses.extend(images::uses(kind, object));
         }
+        let volumes = items(&objects::pod_spec(kind, object)["volumes"]).iter().filter(|_| kind != Kind::Pod);
+        snapshot.template_volumes.extend(volumes.filter_map(|volume| in_tree_source(&reference.to_string(), volume)));
         if kind == Kind::ConfigMap || object["spec"]["type"] == "LoadBalancer" {
             snapshot
                 .owners

@@ -1,26 +1,22 @@
-//! Workloads that pull from a cloud's registry with no secret of their own.
+//! Workloads that pull from a cloud's registry .
 
 use serde_json::Value;
 
 use crate::cluster::objects::{items, text};
-use crate::cluster::{Cluster, Query};
+use crate::cluster::{Cluster, Query, objects};
 use crate::model::{Fact, ImageUse, Kind, ObjectRef, Snapshot};
 use crate::provider;
 
 /// A pod counts as the workload that made it, so that it is found once.
 pub fn uses(kind: Kind, object: &Value) -> Vec<ImageUse> {
-    let (spec, subject) = match kind {
-        Kind::Pod => (&object["spec"], workload_of(object)),
-        Kind::CronJob => (&object["spec"]["jobTemplate"]["spec"]["template"]["spec"], None),
-        Kind::DaemonSet | Kind::Deployment | Kind::StatefulSet => (&object["spec"]["template"]["spec"], None),
-        _ => return Vec::new(),
-    };
+    let (spec, subject) = (objects::pod_spec(kind, object), workload_of(object).filter(|_| kind == Kind::Pod));
     let containers = ["initContainers", "containers"].iter().flat_map(|list| items(&spec[list]));
     let images = containers.filter_map(|container| container["image"].as_str());
-    let images = images.filter(|image| items(&spec["imagePullSecrets"]).is_empty() && provider::is_cloud_image(image));
+    let images = images.filter(|image| provider::is_cloud_image(image));
     let found = |image: &str| ImageUse {
         subject: subject.clone().unwrap_or_else(|| ObjectRef::of(kind, object).to_string()),
         image: image.into(),
+        has_pull_secret: !items(&spec["imagePullSecrets"]).is_empty(),
         account: format!(
             "{}/{}",
             text(&object["metadata"]["namespace"]),
@@ -45,7 +41,7 @@ fn workload_of(pod: &Value) -> Option<String> {
 
 /// A pod gets its account's pull secrets when it is made, so a template does not show them.
 /// Accounts that cannot be read leave a warning too many, and never one too few.
-pub async fn drop_those_with_secrets(cluster: &dyn Cluster, snapshot: &mut Snapshot) {
+pub async fn add_accounts(cluster: &dyn Cluster, snapshot: &mut Snapshot) {
     let Fact::Known { value: uses, .. } = &mut snapshot.image_uses else { return };
     if uses.is_empty() {
         return;
@@ -55,5 +51,8 @@ pub async fn drop_those_with_secrets(cluster: &dyn Cluster, snapshot: &mut Snaps
         Ok((!items(&account["imagePullSecrets"]).is_empty()).then_some(name))
     };
     let accounts = cluster.collect(&Query::all(Kind::ServiceAccount), with_secret).await.unwrap_or_default();
-    uses.retain(|found| !accounts.contains(&found.account));
+    *uses = std::mem::take(uses)
+        .into_iter()
+        .map(|found| ImageUse { has_pull_secret: found.has_pull_secret || accounts.contains(&found.account), ..found })
+        .collect();
 }

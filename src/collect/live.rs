@@ -70,7 +70,7 @@ pub async fn from_cluster(cluster: &dyn Cluster, reference: ClusterRef) -> Resul
     }
     services::add_api_addresses(cluster, &mut collected.snapshot).await;
     storage::add(cluster, &mut collected.snapshot).await;
-    images::drop_those_with_secrets(cluster, &mut collected.snapshot).await;
+    images::add_accounts(cluster, &mut collected.snapshot).await;
     cloud_config::without_hosts(&mut collected.snapshot);
     Ok(collected)
 }

@@ -34,13 +34,15 @@ pub async fn add(cluster: &dyn Cluster, snapshot: &mut Snapshot) {
         snapshot.csi_switches.insert(plugin.name.into(), Fact::from_read(switch, name));
     }
     // Few clusters need this second pass over the pods.
-    snapshot.drains = match plugins.iter().any(|plugin| snapshot.minor().is_none_or(|minor| minor < plugin.locked)) {
-        true => {
-            let claims = snapshot.persistent_volumes.value().map(|volumes| volumes.claims.clone()).unwrap_or_default();
-            Fact::from_read(drains(cluster, &claims).await.map(Some).map_err(|error| error.cause()), ORIGIN)
-        }
-        false => Fact::Absent,
-    };
+    snapshot.drains =
+        match plugins.iter().any(|plugin| snapshot.oldest_minor().is_none_or(|minor| minor < plugin.locked)) {
+            true => {
+                let claims =
+                    snapshot.persistent_volumes.value().map(|volumes| volumes.claims.clone()).unwrap_or_default();
+                Fact::from_read(drains(cluster, &claims).await.map(Some).map_err(|error| error.cause()), ORIGIN)
+            }
+            false => Fact::Absent,
+        };
 }
 
 async fn switch(cluster: &dyn Cluster, name: &str, namespaces: [&str; 2]) -> cluster::Result<Option<bool>> {

@@ -35,12 +35,19 @@ impl UnitRun<'_> {
         let leaving = |pod: &Value| {
             let (metadata, resident) =
                 (&pod["metadata"], objects::resident(pod, &budgets).filter(|resident| !resident.stays));
-            Ok(resident
-                .map(|resident| (resident, metadata["deletionTimestamp"].is_null().then(|| text(&metadata["uid"])))))
+            Ok(resident.map(|resident| (resident, text(&metadata["uid"]), metadata["deletionTimestamp"].is_null())))
         };
-        let pods = cluster.collect(&Query::all(Kind::Pod).fields(format!("spec.nodeName={node}")), leaving).await?;
+        let mut pods = cluster.collect(&Query::all(Kind::Pod).fields(format!("spec.nodeName={node}")), leaving).await?;
+        // A pod that tolerates the cordon comes straight back, and kubectl does not wait for that one either.
+        let first = self
+            .marks
+            .borrow_mut()
+            .draining
+            .get_or_insert_with(|| pods.iter().map(|(_, uid, _)| uid.clone()).collect())
+            .clone();
+        pods.retain(|(_, uid, _)| first.contains(uid));
         let drains = Drains { residents: Vec::new(), budgets: budgets.into_iter().map(|reach| reach.budget).collect() };
-        for (resident, _) in pods.iter().filter(|(_, uid)| uid.is_some()) {
+        for (resident, ..) in pods.iter().filter(|(.., is_untouched)| *is_untouched) {
             if let Some((loss, flag)) = resident.loss(losses) {
                 return Err(ChangeError::Refused(format!("{} {loss}; {flag} allows that", resident.pod)));
             } else if let Some(impasse) = drains.impasse(resident) {
@@ -48,11 +55,8 @@ impl UnitRun<'_> {
             }
         }
         let (mut held, mut ending) = (Vec::new(), Vec::new());
-        for (resident, uid) in &pods {
-            let evicted = match uid {
-                Some(uid) => cluster.evict(&resident.pod, uid).await,
-                None => Ok(()),
-            };
+        for (resident, uid, is_untouched) in &pods {
+            let evicted = if *is_untouched { cluster.evict(&resident.pod, uid).await } else { Ok(()) };
             match (evicted, resident.budgets.first()) {
                 (Err(error), Some(budget)) if error.is(429) => {
                     held.push(format!("{budget} does not let {} go", resident.pod))
@@ -65,6 +69,10 @@ impl UnitRun<'_> {
             sleep(BACK_OFF).await;
         }
         let obstacles: Vec<_> = held.into_iter().chain(ending).take(OBSTACLES_SHOWN).collect();
-        if obstacles.is_empty() { Ok(()) } else { Err(ChangeError::Transient(obstacles.join("; "))) }
+        if !obstacles.is_empty() {
+            return Err(ChangeError::Transient(obstacles.join("; ")));
+        }
+        self.marks.borrow_mut().draining = None;
+        Ok(())
     }
 }

@@ -33,6 +33,15 @@ impl UnitRun<'_> {
         Ok(self.executor.hosts.write(host, self.writer(&layer.label(self.executor.migration)), write).await?)
     }
 
+    pub(super) async fn is_in_place(&self, host: &HostRef, path: &str, rewrite: &Rewrite) -> Result<bool, ChangeError> {
+        Ok(self
+            .executor
+            .hosts
+            .read_text(host, path)
+            .await?
+            .is_some_and(|real| flags::mask(&real, rewrite.kind) == rewrite.after))
+    }
+
     /// An edit that is in place is written too, which sets its timer afresh.
     pub(super) async fn edit_file(
         &self,
@@ -46,10 +55,7 @@ impl UnitRun<'_> {
         let real = real.ok_or_else(|| ChangeError::Refused(format!("{path} is gone")))?;
         let content = match observe(path, &real, rewrite)? {
             State::NotApplied => flags::replay(&real, rewrite)?,
-            State::Applied => {
-                self.marks.borrow_mut().found_edit_in_place = true;
-                real.clone()
-            }
+            State::Applied => real.clone(),
         };
         let (expected, content) = (real.as_bytes(), content.as_bytes());
         self.write(host, layer, Write::Replace { path, component, kind: rewrite.kind, expected, content }).await

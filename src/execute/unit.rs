@@ -65,8 +65,10 @@ impl<'a> UnitRun<'a> {
     pub async fn forward(&self) -> Result<(), Setback> {
         let result = async {
             self.pass(&self.unit.preconditions).await?;
-            self.retry("the state before the change can be read", self.patience(None), || self.take_marks(self.unit))
-                .await?;
+            self.retry("the state before the change can be read", self.patience(None), || async {
+                self.adopt_edits().await.and(self.take_marks(self.unit).await)
+            })
+            .await?;
             self.run(&self.unit.stages, true).await?;
             self.write_down(Record::UnitDone { unit: self.id.clone() })
         };
@@ -80,6 +82,19 @@ impl<'a> UnitRun<'a> {
             }
         }
         result
+    }
+
+    /// What an earlier run has left in place is this one's to undo, even if it fails before it gets that far.
+    async fn adopt_edits(&self) -> Result<(), ChangeError> {
+        for change in self.unit.changes() {
+            if let Change::EditFile { host, path, rewrite, .. } = change
+                && self.is_in_place(host, path, rewrite).await?
+            {
+                self.marks.borrow_mut().found_edit_in_place = true;
+                self.attempted.borrow_mut().push(change);
+            }
+        }
+        Ok(())
     }
 
     /// A rollback's unit with no undo has nothing better to go back to.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{Installer, user_data};
 use crate::flags::{self, CLOUD_PROVIDER, Flags, HOSTNAME_OVERRIDE};
 use crate::model::{Component, CredentialSetup, FlagEdit, Minor, Mode};
-use crate::release::{UMBRELLA_GATE, VOLUME_PLUGINS};
+use crate::release::{UMBRELLA_GATE, VOLUME_PLUGINS, VolumePlugin};
 use crate::syntax::redact::pattern;
 use crate::syntax::{SyntaxError, text, yaml};
 
@@ -26,6 +26,8 @@ pub struct Goal {
     pub credentials: Option<CredentialSetup>,
     /// For an installer that deploys the CCM. `None` leaves it all of them.
     pub controllers: Option<Vec<&'static str>>,
+    /// Without a stage, a CCM that the config has already stays as it is.
+    pub is_staged: bool,
 }
 
 /// One file's rewriting: its goal, and what was learnt on the way.
@@ -35,16 +37,18 @@ pub struct Rewriter {
     /// The name of the installer whose config it is.
     pub installer: Option<&'static str>,
     pub notes: BTreeSet<String>,
+    is_minor_given: bool,
 }
 
 /// `None` for a file that is no installer's.
 pub fn rewrite(file: &str, goal: Goal) -> Result<Option<(String, Rewriter)>, SyntaxError> {
-    let mut rewriter = Rewriter { goal, ..Rewriter::default() };
+    let mut rewriter = Rewriter { is_minor_given: goal.minor.is_some(), goal, ..Rewriter::default() };
     let rewritten = match user_data::is_script_or_mime(file) {
         true => user_data::rewrite(file, &mut rewriter)?,
         false => rewriter.documents(file)?,
     };
     rewriter.note_leftovers(&rewritten);
+    rewriter.note_gates_that_are_off(&rewritten);
     Ok(rewriter.installer.is_some().then_some((rewritten, rewriter)))
 }
 
@@ -77,8 +81,10 @@ impl Rewriter {
         self.notes.insert(note.into());
     }
 
+    /// The oldest counts: a gate that it needs does no harm in a newer one.
     pub(super) fn learn_version(&mut self, version: &Value) {
-        self.goal.minor = self.goal.minor.or(version.as_str().and_then(|version| version.parse().ok()));
+        let found = version.as_str().and_then(|version| version.parse().ok()).filter(|_| !self.is_minor_given);
+        self.goal.minor = self.goal.minor.into_iter().chain(found).min();
     }
 
     /// Returns whether it names an in-tree provider.
@@ -163,6 +169,20 @@ impl Rewriter {
                  `ccmctl generate credential-provider` writes the second.",
                 setup.program_path(),
                 CredentialSetup::CONFIG_PATH
+            ));
+        }
+    }
+
+    fn note_gates_that_are_off(&mut self, rewritten: &str) {
+        let is_off = |plugin: &&VolumePlugin| {
+            self.goal.cloud.as_deref() == Some(plugin.cloud)
+                && self.goal.minor.is_some_and(|minor| minor < plugin.on_by_default)
+                && !rewritten.contains(plugin.gate)
+        };
+        if let Some(plugin) = VOLUME_PLUGINS.iter().find(is_off).filter(|_| !self.goal.csi_migration) {
+            self.note(format!(
+                "This release has {} off by default. If the cluster has in-tree volumes, pass --csi-migration.",
+                plugin.gate
             ));
         }
     }

@@ -55,10 +55,14 @@ fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool,
 fn cluster(spec: &mut Value, rewriter: &mut Rewriter) {
     rewriter.learn_version(&spec["kubernetesVersion"]);
     rewriter.learn_cloud(spec["cloudProvider"].as_str());
-    if !spec["cloudControllerManager"].is_object() {
+    let is_new = !spec["cloudControllerManager"].is_object();
+    if is_new {
         set_at(spec, &["cloudControllerManager"], json!({}));
     }
-    match (&rewriter.goal.controllers, spec.get_mut("cloudControllerManager")) {
+    match (
+        &rewriter.goal.controllers,
+        spec.get_mut("cloudControllerManager").filter(|_| is_new || rewriter.goal.is_staged),
+    ) {
         (Some(controllers), Some(ccm)) => ccm["controllers"] = json!(controllers),
         (None, Some(ccm)) => _ = remove_at(ccm, &["controllers"]),
         _ => {}
@@ -71,6 +75,11 @@ fn cluster(spec: &mut Value, rewriter: &mut Rewriter) {
         _ => None,
     };
     driver.into_iter().for_each(|driver| set_at(spec, &["cloudConfig", driver, "enabled"], true.into()));
+    for (gate, _) in rewriter.migration_gates().into_iter().filter(|(_, wanted)| wanted.is_some()) {
+        for component in ["kubeControllerManager", "kubeScheduler", "kubelet"] {
+            set_at(spec, &[component, "featureGates", gate], "true".into());
+        }
+    }
     rewriter.note("kops-controller knows a Node only by its providerID. A new Node has no role labels until the CCM has set that.");
     rewriter.note("kOps replaces every node. On AWS the new ones are named after their instance IDs.");
     if rewriter.goal.controllers.is_some() {
@@ -85,12 +94,16 @@ fn cluster(spec: &mut Value, rewriter: &mut Rewriter) {
     }
 }
 
-/// With the driver on, kOps sets the migration's gates itself. Since it replaces nodes, none flips under a volume.
+/// With the EBS driver on, kOps sets that migration's gate itself. Since it replaces nodes, none flips under a volume.
 fn component_settings(settings: &mut Value, rewriter: &mut Rewriter) {
     for plugin in
         VOLUME_PLUGINS.iter().filter(|plugin| rewriter.goal.cloud.as_deref().is_none_or(|cloud| cloud == plugin.cloud))
     {
-        remove_at(settings, &["featureGates", plugin.gate]);
+        if plugin.field == "awsElasticBlockStore"
+            || rewriter.goal.minor.is_some_and(|minor| minor >= plugin.on_by_default)
+        {
+            remove_at(settings, &["featureGates", plugin.gate]);
+        }
     }
     if rewriter.learn_cloud(settings["cloudProvider"].as_str()) {
         remove_at(settings, &["cloudProvider"]);

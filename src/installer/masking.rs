@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::syntax::redact::{MASK, pattern, scrub};
+use crate::syntax::redact::{MASK, is_secret_name, pattern, scrub};
 
 /// Keys and flags whose values are shown.
 const PUBLIC: &str = "apiVersion|apiGroup|kind|name|namespace|path|hostPath|mountPath|pathType|readOnly|enabled|external|\
@@ -18,14 +18,21 @@ pub fn masked(file: &str) -> Vec<String> {
         LazyLock::new(|| pattern(r#"^(\s*(?:- +)*["']?([A-Za-z_][\w./-]{0,62})["']?:(?:\s+|$))(.*)$"#));
     static IS_PUBLIC: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("^(?:{PUBLIC})$")));
     static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
-        let item = r"cloud-node(?:-lifecycle)?|service(?:lb)?|route|nodeipam|get-credentials|[*.a-z0-9-]*\*[*.a-z0-9-]*|CSIMigration\w*=true";
+        let item = r"cloud-node(?:-lifecycle)?|service(?:lb)?|route|nodeipam|get-credentials|CSIMigration\w*=true";
         pattern(&format!(
             r#"^(?:|---|EOF|[|>][+-]?|\{{\}}|\[\]|[\]\[{{}}],?|[&*][\w-]+|["']?(?:true|false|{item}|(?:--)?(?:{PUBLIC})=\S+)["']?,?)$"#
         ))
     });
     static FLAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:--)?\bcloud-(?:provider|config)(?:[= ]|: )[\w/.-]+"));
-    let mut named = String::new();
+    let (mut named, mut parent) = (String::new(), String::new());
+    // How deep the key is of a block that holds a secret.
+    let mut secret_block = None;
     let mask = |line: &str| {
+        let indent = line.len() - line.trim_start().len();
+        secret_block = secret_block.filter(|depth| indent > *depth || line.trim().is_empty());
+        if secret_block.is_some() {
+            return format!("{}{MASK}", &line[..indent]);
+        }
         // A comment can hold an old secret too.
         let (line, comment) = line.split_once(" #").map_or((line, ""), |(line, _)| (line, " # ..."));
         let line = line.trim_end();
@@ -40,10 +47,18 @@ pub fn masked(file: &str) -> Vec<String> {
             &mut named,
             if key == "name" { value.trim_matches(['"', '\'']).into() } else { String::new() },
         );
+        if value.starts_with(['|', '>']) && is_secret_name(&key) {
+            secret_block = Some(indent);
+        }
+        let is_listed_in_public =
+            key.is_empty() && lead.contains('-') && ["matchImages", "controllers"].contains(&parent.as_str());
+        if !key.is_empty() {
+            parent = key.clone();
+        }
         let is_flat = !value.starts_with(['{', '[']) || value.starts_with("{{");
         let is_public = is_flat && IS_PUBLIC.is_match(if key == "value" { &earlier } else { &key });
         match value.chars().next() {
-            _ if is_public || HARMLESS.is_match(&value) => scrub(line) + comment,
+            _ if is_public || is_listed_in_public || HARMLESS.is_match(&value) => scrub(line) + comment,
             Some('#') => format!("{lead}# ..."),
             _ => {
                 FLAG.find_iter(&value).fold(format!("{lead}{MASK}"), |line, flag| format!("{line} {}", flag.as_str()))

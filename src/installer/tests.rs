@@ -150,3 +150,19 @@ fn installers_that_run_kubeadm_are_told_from_it() {
         assert_eq!(recognise(&snapshot).value().map(|installer| installer.id), Some(id));
     }
 }
+#[test]
+fn no_value_passes_for_public_by_its_look() {
+    let shown = masked("vsphere_pw: hun*ter2\nadminPassword: >-\n  hunter2:\n  - true\nmatchImages:\n- '*.gcr.io'\n")
+        .join("\n");
+    assert_eq!(shown, "vsphere_pw: REDACTED\nadminPassword: >-\n  REDACTED\n  REDACTED\nmatchImages:\n- '*.gcr.io'");
+}
+
+#[test]
+fn what_a_migration_has_set_up_is_not_taken_away() {
+    let kops = "apiVersion: kops.k8s.io/v1alpha2\nkind: Cluster\nspec:\n  cloudProvider: gce\n  kubernetesVersion: 1.22.4\n  \
+        cloudControllerManager: {}\n  cloudConfig: {gcpPDCSIDriver: {enabled: true}}\n  kubelet: {featureGates: {CSIMigrationGCE: 'true'}}\n";
+    assert_eq!(rewritten(kops, &goal_for("kops")), kops);
+    let skewed = "apiVersion: controlplane.cluster.x-k8s.io/v1beta1\nkind: KubeadmControlPlane\nspec: {version: v1.23.1}\n---\n\
+        apiVersion: cluster.x-k8s.io/v1beta1\nkind: MachineDeployment\nspec: {template: {spec: {version: v1.22.1}}}\n";
+    assert_eq!(rewrite(skewed, Goal::default()).unwrap().unwrap().1.goal.minor, Some(Minor(22)));
+}

@@ -25,6 +25,8 @@ pub struct LastingChoices {
     pub gitops: bool,
     pub existing_secret: Option<String>,
     pub control_plane_hosts: Vec<String>,
+    /// The file itself must be given each time.
+    pub has_credential_plugin: bool,
 }
 
 /// What a drain may destroy.
@@ -52,6 +54,7 @@ impl Choices {
             installer: now.installer.or(earlier.installer),
             manual_nodes: now.manual_nodes.or(earlier.manual_nodes),
             gitops: now.gitops || earlier.gitops,
+            has_credential_plugin: !self.credential_plugins.is_empty() || earlier.has_credential_plugin,
             existing_secret: now.existing_secret.or(earlier.existing_secret),
             control_plane_hosts: hosts.unwrap_or(earlier.control_plane_hosts),
         };

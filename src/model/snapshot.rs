@@ -35,6 +35,8 @@ pub struct Snapshot {
     pub persistent_volumes: Fact<Volumes>,
     /// StorageClasses, by the in-tree plugin that each provisions with.
     pub storage_classes: Fact<Vec<VolumeUse>>,
+    /// Inline volumes of workloads, which may have no pod now.
+    pub template_volumes: BTreeSet<VolumeUse>,
     pub csi_drivers: Fact<Vec<String>>,
     pub csi_nodes: Fact<Vec<CsiNode>>,
     /// For a CSI driver with a migration switch of its own, whether that is on. By plugin.
@@ -78,6 +80,11 @@ impl Snapshot {
                 .min()
         };
         self.version.value().and_then(|version| version.parse().ok()).or_else(from_pods)
+    }
+
+    /// Kubelets may be older than the API server.
+    pub fn oldest_minor(&self) -> Option<Minor> {
+        self.nodes.items().iter().filter_map(|node| node.kubelet_version.parse().ok()).chain(self.minor()).min()
     }
 
     pub fn node(&self, name: &str) -> Option<&Node> {
@@ -144,7 +151,9 @@ impl Snapshot {
     /// Pods and PersistentVolumes that use an in-tree volume plugin.
     pub fn in_tree_volumes(&self) -> impl Iterator<Item = &VolumeUse> {
         let of_pods = self.pods.value().into_iter().flat_map(|pods| &pods.inline_volumes);
-        of_pods.chain(self.persistent_volumes.value().into_iter().flat_map(|volumes| &volumes.in_tree))
+        of_pods
+            .chain(&self.template_volumes)
+            .chain(self.persistent_volumes.value().into_iter().flat_map(|volumes| &volumes.in_tree))
     }
 
     /// The same, and StorageClasses.
@@ -281,13 +290,17 @@ pub struct LabelUse {
     pub values: Vec<String>,
 }
 
-/// A workload that pulls from a cloud's registry with no pull secret.
+/// A workload that pulls from a cloud's registry.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ImageUse {
     pub subject: String,
     pub image: String,
     /// `NAMESPACE/NAME` of its ServiceAccount.
     pub account: String,
+    /// It or that account has one, for whichever registry.
+    #[serde(default)]
+    pub has_pull_secret: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

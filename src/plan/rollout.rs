@@ -52,6 +52,10 @@ pub fn workers(planner: &mut Planner) -> Planned {
     let task = Task {
         what: format!("Have {} roll the same change out to every node that does not have it yet", installer.name),
         commands: rollout.workers.iter().map(ToString::to_string).collect(),
+        cautions: (!installer.replaces_nodes(planner.snapshot))
+            .then(|| "A kubelet that restarts under another name kills every container. Do one node first.".into())
+            .into_iter()
+            .collect(),
         ..Task::default()
     };
     let is_pending = planner.nodes.iter().any(|node| course.is_pending(Layer::Provider, &planner.kubelet(node)));

@@ -147,7 +147,9 @@ fn scratch(planner: &Planner, node: &Node, plugin: &VolumePlugin) -> Option<Stag
 /// What must hold before kube-controller-manager loses its provider.
 pub fn is_done(planner: &Planner) -> Option<Gate> {
     let course = &planner.course;
-    let open = course.plugins.iter().filter(|plugin| !course.is_halfway && planner.design.minor < plugin.locked);
+    let open = course.plugins.iter().filter(|plugin| {
+        !course.is_halfway && planner.snapshot.oldest_minor().is_none_or(|minor| minor < plugin.locked)
+    });
     let plugins: Vec<_> = open.map(|plugin| plugin.name.into()).collect();
     (!plugins.is_empty()).then(|| Gate::VolumesMigrated { plugins, free_to_go: planner.free_to_go.clone() })
 }

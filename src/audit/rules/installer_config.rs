@@ -5,20 +5,44 @@ pub const RULE: Rule = Rule {
     id: "installer-config",
     waivable: true,
     reason: "Kubespray and KubeOne write the hosts' flags again at their next run. Unless their own config has \
-             changed too, that brings an in-tree kube-controller-manager back, beside the CCM.",
+             changed too, that brings an in-tree kube-controller-manager back, beside the CCM. An installer that \
+             restarts kubelets in place kills a node's containers, unless its config keeps the Node's name.",
     check: Check::Cluster(check),
 };
 
+const CONFIRM: &str = "and confirm with --allow installer-config";
+
 fn check(context: &Context, findings: &mut Findings) {
-    let installer =
-        context.course.installer.filter(|_| context.instances.iter().any(|instance| context.edits(instance)));
-    if let Some((installer, Handling::ConfirmedHostEdits(config))) =
-        installer.map(|installer| (installer, &installer.handling))
-    {
-        findings.block(
-            format!("installer/{}", installer.id),
-            format!("the next run of {} would undo the edits, unless {config} has changed too", installer.name),
-            "change it with `ccmctl generate installer --from FILE --write`, do not roll that out yet, and confirm with --allow installer-config",
-        );
+    let (snapshot, course) = (context.snapshot, &context.course);
+    let Some(installer) = course.installer else { return };
+    let (subject, name) = (format!("installer/{}", installer.id), installer.name);
+    match installer.handling {
+        Handling::ConfirmedHostEdits(config) if context.instances.iter().any(|instance| context.edits(instance)) => {
+            let has_gates = course
+                .plugins
+                .iter()
+                .any(|plugin| snapshot.oldest_minor().is_some_and(|minor| minor < plugin.on_by_default));
+            let flags = [
+                (has_gates, " --csi-migration"),
+                (!snapshot.choices.credential_plugins.is_empty(), " --credential-provider"),
+            ];
+            let flags: String = flags.into_iter().filter_map(|(applies, flag)| applies.then_some(flag)).collect();
+            let fix = format!(
+                "run `ccmctl generate installer --from FILE{flags} --write`, do not roll that out yet, {CONFIRM}"
+            );
+            findings.block(
+                subject,
+                format!("the next run of {name} would undo the edits, unless {config} has changed too"),
+                fix,
+            );
+        }
+        Handling::Handover(rollout)
+            if !installer.replaces_nodes(snapshot) && context.pending_kubelets().next().is_some() =>
+        {
+            let message =
+                format!("{name} restarts kubelets in place, and ccmctl cannot see which names it will give them");
+            findings.block(subject, message, format!("pin each Node's present name in {}, {CONFIRM}", rollout.config));
+        }
+        _ => {}
     }
 }

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use super::{Check, Context, Findings, Rule};
 use crate::model::{Component, CredentialSetup, Severity};
 
@@ -40,10 +42,26 @@ fn check(context: &Context, findings: &mut Findings) {
     let severity =
         if context.options.target.is_some_and(|target| target >= login.ends_in) { Severity::Blocker } else { severity };
     let uses = snapshot.image_uses.value().into_iter().flatten().filter(|found| login.serves(&found.image));
-    for subject in uses.map(|found| &found.subject).collect::<std::collections::BTreeSet<_>>() {
-        let message =
-            format!("pulls from {} with the kubelet's own login, which ends in {}", login.registry, login.ends_in);
-        findings.add(severity, subject, message, &fix);
+    for (subject, has_secret) in uses.map(|found| (&found.subject, found.has_pull_secret)).collect::<BTreeSet<_>>() {
+        let (registry, end) = (login.registry, login.ends_in);
+        if !has_secret {
+            findings.add(
+                severity,
+                subject,
+                format!("pulls from {registry} with the kubelet's own login, which ends in {end}"),
+                &fix,
+            );
+        } else if severity != Severity::Action {
+            let message = format!(
+                "pulls from {registry}. Unless its pull secret is for that, it uses the kubelet's own login, which ends in {end}"
+            );
+            findings.add(
+                if severity == Severity::Blocker { Severity::Warning } else { Severity::Info },
+                subject,
+                message,
+                &fix,
+            );
+        }
     }
 }
 
@@ -51,6 +69,12 @@ fn check_given_plugin(context: &Context, findings: &mut Findings) {
     const FLAG: &str = "--credential-plugin";
     let (choices, course) = (&context.snapshot.choices, &context.course);
     if choices.credential_plugins.is_empty() || !context.migrating {
+        let is_due = choices.lasting.has_credential_plugin
+            && context.pending_kubelets().any(|(kubelet, ..)| course.edits_host_of(kubelet));
+        let message = "this migration began with one, and the other kubelets would be switched without it";
+        if is_due {
+            findings.block(FLAG, message, "give it again");
+        }
         return;
     } else if course.login.is_none() || course.rollout.is_some() || course.is_halfway {
         return findings.block(

@@ -20,6 +20,16 @@ fn check(context: &Context, findings: &mut Findings) {
     }
     let Some(cloud) = context.cloud.as_ref().filter(|_| context.migrating) else { return };
     provider(context, cloud, findings);
+    let has_own_ccm = context.course.rollout.is_some_and(|rollout| rollout.own_ccm.is_some());
+    if has_own_ccm && context.design.as_ref().is_some_and(|design| design.gets(Controller::NodeIpam)) {
+        let message =
+            "takes pod CIDRs from the cloud, so the Nodes that the installer rolls would get none until the handover";
+        findings.block(
+            Component::ControllerManager,
+            message,
+            "use the installer's own migration, with leader migration",
+        );
+    }
     if let Some(minor) = snapshot.minor().filter(|minor| *minor < LEASES) {
         findings.block(
             format!("version/{minor}"),

@@ -21,9 +21,9 @@ pub struct Args {
     /// Change the file, and not only show the diff. The old one is kept beside it, as FILE.in-tree
     #[arg(long)]
     write: bool,
-    /// For kOps, which deploys the CCM: give that the controllers of this step
-    #[arg(long, value_name = "STEP", default_value = "start-ccm")]
-    stage: StepName,
+    /// For kOps, which deploys the CCM: give that the controllers of this step [default: start-ccm for a new one]
+    #[arg(long, value_name = "STEP")]
+    stage: Option<StepName>,
     /// Also turn CSI migration on, where the release has it off
     #[arg(long)]
     csi_migration: bool,
@@ -53,11 +53,12 @@ pub fn run(args: &Args, global: &Global) -> Result<Exit> {
         minor: args.kubernetes_version,
         cloud: args.provider.as_deref().and_then(crate::provider::named).map(|provider| provider.name().into()),
         csi_migration: args.csi_migration,
+        is_staged: args.stage.is_some(),
         ..Goal::default()
     };
     let wishes = Wishes {
         goal,
-        stage: args.stage,
+        stage: args.stage.unwrap_or(StepName::StartCcm),
         with_credentials: args.credential_provider,
         plugin_api: args.plugin.credential_plugin_api.clone(),
     };

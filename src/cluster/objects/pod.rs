@@ -108,7 +108,7 @@ pub fn kube_proxy(pod: &Value) -> Result<Option<KubeProxy>> {
 /// The CCM that a DaemonSet, a Deployment or a pod runs. `--cloud-provider` does not tell: autoscalers have it too.
 pub fn ccm(kind: Kind, object: &Value) -> Result<Option<Ccm>> {
     let is_ccm = |name: &str| name.contains("cloud-controller-manager") && !name.contains("operator");
-    let spec = if kind == Kind::Pod { &object["spec"] } else { &object["spec"]["template"]["spec"] };
+    let spec = pod_spec(kind, object);
     let runs_one = |container: &&Value| {
         let names = [&container["name"], &container["image"], &container["command"][0]];
         names.iter().any(|name| is_ccm(text(name).rsplit('/').next().unwrap_or_default()))
@@ -165,4 +165,13 @@ pub fn selected_labels(subject: &str, selector: &Value, terms: &Value) -> Vec<La
         .filter(|(key, _)| key == HOSTNAME_LABEL || CLOUD_LABELS.as_flattened().contains(&key.as_str()))
         .map(|(key, values)| LabelUse { subject: subject.into(), key, values })
         .collect()
+}
+/// Null for a kind that has none.
+pub fn pod_spec(kind: Kind, object: &Value) -> &Value {
+    match kind {
+        Kind::Pod => &object["spec"],
+        Kind::CronJob => &object["spec"]["jobTemplate"]["spec"]["template"]["spec"],
+        Kind::DaemonSet | Kind::Deployment | Kind::StatefulSet => &object["spec"]["template"]["spec"],
+        _ => &Value::Null,
+    }
 }

@@ -1,4 +1,5 @@
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -11,12 +12,15 @@ use crate::flags::{self, Flags};
 use crate::host::HostError;
 use crate::model::{Component, FlagEdit, HostRef, Kind, ObjectRef};
 
+const POD_LIST_DELAY: Duration = Duration::from_secs(5);
+
 /// A pod that has no reason to stop by itself.
 struct LastingPod {
     name: ObjectRef,
     /// The UID that the kubelet knows it by. A static pod's is not its mirror's.
     uid: String,
     is_running: bool,
+    is_static: bool,
     /// Containers that are ready and have never restarted.
     steady: Vec<String>,
 }
@@ -25,11 +29,17 @@ fn lasting(pod: &Value) -> Option<LastingPod> {
     let (metadata, status) = (&pod["metadata"], &pod["status"]);
     // A pod that the kubelet itself rejects has a reason.
     let ended_by_itself = pod["spec"]["restartPolicy"] != "Always" && status["reason"].is_null();
-    let uid = metadata["annotations"]["kubernetes.io/config.mirror"].as_str().or(metadata["uid"].as_str())?.into();
+    let mirrored = metadata["annotations"]["kubernetes.io/config.mirror"].as_str();
+    let uid = mirrored.or(metadata["uid"].as_str())?.into();
     let steady = items(&status["containerStatuses"]).iter().filter(|one| one["restartCount"] == 0);
     let steady = steady.filter_map(|one| objects::container_state(pod, one["name"].as_str()?).ok()).collect();
-    let found =
-        LastingPod { name: ObjectRef::of(Kind::Pod, pod), uid, is_running: status["phase"] == "Running", steady };
+    let found = LastingPod {
+        name: ObjectRef::of(Kind::Pod, pod),
+        uid,
+        is_running: status["phase"] == "Running",
+        is_static: mirrored.is_some(),
+        steady,
+    };
     (metadata["deletionTimestamp"].is_null() && !ended_by_itself).then_some(found)
 }
 
@@ -64,7 +74,34 @@ impl UnitRun<'_> {
         let node = cluster.require(&Kind::Node.named(&host.name)).await?;
         let is_fresh =
             objects::heartbeat(&node).is_some_and(|heartbeat| heartbeat.as_second() >= restarted.as_second());
-        expect(is_fresh && objects::node(&node)?.ready, || "it has not reported Ready".into())
+        expect(is_fresh && objects::node(&node)?.ready, || "it has not reported Ready".into())?;
+        match processes.iter().any(|process| process.container_id.is_some() && !process.is_kubelet()) {
+            true => self.kubelet_has_its_list(host).await,
+            false => Ok(()),
+        }
+    }
+
+    /// A kubelet reports Ready up to a second before the API server has sent it its pods. If a manifest changes in
+    /// that time it does not stop the old static pod, and 1.22 never does later.
+    async fn kubelet_has_its_list(&self, host: &HostRef) -> Verdict {
+        let pods: Vec<_> = self.lasting_pods(&host.name).await?.into_iter().filter(|pod| !pod.is_static).collect();
+        if !self.kubelet_knows(host, &pods).await? {
+            tokio::time::sleep(POD_LIST_DELAY).await;
+        }
+        Ok(())
+    }
+
+    /// False if that shows nothing: no such pod runs, or the kubelet may not be asked.
+    async fn kubelet_knows(&self, host: &HostRef, pods: &[LastingPod]) -> Result<bool, Unmet> {
+        let known: Value = match self.executor.cluster.read_kubelet(&host.name, "pods").await {
+            Err(error) if error.is(403) => return Ok(false),
+            answer => serde_json::from_str(&answer?).unwrap_or_default(),
+        };
+        for pod in pods.iter().filter(|pod| pod.is_running) {
+            let is_known = items(&known["items"]).iter().any(|known| known["metadata"]["uid"] == pod.uid);
+            expect(is_known, || format!("the kubelet does not know {}", pod.name))?;
+        }
+        Ok(pods.iter().any(|pod| pod.is_running))
     }
 
     pub(super) async fn kubelet_reports(&self, node: &str, edits: &[FlagEdit]) -> Verdict {
@@ -110,16 +147,7 @@ impl UnitRun<'_> {
         let pods: Vec<_> =
             self.lasting_pods(&host.name).await?.into_iter().filter(|pod| before.contains_key(&pod.uid)).collect();
         // A kubelet kills the pods that it does not know, a moment after it has learnt its list.
-        match self.executor.cluster.read_kubelet(&host.name, "pods").await {
-            Err(error) if error.is(403) => {}
-            answer => {
-                let known: Value = serde_json::from_str(&answer?).unwrap_or_default();
-                for pod in pods.iter().filter(|pod| pod.is_running) {
-                    let is_known = items(&known["items"]).iter().any(|known| known["metadata"]["uid"] == pod.uid);
-                    expect(is_known, || format!("the kubelet does not know {}", pod.name))?;
-                }
-            }
-        }
+        self.kubelet_knows(host, &pods).await?;
         let now = self.executor.hosts.containers(host).await?;
         let marks = self.marks.borrow();
         for pod in pods {

@@ -63,6 +63,8 @@ pub struct Marks {
     pub restarted: Option<Timestamp>,
     pub found_edit_in_place: bool,
     pub has_sent_args: bool,
+    /// The UIDs of the pods that a drain found when it began.
+    pub draining: Option<BTreeSet<String>>,
 }
 
 /// The same for a step.

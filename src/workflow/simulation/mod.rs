@@ -96,6 +96,7 @@ pub struct World {
     /// What the operator says with every command.
     pub choices: RefCell<Choices>,
     pub gives_config: Cell<bool>,
+    pub allows: Cell<Option<&'static str>>,
     /// Called before each of ccmctl's writes, with what it writes to. The lock's renewals do not count.
     pub interference: RefCell<Option<Interference>>,
     pub writes: RefCell<Vec<String>>,
@@ -177,7 +178,7 @@ impl World {
         };
         let session = self.session();
         let approach = Approach::new(&session, &operator, extras.dry_run);
-        let waivers = extras.allow.iter().map(|text| text.parse().unwrap()).collect();
+        let waivers = extras.allow.iter().copied().chain(self.allows.get()).map(|text| text.parse().unwrap()).collect();
         let options = Options { waivers, design: self.design_options(), ..Options::default() };
         let work = async {
             loop {

@@ -98,6 +98,10 @@ async fn an_installer_gets_proven_nodes_and_no_second_ccm() {
         let (start, texts) = (world.session().collect(None).await.unwrap().snapshot, world.texts());
         world.choices.borrow_mut().lasting.installer = Some(installer.into());
         world.gives_config.set(installer == "talos");
+        if installer == "talos" {
+            assert_eq!(world.run(MIGRATE).await.blockers(), ["installer-config"]);
+            world.allows.set(Some("installer-config"));
+        }
         let task = world.asks(MIGRATE, StepName::ControllerManager).await;
         assert_eq!((&task.edits[0].before, &task.edits[0].after), (&task.edits[1].after, &task.edits[1].before));
         assert!(world.node(WORKERS[0]).annotations.contains_key(crate::model::PROVEN_BY));
@@ -217,4 +221,21 @@ async fn a_credential_plugin_is_tried_first_and_comes_with_the_one_restart() {
     assert!(world.texts().0[WORKERS[1]][CredentialSetup::CONFIG_PATH].contains("ecr-credential-provider"));
     world.finishes(ROLLBACK).await;
     assert_same(&world.state(), &start, "after the rollback");
+}
+#[tokio::test(start_paused = true)]
+async fn a_resumed_edit_that_fails_early_is_restored_and_not_confirmed() {
+    let world = World::new().await;
+    let files = world.texts().0;
+    let pod = json!({"containers": [{"image": "1.dkr.ecr.eu-west-1.amazonaws.com/report:1"}]});
+    world.cluster.put(&Kind::Deployment.within("default", "report"), &json!({"spec": {"template": {"spec": pod}}}));
+    let builds = |text: &str| vec![PluginBuild { architecture: None, sha256: sha256(text.as_bytes()), bytes: 4 }];
+    world.choices.borrow_mut().credential_plugins = builds(PLUGIN);
+    world.interfere(|_, target| target.ends_with(":restart").then_some(Mishap::KilledAfter));
+    assert!(matches!(world.run(MIGRATE).await, Outcome::Killed));
+    world.interference.take();
+    world.choices.take();
+    assert_eq!(world.run(MIGRATE).await.blockers(), ["registry-credentials"]);
+    world.choices.borrow_mut().credential_plugins = builds("broken");
+    assert_eq!(world.run(MIGRATE).await.stop().undone.len(), 1);
+    assert_eq!(world.texts().0[WORKERS[0]], files[WORKERS[0]]);
 }

@@ -119,6 +119,16 @@ def read(host, path):
 
 def restart(host, unit):
     lab("node", host, "sh", "-c", f"systemctl daemon-reload && systemctl restart {unit}")
+    restarted = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+    def has_reported_ready():
+        """A Node shows Ready from before, and then for some seconds not."""
+        answer = lab("run", "kubectl", "get", "node", node_name(host), "-o", "json", check=False).stdout
+        conditions = json.loads(answer or "{}").get("status", {}).get("conditions", [])
+        fresh = (one for one in conditions if one["lastHeartbeatTime"] >= restarted)
+        return any((one["type"], one["status"]) == ("Ready", "True") for one in fresh)
+
+    eventually(lambda: unit != "kubelet" or has_reported_ready(), 240)
 
 
 def is_settled():

@@ -154,6 +154,7 @@ def as_unit(program, hosts):
 def test_units_migrate_also_on_a_host_that_is_no_node(cluster):
     for path in ("controller-manager.conf", "pki/ca.crt", "pki/ca.key", "pki/sa.key", "pki/front-proxy-ca.crt"):
         write("cp2", f"/etc/kubernetes/{path}", read("cp1", f"/etc/kubernetes/{path}"))
+    write("cp2", KUBELET_FLAGS, "")
     lab("node", "cp2", "systemctl", "disable", "--now", "kubelet")
     stored = kubeadm_config()
     kubectl("-n", "kube-system", "delete", "configmap", "kubeadm-config")

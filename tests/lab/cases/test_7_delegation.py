@@ -65,11 +65,6 @@ def test_gitops_with_a_manual_node(cluster, tmp_path):
     asks("kubelets", "rollback")
     write("w1", KUBELET_FLAGS, in_tree)
     restart("w1", "kubelet")
-    eventually(
-        lambda: lab(
-            "run", "kubectl", "get", "--raw", f"/api/v1/nodes/{node_name('w1')}/proxy/healthz", check=False
-        ).stdout
-    )
     sync(asks("handover", "rollback")[0], tmp_path)
     asks("start-ccm", "rollback")
     kubectl("delete", "-k", tmp_path, "--cascade=foreground")

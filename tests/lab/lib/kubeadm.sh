@@ -116,6 +116,6 @@ set_hostname_override() {
 lone_kubeadm() {
   local K8S=${1:?which release?}
   once "$CACHE/k8s-$K8S/.whole" install_kubernetes >&2
-  unshare --net sh -ec "ip link add a type veth peer b; ip addr add $NET.2/24 dev a; ip link set a up; ip link set b up
+  unshare --net sh -ec "ip link add v0 type veth peer v1; ip addr add $NET.2/24 dev v0; ip link set v0 up; ip link set v1 up
     ip route add default via $NET.1; exec \"\$@\"" sh "$CACHE/k8s-$K8S/bin/kubeadm" "${@:2}"
 }
