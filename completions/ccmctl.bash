@@ -213,7 +213,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__audit)
-            opts="-o -v -h --from --cloud-config --provider --set --from-env --target-version --fail-on --output --manual-nodes --gitops --existing-secret --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-o -v -h --from --cloud-config --provider --set --from-env --target-version --fail-on --output --print-rbac --manual-nodes --gitops --existing-secret --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -244,11 +244,11 @@ _ccmctl() {
                     return 0
                     ;;
                 --output)
-                    COMPREPLY=($(compgen -W "table json yaml" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "table json yaml markdown sarif" -- "${cur}"))
                     return 0
                     ;;
                 -o)
-                    COMPREPLY=($(compgen -W "table json yaml" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "table json yaml markdown sarif" -- "${cur}"))
                     return 0
                     ;;
                 --manual-nodes)
@@ -503,7 +503,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__explain)
-            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help in-tree-provider fatal-flag unsupported provider-unproven mixed-state node-rename kube-proxy-name node-not-ready provider-id node-addresses node-labels config-scope config-credentials config-truncated-value config-changed-default config-unknown-key load-balancer routes csi-driver-missing csi-migration drain registry-credentials ccm-placement shadowed-flags stray-manifest installer-drift installer-config owned-object host-not-ready unconfirmed-edit rollback-unavailable backup-missing file-changed made-after-switch"
+            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help in-tree-provider fatal-flag unsupported provider-unproven mixed-state node-rename kube-proxy-name node-not-ready provider-id node-addresses node-labels config-scope config-credentials config-truncated-value config-changed-default config-unknown-key file-encoding load-balancer routes csi-driver-missing csi-migration drain registry-credentials ccm-placement ccm-version permissions kubelet-certificates shadowed-flags stray-manifest installer-drift installer-config owned-object host-not-ready unconfirmed-edit rollback-unavailable backup-missing file-changed made-after-switch"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -919,7 +919,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__installer)
-            opts="-v -h --from --write --stage --csi-migration --credential-provider --credential-plugin-api --provider --kubernetes-version --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-v -h --from --write --stage --csi-migration --credential-provider --credential-plugin-api --node-name --provider --kubernetes-version --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -935,6 +935,10 @@ _ccmctl() {
                     ;;
                 --credential-plugin-api)
                     COMPREPLY=($(compgen -W "v1alpha1 v1beta1 v1" -- "${cur}"))
+                    return 0
+                    ;;
+                --node-name)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --provider)

@@ -76,7 +76,7 @@ complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "untaint" -d 'Remove t
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "explain" -d 'Give the reason for an audit rule, or for all of them'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "completions" -d 'Write a shell\'s completion script'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
 openstack\t''
@@ -95,7 +95,9 @@ warning\t''
 info\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s o -l output -d 'The report\'s format' -r -f -a "table\t''
 json\t''
-yaml\t''"
+yaml\t''
+markdown\t''
+sarif\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l manual-nodes -d 'Nodes whose kubelet you edit yourself, as on Windows' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l existing-secret -d 'Have the CCM use this Secret in kube-system, and create none' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l credential-plugin -d 'The cloud\'s registry credential plugin, to install with each kubelet\'s edit; one for each architecture' -r -F
@@ -139,6 +141,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l color -d 'When t
 always\t''
 never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l print-rbac -d 'Print the least ClusterRole that an audit needs, and do nothing else'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l gitops -d 'Wait for the CCM\'s objects to be committed and synced, instead of applying them'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l keep-in-tree-volumes -d 'Stop at the halfway state, in which volumes and kubelets keep the in-tree provider'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l no-scratch-volume -d 'Do not prove CSI migration with a volume of its own'
@@ -147,7 +150,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l delete-unmanaged
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l save -d 'The file to write' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
 openstack\t''
@@ -241,7 +244,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_s
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -f -a "installer" -d 'Rewrite an installer\'s config for an external provider, keeping its comments, anchors and placeholders'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -f -a "credential-provider" -d 'Write the CredentialProviderConfig that replaces the kubelet\'s own login to ECR, ACR or GCR'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
 openstack\t''
@@ -295,7 +298,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l csi -d 'Write the CSI driver\'s config instead (OpenStack and vSphere)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
 openstack\t''
@@ -367,7 +370,7 @@ never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l from -d 'The config of kubeadm, kOps, Cluster API, Kubespray, KubeOne, RKE1, RKE2, k3s or Talos, or user-data' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l from -d 'The config of kubeadm, kOps, Cluster API, Kubespray, KubeOne, RKE1, RKE2, k3s or Talos; user-data; or a host\'s own file' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l stage -d 'For kOps, which deploys the CCM: give that the controllers of this step [default: start-ccm for a new one]' -r -f -a "prepare\t''
 start-ccm\t''
 prove-nodes\t''
@@ -381,6 +384,7 @@ finish\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l credential-plugin-api -d 'The API version that the credential plugin speaks [default: v1 from Kubernetes 1.26, else v1alpha1]' -r -f -a "v1alpha1\t''
 v1beta1\t''
 v1\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l node-name -d 'For a kubelet\'s unit or environment file: its Node\'s name, to pin' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l provider -d 'The cloud [default: the one that the file names]' -r -f -a "aws\t''
 openstack\t''
 vsphere\t''
@@ -432,7 +436,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l credential-provider -d 'Also have the kubelet ask the cloud\'s plugin for registry logins'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
 openstack\t''
@@ -535,7 +539,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l credential-plu
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l credential-plugin-api -d 'The API version that the credential plugin speaks [default: v1 from Kubernetes 1.26, else v1alpha1]' -r -f -a "v1alpha1\t''
 v1beta1\t''
 v1\t''"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l from -d 'Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l as -d 'The user to impersonate' -r

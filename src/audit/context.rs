@@ -2,7 +2,9 @@ use std::collections::BTreeMap;
 
 use super::{Course, Options};
 use crate::flags::{self, Instance};
-use crate::model::{Component, Failure, Finding, Host, Layer, Node, NodeIdentity, Snapshot};
+use crate::model::{
+    Component, Declaration, Failure, Finding, Host, Layer, Location, Minor, Node, NodeIdentity, Snapshot,
+};
 use crate::provider::{self, Design, Provider};
 
 /// What every rule starts from.
@@ -10,6 +12,8 @@ pub struct Context<'a> {
     pub snapshot: &'a Snapshot,
     pub options: &'a Options,
     pub instances: Vec<Instance<'a>>,
+    /// Those that only files have.
+    pub declared: Vec<Instance<'a>>,
     pub cloud: Option<String>,
     pub course: Course<'a>,
     /// For a cloud that ccmctl knows.
@@ -36,24 +40,62 @@ impl<'a> Context<'a> {
             || instances.iter().any(is_pending)
             || Component::WITH_SCHEDULER.into_iter().any(|component| course.is_stored_pending(component));
         let migrating = cloud.is_some() && has_work && !course.is_managed();
-        let mut of_provider = Vec::new();
+        let mut of_provider = snapshot.file_findings.clone();
         if let Some(design) = &design {
             of_provider.extend(design.conversion.findings.iter().filter(|_| snapshot.ccm().is_none()).cloned());
             if migrating {
                 of_provider.extend(design.provider.hazards(design));
             }
         }
-        Ok(Self { snapshot, options, instances, cloud, course, design, migrating, of_provider })
+        Ok(Self {
+            snapshot,
+            options,
+            instances,
+            declared: flags::declared(snapshot),
+            cloud,
+            course,
+            design,
+            migrating,
+            of_provider,
+        })
     }
 
     pub fn of(&self, component: Component) -> impl Iterator<Item = &Instance<'a>> {
         self.instances.iter().filter(move |instance| instance.component == component)
     }
 
+    /// Running or declared.
+    pub fn all(&self) -> impl Iterator<Item = &Instance<'a>> {
+        self.instances.iter().chain(&self.declared)
+    }
+
+    pub fn declaration(&self, instance: &Instance) -> Option<&'a Declaration> {
+        self.snapshot
+            .declarations
+            .iter()
+            .find(|found| std::ptr::eq(found.args.as_slice(), instance.args) && found.place == instance.node)
+    }
+
+    pub fn minor_of(&self, instance: &Instance) -> Option<Minor> {
+        self.declaration(instance).and_then(|found| found.minor).or(self.course.minor_of(instance))
+    }
+
+    pub fn is_from_file(&self, instance: &Instance) -> bool {
+        self.snapshot.origins.contains_key(&instance.subject())
+    }
+
+    /// Where one of its flags or gates is written.
+    pub fn locate(&self, instance: &Instance, name: &str) -> Option<Location> {
+        flags::origins::of(self.snapshot, instance, name)
+    }
+
     /// From flags and, for a kubelet, from its config file too.
     pub fn feature_gates(&self, instance: &Instance) -> BTreeMap<String, bool> {
         let node = self.snapshot.node(instance.node).filter(|_| instance.component == Component::Kubelet);
         let mut gates = node.and_then(|node| node.kubelet_gates.value()).cloned().unwrap_or_default();
+        // An edit of the config file counts too: the upgrade's restart brings it in.
+        let config = node.and_then(|node| self.snapshot.host(&node.name)?.kubelet_config.as_ref());
+        gates.extend(config.into_iter().flat_map(|config| config.gates.clone()));
         gates.extend(instance.flags.feature_gates());
         gates
     }

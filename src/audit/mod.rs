@@ -3,11 +3,14 @@
 mod context;
 mod course;
 mod rollback;
+#[cfg(test)]
+mod rule_tests;
 mod rules;
 mod summary;
 #[cfg(test)]
 mod tests;
 mod unknown;
+mod upgrade;
 pub mod verify;
 
 use serde::Serialize;
@@ -19,7 +22,8 @@ use crate::provider::DesignOptions;
 pub use self::course::Course;
 pub use self::rollback::{Rollback, for_rollback};
 pub use self::rules::RULES;
-pub use self::summary::{ComponentGroup, Summary};
+pub use self::summary::{ComponentGroup, FlagOrigin, Summary};
+pub use self::upgrade::UpgradeStep;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -35,6 +39,9 @@ pub struct Audit {
     schema_version: u32,
     pub cluster: Summary,
     pub components: Vec<ComponentGroup>,
+    pub flags: Vec<FlagOrigin>,
+    /// With a target version.
+    pub upgrade: Vec<UpgradeStep>,
     pub findings: Vec<Finding>,
     pub unknown: Vec<Unknown>,
     /// Some of `unknown` was asked for. The rest would need host access, which was not.
@@ -45,12 +52,18 @@ pub struct Audit {
 impl Audit {
     /// Of what could not be read, first comes what was asked for.
     fn new(context: &Context, mut findings: Vec<Finding>, (asked, unasked): (Vec<Unknown>, Vec<Unknown>)) -> Self {
+        for finding in findings.iter_mut().filter(|finding| finding.location.is_none()) {
+            finding.location =
+                context.snapshot.origins.get(&finding.subject).and_then(|origins| origins.get("")).cloned();
+        }
         waive(&mut findings, &context.options.waivers);
         findings.sort_by_key(|finding| finding.severity);
         Self {
             schema_version: 1,
             cluster: summary::of_cluster(context),
             components: summary::of_components(context),
+            flags: summary::of_flags(context),
+            upgrade: upgrade::steps(context),
             findings,
             incomplete: !asked.is_empty(),
             unknown: [asked, unasked].concat(),

@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::Context;
 use super::rules::in_tree_provider;
-use crate::flags::Flags;
-use crate::model::{Component, Controller, Minor, Mode};
+use crate::flags::{CLOUD_CONFIG, CLOUD_PROVIDER, Flags, HOSTNAME_OVERRIDE, VOLUME_PLUGIN};
+use crate::model::{Component, Controller, Location, Minor, Mode, Scope};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -48,11 +48,7 @@ pub fn of_cluster(context: &Context) -> Summary {
         provider: context.cloud.clone(),
         installer: context.course.installer.map(|installer| installer.name),
         nodes: snapshot.nodes.value().map(Vec::len),
-        stops_working_in: context
-            .instances
-            .iter()
-            .filter_map(|instance| in_tree_provider::stops_in(context, instance))
-            .min(),
+        stops_working_in: context.all().filter_map(|instance| in_tree_provider::stops_in(context, instance)).min(),
         ccm: snapshot.ccm().map(|ccm| CcmSummary {
             workload: ccm.workload.to_string(),
             image: ccm.image.clone(),
@@ -72,7 +68,8 @@ pub fn of_components(context: &Context) -> Vec<ComponentGroup> {
                 .push(pod.node.clone());
         }
         let unseen = super::unknown::nodes_without(snapshot, component);
-        if !unseen.is_empty() || snapshot.control_plane(component).next().is_none() {
+        let is_declared = context.declared.iter().any(|instance| instance.component == component);
+        if !unseen.is_empty() || (snapshot.control_plane(component).next().is_none() && !is_declared) {
             groups.insert((component, None, None), unseen);
         }
     }
@@ -83,7 +80,17 @@ pub fn of_components(context: &Context) -> Vec<ComponentGroup> {
             .or_default()
             .push(node.name.clone());
     }
-    if snapshot.nodes.value().is_none() {
+    let whole = snapshot
+        .declarations
+        .iter()
+        .filter(|found| found.scope != Scope::Part && found.component != Component::Scheduler);
+    for found in whole.clone() {
+        groups
+            .entry((found.component, Some(Flags::of(&found.args).mode()), found.minor.map(String::from)))
+            .or_default()
+            .push(found.place.clone());
+    }
+    if snapshot.nodes.value().is_none() && whole.clone().all(|found| found.component != Component::Kubelet) {
         groups.insert((Component::Kubelet, None, None), Vec::new());
     }
     let group = |((component, mode, version), nodes)| {
@@ -96,4 +103,32 @@ pub fn of_components(context: &Context) -> Vec<ComponentGroup> {
         ComponentGroup { component, state, provider, version, nodes }
     };
     groups.into_iter().map(group).collect()
+}
+/// Where a component's instances have one of the flags that a migration is about.
+#[derive(Clone, Debug, Serialize)]
+pub struct FlagOrigin {
+    pub component: Component,
+    pub flag: &'static str,
+    #[serde(flatten)]
+    pub location: Location,
+    pub count: usize,
+}
+
+pub fn of_flags(context: &Context) -> Vec<FlagOrigin> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for instance in context.all() {
+        for flag in [CLOUD_PROVIDER, CLOUD_CONFIG, VOLUME_PLUGIN, HOSTNAME_OVERRIDE, "node-ip"]
+            .into_iter()
+            .filter(|flag| instance.flags.has(flag))
+        {
+            context
+                .locate(instance, flag)
+                .into_iter()
+                .for_each(|location| *counts.entry((instance.component, location, flag)).or_default() += 1);
+        }
+    }
+    counts
+        .into_iter()
+        .map(|((component, location, flag), count)| FlagOrigin { component, flag, location, count })
+        .collect()
 }

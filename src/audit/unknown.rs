@@ -3,6 +3,7 @@
 use super::Context;
 use crate::model::{Component, Fact, Layer, Node, Snapshot, Unknown};
 use crate::provider;
+use crate::release::LAST_KNOWN;
 
 /// Control-plane Nodes on which no pod of the component shows. One could be there all the same.
 pub fn nodes_without(snapshot: &Snapshot, component: Component) -> Vec<String> {
@@ -47,6 +48,22 @@ pub fn list(context: &Context) -> (Vec<Unknown>, Vec<Unknown>) {
     ];
     let mut asked: Vec<_> = lists.into_iter().flatten().collect();
     let mut unasked = Vec::new();
+    unasked.extend(snapshot.unread.iter().cloned());
+    for kubelet in context.declared.iter().filter(|one| one.component == Component::Kubelet && one.flags.is_in_tree()) {
+        unasked.push(Unknown {
+            subject: format!("name of {}", kubelet.subject()),
+            reason: "whether it keeps its Node's name cannot be verified without that Node".into(),
+        });
+    }
+    if let Some((what, last)) = [("releases", LAST_KNOWN[0]), ("what is not about clouds", LAST_KNOWN[1])]
+        .into_iter()
+        .find(|(_, last)| context.options.target.is_some_and(|target| target > *last))
+    {
+        unasked.push(Unknown {
+            subject: "target version".into(),
+            reason: format!("ccmctl knows {what} only up to {last}"),
+        });
+    }
     asked.extend(
         snapshot
             .csi_switches

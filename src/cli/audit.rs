@@ -4,6 +4,7 @@ use super::choices::Manner;
 use super::options::{Global, Inputs};
 use super::output;
 use crate::audit::Options;
+use crate::collect;
 use crate::model::{Exit, Minor, Severity};
 use crate::report;
 use crate::syntax::yaml;
@@ -24,6 +25,9 @@ pub struct Args {
     /// The report's format
     #[arg(short, long, value_name = "FORMAT", default_value = "table")]
     output: Output,
+    /// Print the least ClusterRole that an audit needs, and do nothing else
+    #[arg(long)]
+    print_rbac: bool,
     #[command(flatten)]
     manner: Manner,
 }
@@ -33,9 +37,15 @@ enum Output {
     Table,
     Json,
     Yaml,
+    Markdown,
+    Sarif,
 }
 
 pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
+    if args.print_rbac {
+        output::note(&report::paragraph("nodes/proxy is a strong grant. With host access, leave it out."));
+        return output::emit(&yaml::write(&collect::least_role())?).map(|()| Exit::Done);
+    }
     let mut access = global.access(false);
     args.manner.add_to(&mut access.choices)?;
     let (collected, session) = args.inputs.sources(access)?.collect().await?;
@@ -44,6 +54,8 @@ pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
     match args.output {
         Output::Table => output::show(&report::audit::table(&audited.audit))?,
         Output::Json => output::emit_json(&audited.audit)?,
+        Output::Markdown => output::emit(&report::markdown::audit(&audited.audit))?,
+        Output::Sarif => output::emit_json(&report::sarif::log(&audited.audit))?,
         Output::Yaml => output::emit(&yaml::write(&audited.audit)?)?,
     }
     Ok(audited.exit(args.fail_on))

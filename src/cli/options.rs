@@ -127,7 +127,7 @@ impl Global {
 
 #[derive(Args)]
 pub struct Inputs {
-    /// Read a snapshot, a kubectl dump, a config, a folder of those, or - instead of the live cluster; may be repeated
+    /// Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated
     #[arg(long, value_name = "PATH")]
     pub from: Vec<PathBuf>,
     /// Use this copy of the in-tree cloud config instead of the one on the hosts

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::storage::{in_tree_class, in_tree_source};
-use super::{Collected, images};
+use super::{Collected, grants, images};
 use crate::cluster::Result;
 use crate::cluster::objects::{self, items, text};
 use crate::flags::{self, Flags};
@@ -78,6 +78,7 @@ impl Collected {
             Kind::Pod => self.absorb_pod(object, origin)?,
             Kind::DaemonSet if objects::is_node_manager(object) => _ = snapshot.node_managers.insert(reference),
             Kind::DaemonSet | Kind::Deployment => snapshot.ccms.extend(objects::ccm(kind, object)?, origin),
+            _ if grants::KINDS.contains(&kind) => self.rbac.push((kind, object.clone())),
             Kind::Secret => self.dumped_secrets.push(object.clone()),
             Kind::Service => snapshot.load_balancers.extend(objects::load_balancer(object)?, origin),
             Kind::PersistentVolume => {

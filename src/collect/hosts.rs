@@ -9,7 +9,9 @@ use super::{Collected, backups, cloud_config, services};
 use crate::flags::{self, Flags};
 use crate::host::{HostError, Hosts};
 use crate::installer::{self, Installer};
-use crate::model::{Component, ControlPlanePod, CredentialSetup, Fact, Host, HostRef, Node, Pods, Snapshot};
+use crate::model::{
+    Component, ControlPlanePod, CredentialSetup, Fact, Host, HostRef, KubeletConfig, Node, Pods, Snapshot,
+};
 use crate::syntax::yaml;
 
 const CONCURRENT_LOGINS: usize = 16;
@@ -82,10 +84,15 @@ impl Collected {
             Ok(visit) => visit,
             Err(error) => return drop(self.snapshot.hosts.insert(name, Fact::unknown(error))),
         };
-        if let (Some(args), Fact::Known { value: nodes, .. }) = (kubelet_args, &mut self.snapshot.nodes)
-            && let Some(node) = nodes.iter_mut().find(|node| node.name == name)
+        if let Fact::Known { value: nodes, .. } = &mut self.snapshot.nodes
+            && let Ok(at) = nodes.binary_search_by_key(&&name, |node| &node.name)
         {
-            node.kubelet_args = Fact::known(args, "the kubelet's process");
+            let node = &mut nodes[at];
+            kubelet_args.into_iter().for_each(|args| node.kubelet_args = Fact::known(args, "the kubelet's process"));
+            if let Some(config) = host.kubelet_config.as_ref().filter(|_| node.kubelet_gates.value().is_none()) {
+                (node.kubelet_gates, node.requests_serving_certificate) =
+                    (Fact::known(config.gates.clone(), &config.path), config.requests_serving_certificate);
+            }
         }
         services.into_iter().for_each(|(service, env)| self.add_control_plane(service, env));
         self.snapshot.hosts.insert(name, Fact::known(host, "a login"));
@@ -202,13 +209,13 @@ async fn add_static_pods(
     snapshot: &Snapshot,
     host: &mut Host,
 ) -> Result<(), HostError> {
-    let folder = match (kubelet.get("pod-manifest-path"), kubelet.get("config")) {
-        (Some(folder), _) => Some(folder.to_string()),
-        (None, Some(config)) => read_yaml(hosts, target, config)
-            .await?
-            .and_then(|config| config["staticPodPath"].as_str().map(String::from)),
-        (None, None) => None,
+    let config = match kubelet.get("config") {
+        Some(path) => read_yaml(hosts, target, path).await?.map(|config| (path, config)),
+        None => None,
     };
+    host.kubelet_config = config.as_ref().map(|(path, config)| KubeletConfig::of(path, config));
+    let folder =
+        kubelet.get("pod-manifest-path").or(config.as_ref().and_then(|(_, config)| config["staticPodPath"].as_str()));
     let Some(folder) = folder.filter(|folder| !folder.is_empty()) else { return Ok(()) };
     let pods = Component::WITH_SCHEDULER.into_iter().flat_map(|component| snapshot.control_plane(component));
     let wanted: Vec<_> = pods.filter(|pod| pod.node == target.name).map(|pod| pod.static_name()).collect();

@@ -3,12 +3,15 @@ use std::collections::BTreeMap;
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use super::{Collected, cloud_config, images, services, storage};
+use super::{Collected, cloud_config, extras, grants, images, services, storage};
 use crate::cluster::objects::{self, ServiceEvent, text};
 use crate::cluster::{ApiError, Cluster, Query};
 use crate::installer::{self, kubeadm};
-use crate::model::{ClusterRef, Fact, Failure, Kind, Node, SYSTEM_NAMESPACE, Snapshot, is_managed};
+use crate::model::{
+    ClusterRef, Fact, Failure, Kind, KubeletConfig, Migration, Node, SYSTEM_NAMESPACE, Snapshot, is_managed,
+};
 use crate::provider;
+use crate::release::VOLUME_PLUGINS;
 
 const ORIGIN: &str = "the API server";
 const CONCURRENT_KUBELETS: usize = 32;
@@ -68,11 +71,35 @@ pub async fn from_cluster(cluster: &dyn Cluster, reference: ClusterRef) -> Resul
     if let Fact::Known { value: nodes, .. } = &mut collected.snapshot.nodes {
         stream::iter(nodes).for_each_concurrent(CONCURRENT_KUBELETS, |node| ask_kubelet(cluster, node)).await;
     }
+    extras::add(cluster, &mut collected).await;
     services::add_api_addresses(cluster, &mut collected.snapshot).await;
     storage::add(cluster, &mut collected.snapshot).await;
     images::add_accounts(cluster, &mut collected.snapshot).await;
     cloud_config::without_hosts(&mut collected.snapshot);
     Ok(collected)
+}
+
+/// All that `from_cluster` and the migration's record ask for. The Secret that a cloud config can name is not known.
+pub fn least_role() -> Value {
+    let some = [Kind::Event, Kind::ServiceAccount, Kind::PodDisruptionBudget];
+    let mut listed = BTreeMap::<_, Vec<_>>::new();
+    for (group, resource) in LISTS.into_iter().chain(some).chain(extras::KINDS).chain(grants::KINDS).map(Kind::resource)
+    {
+        listed.entry(group).or_default().push(resource);
+    }
+    let mut rules: Vec<_> = listed
+        .into_iter()
+        .map(|(group, resources)| json!({"apiGroups": [group], "resources": resources, "verbs": ["list"]}))
+        .collect();
+    let switches = VOLUME_PLUGINS.iter().filter_map(|plugin| Some(plugin.switch?.0.to_string()));
+    let named = [
+        (Kind::Namespace, vec![SYSTEM_NAMESPACE.into()]),
+        (Kind::ConfigMap, [kubeadm::config_map().name, Migration::record().name].into_iter().chain(switches).collect()),
+        (Kind::Endpoints, vec!["kubernetes".into()]),
+    ];
+    rules.extend(named.map(|(kind, names)| json!({"apiGroups": [""], "resources": [kind.resource().1], "resourceNames": names, "verbs": ["get"]})));
+    rules.push(json!({"apiGroups": [""], "resources": ["nodes/proxy"], "verbs": ["get"]}));
+    json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": "ccmctl-audit"}, "rules": rules})
 }
 
 /// The first request of every command: its failure says which cluster could not be reached.
@@ -111,8 +138,9 @@ async fn ask_kubelet(cluster: &dyn Cluster, node: &mut Node) {
     node.kubelet_args = Fact::from_read(args.map(Some), "the kubelet's debug endpoint");
     let gates = config.map_err(silent).and_then(|answer| {
         let config: Value = serde_json::from_str(&answer).map_err(|_| garbled())?;
-        let gates = config["kubeletconfig"]["featureGates"].as_object().into_iter().flatten();
-        Ok(Some(gates.map(|(name, on)| (name.clone(), on == true)).collect()))
+        let config = KubeletConfig::of("", &config["kubeletconfig"]);
+        node.requests_serving_certificate = config.requests_serving_certificate;
+        Ok(Some(config.gates))
     });
     node.kubelet_gates = Fact::from_read(gates, "the kubelet's configz");
 }

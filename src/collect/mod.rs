@@ -3,22 +3,28 @@
 mod absorb;
 mod backups;
 mod cloud_config;
+mod declarations;
+mod extras;
 mod files;
 mod given;
+mod grants;
 mod hosts;
 mod images;
+mod input;
 mod live;
 mod record;
 mod services;
 mod storage;
+mod units;
 
-pub use files::{Input, from_files, from_nothing};
+pub use files::{from_files, from_nothing};
 pub use given::Given;
 pub use hosts::{SshAddress, add_hosts, without_api};
-pub use live::{add_existing_objects, from_cluster, lists, version};
+pub use input::Input;
+pub use live::{add_existing_objects, from_cluster, least_role, lists, version};
 pub use record::add_record;
 
-use crate::model::{Secrets, Snapshot, Unknown};
+use crate::model::{Failure, Kind, Secrets, Snapshot, Unknown};
 
 #[derive(Default)]
 pub struct Collected {
@@ -31,4 +37,24 @@ pub struct Collected {
     has_ccm_pod: bool,
     /// Secrets in the files given, until it is known which one the config refers to.
     dumped_secrets: Vec<serde_json::Value>,
+    /// Roles and bindings, until it is known which accounts matter.
+    rbac: Vec<(Kind, serde_json::Value)>,
+    /// Units and environment files, until it is known whether they are one host's.
+    units: Vec<Input>,
+    /// Cloud configs beside the first. An audit takes them all, and no other command does.
+    pub other_configs: Vec<Input>,
+}
+impl Collected {
+    /// A plan, or a CCM's config, is for one cluster, and must not rest on what could not be read.
+    pub fn require_one_cluster(&self) -> Result<(), Failure> {
+        match (self.other_configs.first(), self.skipped.first()) {
+            (Some(input), _) => {
+                Err(Failure::new(format!("{} is a second cloud config", input.name)).hint("give one at a time"))
+            }
+            (_, Some(Unknown { subject, reason })) => {
+                Err(Failure::new(format!("{subject}: {reason}")).hint("correct that file, or leave it out"))
+            }
+            (None, None) => Ok(()),
+        }
+    }
 }

@@ -34,7 +34,18 @@ pub fn switchover(component: Component, args: &[String], node: &str) -> Vec<Flag
             vec![FlagEdit::remove(CLOUD_PROVIDER), config, plugin]
         }
     };
-    effective(args, edits)
+    // They only keep the provider going, and are fatal from 1.31. A kubelet's second one keeps its registry login.
+    let crutches = ["DisableCloudProviders", "DisableKubeletCloudCredentialProviders"]
+        .into_iter()
+        .take(if component == Component::Kubelet { 1 } else { 2 });
+    let gates: BTreeMap<_, _> = crutches
+        .filter(|name| flags.feature_gates().get(*name) == Some(&false))
+        .map(|name| (name.into(), None))
+        .collect();
+    effective(
+        args,
+        edits.into_iter().chain((!gates.is_empty() && flags.is_in_tree()).then_some(FlagEdit::Gates { gates })),
+    )
 }
 
 /// The edits after which kube-controller-manager has its provider for volumes alone.

@@ -5,10 +5,14 @@ mod edit;
 pub mod extra_args;
 pub mod kubeadm;
 mod on_host;
+pub mod origins;
 pub mod pod;
 mod rewind;
 mod rewrite;
 pub mod service;
+pub mod spelling;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -31,7 +35,14 @@ pub const CCM_LOCK: &str = "cloud-controller-manager";
 
 const NEED_A_VALUE: [&str; 6] =
     [CLOUD_PROVIDER, CLOUD_CONFIG, HOSTNAME_OVERRIDE, CONTROLLERS, "cluster-name", "node-ip"];
-const BOOLEANS: [&str; 4] = [CLOUD_ROUTES, "allocate-node-cidrs", "leader-elect", "enable-leader-migration"];
+const BOOLEANS: [&str; 6] = [
+    "rotate-server-certificates",
+    "use-service-account-credentials",
+    CLOUD_ROUTES,
+    "allocate-node-cidrs",
+    "leader-elect",
+    "enable-leader-migration",
+];
 
 pub struct Flags(Vec<Flag>);
 
@@ -53,6 +64,10 @@ impl Flags {
     /// The last value, unless it is empty.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.uses(name).last()?.value.as_deref().filter(|value| !value.is_empty())
+    }
+
+    pub fn names(&self) -> BTreeSet<&str> {
+        self.0.iter().map(|flag| flag.name.as_str()).collect()
     }
 
     pub fn values(&self) -> impl Iterator<Item = &str> {
@@ -89,6 +104,10 @@ impl Flags {
 
     pub fn is_in_tree(&self) -> bool {
         matches!(self.mode(), Mode::InTree(_))
+    }
+
+    pub fn requests_serving_certificate(&self) -> bool {
+        self.switch("rotate-server-certificates") == Some(true)
     }
 
     pub fn cluster_name(&self) -> &str {
@@ -165,8 +184,12 @@ impl Flags {
 
     /// Names of the flags whose values differ. A masked value, or one that the kubelet expands, is not compared.
     pub fn differences(&self, other: &Self) -> Vec<String> {
-        let is_opaque =
-            |flag: &Flag| flag.value.as_ref().is_some_and(|value| value.contains(MASK) || value.contains("$("));
+        // Masked, or filled in by the kubelet or by systemd.
+        let is_opaque = |flag: &Flag| {
+            flag.value.as_ref().is_some_and(|value| {
+                [MASK, "$(", "%H", "%l", "%m", "%n", "%N", "%t"].iter().any(|mark| value.contains(mark))
+            })
+        };
         let same = |a: &Flag, b: &Flag| a.value == b.value || is_opaque(a) || is_opaque(b);
         let names: BTreeSet<_> = self.0.iter().chain(&other.0).map(|flag| flag.name.as_str()).collect();
         let differs = |name: &&str| {
@@ -226,5 +249,7 @@ pub fn instances(snapshot: &Snapshot) -> Vec<Instance<'_>> {
     pods.chain(kubelets).map(|(component, node, args)| Instance::new(component, node, args)).collect()
 }
 
-#[cfg(test)]
-mod tests;
+/// Those that only files have.
+pub fn declared(snapshot: &Snapshot) -> Vec<Instance<'_>> {
+    snapshot.declarations.iter().map(|found| Instance::new(found.component, &found.place, &found.args)).collect()
+}

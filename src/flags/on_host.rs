@@ -13,13 +13,13 @@ pub struct HostEdit {
 }
 
 /// `None` for a component that systemd runs.
-fn static_pod<'a>(snapshot: &'a Snapshot, instance: &Instance) -> Option<&'a ControlPlanePod> {
+pub(super) fn static_pod<'a>(snapshot: &'a Snapshot, instance: &Instance) -> Option<&'a ControlPlanePod> {
     let mut pods = snapshot.control_plane(instance.component).filter(|_| instance.component != Component::Kubelet);
     pods.find(|pod| pod.node == instance.node && !pod.is_service)
 }
 
 /// Its path and its text.
-fn manifest<'a>(host: &'a Host, pod: &ControlPlanePod) -> Result<(&'a String, &'a String), SyntaxError> {
+pub(super) fn manifest<'a>(host: &'a Host, pod: &ControlPlanePod) -> Result<(&'a String, &'a String), SyntaxError> {
     let missing = || SyntaxError::new("no manifest in the kubelet's static pod folder defines it");
     let path = host.static_pods.get(pod.static_name()).and_then(|paths| paths.first()).ok_or_else(missing)?;
     match host.files.get(path) {

@@ -11,7 +11,7 @@ use crate::syntax::systemd::{Argument, Service, Slot};
 type Files = BTreeMap<String, Fact<String>>;
 
 /// `unit` lists the unit file and its drop-ins.
-fn arguments(component: Component, unit: &[String], files: &Files) -> Result<Vec<Argument>, SyntaxError> {
+pub(super) fn arguments(component: Component, unit: &[String], files: &Files) -> Result<Vec<Argument>, SyntaxError> {
     let unreadable =
         |path: &str| files.get(path)?.unknown_reason().map(|why| SyntaxError::new(format!("{path}: {why}")));
     let text = |path: &str| files.get(path)?.value().map(String::as_str);
@@ -93,10 +93,22 @@ pub fn rewrites(
     }
 }
 
-fn place(slot: &Slot) -> Place {
+pub fn place(slot: &Slot) -> Place {
     match slot {
         Slot::ExecStart => Place::ExecStart,
         Slot::UnitVariable(name) => Place::UnitVariable { name: name.clone() },
         Slot::FileVariable(name) => Place::FileVariable { name: name.clone() },
     }
+}
+pub const CANCELLED: &str = "a cloud flag in Environment= has no effect: an environment file sets that variable too, or ExecStart= does not use it";
+
+/// Cloud flags of `Environment=` that never reach the command line: an environment file sets that variable too.
+pub fn cancelled(service: &Service, args: &[String]) -> Vec<Argument> {
+    let flags = Flags::of(args);
+    let is_lost = |argument: &Argument| {
+        [CLOUD_PROVIDER, super::CLOUD_CONFIG]
+            .iter()
+            .any(|name| Flags::of(std::slice::from_ref(&argument.word)).has(name) && !flags.has(name))
+    };
+    service.unit_variables().into_iter().filter(is_lost).collect()
 }

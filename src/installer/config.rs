@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Installer, user_data};
+use super::{Installer, Reading, user_data};
 use crate::flags::{self, CLOUD_PROVIDER, Flags, HOSTNAME_OVERRIDE};
 use crate::model::{Component, CredentialSetup, FlagEdit, Minor, Mode};
 use crate::release::{UMBRELLA_GATE, VOLUME_PLUGINS, VolumePlugin};
 use crate::syntax::redact::pattern;
-use crate::syntax::{SyntaxError, text, yaml};
+use crate::syntax::{SyntaxError, systemd, text, yaml};
 
 /// What a rewritten config is to ask for, beside an external provider.
 #[derive(Default, Clone)]
@@ -28,6 +28,8 @@ pub struct Goal {
     pub controllers: Option<Vec<&'static str>>,
     /// Without a stage, a CCM that the config has already stays as it is.
     pub is_staged: bool,
+    /// For a file of one host: the name to pin.
+    pub node_name: Option<String>,
 }
 
 /// One file's rewriting: its goal, and what was learnt on the way.
@@ -38,23 +40,43 @@ pub struct Rewriter {
     pub installer: Option<&'static str>,
     pub notes: BTreeSet<String>,
     is_minor_given: bool,
+    /// Only for the audit.
+    pub(super) reading: Option<Reading>,
+    /// The provider that the document in hand gives every component, by a setting of its own.
+    pub(super) provider: Option<String>,
 }
 
 /// `None` for a file that is no installer's.
 pub fn rewrite(file: &str, goal: Goal) -> Result<Option<(String, Rewriter)>, SyntaxError> {
-    let mut rewriter = Rewriter { is_minor_given: goal.minor.is_some(), goal, ..Rewriter::default() };
-    let rewritten = match user_data::is_script_or_mime(file) {
-        true => user_data::rewrite(file, &mut rewriter)?,
-        false => rewriter.documents(file)?,
-    };
+    let mut rewriter = Rewriter::new(goal);
+    let rewritten = rewriter.file(file)?;
     rewriter.note_leftovers(&rewritten);
     rewriter.note_gates_that_are_off(&rewritten);
     Ok(rewriter.installer.is_some().then_some((rewritten, rewriter)))
 }
 
 impl Rewriter {
+    pub(super) fn new(goal: Goal) -> Self {
+        Self { is_minor_given: goal.minor.is_some(), goal, ..Self::default() }
+    }
+
+    pub(super) fn file(&mut self, file: &str) -> Result<String, SyntaxError> {
+        match () {
+            () if user_data::is_script_or_mime(file) => user_data::rewrite(file, self),
+            () if systemd::is_unit(file) || systemd::is_env_file(file) => super::host_files::rewrite(file, self),
+            () => self.documents(file),
+        }
+    }
+
     pub(super) fn documents(&mut self, file: &str) -> Result<String, SyntaxError> {
-        yaml::rewrite(file, |documents| self.values(documents))
+        yaml::rewrite(file, |documents| {
+            let Some(reading) = &mut self.reading else { return self.values(documents) };
+            let mut copy = documents.clone();
+            reading.misspelt = copy
+                .iter_mut()
+                .fold(reading.misspelt, |found, document| found.or(flags::spelling::normalise(document)));
+            self.values(&mut copy)
+        })
     }
 
     fn values(&mut self, documents: &mut Vec<Value>) -> Result<(), SyntaxError> {
@@ -69,6 +91,7 @@ impl Rewriter {
         let is_wanted =
             |installer: &&Installer| chosen.is_none_or(|id| [id, super::kubeadm::KUBEADM.id].contains(&installer.id));
         for installer in super::all().filter(is_wanted) {
+            self.provider = None;
             if (installer.rewrites)(documents, self)? {
                 self.installer = Some(installer.name);
                 break;
@@ -174,6 +197,14 @@ impl Rewriter {
     }
 
     fn note_gates_that_are_off(&mut self, rewritten: &str) {
+        if let Some(plugin) =
+            VOLUME_PLUGINS.iter().find(|plugin| self.goal.minor.is_none() && rewritten.contains(plugin.gate))
+        {
+            self.note(format!(
+                "{} stays, as the release is not known. Later ones refuse it: pass --kubernetes-version.",
+                plugin.gate
+            ));
+        }
         let is_off = |plugin: &&VolumePlugin| {
             self.goal.cloud.as_deref() == Some(plugin.cloud)
                 && self.goal.minor.is_some_and(|minor| minor < plugin.on_by_default)

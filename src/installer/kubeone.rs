@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::config::{is_of, set_at};
 use super::marks::node_has;
 use super::{Handling, Installer, Rewriter};
+use crate::model::{Component, Scope};
 use crate::syntax::SyntaxError;
 
 pub const KUBEONE: Installer = Installer {
@@ -22,6 +23,22 @@ fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool,
         if cluster["cloudProvider"].get("none").is_some() {
             continue;
         }
+        let settings = &cluster["cloudProvider"];
+        let cloud = settings
+            .as_object()
+            .into_iter()
+            .flatten()
+            .find(|(_, block)| block.is_object())
+            .map(|(name, _)| name.clone());
+        rewriter.provider = if settings["external"] == true {
+            Some("external".into())
+        } else {
+            cloud.or(settings["name"].as_str().map(String::from))
+        };
+        rewriter.learn_version(&cluster["versions"]["kubernetes"]);
+        rewriter.declare_everywhere();
+        rewriter.declare(Component::Kubelet, ("", &Value::Null), Scope::Template, &[]);
+        rewriter.with_reading(|reading| reading.cloud_config = settings.get("cloudConfig").cloned());
         set_at(cluster, &["cloudProvider", "external"], true.into());
         rewriter.note(
             "Do not run `kubeone apply` until `ccmctl migrate` is done. It then deploys a CCM of its own: see that it \

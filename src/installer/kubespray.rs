@@ -6,7 +6,7 @@ use super::marks::runs;
 use super::{Handling, Installer, Rewriter};
 use crate::flags::extra_args::{self, Form};
 use crate::flags::{self, CLOUD_CONFIG};
-use crate::model::{Component, Snapshot};
+use crate::model::{Component, Scope, Snapshot};
 use crate::syntax::SyntaxError;
 
 pub const KUBESPRAY: Installer = Installer {
@@ -43,6 +43,13 @@ fn group(variables: &mut Value, rewriter: &mut Rewriter) -> bool {
         return groups.filter(|below| below.is_object()).fold(false, |any, below| group(below, rewriter) | any);
     };
     rewriter.learn_version(&variables["kube_version"]);
+    rewriter.provider = Some(provider.clone());
+    rewriter.declare_everywhere();
+    let gates = extra_args::words(&variables["kube_feature_gates"])
+        .into_iter()
+        .map(|gate| gate.replacen("--", "--feature-gates=", 1));
+    let args: Vec<_> = gates.chain(extra_args::words(&variables["kubelet_custom_flags"])).collect();
+    rewriter.declare(Component::Kubelet, ("", &Value::Null), Scope::Template, &args);
     if rewriter.learn_cloud(Some(&provider)) {
         variables["cloud_provider"] = "external".into();
         variables["external_cloud_provider"] = "manual".into();

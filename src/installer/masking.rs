@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::syntax::redact::{MASK, is_secret_name, pattern, scrub};
+use crate::syntax::systemd;
 
 /// Keys and flags whose values are shown.
 const PUBLIC: &str = "apiVersion|apiGroup|kind|name|namespace|path|hostPath|mountPath|pathType|readOnly|enabled|external|\
@@ -14,6 +15,11 @@ const PUBLIC: &str = "apiVersion|apiGroup|kind|name|namespace|path|hostPath|moun
     hostname-override|enable-admission-plugins|image-credential-provider-[a-z-]+|defaultCacheDuration";
 
 pub fn masked(file: &str) -> Vec<String> {
+    let of_host = (systemd::is_unit(file).then(|| systemd::mask_unit(file)))
+        .or_else(|| systemd::is_env_file(file).then(|| systemd::mask_env_file(file)));
+    if let Some(masked) = of_host.filter(|masked| masked.lines().count() == file.lines().count()) {
+        return masked.lines().map(String::from).collect();
+    }
     static ENTRY: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"^(\s*(?:- +)*["']?([A-Za-z_][\w./-]{0,62})["']?:(?:\s+|$))(.*)$"#));
     static IS_PUBLIC: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("^(?:{PUBLIC})$")));

@@ -3,6 +3,7 @@
 
 mod cluster_api;
 mod config;
+pub mod host_files;
 mod k3s;
 mod kops;
 pub mod kubeadm;
@@ -11,6 +12,7 @@ mod kubespray;
 mod managed;
 mod marks;
 mod masking;
+mod reading;
 mod rke1;
 mod rke2;
 mod systemd;
@@ -21,6 +23,7 @@ mod user_data;
 
 pub use self::config::{Goal, Rewriter, rewrite};
 pub use self::masking::masked;
+pub use self::reading::{Reading, read};
 use crate::model::{Fact, Snapshot};
 use crate::syntax::SyntaxError;
 
@@ -85,6 +88,11 @@ pub fn named(id: &str) -> Option<&'static Installer> {
 pub fn recognise(snapshot: &Snapshot) -> Fact<&'static Installer> {
     if let Some(chosen) = snapshot.choices.lasting.installer.as_deref().and_then(named) {
         return Fact::known(chosen, "--installer");
+    }
+    if let Some(declared) =
+        snapshot.declared_installer.as_deref().and_then(named).filter(|_| snapshot.nodes.value().is_none())
+    {
+        return Fact::known(declared, "its config");
     }
     match all().find(|installer| (installer.recognises)(snapshot)) {
         Some(installer) => Fact::known(installer, "its marks on the cluster"),

@@ -6,7 +6,7 @@ use super::config::edit_at;
 use super::marks::node_has;
 use super::{Handling, Installer, Rewriter, Rollout};
 use crate::flags::extra_args::{self, Form};
-use crate::model::{Component, CredentialSetup};
+use crate::model::{Component, CredentialSetup, Scope, Severity};
 use crate::syntax::SyntaxError;
 
 pub const RKE1: Installer = Installer {
@@ -49,6 +49,7 @@ fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool,
 
 fn cluster(config: &mut Value, rewriter: &mut Rewriter) {
     rewriter.learn_version(&config["kubernetes_version"]);
+    read(config, rewriter);
     let provider = &mut config["cloud_provider"];
     let is_block = |key: &str| key.ends_with("CloudProvider");
     let of_block = provider
@@ -92,5 +93,67 @@ fn cluster(config: &mut Value, rewriter: &mut Rewriter) {
                 .collect();
         });
         rewriter.note_plugin_files();
+    }
+}
+fn read(config: &Value, rewriter: &mut Rewriter) {
+    let mut fields = config["cloud_provider"].as_object().into_iter().flatten();
+    let block = fields.find_map(|(key, block)| Some((key.strip_suffix("CloudProvider")?, block)));
+    let name = block.map(|(name, _)| name).or(config["cloud_provider"]["name"].as_str());
+    rewriter.provider = name.map(|name| if name.starts_with("external") { "external" } else { name }.into());
+    rewriter.with_reading(|reading| reading.cloud_config = block.map(|(_, settings)| settings.clone()));
+    for (service, component) in SERVICES {
+        let settings = &config["services"][service];
+        let cidr = settings["cluster_cidr"].as_str().map(|cidr| {
+            [
+                "--allocate-node-cidrs=true".into(),
+                format!("--cluster-cidr={cidr}"),
+                "--configure-cloud-routes=false".into(),
+            ]
+        });
+        let args: Vec<_> = cidr.into_iter().flatten().chain(extra_args::words(&settings["extra_args"])).collect();
+        rewriter.declare(component, (service, settings), Scope::Template, &args);
+    }
+    for registry in
+        config["private_registries"].as_array().into_iter().flatten().filter(|registry| registry["password"].is_null())
+    {
+        let url = registry["url"].as_str().unwrap_or_default();
+        rewriter.with_reading(|reading| reading.registries.push((url.into(), Some(url.into()))));
+    }
+    if let Some(name) = config["services"]["kubeproxy"]["extra_args"]["hostname-override"].as_str() {
+        rewriter.report(
+            "kube-proxy-name",
+            Severity::Warning,
+            "kubeproxy",
+            format!("kube-proxy calls itself {name} on every node"),
+            "remove that hostname-override",
+        );
+    }
+    // Only EC2's provider chose Nodes' names.
+    let is_named_by_cloud = name.is_some_and(|name| format!("external-{name}") == "external-aws");
+    for node in config["nodes"].as_array().into_iter().flatten().filter(|_| is_named_by_cloud) {
+        match node["hostname_override"].as_str() {
+            Some(name) if !name.starts_with("ip-") && !name.starts_with("i-") => {
+                let message =
+                    format!("{name} is no EC2 name. In-tree it is ignored; as external it would rename the Node");
+                rewriter.report(
+                    "node-rename",
+                    Severity::Blocker,
+                    name,
+                    message,
+                    "use external-aws with useInstanceMetadataHostname: true",
+                );
+            }
+            None if node["internal_address"].is_null() => {
+                let message = "this node has neither internal_address nor hostname_override, so RKE cannot find its Node until a CCM has run";
+                rewriter.report(
+                    "node-rename",
+                    Severity::Blocker,
+                    node["address"].as_str().unwrap_or_default(),
+                    message,
+                    "give it an internal_address",
+                );
+            }
+            _ => {}
+        }
     }
 }

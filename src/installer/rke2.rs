@@ -6,7 +6,7 @@ use super::config::{items_at, remove_at};
 use super::marks::{node_has, version_has};
 use super::{Handling, Installer, Rewriter, Rollout};
 use crate::flags::extra_args::{self, Form};
-use crate::model::{Component, CredentialSetup};
+use crate::model::{Component, CredentialSetup, Scope};
 use crate::syntax::SyntaxError;
 
 pub const RKE2: Installer = Installer {
@@ -45,6 +45,8 @@ fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool,
 
 fn node(config: &mut Value, rewriter: &mut Rewriter) -> bool {
     let Some(name) = config[NAME].as_str().map(String::from) else { return false };
+    rewriter.provider =
+        Some(if ["rancher-vsphere", "harvester"].contains(&name.as_str()) { "external".into() } else { name.clone() });
     // These two are external already, with a chart of their own.
     if !["rancher-vsphere", "harvester"].contains(&name.as_str()) && rewriter.learn_cloud(Some(&name)) {
         config[NAME] = "external".into();
@@ -68,6 +70,7 @@ pub(super) fn component_args(config: &mut Value, rewriter: &mut Rewriter) {
     let credentials = rewriter.goal.credentials.take();
     for component in Component::WITH_SCHEDULER.into_iter().chain([Component::Kubelet]) {
         let key = format!("{component}-arg");
+        rewriter.declare(component, (&key, &config[&key]), Scope::Template, &extra_args::words(&config[&key]));
         let mut edits = rewriter.edits(component, &extra_args::words(&config[&key]));
         let gate = credentials.as_ref().and_then(|setup| setup.gate).filter(|_| component == Component::Kubelet);
         edits.extend(gate.map(|gate| crate::model::FlagEdit::gates_on([gate])));

@@ -7,7 +7,7 @@ use super::marks::node_has;
 use super::{Handling, Installer, Rewriter, Rollout};
 use crate::flags::extra_args::{self, Form};
 use crate::flags::{self, CLOUD_PROVIDER};
-use crate::model::{Component, FlagEdit};
+use crate::model::{Component, FlagEdit, Scope};
 use crate::syntax::SyntaxError;
 
 pub const TALOS: Installer = Installer {
@@ -41,6 +41,20 @@ fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool,
 fn machine(config: &mut Value, rewriter: &mut Rewriter) {
     let tag = config["machine"]["kubelet"]["image"].as_str().and_then(|image| image.rsplit(':').next());
     rewriter.learn_version(&tag.into());
+    rewriter.provider = (config["cluster"]["externalCloudProvider"]["enabled"] == true).then(|| "external".into());
+    for component in Component::WITH_SCHEDULER.into_iter().chain([Component::Kubelet]) {
+        let (holder, key) = if component == Component::Kubelet {
+            ("machine", "kubelet")
+        } else {
+            ("cluster", flags::kubeadm::section(component))
+        };
+        rewriter.declare(
+            component,
+            (key, &config[holder][key]),
+            Scope::Template,
+            &extra_args::words(&config[holder][key]["extraArgs"]),
+        );
+    }
     set_at(config, &["cluster", "externalCloudProvider", "enabled"], true.into());
     // Talos sets the plugin's flags, and the provider, by itself.
     let credentials = rewriter.goal.credentials.take();

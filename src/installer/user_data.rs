@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::config::items_at;
 use super::{Rewriter, kubeadm};
-use crate::model::Component;
+use crate::model::{Component, Scope};
 use crate::syntax::redact::pattern;
 use crate::syntax::{SyntaxError, text};
 
@@ -144,6 +144,10 @@ fn kubelet_variable(line: &str, rewriter: &mut Rewriter) -> String {
         return line.into();
     };
     rewriter.installer = Some(NAME);
+    let words = line.split([' ', '"', '\'', '\r', '\n']).filter_map(|word| Some(word[word.find("--")?..].to_string()));
+    let args: Vec<_> =
+        words.filter(|word| word.contains('=')).chain([format!("--cloud-provider={}", &found[2])]).collect();
+    rewriter.declare(Component::Kubelet, ("", &Value::Null), Scope::Template, &args);
     let is_in_tree = rewriter.learn_cloud(Some(&found[2]));
     let others = rewriter.edits(Component::Kubelet, &["--cloud-provider=external".into()]);
     for edit in others {

@@ -3,6 +3,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::Location;
+
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -32,7 +34,13 @@ pub struct Finding {
     pub rule: String,
     pub severity: Severity,
     pub subject: String,
+    #[serde(default, flatten, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    /// The evidence.
     pub message: String,
+    /// What follows if it is left as it is.
+    #[serde(default)]
+    pub consequence: String,
     pub fix: String,
     /// The operator accepted it with `--allow`.
     #[serde(default)]
@@ -42,11 +50,24 @@ pub struct Finding {
 impl Finding {
     pub fn new(rule: &str, severity: Severity, subject: impl ToString, message: impl Into<String>) -> Self {
         let (subject, message) = (subject.to_string(), message.into());
-        Self { rule: rule.into(), severity, subject, message, fix: String::new(), waived: false }
+        Self {
+            rule: rule.into(),
+            severity,
+            subject,
+            location: None,
+            message,
+            consequence: String::new(),
+            fix: String::new(),
+            waived: false,
+        }
     }
 
     pub fn fix(self, fix: impl Into<String>) -> Self {
         Self { fix: fix.into(), ..self }
+    }
+
+    pub fn at(self, location: Option<Location>) -> Self {
+        Self { location, ..self }
     }
 
     /// Whether it stands, at `severity` or worse.

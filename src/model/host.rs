@@ -53,6 +53,9 @@ pub struct Host {
     /// The files that ccmctl has edited here, in the order of the edits.
     #[serde(default)]
     pub backups: Vec<Backup>,
+    /// The kubelet's config file, and the gates in it.
+    #[serde(default)]
+    pub kubelet_config: Option<KubeletConfig>,
 }
 
 impl Host {
@@ -125,5 +128,33 @@ impl Machine {
             Component::Kubelet => &self.kubelet_unit,
             _ => self.services.get(&component).map_or(&[], Vec::as_slice),
         }
+    }
+}
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct KubeletConfig {
+    pub path: String,
+    pub gates: BTreeMap<String, bool>,
+    pub requests_serving_certificate: bool,
+}
+
+impl KubeletConfig {
+    pub fn of(path: &str, config: &serde_json::Value) -> Self {
+        let gates = config["featureGates"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, on)| (name.clone(), on == true || on == "true"));
+        Self {
+            path: path.into(),
+            gates: gates.collect(),
+            requests_serving_certificate: config["serverTLSBootstrap"] == true,
+        }
+    }
+
+    /// The flags that say the same.
+    pub fn args(&self) -> Vec<String> {
+        let gates = self.gates.iter().map(|(name, on)| format!("--feature-gates={name}={on}"));
+        gates.chain(self.requests_serving_certificate.then(|| "--rotate-server-certificates=true".into())).collect()
     }
 }

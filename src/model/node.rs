@@ -55,6 +55,15 @@ pub struct Node {
     pub kubelet_args: Fact<Vec<String>>,
     /// Feature gates of the running kubelet, from flags and its config file alike.
     pub kubelet_gates: Fact<BTreeMap<String, bool>>,
+    /// Its config has `serverTLSBootstrap`.
+    #[serde(default)]
+    pub requests_serving_certificate: bool,
+    /// Requests for one that no one has approved or denied.
+    #[serde(default)]
+    pub pending_certificates: usize,
+    /// Its Lease is minutes older than those of the others.
+    #[serde(default)]
+    pub is_lease_stale: bool,
 }
 
 impl Node {
@@ -102,6 +111,8 @@ impl Node {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Taint {
     pub key: String,
+    #[serde(default)]
+    pub value: String,
     pub effect: String,
 }
 

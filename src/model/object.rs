@@ -10,6 +10,7 @@ pub const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "ccmctl");
 /// The kinds of API object that ccmctl reads or writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Kind {
+    CertificateSigningRequest,
     ClusterRole,
     ClusterRoleBinding,
     ConfigMap,
@@ -44,6 +45,7 @@ impl Kind {
         const RBAC: &str = "rbac.authorization.k8s.io";
         const STORAGE: &str = "storage.k8s.io";
         match self {
+            Self::CertificateSigningRequest => ("certificates.k8s.io", "certificatesigningrequests"),
             Self::ClusterRole => (RBAC, "clusterroles"),
             Self::ClusterRoleBinding => (RBAC, "clusterrolebindings"),
             Self::ConfigMap => ("", "configmaps"),

@@ -58,6 +58,7 @@ impl Snapshot {
             managed: false,
             ready_pods: 1,
             unproven_since: None,
+            placement: None,
         });
         self.ccms.edit().last_mut().unwrap()
     }

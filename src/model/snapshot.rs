@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Choices, Component, CsiNode, Drains, Fact, Format, Host, HostRef, Kind, LoadBalancer, Minor, Node, ObjectRef,
-    Selector, VolumeUse, Volumes, Waiver, is_managed,
+    Choices, Component, CsiNode, Declaration, Drains, Fact, Finding, Format, Grant, Host, HostRef, Kind, LoadBalancer,
+    Minor, Node, ObjectRef, Origins, Placement, Selector, Unknown, VolumeUse, Volumes, Waiver, is_managed,
 };
 
 /// The rule whose waiver also lets a Node go.
@@ -61,6 +61,18 @@ pub struct Snapshot {
     pub system_workloads: BTreeSet<String>,
     /// Objects that already have one of the names that ccmctl would create. Secrets are without their data.
     pub existing_objects: Fact<Vec<Value>>,
+    /// What RBAC allows a CCM's accounts, by `NAMESPACE/NAME`. An account that is not here is not known.
+    pub grants: BTreeMap<String, Vec<Grant>>,
+    /// Those of the checks beside a migration's own that had nothing to go by.
+    pub unread: Vec<Unknown>,
+    /// From files.
+    pub declarations: Vec<Declaration>,
+    /// Where in the files each subject is.
+    pub origins: BTreeMap<String, Origins>,
+    /// What reading the files has found, under the IDs of rules.
+    pub file_findings: Vec<Finding>,
+    /// The installer whose config one of the files is.
+    pub declared_installer: Option<String>,
     /// By Node name, or for a host that is no Node by its address. Empty when host access was not asked for.
     pub hosts: BTreeMap<String, Fact<Host>>,
 }
@@ -322,8 +334,14 @@ pub struct Ccm {
     /// The value of [`UNPROVEN`].
     #[serde(default)]
     pub unproven_since: Option<String>,
+    #[serde(default)]
+    pub placement: Option<Placement>,
 }
 impl Ccm {
+    pub fn is_only_declared(&self) -> bool {
+        self.placement.as_ref().is_some_and(|pods| pods.is_only_declared)
+    }
+
     /// ccmctl started it only to prove the credentials and the Nodes.
     pub fn is_trial(&self) -> bool {
         self.managed && self.workload.name.ends_with(TRIAL)

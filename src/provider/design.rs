@@ -96,7 +96,15 @@ impl<'a> Design<'a> {
         snapshot: &'a Snapshot,
         options: &'a DesignOptions,
     ) -> Result<Self, Failure> {
-        let minor = minor_for(provider, snapshot.minor());
+        Self::for_minor(provider, snapshot, options, minor_for(provider, snapshot.minor()))
+    }
+
+    pub fn for_minor(
+        provider: &'static dyn Provider,
+        snapshot: &'a Snapshot,
+        options: &'a DesignOptions,
+        minor: Minor,
+    ) -> Result<Self, Failure> {
         let program = provider.program(minor);
         let mut design = Self { provider, program, snapshot, options, minor, conversion: Conversion::default() };
         design.conversion = design.convert(&Secrets::default())?;
@@ -211,7 +219,14 @@ impl<'a> Design<'a> {
     }
 
     pub fn inherited_flags(&self) -> Flags {
-        Flags::of(self.controller_manager().map_or(&[], |pod| &pod.args))
+        Flags::of(self.inherited_args().map_or(&[], Vec::as_slice))
+    }
+
+    /// Those that run, or else those that a file declares.
+    pub fn inherited_args(&self) -> Option<&'a Vec<String>> {
+        let declared =
+            || self.snapshot.declarations.iter().find(|found| found.component == Component::ControllerManager);
+        self.controller_manager().map(|pod| &pod.args).or_else(|| Some(&declared()?.args))
     }
 
     fn inherited_env(&self) -> Vec<&'a str> {

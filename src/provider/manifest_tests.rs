@@ -74,7 +74,11 @@ fn assert_is_whole(manifests: &[Manifest], spec: &Value) {
 fn every_ccm_of_every_minor_can_start_on_a_cluster_that_waits_for_it() {
     for sample in &SAMPLES {
         let (provider, mut snapshot) = (sample.provider(), sample.snapshot());
-        snapshot.edit_node(CP1).taints.push(Taint { key: "ours".into(), effect: "NoExecute".into() });
+        snapshot.edit_node(CP1).taints.push(Taint {
+            value: String::new(),
+            key: "ours".into(),
+            effect: "NoExecute".into(),
+        });
         for minor in (14..=37).map(Minor) {
             *snapshot.version.edit() = format!("v{minor}.0");
             let image = provider.image(minor).is_none().then(|| "mirror/azure-cloud-controller-manager:v1".into());

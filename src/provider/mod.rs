@@ -9,6 +9,7 @@ mod controllers;
 mod conversion;
 mod design;
 mod digitalocean;
+mod embedded;
 mod gce;
 mod ibm;
 mod key;
@@ -36,6 +37,7 @@ pub use design::{
     CONFIG_KEY, Design, DesignOptions, SECURE_PORT, account, manifest, node_manager_names, object_names,
     referenced_key, trial_names,
 };
+pub use embedded::{config_from, findings_of};
 pub use others::advice;
 pub use recognition::{cloud_of, named, names, of_cluster, of_config, referenced_secret};
 pub use registry::{RegistryLogin, is_cloud_image};
@@ -108,6 +110,11 @@ pub trait Provider: Switchover + Sync {
     }
 
     fn registry_login(&self) -> Option<&'static RegistryLogin> {
+        None
+    }
+
+    /// An account in kube-system that its own code acts as, under `--use-service-account-credentials`.
+    fn second_account(&self) -> Option<&'static str> {
         None
     }
 

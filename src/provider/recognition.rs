@@ -31,7 +31,8 @@ pub fn cloud_of(snapshot: &Snapshot) -> Option<String> {
     let instances = flags::instances(snapshot);
     let provider_of =
         |args: &[String]| Flags::of(args).get(CLOUD_PROVIDER).filter(|name| *name != "external").map(String::from);
-    let running = instances.iter().find_map(|instance| provider_of(instance.args));
+    let declared = flags::declared(snapshot);
+    let running = instances.iter().chain(&declared).find_map(|instance| provider_of(instance.args));
     let of_ccm = || provider_of(&snapshot.ccm()?.args).or_else(|| of_image(&snapshot.ccm()?.image));
     let stored =
         || provider_of(&flags::kubeadm::args(snapshot.kubeadm_config.value()?, Component::ControllerManager).ok()?);
@@ -46,7 +47,8 @@ pub fn cloud_of(snapshot: &Snapshot) -> Option<String> {
         .or_else(stored)
         .or(snapshot.chosen_provider.clone())
         .or_else(of_nodes)
-        .or_else(of_config)?;
+        .or_else(of_config)?
+        .to_lowercase();
     Some(named(&found).map(|provider| provider.name()).or(others::name(&found)).map_or(found, String::from))
 }
 

@@ -142,8 +142,13 @@ fn tolerations(design: &Design) -> Vec<Value> {
     let taints = design.nodes().into_iter().flat_map(|node| &node.taints).map(|taint| taint.key.as_str());
     let lasting =
         taints.filter(|key| !key.starts_with("node.kubernetes.io/") && !key.starts_with("node.cloudprovider."));
-    let keys: BTreeSet<_> =
-        lasting.chain(design.role_labels()).chain([UNINITIALIZED_TAINT, "node.kubernetes.io/not-ready"]).collect();
+    // RKE taints a control-plane node that has etcd too.
+    let unseen = design.snapshot.nodes.value().is_none().then_some("node-role.kubernetes.io/etcd");
+    let keys: BTreeSet<_> = lasting
+        .chain(unseen)
+        .chain(design.role_labels())
+        .chain([UNINITIALIZED_TAINT, "node.kubernetes.io/not-ready"])
+        .collect();
     keys.into_iter().map(|key| json!({"key": key, "operator": "Exists"})).collect()
 }
 

@@ -117,7 +117,7 @@ pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
         gate: "CSIMigrationAzureDisk",
         beta: Minor(19),
         on_by_default: Minor(23),
-        locked: Minor(24),
+        locked: Minor(25),
         csi_driver: "disk.csi.azure.com",
         driver_config: "the cluster's azure.json",
         driver_versions: &[(17, "v1.2"), (18, "v1.8"), (19, "v1.10"), (20, "v1.21"), (30, "v1.34")],

@@ -1,15 +1,65 @@
+use anstyle::Style as Colour;
 use tabled::builder::Builder;
 use tabled::settings::{Padding, Style};
 
-use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, counted, inert};
+use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, counted, grouped, inert, some_of};
 use super::{findings, unknowns};
-use crate::audit::{Audit, RULES};
+use crate::audit::{Audit, FlagOrigin, RULES, UpgradeStep};
 use crate::model::{Controller, Severity};
+
+pub const COMPONENT_COLUMNS: [&str; 5] = ["Component", "State", "Version", "Count", "Where"];
+const PLACES_SHOWN: usize = 8;
 
 pub fn table(audit: &Audit) -> String {
     let mut page = Page::new();
-    verdict(&mut page, audit);
+    let (style, verdict) = verdict(audit);
+    page.wrapped(0, style.bold(), &verdict);
+    deadline(audit).iter().for_each(|deadline| page.wrapped(0, BOLD, deadline));
     page.gap();
+    facts(audit).iter().for_each(|(label, value)| page.labelled(0, DIM, label, value));
+    page.gap();
+    components(&mut page, audit);
+    page.gap();
+    for (index, place) in flag_places(audit).iter().enumerate() {
+        page.labelled(0, DIM, if index == 0 { "Flags" } else { "" }, place);
+    }
+    findings(&mut page, &audit.findings);
+    if !audit.upgrade.is_empty() {
+        page.gap();
+        page.line(0, BOLD, "The way there");
+    }
+    for step in &audit.upgrade {
+        for (index, line) in upgrade_lines(step).iter().enumerate() {
+            page.labelled(0, BOLD, &if index == 0 { step.version.to_string() } else { String::new() }, line);
+        }
+    }
+    unknowns(&mut page, &audit.unknown);
+    page.finish()
+}
+
+pub fn verdict(audit: &Audit) -> (Colour, String) {
+    let (blockers, actions) = (audit.at_least(Severity::Blocker).count(), audit.at_least(Severity::Action).count());
+    match () {
+        () if blockers > 0 => (RED, format!("Blocked: {} to clear first.", counted(blockers, "finding"))),
+        () if audit.incomplete => {
+            (YELLOW, "Incomplete: no blocker was found, but not everything could be read.".into())
+        }
+        () if audit.has_unseen_component() || audit.cluster.nodes.is_none() => {
+            (YELLOW, "No blocker in what could be seen, which is not the whole cluster.".into())
+        }
+        () if actions > 0 => (GREEN, "No blocker. See the plan with `ccmctl migrate --dry-run`.".into()),
+        () if audit.cluster.stops_working_in.is_some() => {
+            (YELLOW, "No blocker, and an in-tree provider is still in use.".into())
+        }
+        () => (GREEN, "Nothing to migrate: no component runs an in-tree provider.".into()),
+    }
+}
+
+pub fn deadline(audit: &Audit) -> Option<String> {
+    audit.cluster.stops_working_in.map(|minor| format!("As it is, this cluster stops working in Kubernetes {minor}."))
+}
+
+pub fn facts(audit: &Audit) -> Vec<(&'static str, String)> {
     let cluster = &audit.cluster;
     let place = cluster
         .server
@@ -21,65 +71,79 @@ pub fn table(audit: &Audit) -> String {
         .map(|ccm| format!("{} runs {}", ccm.workload, Controller::list(ccm.controllers.iter().copied())));
     let known = |value: Option<&str>| Some(value.unwrap_or("not known").to_string());
     let provider = cluster.provider.as_deref().or((!audit.incomplete).then_some("none found"));
-    for (label, value) in [
+    let facts = [
         ("Cluster", place),
         ("Version", known(cluster.version.as_deref())),
         ("Provider", known(provider)),
         ("Installer", known(cluster.installer)),
         ("CCM", ccm),
-    ] {
-        value.iter().for_each(|value| page.labelled(0, DIM, label, value));
-    }
-    page.gap();
-    components(&mut page, audit);
-    findings(&mut page, &audit.findings);
-    unknowns(&mut page, &audit.unknown);
-    page.finish()
+    ];
+    facts.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
 }
 
-fn verdict(page: &mut Page, audit: &Audit) {
-    let (blockers, actions) = (audit.at_least(Severity::Blocker).count(), audit.at_least(Severity::Action).count());
-    let (style, verdict) = match () {
-        () if blockers > 0 => (RED, format!("Blocked: {} to clear first.", counted(blockers, "finding"))),
-        () if audit.incomplete => {
-            (YELLOW, "Incomplete: no blocker was found, but not everything could be read.".into())
-        }
-        () if audit.has_unseen_component() => {
-            (YELLOW, "No blocker in what could be seen, which is not every component.".into())
-        }
-        () if actions > 0 => (GREEN, "No blocker. See the plan with `ccmctl migrate --dry-run`.".into()),
-        () => (GREEN, "Nothing to migrate: no component runs an in-tree provider.".into()),
+pub fn component_rows(audit: &Audit) -> impl Iterator<Item = [String; 5]> {
+    audit.components.iter().map(|group| {
+        let state =
+            group.provider.as_ref().map_or(group.state.into(), |provider| format!("{} ({provider})", group.state));
+        let nodes =
+            group.nodes.first().map(|first| format!("{first}{}", if group.nodes.len() > 1 { ", ..." } else { "" }));
+        let count = if group.nodes.is_empty() { "?".into() } else { group.nodes.len().to_string() };
+        [
+            group.component.to_string(),
+            state,
+            group.version.clone().unwrap_or_default(),
+            count,
+            nodes.unwrap_or_default(),
+        ]
+    })
+}
+
+/// One line for each file that sets cloud flags.
+pub fn flag_places(audit: &Audit) -> Vec<String> {
+    let files = grouped(audit.flags.iter().map(|origin| ((origin.component, &origin.location.file), origin)));
+    let more = files
+        .len()
+        .checked_sub(PLACES_SHOWN)
+        .filter(|more| *more > 0)
+        .map(|more| format!("and {more} more; see -o json"));
+    let line = |((component, file), origins): (_, Vec<&FlagOrigin>)| {
+        let flags = origins.iter().map(|origin| {
+            format!(
+                "--{}{}",
+                origin.flag,
+                origin.location.line.map(|line| format!(" (line {line})")).unwrap_or_default()
+            )
+        });
+        format!("{component}, in {file}: {}", some_of(&flags.collect::<Vec<_>>()))
     };
-    page.wrapped(0, style.bold(), &verdict);
-    if let Some(minor) = audit.cluster.stops_working_in {
-        page.wrapped(0, BOLD, &format!("As it is, this cluster stops working in Kubernetes {minor}."));
-    }
+    files.into_iter().take(PLACES_SHOWN).map(line).chain(more).collect()
 }
 
+pub fn upgrade_lines(step: &UpgradeStep) -> Vec<String> {
+    let image = format!("CCM: {}", step.ccm_image.as_deref().unwrap_or("no image is known"));
+    let fatal = (!step.fatal.is_empty())
+        .then(|| format!("Fatal from here: {}", Vec::from_iter(step.fatal.iter().cloned()).join(", ")));
+    let changes = step.ccm_changes.iter().take(PLACES_SHOWN).map(|change| format!("Changes: {change}"));
+    let more = (step.ccm_changes.len() > PLACES_SHOWN).then(|| "and more; see -o json".into());
+    let rollback = step.ends_rollback.then(|| "Rollback ends: the in-tree provider does not start from here".into());
+    [image].into_iter().chain(fatal).chain(changes).chain(more).chain(rollback).collect()
+}
+
+/// With as many columns as fit.
 fn components(page: &mut Page, audit: &Audit) {
-    let table = |with_nodes: bool| {
+    let table = |columns: &[usize]| {
         let mut builder = Builder::new();
-        let columns = if with_nodes { 5 } else { 4 };
-        builder.push_record(["COMPONENT", "STATE", "VERSION", "COUNT", "NODES"].into_iter().take(columns));
-        for group in &audit.components {
-            let state =
-                group.provider.as_ref().map_or(group.state.into(), |provider| format!("{} ({provider})", group.state));
-            let nodes =
-                group.nodes.first().map(|first| format!("{first}{}", if group.nodes.len() > 1 { ", ..." } else { "" }));
-            let count = if group.nodes.is_empty() { "?".into() } else { group.nodes.len().to_string() };
-            let cells = [
-                group.component.to_string(),
-                state,
-                group.version.clone().unwrap_or_default(),
-                count,
-                nodes.unwrap_or_default(),
-            ];
-            builder.push_record(cells.iter().take(columns).map(|cell| inert(cell)));
+        for row in [COMPONENT_COLUMNS.map(str::to_uppercase)].into_iter().chain(component_rows(audit)) {
+            builder.push_record(columns.iter().map(|column| inert(&row[*column])));
         }
         builder.build().with(Style::empty()).with(Padding::new(0, 2, 0, 0)).to_string()
     };
-    let wide = table(true);
-    let text = if wide.lines().all(|line| line.trim_end().len() <= page.width()) { wide } else { table(false) };
+    let fits = |text: &String| text.lines().all(|line| line.trim_end().chars().count() <= page.width());
+    let text = [&[0, 1, 2, 3, 4][..], &[0, 1, 2, 3], &[0, 1, 3]]
+        .into_iter()
+        .map(table)
+        .find(fits)
+        .unwrap_or_else(|| table(&[0, 1]));
     for (index, line) in text.lines().enumerate() {
         page.line(0, if index == 0 { DIM } else { PLAIN }, line.trim_end());
     }
@@ -92,6 +156,7 @@ pub fn explanation(id: Option<&str>) -> String {
         page.gap();
         page.line(0, BOLD, rule.id);
         page.wrapped(2, PLAIN, rule.reason);
+        page.hanging(2, DIM, "risk: ", PLAIN, rule.consequence);
         if !rule.waivable {
             page.wrapped(2, PLAIN, "It cannot be waived.");
         }

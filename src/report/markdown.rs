@@ -1,16 +1,23 @@
-//! A plan as a change board needs it.
+//! A plan or an audit, as a change board needs it.
 
 use std::fmt::Write;
 
-use super::diff;
+use super::findings::{Group, groups};
 use super::page::{duration, grouped, inert, some_of};
 use super::plan::{phrases, remarks, size, title};
+use super::{audit, diff};
+use crate::audit::Audit;
 use crate::execute::{Limits, estimate};
 use crate::model::{Plan, Purpose, StepName, Unit};
 
 /// Text from a cluster stays text: no link, no HTML, no table cell of its own.
 fn escaped(text: &str) -> String {
-    inert(text).chars().flat_map(|c| "\\`*_[]<>|#~&!".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    let text: String = inert(text)
+        .chars()
+        .flat_map(|c| "\\`*_[]<>|#~&!$".contains(c).then_some('\\').into_iter().chain([c]))
+        .collect();
+    // A forge makes links of these with no markup at all.
+    text.replace("://", ":\u{200b}//").replace("www.", "www\u{200b}.").replace('@', "@\u{200b}")
 }
 
 fn fenced(language: &str, text: &str) -> String {
@@ -26,6 +33,39 @@ fn item(label: &str, text: &str) -> String {
 fn section(heading: &str, items: impl IntoIterator<Item = String>) -> String {
     let list: String = items.into_iter().map(|text| format!("- {}\n", escaped(&text))).collect();
     format!("\n## {heading}\n\n{}", if list.is_empty() { "None.\n" } else { &list })
+}
+
+pub fn audit(audit: &Audit) -> String {
+    let mut text = format!("# Cloud provider audit\n\n**{}**\n", audit::verdict(audit).1);
+    text.extend(audit::deadline(audit).map(|deadline| format!("{deadline}\n")));
+    text += "\n";
+    text.extend(audit::facts(audit).iter().map(|(label, value)| item(label, value)));
+    let _ = writeln!(text, "\n| {} |\n|---|---|---|---|---|", audit::COMPONENT_COLUMNS.join(" | "));
+    text.extend(
+        audit::component_rows(audit).map(|row| format!("| {} |\n", row.map(|cell| escaped(&cell)).join(" | "))),
+    );
+    text.extend((!audit.flags.is_empty()).then(|| section("Where the flags are", audit::flag_places(audit))));
+    text += if audit.findings.is_empty() { "\n## Findings\n\nNone.\n" } else { "\n## Findings\n" };
+    for Group { first, subjects, message } in groups(&audit.findings) {
+        let _ = write!(
+            text,
+            "\n### {}{}: {}\n\n",
+            first.severity,
+            if first.waived { ", waived" } else { "" },
+            escaped(&first.rule)
+        );
+        let parts =
+            [("Where", &some_of(&subjects)), ("Seen", &message), ("Risk", &first.consequence), ("Fix", &first.fix)];
+        text.extend(parts.map(|(label, part)| item(label, part)));
+    }
+    for step in &audit.upgrade {
+        text += &section(&format!("Upgrade to {}", step.version), audit::upgrade_lines(step));
+    }
+    let unknown = grouped(audit.unknown.iter().map(|unknown| (&unknown.reason, &unknown.subject)));
+    text + &section(
+        "Not known",
+        unknown.into_iter().map(|(reason, subjects)| format!("{}: {reason}", some_of(&subjects))),
+    )
 }
 
 pub fn plan(plan: &Plan, limits: &Limits) -> String {

@@ -9,6 +9,7 @@ pub mod outcome;
 mod page;
 pub mod plan;
 pub mod progress;
+pub mod sarif;
 pub mod status;
 mod task;
 

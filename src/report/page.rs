@@ -22,7 +22,12 @@ pub struct Page {
 
 impl Page {
     pub fn new() -> Self {
-        let columns = terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| usize::from(width.0).max(40));
+        let of_terminal = || terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| usize::from(width.0));
+        let columns = std::env::var("COLUMNS")
+            .ok()
+            .and_then(|columns| columns.parse().ok())
+            .or_else(of_terminal)
+            .map(|columns| columns.clamp(40, 1000));
         Self { text: String::new(), width: columns.unwrap_or(usize::MAX / 2) }
     }
 

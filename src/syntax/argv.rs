@@ -88,6 +88,8 @@ pub fn of_container(words: &[String], is_program: impl Fn(&str) -> bool) -> (Vec
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     fn words(line: &str) -> Vec<String> {
@@ -115,5 +117,34 @@ mod tests {
         let passed_on = words("bash -ec 'exec kcm --a \"$@\"' -- --b=2");
         assert_eq!(of_container(&passed_on, |name| name == "kcm"), (words("--a --b=2"), true));
         assert_eq!(of_container(&words("hyperkube kcm --a=1"), |name| name == "kcm"), (words("--a=1"), false));
+    }
+
+    /// A name, a value, and whether they are one word.
+    fn any_flags() -> impl Strategy<Value = Vec<(String, Option<String>, bool)>> {
+        prop::collection::vec(("[a-c](-[a-c])?", prop::option::of("[a=, é'\"][a=, é-]{0,3}"), any::<bool>()), 1..6)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, cases: 2000, ..Default::default() })]
+
+        #[test]
+        fn flags_come_back_in_every_form_and_deleting_one_keeps_the_others(flags in any_flags(), index in 0usize..6) {
+            let written = flags.iter().flat_map(|(name, value, is_joined)| match (value, is_joined) {
+                (Some(value), true) => vec![format!("--{name}={value}")],
+                _ => [format!("--{}", name.replace('-', "_"))].into_iter().chain(value.clone()).collect(),
+            });
+            let line: Vec<_> = written.collect();
+            let read = |line: &[String]| parse(line, |_| None).into_iter().map(|flag| (flag.name, flag.value)).collect::<Vec<_>>();
+            let mut meant: Vec<_> = flags.into_iter().map(|(name, value, _)| (name, value)).collect();
+            prop_assert_eq!(&read(&line), &meant);
+
+            let script = format!("exec /bin/k {} 2>&1", shlex::try_join(line.iter().map(String::as_str)).unwrap());
+            prop_assert_eq!(&of_container(&["sh".into(), "-c".into(), script], |name| name == "k").0, &line);
+
+            let gone = index % meant.len();
+            let edits: Vec<_> = parse(&line, |_| None)[gone].words.clone().map(WordEdit::Delete).collect();
+            meant.remove(gone);
+            prop_assert_eq!(read(&apply(&line, &edits)), meant);
+        }
     }
 }

@@ -22,6 +22,9 @@ static SEPARATE_FLAG: LazyLock<Regex> = LazyLock::new(|| {
 });
 static URL_LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(://)[^\s/"']+@"#));
 
+/// What follows a feature gate whose name ends like a secret's, such as CSIServiceAccountToken.
+static GATES: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?i:true|false)(?:,\w+=(?i:true|false))*$"));
+
 /// A list item such as a container's variable, commented out: its name is on another line.
 static COMMENTED_VALUE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(#.*\bvalue:[ \t]+)[^\r\n]+"));
 
@@ -39,6 +42,7 @@ pub fn scrub(text: &str) -> String {
     let mask_value = |found: &Captures| match found[2].trim_matches(['"', '\'']).trim_end_matches([',', '}', ']']) {
         // A switch such as --use-service-account-credentials=true.
         "" | "true" | "false" => found[0].to_string(),
+        value if GATES.is_match(value) => found[0].to_string(),
         _ => {
             let quote =
                 found[2].chars().next().filter(|c| matches!(c, '"' | '\'')).map(String::from).unwrap_or_default();
@@ -78,6 +82,7 @@ mod tests {
     fn masks_secrets_in_every_common_shape() {
         for (text, masked) in [
             ("--oidc-client-secret=hunter2 --v=2", "--oidc-client-secret=REDACTED --v=2"),
+            ("--token=true,a=hunter2", "--token=REDACTED"),
             ("--token hunter2 --v=2", "--token REDACTED --v=2"),
             ("- --token\n  - hunter2\n", "- --token\n  - REDACTED\n"),
             ("# AWS_SECRET_ACCESS_KEY=\"hunter 2\"", "# AWS_SECRET_ACCESS_KEY=\"REDACTED\""),
@@ -97,6 +102,7 @@ mod tests {
         for text in [
             "--use-service-account-credentials=true",
             "--service-account-private-key-file=/etc/kubernetes/pki/sa.key",
+            "--feature-gates=CSIServiceAccountToken=true,CSIMigrationAWS=false",
             "--token-auth-file=/etc/tokens.csv",
             "- --use-service-account-credentials\n- --v=2",
             "secret:\n  secretName: a",

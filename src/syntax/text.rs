@@ -63,6 +63,33 @@ pub fn splice(text: &str, mut replacements: Vec<(Range<usize>, String)>) -> Stri
     result + &text[copied..]
 }
 
+/// How a file was saved, unless that is plain UTF-8. `start` is its first bytes.
+pub fn odd_encoding(start: &[u8]) -> Option<&'static str> {
+    match start {
+        [0xEF, 0xBB, 0xBF, ..] => Some("starts with a byte order mark"),
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [_, 0, ..] | [0, ..] => Some("is saved as UTF-16"),
+        _ => None,
+    }
+}
+
+/// The lines, counted from 1, that have a name outside a comment. Letter case, `-` and `_` make no difference.
+pub fn lines_with(text: &str, name: &str) -> Vec<usize> {
+    let words = |text: &str| {
+        let plain = text.to_lowercase().replace(['-', '_'], "");
+        plain
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .map(String::from)
+            .collect::<Vec<_>>()
+    };
+    let wanted = words(name);
+    let has_it = |line: &str| {
+        let line = line.split(" #").next().filter(|line| !line.trim_start().starts_with(['#', ';']));
+        !wanted.is_empty() && words(line.unwrap_or_default()).windows(wanted.len()).any(|found| found == wanted)
+    };
+    text.lines().zip(1..).filter(|(line, _)| has_it(line)).map(|(_, number)| number).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

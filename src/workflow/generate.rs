@@ -79,7 +79,7 @@ pub fn manifests(
         Ok(manifests)
     })?;
     let notes = &mut generated.notes;
-    if design.controller_manager().is_none() {
+    if design.inherited_args().is_none() {
         notes.push(
             "kube-controller-manager's flags are not known, so the cluster's name is `kubernetes`, \
              routes are off and the API is reached through its Service. Add its manifest with \
@@ -131,6 +131,7 @@ fn check_controllers(design: &Design) -> Result<(), Failure> {
 
 /// Applies what the command line says of the cluster, and returns its provider.
 pub(super) fn settle(collected: &mut Collected, request: &Request) -> Result<&'static dyn Provider, Failure> {
+    collected.require_one_cluster()?;
     if let Some(minor) = request.minor {
         collected.snapshot.version = Fact::known(minor.to_string(), "--kubernetes-version");
     }

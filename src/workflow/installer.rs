@@ -28,7 +28,6 @@ pub fn rewrite(input: &Input, wishes: &Wishes) -> Result<Rewritten, Failure> {
         rewritten.ok_or_else(|| {
             Failure::new(format!("{} is not an installer's config, or says nothing of a cloud provider", input.name))
                 .hint("docs/installers.md lists the files; a config of k3s needs --installer k3s")
-                .hint("flags on a running host are for `ccmctl migrate` to edit")
         })
     };
     // The first pass learns the cloud and the release from the file.

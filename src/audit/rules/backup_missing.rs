@@ -9,6 +9,7 @@ use crate::model::Host;
 pub const RULE: Rule = Rule {
     id: "backup-missing",
     waivable: true,
+    consequence: "It stays external after the rollback.",
     reason: "A rollback restores what the hosts' backups hold. A component that was switched by hand, or whose backup \
         is gone, stays external. If that is kube-controller-manager, nothing may manage load balancers afterwards.",
     check: Check::Rollback(check),

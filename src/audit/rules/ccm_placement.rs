@@ -1,10 +1,13 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{CCM_ROLE_LABEL, Kind, ObjectRef, ROLE_LABELS, Severity, is_managed};
+use crate::model::{
+    CCM_ROLE_LABEL, Ccm, Kind, ObjectRef, ROLE_LABELS, Severity, Taint, UNINITIALIZED_TAINT, is_managed,
+};
 use crate::provider::SECURE_PORT;
 
 pub const RULE: Rule = Rule {
     id: "ccm-placement",
     waivable: true,
+    consequence: "Tainted Nodes stay closed to new pods.",
     reason: "A CCM that has no Node to run on, or whose port, lock or name is taken, initialises nothing, and \
         every tainted Node stays closed to new pods.",
     check: Check::Cluster(check),
@@ -15,6 +18,7 @@ fn check(context: &Context, findings: &mut Findings) {
     for second in snapshot.ccms.items().iter().skip(1).filter(|ccm| context.migrating && !ccm.is_trial()) {
         findings.block(&second.workload, "is a second CCM", "remove all but one");
     }
+    snapshot.ccms.items().iter().for_each(|ccm| check_pods(context, ccm, findings));
     for trial in snapshot.ccms.items().iter().filter(|ccm| ccm.is_trial()) {
         findings.add(
             Severity::Action,
@@ -78,5 +82,42 @@ fn check(context: &Context, findings: &mut Findings) {
                 "delete it, if it is left from an earlier attempt",
             );
         }
+    }
+}
+/// One that works today may still deadlock when it next has to start on a Node that waits for it.
+fn check_pods(context: &Context, ccm: &Ccm, findings: &mut Findings) {
+    let Some(pods) = &ccm.placement else { return };
+    let taint = |key: &str, value: &str| Taint { key: key.into(), value: value.into(), effect: "NoSchedule".into() };
+    let (is_at_stake, nodes) = (context.migrating || pods.is_only_declared, context.snapshot.nodes.items());
+    if !pods.tolerates(&taint(UNINITIALIZED_TAINT, "true")) {
+        let severity = if is_at_stake { Severity::Blocker } else { Severity::Warning };
+        findings.add(
+            severity,
+            &ccm.workload,
+            "does not tolerate the taint that only it can clear",
+            format!("tolerate {UNINITIALIZED_TAINT} with operator Exists"),
+        );
+    } else if !nodes.is_empty() && !nodes.iter().any(|node| pods.fits(node)) {
+        findings.block(
+            &ccm.workload,
+            "fits no Node, by its selector or its tolerations",
+            "select roles by key, and tolerate taints with operator Exists",
+        );
+    }
+    let cycles = [
+        (
+            !pods.tolerates(&taint("node.kubernetes.io/not-ready", "")),
+            "does not tolerate a Node that is not Ready, and a network plugin may wait for it",
+            "tolerate node.kubernetes.io/not-ready",
+        ),
+        (!pods.host_network, "needs the pod network, which may wait for it", "set hostNetwork: true"),
+        (
+            pods.host_network && pods.dns_policy == "ClusterFirstWithHostNet",
+            "needs the cluster's DNS, which waits for it",
+            "set dnsPolicy: Default",
+        ),
+    ];
+    for (_, message, fix) in cycles.into_iter().filter(|(applies, ..)| *applies) {
+        findings.add(if is_at_stake { Severity::Warning } else { Severity::Info }, &ccm.workload, message, fix);
     }
 }

@@ -4,6 +4,7 @@ use crate::model::REGION_LABELS;
 pub const RULE: Rule = Rule {
     id: "config-scope",
     waivable: true,
+    consequence: "The CCM takes a machine that it cannot see for a deleted one.",
     reason: "A CCM that looks in the wrong region is told, without any error, that a machine does not exist. All \
         looks well until a Node is not Ready, and is deleted.",
     check: Check::Cluster(check),

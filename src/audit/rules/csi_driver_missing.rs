@@ -6,6 +6,7 @@ use crate::release::{VOLUME_PLUGINS, VolumePlugin};
 pub const RULE: Rule = Rule {
     id: "csi-driver-missing",
     waivable: true,
+    consequence: "Volumes fail when a pod next moves.",
     reason: "A CCM has no volume code. In-tree volumes work afterwards only through a CSI driver. Mounted ones \
              keep working without it, so the fault shows only when a pod moves.",
     check: Check::Cluster(check),

@@ -1,10 +1,11 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::Instance;
-use crate::model::{CORDONED, Component, Layer, Mode, Severity};
+use crate::model::{CORDONED, Component, Layer, Minor, Mode, Severity};
 
 pub const RULE: Rule = Rule {
     id: "csi-migration",
     waivable: false,
+    consequence: "Volumes fail when a pod next moves, or stay attached for good.",
     reason: "Without a provider, in-tree volumes work only where CSI migration is on. One implementation must attach, \
              mount, unmount and detach a volume, so a kubelet's gate may change only while its Node is drained.",
     check: Check::Cluster(check),
@@ -46,6 +47,19 @@ fn check(context: &Context, findings: &mut Findings) {
                 "`ccmctl migrate` turns it on, and drains each Node for that",
             ),
         }
+    }
+    let is_old = context.snapshot.minor().is_some_and(|minor| minor <= Minor(20));
+    if is_old
+        && !course.plugins.is_empty()
+        && context.pending().any(|instance| instance.component == Component::ControllerManager)
+    {
+        let message = "some releases up to 1.20 detach a migrated volume that is in use when this restarts, as it must";
+        findings.add(
+            Severity::Warning,
+            Component::ControllerManager,
+            message,
+            "be on your minor's last patch, or on 1.21, first",
+        );
     }
     for kubelet in context.of(Component::Kubelet).filter(|_| context.migrating) {
         left_attached(context, kubelet, findings);

@@ -5,6 +5,7 @@ use crate::model::{Component, Layer, Severity, Snapshot};
 pub const RULE: Rule = Rule {
     id: "drain",
     waivable: false,
+    consequence: "Data or a pod is lost, or the drain never ends.",
     reason: "CSI migration needs each Node drained. That loses the data in an emptyDir, and a pod that no controller \
              would make again. It cannot end while a budget forbids an eviction, or a pod that stays holds a volume.",
     check: Check::Both(check, check_rollback),

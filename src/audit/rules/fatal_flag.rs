@@ -1,45 +1,135 @@
 use super::{Check, Context, Findings, Rule};
-use crate::flags::{self, Instance};
-use crate::model::{Component, Controller, Minor, Severity};
-use crate::release::{REMOVALS, Setting};
+use crate::flags::{self, CLOUD_PROVIDER, Flags, Instance};
+use crate::model::{Component, Controller, Minor, Mode, Severity};
+use crate::release::{DISABLE_LOGINS_GATE, DISABLE_PROVIDERS_GATE, PROVIDERS_OFF_BY_DEFAULT, Setting, SettingKind};
 
 pub const RULE: Rule = Rule {
     id: "fatal-flag",
     waivable: true,
+    consequence: "The component exits as it starts.",
     reason: "A component exits at start on a flag, feature gate or admission plugin that its release has \
-        dropped, whatever the value.",
+             dropped, whatever the value, and on a locked gate that is set the other way.",
     check: Check::Cluster(check),
 };
 
-fn check(context: &Context, findings: &mut Findings) {
-    for instance in &context.instances {
-        let gates = context.feature_gates(instance);
-        let migrated = flags::Flags::of(&context.course.in_the_end(instance, instance.args));
-        for (setting, minor) in REMOVALS {
-            let is_set = |flags: &flags::Flags| match *setting {
-                Setting::Provider(_) => None,
-                Setting::Flag(component, name) => {
-                    (component == instance.component && flags.has(name)).then(|| format!("--{name}"))
-                }
-                Setting::FeatureGate(name) => gates.contains_key(name).then(|| format!("the feature gate {name}")),
-                Setting::AdmissionPlugin(name) => {
-                    let is_named = ["enable-admission-plugins", "disable-admission-plugins"]
-                        .iter()
-                        .any(|flag| flags.list(flag).contains(&name));
-                    is_named.then(|| format!("the admission plugin {name}"))
-                }
-            };
-            let Some(what) = is_set(&instance.flags) else { continue };
-            let migrate_removes_it = context.migrating && is_set(&migrated).is_none();
-            let severity = match context.options.target {
-                Some(target) if target >= Minor(*minor) => Severity::Blocker,
-                _ if migrate_removes_it => continue,
-                _ => Severity::Warning,
-            };
-            let fix = if migrate_removes_it { "`ccmctl migrate` removes it" } else { "remove it before that upgrade" };
-            findings.add(severity, instance.subject(), format!("{what} is fatal from {}", Minor(*minor)), fix);
+/// A setting that a component has, and that the release table knows.
+pub struct Use {
+    kind: SettingKind,
+    name: String,
+    pub value: Option<bool>,
+    pub setting: &'static Setting,
+}
+
+impl Use {
+    pub fn describe(&self) -> String {
+        let is_locked = self.setting.fatal_from(self.value) != self.setting.fatal_from(None);
+        match (self.kind, self.value) {
+            (SettingKind::Gate, Some(value)) if is_locked => format!("the feature gate {}={value}", self.name),
+            (SettingKind::Gate, _) => format!("the feature gate {}", self.name),
+            (SettingKind::Plugin, _) => format!("the admission plugin {}", self.name),
+            _ => format!("--{}", self.name),
         }
+    }
+
+    fn is_in(&self, flags: &Flags) -> bool {
+        flags::origins::names(flags).contains(&self.name)
+    }
+}
+
+pub fn uses(context: &Context, instance: &Instance) -> Vec<Use> {
+    let flags = instance.flags.names().into_iter().map(|name| (SettingKind::Flag, name.to_string(), None));
+    let gates = context.feature_gates(instance).into_iter().map(|(name, value)| (SettingKind::Gate, name, Some(value)));
+    let plugins = ["enable-admission-plugins", "disable-admission-plugins"]
+        .into_iter()
+        .flat_map(|name| instance.flags.list(name));
+    let all = flags.chain(gates).chain(plugins.map(|name| (SettingKind::Plugin, name.to_string(), None)));
+    all.filter_map(|(kind, name, value)| {
+        Some(Use { setting: Setting::find(kind, instance.component, &name)?, kind, name, value })
+    })
+    .collect()
+}
+
+fn check(context: &Context, findings: &mut Findings) {
+    for instance in context.all() {
+        uses(context, instance).iter().for_each(|found| check_use(context, instance, found, findings));
         cloud_allocator(context, instance, findings);
+        wrong_today(context, instance, findings);
+    }
+}
+
+/// What has nothing to do with clouds is reported only on the way to a target.
+fn check_use(context: &Context, instance: &Instance, found: &Use, findings: &mut Findings) {
+    let (target, setting) = (context.options.target, found.setting);
+    if target.is_some_and(|target| target < setting.since) {
+        findings.block(
+            instance.subject(),
+            format!("{} is fatal before {}", found.describe(), setting.since),
+            "remove it",
+        );
+        return findings.at(context.locate(instance, &found.name));
+    }
+    let Some(when) = setting.fatal_from(found.value) else { return };
+    let reaches = |minor| target.is_some_and(|target| target >= minor);
+    if !setting.is_about_clouds && !reaches(when.earliest) {
+        return;
+    }
+    let is_declared = context.declaration(instance).is_some();
+    let migrated =
+        Flags::of(&flags::edited(instance.args, &flags::switchover(instance.component, instance.args, instance.node)));
+    let goes_with_provider =
+        found.is_in(&instance.flags) && !found.is_in(&migrated) && (context.migrating || is_declared);
+    let (severity, fix) = match () {
+        () if is_kubeadms_own(context, instance, found) => (Severity::Info, "`kubeadm upgrade` drops it by itself"),
+        () if reaches(when.certain) && goes_with_provider => (Severity::Blocker, "the migration removes it"),
+        () if reaches(when.certain) => (Severity::Blocker, "remove it before that upgrade"),
+        // `in-tree-provider` has said it all, but for what is easily missed in an edit by hand.
+        () if goes_with_provider && found.kind == SettingKind::Flag => return,
+        () if goes_with_provider => (Severity::Action, "the migration removes it"),
+        () => (Severity::Warning, "remove it before that upgrade"),
+    };
+    findings.add(severity, instance.subject(), format!("{} is fatal from {when}", found.describe()), fix);
+    findings.at(context.locate(instance, &found.name));
+}
+
+/// An upgrade writes a static pod anew from `kubeadm-config`, and takes one flag out of the kubelet's.
+fn is_kubeadms_own(context: &Context, instance: &Instance, found: &Use) -> bool {
+    let config = context
+        .snapshot
+        .kubeadm_config
+        .value()
+        .filter(|_| !found.setting.is_about_clouds && context.declaration(instance).is_none());
+    config.is_some_and(|config| match instance.component {
+        Component::Kubelet => found.name == "container-runtime",
+        component => !found.is_in(&Flags::of(&flags::kubeadm::args(config, component).unwrap_or_default())),
+    })
+}
+
+/// What no release takes, or none that checks it.
+fn wrong_today(context: &Context, instance: &Instance, findings: &mut Findings) {
+    let flags = &instance.flags;
+    let odd_flag =
+        flags.names().into_iter().find(|name| name.chars().any(char::is_uppercase)).map(|name| format!("--{name}"));
+    let odd_name =
+        flags.get(CLOUD_PROVIDER).filter(|name| name.chars().any(char::is_uppercase) && !name.contains(['$', '{']));
+    if let Some(word) = odd_flag.or(odd_name.map(String::from)) {
+        findings.block(
+            instance.subject(),
+            format!("{word} is fatal in every release: letter case counts"),
+            "write it in lower case",
+        );
+        findings.at(context.locate(instance, &word));
+    }
+    let is_checked =
+        context.options.target.is_some_and(|target| (PROVIDERS_OFF_BY_DEFAULT..Minor(31)).contains(&target));
+    let has_gate_off = [DISABLE_PROVIDERS_GATE, DISABLE_LOGINS_GATE]
+        .iter()
+        .any(|gate| flags.feature_gates().get(*gate) == Some(&false));
+    if is_checked && has_gate_off && instance.component == Component::ApiServer && flags.mode() == Mode::External {
+        findings.block(
+            instance.subject(),
+            "external is fatal here while a Disable gate is false",
+            "remove its cloud flags",
+        );
     }
 }
 
@@ -61,5 +151,6 @@ fn cloud_allocator(context: &Context, instance: &Instance, findings: &mut Findin
             "--cidr-allocator-type=CloudAllocator is fatal once the provider is external",
             fix,
         );
+        findings.at(context.locate(instance, "cidr-allocator-type"));
     }
 }

@@ -6,6 +6,7 @@ use crate::model::Content;
 pub const RULE: Rule = Rule {
     id: "file-changed",
     waivable: true,
+    consequence: "Restoring it loses that change.",
     reason: "Restoring a backup takes back whatever else was changed in that file since. After a kubeadm upgrade that \
         includes the image's version. With a waiver the dry run shows what would be lost, and the host keeps a copy.",
     check: Check::Rollback(check),

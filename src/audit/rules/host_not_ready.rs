@@ -10,6 +10,7 @@ const BYTES_NEEDED: u64 = 1 << 20;
 pub const RULE: Rule = Rule {
     id: "host-not-ready",
     waivable: false,
+    consequence: "The edit could fail half-way, or bring in other changes.",
     reason: "An edit needs flags that are written where ccmctl can change them and nothing else, and room on the \
         host for the new file and its backup.",
     check: Check::Cluster(check),

@@ -1,62 +1,95 @@
 use super::{Check, Context, Findings, Rule};
-use crate::flags::Instance;
-use crate::model::{AWAITS_PROOF, Layer, Minor, Mode, Severity};
+use crate::flags::{self, CLOUD_PROVIDER, Instance, VOLUME_PLUGIN};
+use crate::model::{AWAITS_PROOF, Component, Layer, Minor, Mode, Scope, Severity};
 use crate::provider;
-use crate::release::{self, DISABLE_PROVIDERS_GATE};
+use crate::release::{self, DISABLE_LOGINS_GATE, DISABLE_PROVIDERS_GATE, PROVIDERS_OFF_BY_DEFAULT};
 
 pub const RULE: Rule = Rule {
     id: "in-tree-provider",
     waivable: true,
+    consequence: "It does not start after that upgrade.",
     reason: "Kubernetes removed its built-in cloud providers between 1.16 and 1.31. A component that names one \
-        does not start on a release that lacks it.",
+             does not start on a release that lacks it.",
     check: Check::Cluster(check),
 };
 
 pub fn stops_in(context: &Context, instance: &Instance) -> Option<Minor> {
-    let Mode::InTree(provider) = instance.flags.mode() else { return None };
-    Some(release::provider_stops_in(
-        &provider,
-        context.feature_gates(instance).get(DISABLE_PROVIDERS_GATE) == Some(&false),
-    ))
+    let gates = context.feature_gates(instance);
+    let is_off = |gate| gates.get(gate) == Some(&false);
+    match (instance.flags.mode(), instance.component) {
+        // It checks the name only from 1.29.
+        (Mode::InTree(name), Component::ApiServer) => Some(
+            release::provider_stops_in(&name, is_off(DISABLE_PROVIDERS_GATE) && is_off(DISABLE_LOGINS_GATE))
+                .max(PROVIDERS_OFF_BY_DEFAULT),
+        ),
+        (Mode::InTree(name), _) => Some(release::provider_stops_in(&name, is_off(DISABLE_PROVIDERS_GATE))),
+        // No gate applies to this one.
+        (Mode::External, _) => instance.flags.get(VOLUME_PLUGIN).map(|name| release::provider_stops_in(name, true)),
+        (Mode::NoProvider, _) => None,
+    }
 }
 
 fn check(context: &Context, findings: &mut Findings) {
-    for instance in &context.instances {
-        if let (Mode::InTree(provider), Some(minor)) = (instance.flags.mode(), stops_in(context, instance)) {
-            let is_fatal = context.options.target.is_some_and(|target| target >= minor);
-            let (severity, fix) = match &context.course {
-                course if course.is_managed() => (Severity::Warning, "the vendor changes that, with its upgrades"),
-                course if course.is_halfway && !course.is_pending(Layer::Halfway, instance) => (
-                    Severity::Warning,
-                    "install the CSI driver, and run `ccmctl migrate` without --keep-in-tree-volumes",
-                ),
-                _ => (Severity::Action, "run `ccmctl migrate` before that upgrade"),
-            };
-            findings.add(
-                if is_fatal { Severity::Blocker } else { severity },
-                instance.subject(),
-                format!("runs the in-tree provider {provider}, which stops working in {minor}"),
-                provider::advice(&provider).unwrap_or(fix.into()),
-            );
-        } else if context.migrating && context.course.is_pending(Layer::Provider, instance) {
-            let edits: Vec<_> = crate::flags::switchover(instance.component, instance.args, "NAME")
-                .iter()
-                .map(ToString::to_string)
-                .collect();
+    let has_provider = context.all().any(|instance| instance.flags.mode() != Mode::NoProvider);
+    for instance in context.all() {
+        let scope = context.declaration(instance).map(|found| found.scope);
+        if let Some(minor) = stops_in(context, instance) {
+            in_tree(context, instance, minor, findings);
+        } else if scope == Some(Scope::Template)
+            && instance.component == Component::Kubelet
+            && instance.flags.mode() == Mode::NoProvider
+            && has_provider
+        {
+            let message = "gives new kubelets no provider, so no CCM initialises their Nodes";
+            findings.add(Severity::Warning, instance.subject(), message, "set its cloud-provider to external");
+        } else if scope.is_none() && context.migrating && context.course.is_pending(Layer::Provider, instance) {
+            let edits: Vec<_> =
+                flags::switchover(instance.component, instance.args, "NAME").iter().map(ToString::to_string).collect();
+            let fix = format!("`ccmctl migrate` will {}", edits.join(", "));
             findings.add(
                 Severity::Action,
                 instance.subject(),
                 "is not in-tree, but its cloud flags are not final",
-                format!("`ccmctl migrate` will {}", edits.join(", ")),
+                fix,
             );
         }
     }
     for node in context.snapshot.nodes.items().iter().filter(|node| node.annotations.contains_key(AWAITS_PROOF)) {
-        findings.add(
-            Severity::Action,
-            node.subject(),
-            "its kubelet is yours to edit, and the result is not proven yet",
-            "make the edit, and run `ccmctl migrate`",
-        );
+        let message = "its kubelet is yours to edit, and the result is not proven yet";
+        findings.add(Severity::Action, node.subject(), message, "make the edit, and run `ccmctl migrate`");
     }
+}
+
+fn in_tree(context: &Context, instance: &Instance, minor: Minor, findings: &mut Findings) {
+    let (flag, part) = if instance.flags.is_in_tree() { (CLOUD_PROVIDER, "") } else { (VOLUME_PLUGIN, " for volumes") };
+    let name = instance.flags.get(flag).unwrap_or_default();
+    let (severity, fix) = match &context.course {
+        course if course.is_managed() => (Severity::Warning, "the vendor changes that, with its upgrades"),
+        _ if context.declaration(instance).is_some() => (
+            Severity::Action,
+            "`ccmctl generate installer --from FILE` shows the change. Roll it out only as `ccmctl migrate` says",
+        ),
+        course if course.is_halfway && !course.is_pending(Layer::Halfway, instance) => {
+            (Severity::Warning, "install the CSI driver, and run `ccmctl migrate` without --keep-in-tree-volumes")
+        }
+        _ => (Severity::Action, "run `ccmctl migrate` before that upgrade"),
+    };
+    let is_kept_alive = minor > PROVIDERS_OFF_BY_DEFAULT && instance.flags.is_in_tree();
+    let crutch = if is_kept_alive {
+        format!(", and in {PROVIDERS_OFF_BY_DEFAULT} without {DISABLE_PROVIDERS_GATE}=false")
+    } else {
+        String::new()
+    };
+    findings.add(
+        if context.options.target.is_some_and(|target| target >= minor) { Severity::Blocker } else { severity },
+        instance.subject(),
+        match instance.component {
+            Component::ApiServer => {
+                format!("names the in-tree provider {name}, and refuses that name from {minor}{crutch}")
+            }
+            _ => format!("runs the in-tree provider {name}{part}, which stops working in {minor}{crutch}"),
+        },
+        provider::advice(&name.to_lowercase()).unwrap_or(fix.into()),
+    );
+    findings.at(context.locate(instance, flag));
 }

@@ -4,6 +4,7 @@ use crate::installer::Handling;
 pub const RULE: Rule = Rule {
     id: "installer-config",
     waivable: true,
+    consequence: "The installer's next run takes the change back, or renames Nodes.",
     reason: "Kubespray and KubeOne write the hosts' flags again at their next run. Unless their own config has \
              changed too, that brings an in-tree kube-controller-manager back, beside the CCM. An installer that \
              restarts kubelets in place kills a node's containers, unless its config keeps the Node's name.",

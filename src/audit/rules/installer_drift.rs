@@ -1,16 +1,19 @@
 use super::{Check, Context, Findings, Rule};
+use crate::flags::{self, Flags};
 use crate::installer::kubeadm;
 use crate::model::{Component, Severity};
 
 pub const RULE: Rule = Rule {
     id: "installer-drift",
     waivable: true,
+    consequence: "The installer's next run takes the change back.",
     reason: "kubeadm upgrade writes the static pods again from kubeadm-config. Cloud flags that are left there \
         come back, and an in-tree kube-controller-manager then runs beside the CCM.",
     check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {
+    hand_edits(context, findings);
     let stale = Component::WITH_SCHEDULER
         .into_iter()
         .filter(|component| context.migrating && context.course.is_stored_pending(*component));
@@ -22,7 +25,30 @@ fn check(context: &Context, findings: &mut Findings) {
             Severity::Action,
             kubeadm::config_map(),
             message,
-            "`ccmctl migrate` changes it with each component",
+            "`ccmctl migrate` changes it with each component, and each node's own flags too",
         );
+    }
+}
+/// Edits on a host that the installer knows nothing of.
+fn hand_edits(context: &Context, findings: &mut Findings) {
+    let (course, is_in_tree) = (&context.course, context.all().any(|instance| instance.flags.is_in_tree()));
+    if let Some((installer, rollout)) = course.installer.zip(course.rollout).filter(|_| is_in_tree) {
+        let ccm = if rollout.own_ccm.is_some() { ". It deploys the CCM too, so add no second one" } else { "" };
+        let fix = format!("change {}, and edit no host", rollout.config);
+        findings.add(
+            Severity::Info,
+            format!("installer/{}", installer.id),
+            format!("{} writes the hosts' flags{ccm}", installer.name),
+            fix,
+        );
+    }
+    let Some(config) = context.snapshot.kubeadm_config.value() else { return };
+    let stored = Flags::of(&flags::kubeadm::stored_args(config, Component::ControllerManager));
+    if let Some(manager) = context
+        .of(Component::ControllerManager)
+        .find(|manager| manager.flags.is_in_tree() && stored.mode() != manager.flags.mode())
+    {
+        let message = "has an in-tree provider that kubeadm-config does not, so `kubeadm upgrade` would take it away with no CCM in place";
+        findings.add(Severity::Warning, manager.subject(), message, "migrate before any upgrade");
     }
 }

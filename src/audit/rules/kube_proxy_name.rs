@@ -4,6 +4,7 @@ use crate::model::Severity;
 pub const RULE: Rule = Rule {
     id: "kube-proxy-name",
     waivable: true,
+    consequence: "Balancers with local traffic fail their health checks.",
     reason: "kube-proxy finds local endpoints by its own name. If that is not the Node's name, Services with \
         externalTrafficPolicy: Local fail their health checks.",
     check: Check::Cluster(check),

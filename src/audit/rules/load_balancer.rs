@@ -5,6 +5,7 @@ use crate::model::{Controller, Mode, Severity};
 pub const RULE: Rule = Rule {
     id: "load-balancer",
     waivable: true,
+    consequence: "A balancer can fail, or be built anew at another address.",
     reason: "A CCM that takes over ensures every load balancer at once. If it cannot find one, it builds another \
         at a new address. Only a balancer that was healthy can be proven afterwards.",
     check: Check::Cluster(check),

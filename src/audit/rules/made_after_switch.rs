@@ -5,6 +5,7 @@ use crate::model::{Component, Controller, StepName};
 pub const RULE: Rule = Rule {
     id: "made-after-switch",
     waivable: true,
+    consequence: "The rollback cannot take it back to in-tree.",
     reason: "A Node that joined as external has no in-tree files to go back to, and without a CCM nothing keeps its \
         addresses. A load balancer that the CCM built may be one that the in-tree provider builds anew, at \
         another address.",

@@ -1,11 +1,13 @@
+use std::collections::BTreeSet;
+
 use super::{Check, Context, Findings, Rule};
 use crate::flags::Flags;
 use crate::model::{Component, Controller, Severity, StepName};
-use std::collections::BTreeSet;
 
 pub const RULE: Rule = Rule {
     id: "mixed-state",
     waivable: true,
+    consequence: "Two managers fight over the cloud, or none looks after it.",
     reason: "kube-controller-manager and a CCM hold different locks, so nothing stops both from running one \
         controller. They then fight over load balancers and routes. Where neither runs it, nothing repairs \
         them.",
@@ -32,13 +34,21 @@ fn check(context: &Context, findings: &mut Findings) {
                 findings.block(manager.subject(), message, "set --allocate-node-cidrs=false on the CCM");
             }
         }
-        if ccm.ready_pods == 0 {
+        if ccm.ready_pods == 0 && !ccm.is_only_declared() {
             findings.block(
                 &ccm.workload,
                 "none of its pods is ready",
                 "repair it, or delete it and run `ccmctl migrate`",
             );
         }
+    }
+    for node in snapshot.nodes.items().iter().filter(|node| !context.migrating && node.is_uninitialized()) {
+        findings.add(
+            Severity::Warning,
+            node.subject(),
+            "has the uninitialized taint, and no CCM has cleared it",
+            "unless it has only just joined, read the CCM's log",
+        );
     }
     let settings: BTreeSet<_> = managers
         .iter()

@@ -1,17 +1,19 @@
 mod backup_missing;
 mod ccm_placement;
+mod ccm_version;
 mod config;
 mod config_scope;
 mod csi_driver_missing;
 mod csi_migration;
 mod drain;
-mod fatal_flag;
+pub(super) mod fatal_flag;
 mod file_changed;
 mod host_not_ready;
 pub(super) mod in_tree_provider;
 mod installer_config;
 mod installer_drift;
 mod kube_proxy_name;
+mod kubelet_certificates;
 mod load_balancer;
 mod made_after_switch;
 mod mixed_state;
@@ -20,6 +22,7 @@ mod node_labels;
 mod node_not_ready;
 mod node_rename;
 mod owned_object;
+mod permissions;
 mod provider_id;
 mod provider_unproven;
 mod registry_credentials;
@@ -31,7 +34,7 @@ mod unconfirmed_edit;
 mod unsupported;
 
 use super::{Context, Rollback};
-use crate::model::{Finding, Severity};
+use crate::model::{Finding, Location, Severity};
 
 pub const RULES: &[Rule] = &[
     in_tree_provider::RULE,
@@ -50,6 +53,7 @@ pub const RULES: &[Rule] = &[
     config::TRUNCATED_VALUE,
     config::CHANGED_DEFAULT,
     config::UNKNOWN_KEY,
+    config::FILE_ENCODING,
     load_balancer::RULE,
     routes::RULE,
     csi_driver_missing::RULE,
@@ -57,6 +61,9 @@ pub const RULES: &[Rule] = &[
     drain::RULE,
     registry_credentials::RULE,
     ccm_placement::RULE,
+    ccm_version::RULE,
+    permissions::RULE,
+    kubelet_certificates::RULE,
     shadowed_flags::RULE,
     stray_manifest::RULE,
     installer_drift::RULE,
@@ -75,6 +82,8 @@ pub struct Rule {
     pub id: &'static str,
     /// False where no operator could make going ahead safe.
     pub waivable: bool,
+    /// What follows from a finding that is left as it is.
+    pub consequence: &'static str,
     /// For `ccmctl explain`.
     pub reason: &'static str,
     check: Check,
@@ -95,7 +104,11 @@ impl Rule {
         if let Check::Cluster(check) | Check::Both(check, _) = self.check {
             check(context, &mut findings);
         }
-        findings.list
+        self.explained(findings)
+    }
+
+    fn explained(&self, findings: Findings) -> Vec<Finding> {
+        findings.list.into_iter().map(|finding| Finding { consequence: self.consequence.into(), ..finding }).collect()
     }
 
     pub(super) fn rollback_findings(&self, rollback: &Rollback) -> Vec<Finding> {
@@ -103,7 +116,7 @@ impl Rule {
         if let Check::Rollback(check) | Check::Both(_, check) = self.check {
             check(rollback, &mut findings);
         }
-        findings.list
+        self.explained(findings)
     }
 }
 
@@ -115,6 +128,11 @@ struct Findings {
 impl Findings {
     fn add(&mut self, severity: Severity, subject: impl ToString, message: impl Into<String>, fix: impl Into<String>) {
         self.list.push(Finding::new(self.rule, severity, subject, message).fix(fix));
+    }
+
+    /// Says where the finding that was added last is written.
+    fn at(&mut self, location: Option<Location>) {
+        self.list.last_mut().into_iter().for_each(|finding| finding.location = location.clone());
     }
 
     fn block(&mut self, subject: impl ToString, message: impl Into<String>, fix: impl Into<String>) {

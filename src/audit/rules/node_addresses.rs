@@ -1,15 +1,42 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Address, Mode, PROVIDED_NODE_IP, Severity, same_addresses};
+use crate::model::{Address, Component, Minor, Mode, PROVIDED_NODE_IP, Severity, same_addresses};
 
 pub const RULE: Rule = Rule {
     id: "node-addresses",
     waivable: true,
+    consequence: "Logs, exec and balancers can lose their way to the Node.",
     reason: "A CCM rewrites every Node's addresses as it starts. It honours the kubelet's --node-ip only through \
         an annotation, which in-tree kubelets write from about 1.24.",
     check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {
+    for kubelet in context
+        .all()
+        .filter(|one| one.component == Component::Kubelet && one.flags.is_in_tree() && context.is_from_file(one))
+    {
+        let is_old =
+            context.declaration(kubelet).is_some() && context.minor_of(kubelet).is_none_or(|minor| minor <= Minor(24));
+        if !kubelet.flags.has("node-ip") {
+            let fix = "on a machine with several addresses, pin the present one";
+            findings.add(
+                Severity::Info,
+                kubelet.subject(),
+                "has no --node-ip, so the CCM picks the Node's addresses",
+                fix,
+            );
+        } else if is_old {
+            let message =
+                "up to 1.24 an in-tree kubelet may not tell the CCM of its --node-ip, and the addresses then flap";
+            findings.add(
+                Severity::Warning,
+                kubelet.subject(),
+                message,
+                format!("see that its Node has the annotation {PROVIDED_NODE_IP} before the CCM starts"),
+            );
+            findings.at(context.locate(kubelet, "node-ip"));
+        }
+    }
     for (kubelet, node, _) in context.pending_kubelets() {
         let node_ip = kubelet.flags.get("node-ip").filter(|ip| !["0.0.0.0", "::"].contains(ip));
         let unseen = node_ip.filter(|_| !node.annotations.contains_key(PROVIDED_NODE_IP));

@@ -4,6 +4,7 @@ use crate::model::{Component, FROM_THE_CLOUD, HOSTNAME_LABEL, Layer, PROVEN_BY, 
 pub const RULE: Rule = Rule {
     id: "node-labels",
     waivable: true,
+    consequence: "Pods and volumes that select the old value no longer fit.",
     reason: "Pinning a Node's name rewrites its kubernetes.io/hostname label, and a CCM overwrites the zone, \
         region and instance type labels. A restarted kubelet evicts pods whose selector no longer matches, \
         and a volume's affinity cannot be edited.",

@@ -1,9 +1,10 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Component, NODE_NOT_READY};
+use crate::model::{Component, NODE_NOT_READY, Severity};
 
 pub const RULE: Rule = Rule {
     id: NODE_NOT_READY,
     waivable: true,
+    consequence: "A CCM deletes a Node that is not Ready and that it cannot find.",
     reason: "A CCM deletes, at once, a Node that is not Ready and that it cannot find in the cloud. Such a Node \
         cannot be proven or switched either. A waiver leaves a worker alone, and lets the CCM delete it.",
     check: Check::Cluster(check),
@@ -16,6 +17,21 @@ fn check(context: &Context, findings: &mut Findings) {
             false => "repair or delete it, or let it go with --allow node-not-ready:NAME",
         };
         findings.block(node.subject(), "is not Ready", fix);
+    }
+    for node in context
+        .snapshot
+        .nodes
+        .items()
+        .iter()
+        .filter(|node| node.ready && node.is_lease_stale && context.cloud.is_some())
+    {
+        let fix = "if its machine is gone, delete the Node; if not, check its kubelet and its clock";
+        findings.add(
+            Severity::Warning,
+            node.subject(),
+            "shows Ready, and has not renewed its Lease for over ten minutes",
+            fix,
+        );
     }
     let pods = Component::CONTROL_PLANE.into_iter().flat_map(|component| context.snapshot.control_plane(component));
     for pod in pods.filter(|pod| {

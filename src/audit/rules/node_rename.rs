@@ -1,9 +1,11 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{HOSTNAME_LABEL, Mode, Severity};
+use crate::flags::HOSTNAME_OVERRIDE;
+use crate::model::{Component, HOSTNAME_LABEL, Mode, Severity};
 
 pub const RULE: Rule = Rule {
     id: "node-rename",
     waivable: false,
+    consequence: "A kubelet under another name kills every container on its node.",
     reason: "In-tree, the provider picks a Node's name. An external kubelet takes --hostname-override, or else \
         the host's name. If that is another name, it kills every container on the node, and no undo brings \
         them back.",
@@ -11,6 +13,20 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
+    for kubelet in context.declared.iter().filter(|one| one.component == Component::Kubelet && one.flags.is_in_tree()) {
+        if let Some(name) = kubelet.flags.external_node_name(None) {
+            let message = format!(
+                "as external it would call itself {name}, which an in-tree provider may be overruling. This is not verified"
+            );
+            findings.add(
+                Severity::Warning,
+                kubelet.subject(),
+                message,
+                "add the Node's dump with --from; --hostname-override must be its name",
+            );
+            findings.at(context.locate(kubelet, HOSTNAME_OVERRIDE));
+        }
+    }
     for (kubelet, node, host) in context.pending_kubelets() {
         // With no login, the hostname label is the hint: the kubelet sets it from the host's name.
         let hostname = host.map(|host| &host.machine.hostname).or(node.labels.get(HOSTNAME_LABEL));
@@ -28,6 +44,7 @@ fn check(context: &Context, findings: &mut Findings) {
                 None => (Severity::Action, "`ccmctl migrate` pins the name with --hostname-override, in the same edit"),
             };
             findings.add(severity, node.subject(), message, fix);
+            findings.at(context.locate(kubelet, HOSTNAME_OVERRIDE));
         }
         let identity = host.and_then(|host| host.kubelet_identity.value()?.strip_prefix("system:node:"));
         if let Some(other) = identity.filter(|name| *name != node.name) {

@@ -5,6 +5,7 @@ use crate::model::{Component, ObjectRef};
 pub const RULE: Rule = Rule {
     id: "owned-object",
     waivable: true,
+    consequence: "The next sync takes the change back.",
     reason: "Argo CD, Flux and Helm put back what they own, at once or at some later sync. A CCM would then lose its \
              controllers, or a Service the setting that keeps its address.",
     check: Check::Cluster(check),

@@ -1,11 +1,13 @@
-use super::{Check, Context, Findings, Rule};
-use crate::model::Severity;
-use crate::syntax::redact::pattern;
 use std::collections::BTreeMap;
+
+use super::{Check, Context, Findings, Rule};
+use crate::model::{Node, Severity};
+use crate::syntax::redact::pattern;
 
 pub const RULE: Rule = Rule {
     id: "provider-id",
     waivable: true,
+    consequence: "The Node is bound to another machine, is never initialised, or is deleted.",
     reason: "A CCM finds a Node's machine by its providerID, which can be set once and never changed. With a \
         wrong one the Node is bound to another machine, or deleted as soon as it is not Ready.",
     check: Check::Cluster(check),
@@ -15,6 +17,22 @@ fn check(context: &Context, findings: &mut Findings) {
     let Some(design) = &context.design else { return };
     let format = pattern(design.provider.id_pattern());
     let mut owners = BTreeMap::new();
+    let is_skipped = |node: &&Node| node.provider_id.is_none() && !node.is_uninitialized();
+    for node in context
+        .snapshot
+        .nodes
+        .items()
+        .iter()
+        .filter(|_| !context.migrating && context.snapshot.ccm().is_some())
+        .filter(is_skipped)
+    {
+        findings.add(
+            Severity::Warning,
+            node.subject(),
+            "has no providerID and no taint, so the CCM passes over it",
+            "`ccmctl taint` has the CCM initialise it",
+        );
+    }
     for node in context.nodes_at_stake() {
         let register_again = "drain the node, delete its Node, and let it register again";
         match &node.provider_id {

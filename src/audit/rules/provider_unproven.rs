@@ -5,6 +5,7 @@ use crate::provider::Proof;
 pub const RULE: Rule = Rule {
     id: "provider-unproven",
     waivable: true,
+    consequence: "A first run may meet what no test has.",
     reason: "What ccmctl foresees of some CCMs comes from their source, or from a run against a stand-in for the \
              cloud. The gates still hold each step to the plan, but a first run may meet what no test has.",
     check: Check::Cluster(check),

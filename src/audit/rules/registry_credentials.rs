@@ -1,11 +1,14 @@
 use std::collections::BTreeSet;
 
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Component, CredentialSetup, Severity};
+use crate::flags::Instance;
+use crate::model::{Component, CredentialSetup, Minor, Scope, Severity};
+use crate::release::{self, DISABLE_LOGINS_GATE};
 
 pub const RULE: Rule = Rule {
     id: "registry-credentials",
     waivable: true,
+    consequence: "The next image pull fails.",
     reason: "Kubelets had a login to ECR, ACR and GCR built in. Once that is gone, images on a node go on running, \
              and the next pull fails: on a new node, at a scale-up, or at a CronJob's next run.",
     check: Check::Cluster(check),
@@ -15,14 +18,21 @@ fn check(context: &Context, findings: &mut Findings) {
     let (snapshot, course) = (context.snapshot, &context.course);
     check_given_plugin(context, findings);
     let Some(login) = course.login.filter(|_| !course.is_managed()) else { return };
-    let relying: Vec<_> = context
-        .of(Component::Kubelet)
+    let ends_in = |kubelet: &Instance| match context.feature_gates(kubelet).get(DISABLE_LOGINS_GATE) {
+        Some(false) => release::provider_stops_in(context.cloud.as_deref().unwrap_or_default(), true),
+        _ => login.ends_in,
+    };
+    let kubelets = context.all().filter(|one| {
+        one.component == Component::Kubelet && context.declaration(one).is_none_or(|found| found.scope != Scope::Part)
+    });
+    let relying: Vec<_> = kubelets
         .filter(|kubelet| {
             !kubelet.flags.has(CredentialSetup::CONFIG_FLAG)
-                && course.minor_of(kubelet).is_some_and(|minor| minor < login.ends_in)
+                && context.minor_of(kubelet).is_none_or(|minor| minor < ends_in(kubelet))
         })
         .collect();
-    let Some(minor) = relying.iter().filter_map(|kubelet| course.minor_of(kubelet)).min() else { return };
+    let Some(end) = relying.iter().map(|kubelet| ends_in(kubelet)).min() else { return };
+    let minor = relying.iter().filter_map(|kubelet| context.minor_of(kubelet)).min().unwrap_or(Minor(end.0 - 1));
     let plugin = login.builds_for(minor);
     let (severity, fix) = match () {
         () if relying.iter().all(|kubelet| course.credentials(kubelet).is_some()) => {
@@ -40,10 +50,24 @@ fn check(context: &Context, findings: &mut Findings) {
         ),
     };
     let severity =
-        if context.options.target.is_some_and(|target| target >= login.ends_in) { Severity::Blocker } else { severity };
+        if context.options.target.is_some_and(|target| target >= end) { Severity::Blocker } else { severity };
+    for kubelet in
+        relying.iter().filter(|kubelet| snapshot.image_uses.value().is_none() && context.is_from_file(kubelet))
+    {
+        let message = format!(
+            "has no credential plugin. If pods pull from {} with no secret, that ends in {end}",
+            login.registry
+        );
+        findings.add(
+            Severity::Info,
+            kubelet.subject(),
+            message,
+            "add a dump of the workloads with --from, to see which do",
+        );
+    }
     let uses = snapshot.image_uses.value().into_iter().flatten().filter(|found| login.serves(&found.image));
     for (subject, has_secret) in uses.map(|found| (&found.subject, found.has_pull_secret)).collect::<BTreeSet<_>>() {
-        let (registry, end) = (login.registry, login.ends_in);
+        let registry = login.registry;
         if !has_secret {
             findings.add(
                 severity,

@@ -9,6 +9,7 @@ use crate::release::{self, DISABLE_PROVIDERS_GATE};
 pub const RULE: Rule = Rule {
     id: "rollback-unavailable",
     waivable: false,
+    consequence: "A restored component would not start.",
     reason: "A component that gets its in-tree provider back does not start if its release has dropped that \
         provider, or if its cloud config is gone. A kubelet that restarts with another program or other \
         unit files can restart every container.",

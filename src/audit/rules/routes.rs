@@ -5,6 +5,7 @@ use crate::model::Controller;
 pub const RULE: Rule = Rule {
     id: "routes",
     waivable: true,
+    consequence: "Pods on some Nodes cannot be reached.",
     reason: "Where kube-controller-manager manages cloud routes, the CCM must take them over with the same CIDR. \
         Otherwise pods on new Nodes cannot be reached, or routes in use are deleted.",
     check: Check::Cluster(check),
@@ -16,6 +17,15 @@ fn check(context: &Context, findings: &mut Findings) {
     let has_routes =
         inherited.in_tree_controllers().contains(&Controller::Route) && design.conversion.needs.supports_routes;
     let cidr = inherited.get("cluster-cidr");
+    let is_unproven = ccm.ready_pods == 0 || ccm.is_only_declared();
+    let starts_routes = design.conversion.needs.supports_routes && flags.ccm_controllers().contains(&Controller::Route);
+    if is_unproven && starts_routes && flags.get("cluster-cidr").is_none() {
+        findings.block(
+            &ccm.workload,
+            "has routes on and no --cluster-cidr, so it exits as it starts",
+            format!("set --{CLOUD_ROUTES}=false, or give it the CIDR"),
+        );
+    }
     if has_routes && (flags.switch(CLOUD_ROUTES) == Some(false) || flags.get("cluster-cidr") != cidr) {
         let fix = format!(
             "set --{CLOUD_ROUTES}=true and --cluster-cidr={} on it, with route left out of its --controllers",

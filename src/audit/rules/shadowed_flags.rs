@@ -1,9 +1,12 @@
 use super::{Check, Context, Findings, Rule};
-use crate::flags::{self, Flags};
+use crate::flags::{self, Flags, Instance};
+use crate::model::{Component, Host, Location, Severity};
+use crate::syntax::systemd::Service;
 
 pub const RULE: Rule = Rule {
     id: "shadowed-flags",
     waivable: true,
+    consequence: "The next restart runs other flags than you expect.",
     reason: "A restart applies whatever is on disk. If that is not what runs now, the migration would bring in \
         changes that nobody has tried, or its own edit would not take effect.",
     check: Check::Cluster(check),
@@ -11,18 +14,33 @@ pub const RULE: Rule = Rule {
 
 fn check(context: &Context, findings: &mut Findings) {
     let (snapshot, course) = (context.snapshot, &context.course);
-    for instance in
-        context.instances.iter().filter(|instance| context.cloud.is_some() && course.edits_host_of(instance))
-    {
-        let Some(Ok(on_disk)) = snapshot.host(instance.node).map(|host| flags::on_disk(snapshot, host, instance))
-        else {
-            continue;
-        };
+    for instance in context.instances.iter().filter(|instance| course.edits_host_of(instance)) {
+        let Some(host) = snapshot.host(instance.node) else { continue };
+        let Ok(on_disk) = flags::on_disk(snapshot, host, instance) else { continue };
+        let unit = host
+            .machine
+            .unit(instance.component)
+            .iter()
+            .filter_map(|path| Some((path.as_str(), host.files.get(path)?.value()?.as_str())));
+        for lost in flags::service::cancelled(&Service::merge(unit), &on_disk) {
+            findings.add(
+                Severity::Warning,
+                instance.subject(),
+                flags::service::CANCELLED,
+                "set it in that environment file",
+            );
+            findings.at(Some(Location { file: lost.path, line: None }));
+        }
         // A migration's own edit may be on disk already, from a run that was cut off before the restart.
         let [written, running] = [&on_disk, instance.args].map(|args| Flags::of(&course.in_the_end(instance, args)));
-        let differences = written.differences(&running);
+        let mut differences = written.differences(&running);
+        differences.extend(gates_that_differ(context, host, instance));
+        let is_untouched = context.cloud.is_none() && Flags::of(&on_disk).mode() != instance.flags.mode();
+        differences.extend(is_untouched.then(|| "--cloud-provider".into()));
         let layer = course.last_layer();
-        let would_relapse = !course.is_pending(layer, instance) && !course.edits(layer, instance, &on_disk).is_empty();
+        let would_relapse = context.cloud.is_some()
+            && !course.is_pending(layer, instance)
+            && !course.edits(layer, instance, &on_disk).is_empty();
         let restart =
             if snapshot.host(instance.node).is_some_and(|host| !host.machine.unit(instance.component).is_empty()) {
                 "restart it, or take the edit back"
@@ -35,12 +53,32 @@ fn check(context: &Context, findings: &mut Findings) {
                 "its files still have the old cloud flags, which its next restart would bring back",
                 "make its files match what runs",
             );
-        } else if context.edits(instance) && !differences.is_empty() {
-            findings.block(
+        } else if let Some(first) = differences.first() {
+            let severity = if context.edits(instance) { Severity::Blocker } else { Severity::Warning };
+            findings.add(
+                severity,
                 instance.subject(),
                 format!("its files differ from what runs, in {}", differences.join(", ")),
                 restart,
             );
+            findings.at(context.locate(instance, first));
         }
     }
+}
+
+/// Those of the kubelet's config file that no flag overrules.
+fn gates_that_differ(context: &Context, host: &Host, instance: &Instance) -> Vec<String> {
+    let running = context
+        .snapshot
+        .node(instance.node)
+        .and_then(|node| node.kubelet_gates.value())
+        .filter(|_| instance.component == Component::Kubelet);
+    let (Some(running), Some(config)) = (running, &host.kubelet_config) else { return Vec::new() };
+    let of_flags = Flags::of(&context.course.in_the_end(instance, instance.args)).feature_gates();
+    config
+        .gates
+        .iter()
+        .filter(|(name, on)| !of_flags.contains_key(*name) && running.get(*name) != Some(on))
+        .map(|(name, _)| name.clone())
+        .collect()
 }

@@ -4,6 +4,7 @@ use crate::model::Component;
 pub const RULE: Rule = Rule {
     id: "stray-manifest",
     waivable: false,
+    consequence: "An old copy can win at any restart.",
     reason: "The kubelet loads every file in its static pod folder whose name does not start with a dot, \
         whatever the extension. A backup left there can win over the edited manifest, now or at the next \
         reboot.",

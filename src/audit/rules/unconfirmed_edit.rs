@@ -4,6 +4,7 @@ use crate::model::{Content, Severity};
 pub const RULE: Rule = Rule {
     id: "unconfirmed-edit",
     waivable: false,
+    consequence: "The change may vanish, or be broken unnoticed.",
     reason: "A host reverts an edit by itself unless a run confirms it in time, so that a node heals when its \
         operator is cut off. Until then the edit is not proven, and may vanish at any moment.",
     check: Check::Cluster(check),

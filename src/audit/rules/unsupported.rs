@@ -7,6 +7,7 @@ use crate::release::LEASES;
 pub const RULE: Rule = Rule {
     id: "unsupported",
     waivable: false,
+    consequence: "ccmctl cannot make this change safely.",
     reason: "migrate refuses whatever it cannot foresee and prove. It needs a provider whose CCM it can predict, \
              a control plane that is the operator's own, and flags that it or the installer can change.",
     check: Check::Cluster(check),

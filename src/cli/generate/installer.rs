@@ -15,7 +15,7 @@ use crate::workflow::installer::{self, Wishes};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ccmctl generate installer --from kubeadm-join.yaml --write")]
 pub struct Args {
-    /// The config of kubeadm, kOps, Cluster API, Kubespray, KubeOne, RKE1, RKE2, k3s or Talos, or user-data
+    /// The config of kubeadm, kOps, Cluster API, Kubespray, KubeOne, RKE1, RKE2, k3s or Talos; user-data; or a host's own file
     #[arg(long, value_name = "FILE")]
     from: PathBuf,
     /// Change the file, and not only show the diff. The old one is kept beside it, as FILE.in-tree
@@ -32,6 +32,9 @@ pub struct Args {
     credential_provider: bool,
     #[command(flatten)]
     plugin: PluginApi,
+    /// For a kubelet's unit or environment file: its Node's name, to pin
+    #[arg(long, value_name = "NAME")]
+    node_name: Option<String>,
     /// The cloud [default: the one that the file names]
     #[arg(long, value_name = "NAME", value_parser = providers())]
     provider: Option<String>,
@@ -54,6 +57,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Exit> {
         cloud: args.provider.as_deref().and_then(crate::provider::named).map(|provider| provider.name().into()),
         csi_migration: args.csi_migration,
         is_staged: args.stage.is_some(),
+        node_name: args.node_name.clone(),
         ..Goal::default()
     };
     let wishes = Wishes {

@@ -23,7 +23,12 @@ pub fn node(object: &Value) -> Result<Node> {
         provider_id: spec.provider_id.filter(|id| !id.is_empty()),
         labels: metadata.labels.unwrap_or_default(),
         annotations: annotations.collect(),
-        taints: spec.taints.into_iter().flatten().map(|taint| Taint { key: taint.key, effect: taint.effect }).collect(),
+        taints: spec
+            .taints
+            .into_iter()
+            .flatten()
+            .map(|taint| Taint { key: taint.key, value: taint.value.unwrap_or_default(), effect: taint.effect })
+            .collect(),
         addresses: status.addresses.iter().flatten().map(|found| Address::new(&found.type_, &found.address)).collect(),
         ready: is_true("Ready"),
         network_unavailable: is_true("NetworkUnavailable"),
@@ -36,6 +41,9 @@ pub fn node(object: &Value) -> Result<Node> {
         volumes: attached.chain(status.volumes_in_use.into_iter().flatten()).collect(),
         kubelet_args: Fact::default(),
         kubelet_gates: Fact::default(),
+        requests_serving_certificate: false,
+        pending_certificates: 0,
+        is_lease_stale: false,
     })
 }
 

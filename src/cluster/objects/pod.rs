@@ -1,12 +1,12 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1 as api;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Result, items, text, typed};
 use crate::model::{
     CLOUD_LABELS, Ccm, Component, ControlPlanePod, HOSTNAME_LABEL, HostMount, Kind, KubeProxy, LabelUse, ObjectRef,
-    SYSTEM_NAMESPACE, UNPROVEN, is_managed,
+    Placement, SYSTEM_NAMESPACE, Selector, UNPROVEN, is_managed,
 };
 use crate::syntax::argv;
 use crate::syntax::redact::scrub_args;
@@ -131,7 +131,27 @@ pub fn ccm(kind: Kind, object: &Value) -> Result<Option<Ccm>> {
         managed: is_managed(object),
         ready_pods: ready_pods.unwrap_or_default(),
         unproven_since: object["metadata"]["annotations"][UNPROVEN].as_str().map(String::from),
+        placement: Some(placement(object, spec)),
     }))
+}
+
+fn placement(object: &Value, spec: &Value) -> Placement {
+    let terms =
+        items(&spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"]);
+    let selectors =
+        [vec![Selector::of(&json!({"matchLabels": spec["nodeSelector"]}))], terms.iter().map(Selector::of).collect()];
+    let account = spec["serviceAccountName"].as_str().or(spec["serviceAccount"].as_str()).unwrap_or("default");
+    Placement {
+        account: format!("{}/{account}", object["metadata"]["namespace"].as_str().unwrap_or(SYSTEM_NAMESPACE)),
+        host_network: spec["hostNetwork"] == true,
+        dns_policy: text(&spec["dnsPolicy"]),
+        tolerations: items(&spec["tolerations"])
+            .iter()
+            .filter_map(|one| serde_json::from_value(one.clone()).ok())
+            .collect(),
+        selectors: selectors.into_iter().filter(|list| !list.is_empty()).collect(),
+        is_only_declared: object["status"].is_null() && object["metadata"]["uid"].is_null(),
+    }
 }
 
 pub fn is_node_manager(daemon_set: &Value) -> bool {

@@ -42,7 +42,7 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
                        If it may not list zones, load balancers fail, and from 1.30 Nodes keep their taint";
         let fix =
             "allow ec2:DescribeAvailabilityZones and ec2:DescribeInstanceTopology in the control plane's IAM role";
-        conversion.report("config-credentials", Severity::Warning, "", message, fix);
+        conversion.report("permissions", Severity::Warning, "", message, fix);
     }
     if source.minor >= NO_ZONE_CHECK {
         let reason = "the check is gone from 1.27, and some CCMs refuse the key";

@@ -4,8 +4,9 @@ mod tests;
 
 use super::key::Key;
 use super::switchover::initialised;
-use super::{Conversion, Proof, Provider, RegistryLogin, Source, Switchover, tag_for};
-use crate::model::{Address, LoadBalancer, Minor, Node, NodeIdentity};
+use super::{Conversion, Design, Proof, Provider, RegistryLogin, Source, Switchover, tag_for};
+use crate::flags::Flags;
+use crate::model::{Address, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity};
 use crate::syntax::SyntaxError;
 
 pub struct Aws;
@@ -95,6 +96,17 @@ impl Switchover for Aws {
     fn manages(&self, balancer: &LoadBalancer) -> bool {
         let kind = balancer.annotations.get("service.beta.kubernetes.io/aws-load-balancer-type");
         balancer.class.is_none() && !kind.is_some_and(|kind| kind == "external" || kind == "nlb-ip")
+    }
+
+    fn hazards(&self, design: &Design) -> Vec<Finding> {
+        let has_vpc_cni = design.snapshot.system_workloads.contains("aws-node");
+        let is_unpinned = |node: &&Node| node.kubelet_args.value().is_some_and(|args| !Flags::of(args).has("node-ip"));
+        let message = "has no --node-ip, and the VPC CNI gives its instance the pods' addresses, which the CCM reports as the Node's";
+        let finding = |node: &Node| {
+            Finding::new("node-addresses", Severity::Warning, node.subject(), message)
+                .fix("set --node-ip, which hides the others")
+        };
+        design.snapshot.nodes.items().iter().filter(|_| has_vpc_cni).filter(is_unpinned).map(finding).collect()
     }
 
     fn own_keys(&self) -> &'static [&'static str] {

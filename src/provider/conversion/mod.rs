@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::config::Config;
 use super::key::{Key, Variable};
-use crate::model::{Fact, Finding, LoadBalancer, Minor, ObjectRef, Severity};
+use crate::model::{Fact, Finding, LoadBalancer, Location, Minor, ObjectRef, Severity};
 use crate::syntax::gcfg::Document;
 
 pub use self::tree::field;
@@ -104,9 +104,18 @@ impl<C> Conversion<C> {
         self.report_at(rule, severity, line, message.into(), fix.into());
     }
 
+    /// Other origins are described in words.
+    fn is_file(&self) -> bool {
+        !self.name.starts_with("the config from") && self.name != "cloud config"
+    }
+
     fn report_at(&mut self, rule: &str, severity: Severity, line: Option<usize>, message: String, fix: String) {
         let subject = line.map_or_else(|| self.name.clone(), |line| format!("{}:{line}", self.name));
-        self.findings.push(Finding::new(rule, severity, subject, message).fix(fix));
+        self.findings.push(
+            Finding::new(rule, severity, subject, message)
+                .fix(fix)
+                .at(self.is_file().then(|| Location { file: self.name.clone(), line })),
+        );
     }
 
     /// Blocks, and says how to supply each of the keys.

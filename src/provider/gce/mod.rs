@@ -79,6 +79,10 @@ impl Provider for Gce {
         }
     }
 
+    fn second_account(&self) -> Option<&'static str> {
+        Some("cloud-provider")
+    }
+
     fn env_prefixes(&self) -> &'static [&'static str] {
         &["GOOGLE_", "GCE_"]
     }
@@ -135,6 +139,15 @@ impl Switchover for Gce {
             findings.push(
                 Finding::new("node-addresses", Severity::Warning, node.subject(), "loses its InternalDNS address")
                     .fix("see that no client or serving certificate relies on it"),
+            );
+        }
+        let has_tags =
+            design.conversion.config.ini().is_some_and(|config| config.value("global", "node-tags").is_some());
+        if is_known && !has_tags && design.balancers_to_hand_over().next().is_some() {
+            let message = "the config has no node-tags, so firewall rules depend on each instance having a network tag that starts its name";
+            findings.push(
+                Finding::new("load-balancer", Severity::Warning, design.workload(), message)
+                    .fix("pass --set node-tags=TAG"),
             );
         }
         if design.gets(Controller::NodeIpam) {

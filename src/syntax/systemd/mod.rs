@@ -9,6 +9,8 @@ mod unit;
 
 pub use service::{Argument, Service, Slot};
 
+use std::collections::BTreeMap;
+
 use self::spanned::Spanned;
 use super::argv::{self, WordEdit};
 use super::redact::{MASK, scrub};
@@ -25,6 +27,41 @@ struct Assignment {
 /// The words that a slot of a file holds.
 pub fn words(file: &str, slot: &Slot) -> Result<Vec<String>, SyntaxError> {
     Ok(find(file, slot)?.0.words().into_iter().map(|word| word.value.text).collect())
+}
+
+pub fn is_unit(file: &str) -> bool {
+    first_line(file).is_some_and(|line| ["[unit]", "[service]", "[install]"].contains(&line.to_lowercase().as_str()))
+}
+
+pub fn is_env_file(file: &str) -> bool {
+    let name = first_line(file).and_then(|line| Some(line.trim_start_matches("export ").split_once('=')?.0.trim_end()));
+    !file.starts_with("#!")
+        && name.is_some_and(|name| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+}
+
+fn first_line(file: &str) -> Option<&str> {
+    file.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with(['#', ';']))
+}
+
+/// The slots of a unit or an environment file that hold flags, with their words.
+pub fn flag_slots(file: &str) -> Vec<(Slot, Vec<String>)> {
+    let split = |value: &Spanned| value.words().into_iter().map(|word| word.value.text).collect::<Vec<_>>();
+    let mut slots: Vec<_> = match is_unit(file) {
+        true => {
+            unit::assignments(file).into_iter().map(|set| (Slot::UnitVariable(set.name), split(&set.value))).collect()
+        }
+        false => env_file::assignments(file)
+            .into_iter()
+            .map(|set| (Slot::FileVariable(set.name), split(&set.value)))
+            .collect(),
+    };
+    slots.extend(words(file, &Slot::ExecStart).ok().map(|words| (Slot::ExecStart, words)));
+    // The last assignment of a name counts.
+    let last: BTreeMap<_, _> = slots.iter().enumerate().map(|(index, (slot, _))| (slot.clone(), index)).collect();
+    let counts = |(index, (slot, words)): &(usize, (Slot, Vec<String>))| {
+        last[slot] == *index && words.iter().any(|word| word.starts_with("--"))
+    };
+    slots.into_iter().enumerate().filter(counts).map(|(_, found)| found).collect()
 }
 
 pub fn edit_words(file: &str, slot: &Slot, edits: &[WordEdit]) -> Result<String, SyntaxError> {

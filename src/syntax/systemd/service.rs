@@ -37,6 +37,8 @@ pub struct Service {
     environment: BTreeMap<String, Source>,
     /// With the `-` that makes one optional.
     environment_files: Vec<String>,
+    /// Each is a name, or a whole assignment.
+    unset: Vec<String>,
     pub pre_start_commands: Vec<String>,
 }
 
@@ -58,6 +60,10 @@ impl Service {
                             .into_iter()
                             .map(|set| (set.name.clone(), source(set.value, Slot::UnitVariable(set.name)))),
                     ),
+                    ("UnsetEnvironment", true) => service.unset.clear(),
+                    ("UnsetEnvironment", false) => {
+                        service.unset.extend(line.value.words().into_iter().map(|word| word.value.text))
+                    }
                     ("EnvironmentFile", true) => service.environment_files.clear(),
                     ("EnvironmentFile", false) => service.environment_files.push(line.value.text),
                     _ => {}
@@ -69,6 +75,14 @@ impl Service {
 
     pub fn environment_files(&self) -> impl Iterator<Item = &str> {
         self.environment_files.iter().map(|path| path.trim_start_matches('-'))
+    }
+
+    /// The words of each `Environment=` variable, whether or not they reach the command line.
+    pub fn unit_variables(&self) -> Vec<Argument> {
+        let words = |source: &Source| {
+            source.value.words().into_iter().map(|word| source.argument(word.value.text)).collect::<Vec<_>>()
+        };
+        self.environment.values().flat_map(words).collect()
     }
 
     /// The command line, program first. `read` gives an environment file's text, or `None` if there is none.
@@ -91,10 +105,19 @@ impl Service {
                 );
             }
         }
+        environment.retain(|name, source| {
+            !self.unset.iter().any(|unset| unset == name || *unset == format!("{name}={}", source.value.text))
+        });
         let exec_start = self.exec_start.as_ref().ok_or_else(|| SyntaxError::new("the unit has no ExecStart="))?;
-        let mut arguments = Vec::new();
-        for word in exec_start.value.words().into_iter().map(|word| word.value.text) {
+        let mut words = exec_start.value.words().into_iter().map(|word| word.value.text);
+        let first = words.next().unwrap_or_default();
+        let program = first.trim_start_matches(['@', '-', ':', '+', '!']);
+        let prefixes = &first[..first.len() - program.len()];
+        let mut arguments = vec![exec_start.argument(program.into())];
+        // After `@` comes the name that the program is to see as its own.
+        for word in words.skip(prefixes.contains('@').into()) {
             match word.strip_prefix('$').filter(|name| !name.starts_with(['{', '$'])) {
+                _ if prefixes.contains(':') => arguments.push(exec_start.argument(word)),
                 Some(name) => {
                     arguments.extend(environment.get(name).into_iter().flat_map(|source| {
                         source.value.words().into_iter().map(|word| source.argument(word.value.text))

@@ -6,6 +6,8 @@ pub struct Spanned {
     pub text: String,
     /// Where the text starts in the file, even when it is empty.
     pub start: usize,
+    /// It is a directive's value, in which systemd reads C's escapes and `%%`.
+    pub is_directive: bool,
     origins: Vec<Range<usize>>,
 }
 
@@ -14,6 +16,8 @@ pub struct Word {
     /// Its place in the file, with its quotes.
     pub raw: Range<usize>,
     pub quoted: bool,
+    /// It has an open quote, or a backslash that is no escape.
+    pub is_malformed: bool,
 }
 
 impl Spanned {
@@ -40,6 +44,7 @@ impl Spanned {
             text: self.text[range.clone()].into(),
             start: self.raw(range.clone()).start,
             origins: self.origins[range].to_vec(),
+            is_directive: self.is_directive,
         }
     }
 
@@ -56,10 +61,28 @@ impl Spanned {
             while chars.next_if(|(_, c)| c.is_ascii_whitespace()).is_some() {}
             let Some(&(start, _)) = chars.peek() else { return words };
             let (mut value, mut quote, mut quoted) = (Self::at(self.origins[start].start), None, false);
+            let mut is_malformed = false;
             while let Some((at, c)) = chars.next_if(|(_, c)| quote.is_some() || !c.is_ascii_whitespace()) {
                 match c {
                     '"' | '\'' if quote.is_none() => (quote, quoted) = (Some(c), true),
                     _ if quote == Some(c) => quote = None,
+                    '%' if self.is_directive && chars.next_if(|(_, next)| *next == '%').is_some() => {
+                        value.push(c, self.raw(at..at + 2))
+                    }
+                    '\\' if self.is_directive => match c_escape(&self.text[at + 1..]) {
+                        Some((meant, length)) => {
+                            chars.nth(length - 1);
+                            value.push(meant, self.raw(at..at + 1 + length));
+                        }
+                        None => {
+                            is_malformed = true;
+                            value.push(c, self.raw(at..at + 1));
+                            chars
+                                .next()
+                                .into_iter()
+                                .for_each(|(next, c)| value.push(c, self.raw(next..next + c.len_utf8())));
+                        }
+                    },
                     '\\' => {
                         let (next, c) = chars.next().unwrap_or((at, c));
                         value.push(c, self.raw(at..next + c.len_utf8()));
@@ -68,7 +91,31 @@ impl Spanned {
                 }
             }
             let end = chars.peek().map_or(self.text.len(), |(at, _)| *at);
-            words.push(Word { value, raw: self.raw(start..end), quoted });
+            words.push(Word {
+                value,
+                raw: self.raw(start..end),
+                quoted,
+                is_malformed: is_malformed || quote.is_some(),
+            });
         }
+    }
+}
+/// What the text after a backslash stands for, and how long that escape is. Bytes above ASCII are not read.
+fn c_escape(rest: &str) -> Option<(char, usize)> {
+    let number = |from: usize, to: usize, radix, most| {
+        let digits = rest.get(from..to).filter(|digits| digits.chars().all(|c| c.is_digit(radix)))?;
+        let code = u32::from_str_radix(digits, radix).ok().filter(|code| (1..=most).contains(code))?;
+        Some((char::from_u32(code)?, to))
+    };
+    match rest.chars().next()? {
+        'x' => number(1, 3, 16, 0x7F),
+        'u' => number(1, 5, 16, u32::MAX),
+        'U' => number(1, 9, 16, u32::MAX),
+        '0'..='7' => number(0, 3, 8, 0x7F),
+        letter => "abfnrtvs\\\"'"
+            .chars()
+            .zip("\x07\x08\x0c\n\r\t\x0b \\\"'".chars())
+            .find(|(name, _)| *name == letter)
+            .map(|(_, meant)| (meant, 1)),
     }
 }

@@ -31,6 +31,13 @@ fn expands_as_systemd_does() {
 }
 
 #[test]
+fn a_directive_has_escapes_and_prefixes_and_a_variable_has_none() {
+    let unit = "[Service]\nEnvironment=\"A=--a\\x20--b=1%%\" U=--u B=\\q C=--lost\nUnsetEnvironment=U\nExecStart=-@/k name $A $U $C a\\sb a\\d";
+    assert_eq!(command_line(&[unit], None), ["/k", "--a", "--b=1%", "a b", "a\\d"]);
+    assert_eq!(command_line(&["[Service]\nEnvironment=A=1\nExecStart=:/k $A ${A}"], None), ["/k", "$A", "${A}"]);
+}
+
+#[test]
 fn a_missing_file_without_a_dash_is_an_error() {
     let service = Service::merge([("unit", "[Service]\nEnvironmentFile=/e\nExecStart=/k\n")]);
     assert_eq!(service.command_line(|_| None).unwrap_err().cause, "EnvironmentFile=/e is missing");
@@ -87,5 +94,17 @@ proptest! {
         }
         mask_env_file(&file);
         mask_unit(&format!("[Service]\nEnvironment=A={value}"));
+    }
+
+    #[test]
+    fn quoted_words_come_back_and_an_edit_of_a_unit_keeps_the_others(list in prop::collection::vec(r#"[a é"'\\%#;]{1,5}"#, 1..5), index in 0usize..5) {
+        let quoted = |word: &String| format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%"));
+        let line = list.iter().map(quoted).collect::<Vec<_>>().join(" \\\n  ");
+        let file = format!("[Service]\nExecStart={line}\nRestart=always\n");
+        prop_assert_eq!(&words(&file, &Slot::ExecStart).unwrap(), &list);
+        let edit = [WordEdit::Replace(index % list.len(), "--n".into())];
+        let edited = edit_words(&file, &Slot::ExecStart, &edit).unwrap();
+        prop_assert_eq!(words(&edited, &Slot::ExecStart).unwrap(), argv::apply(&list, &edit));
+        prop_assert!(edited.ends_with("\nRestart=always\n") && edited.lines().count() == file.lines().count());
     }
 }

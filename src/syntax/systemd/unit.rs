@@ -13,10 +13,9 @@ pub fn directives(file: &str) -> Vec<Directive> {
         if line.text.starts_with('[') {
             in_service = line.text == "[Service]";
         } else if in_service && let Some((key, _)) = line.text.split_once('=') {
-            directives.push(Directive {
-                key: key.trim().into(),
-                value: line.slice(key.len() + 1..line.text.len()).trimmed(),
-            });
+            let mut value = line.slice(key.len() + 1..line.text.len()).trimmed();
+            value.is_directive = true;
+            directives.push(Directive { key: key.trim().into(), value });
         }
     }
     directives
@@ -34,7 +33,8 @@ impl Directive {
             let value = word.value.slice(name.len() + 1..word.value.text.len());
             Some(Assignment { name: name.into(), value, holds_spaces: word.quoted })
         };
-        self.value.words().into_iter().filter_map(assignment).collect()
+        // systemd gives the rest of the line up.
+        self.value.words().into_iter().take_while(|word| !word.is_malformed).filter_map(assignment).collect()
     }
 }
 

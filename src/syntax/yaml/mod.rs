@@ -1,6 +1,8 @@
 //! YAML and JSON: reading, writing, and editing in place.
 
+pub mod dump;
 mod layout;
+mod limits;
 mod reconcile;
 mod stream;
 #[cfg(test)]
@@ -24,6 +26,7 @@ pub fn documents(text: &str) -> Result<Vec<Value>, SyntaxError> {
             return Ok(values);
         }
     }
+    limits::check(text)?;
     let mut documents = Vec::new();
     for document in serde_yaml::Deserializer::from_str(text) {
         let mut value = serde_yaml::Value::deserialize(document).map_err(without_content)?;

@@ -1,5 +1,5 @@
 import pytest
-from harness import Cluster, VSphereCluster, lab
+from harness import BareCluster, Cluster, VSphereCluster, lab
 
 CLUSTERS = {
     "small": Cluster(1, 1, {"cp1": "none", "w1": "stale"}),
@@ -10,6 +10,7 @@ CLUSTERS = {
     "kubespray": Cluster(1, 1, {}),
     "systemd": Cluster(1, 1, {}, spares="cp2"),
     "delegated": Cluster(1, 1, {}),
+    "bare": BareCluster(1, 1, {}),
     "volumes": Cluster(1, 2, {}, release="1.22.4"),
 }
 GENERAL = ("small", "ha", "ha-renamed")

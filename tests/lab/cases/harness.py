@@ -119,6 +119,11 @@ def read(host, path):
 
 def restart(host, unit):
     lab("node", host, "sh", "-c", f"systemctl daemon-reload && systemctl restart {unit}")
+    if unit == "kubelet":
+        await_fresh_ready(host)
+
+
+def await_fresh_ready(host):
     restarted = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
     def has_reported_ready():
@@ -128,12 +133,21 @@ def restart(host, unit):
         fresh = (one for one in conditions if one["lastHeartbeatTime"] >= restarted)
         return any((one["type"], one["status"]) == ("Ready", "True") for one in fresh)
 
-    eventually(lambda: unit != "kubelet" or has_reported_ready(), 240)
+    eventually(has_reported_ready, 240)
 
 
 def is_settled():
     """The audit can read all, and finds no component that is still starting."""
     return lab("run", os.environ["CCMCTL"], "audit", *SSH, "--allow", "installer-config", check=False).returncode == 0
+
+
+def assert_least_role_suffices():
+    kubectl("create", "-f", "-", input=ccmctl("audit", "--print-rbac").stdout)
+    kubectl("create", "clusterrolebinding", "ccmctl-audit", "--clusterrole=ccmctl-audit", "--user=auditor")
+    try:
+        assert ccmctl("audit", "--as", "auditor").stdout == ccmctl("audit").stdout
+    finally:
+        kubectl("delete", "clusterrole,clusterrolebinding", "ccmctl-audit")
 
 
 def kubeadm_config():
@@ -326,3 +340,10 @@ class VSphereCluster(Cluster):
 
     def node_name(self, host):
         return host
+
+
+class BareCluster(Cluster):
+    cloud = "none"
+
+    def boot(self):
+        lab("up", 1, 1, env=os.environ | self.settings)

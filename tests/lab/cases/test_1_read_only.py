@@ -1,6 +1,6 @@
 import json
 
-from harness import SECRET, SSH, ccmctl, lab
+from harness import SECRET, SSH, assert_least_role_suffices, ccmctl, lab
 
 
 def test_audit_needs_only_a_kubeconfig(cluster):
@@ -14,6 +14,15 @@ def test_audit_needs_only_a_kubeconfig(cluster):
     }
     assert sum(finding["rule"] == "node-rename" for finding in audit["findings"]) == len(cluster.overrides)
     ccmctl("audit", "--target-version", "1.27", status=3)
+    assert_least_role_suffices()
+
+
+def test_audit_shows_where_a_flag_is_written(cluster):
+    flags = json.loads(ccmctl("audit", "-o", "json", *SSH).stdout)["flags"]
+    providers = [place for place in flags if place["flag"] == "cloud-provider"]
+    assert len(providers) == 3
+    for place in providers:
+        assert "--cloud-provider=aws" in lab("node", "cp1", "sed", "-n", f"{place['line']}p", place["file"]).stdout
 
 
 def test_read_only_commands_change_nothing(cluster, tmp_path):

@@ -25,7 +25,14 @@ def test_an_unreachable_cluster(tmp_path):
 def test_a_missing_permission():
     rules = [
         {
-            "apiGroups": ["apps", "storage.k8s.io", "rbac.authorization.k8s.io", "coordination.k8s.io"],
+            "apiGroups": [
+                "apps",
+                "batch",
+                "policy",
+                "storage.k8s.io",
+                "rbac.authorization.k8s.io",
+                "coordination.k8s.io",
+            ],
             "resources": ["*"],
         },
         {"apiGroups": [""], "resources": ["nodes", "pods", "services", "namespaces", "events", "configmaps"]},

@@ -15,6 +15,7 @@ from harness import (
     SSH,
     TAINT,
     address,
+    assert_least_role_suffices,
     balancers,
     ccmctl,
     eventually,
@@ -156,7 +157,9 @@ def test_a_new_service_gets_an_address_and_the_ccm_is_never_forbidden(cluster, r
 def test_verify_passes_and_nothing_is_left_to_do(cluster, run):
     checks = json.loads(ccmctl("verify", "-o", "json", *SSH).stdout)["checks"]
     assert {check["outcome"] for check in checks} == {"passed"}
-    ccmctl("audit", "--fail-on", "info", "--target-version", "1.34", *SSH)
+    ccmctl("audit", "--fail-on", "info")
+    ccmctl("audit", "--fail-on", "warning", "--target-version", "1.34", *SSH)
+    assert_least_role_suffices()
     assert ccmctl("migrate", "--yes", *SSH).stdout.startswith("Nothing to do")
     assert cluster.state()["files"] == run.after["files"]
 

@@ -12,6 +12,7 @@ from harness import (
     SSH,
     TAINT,
     address,
+    await_fresh_ready,
     ccmctl,
     eventually,
     get,
@@ -101,7 +102,8 @@ class TestKubeadm:
         uid = get("node", node_name("w1"))["metadata"]["uid"]
         lab("reboot", "w1")
         eventually(lambda: ("kubelet", "w1", "--cloud-provider=external") in cluster.cloud_flags())
-        eventually(is_settled, 180)
+        await_fresh_ready("w1")
+        await_fresh_ready("w3")
         assert get("node", node_name("w1"))["metadata"]["uid"] == uid
         ccmctl("verify", *SSH)
 

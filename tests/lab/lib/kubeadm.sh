@@ -43,6 +43,7 @@ kubeadm_config() {
   [[ ! -e $RUN/$host/upper/etc/kubernetes/cloud.conf ]] || flags+=', cloud-config: /etc/kubernetes/cloud.conf'
   ip=$(address "$host")
   config=$(mount_of cloud-config /etc/kubernetes/cloud.conf File true)
+  [[ $CLOUD != none ]] || flags='v: "0"' config=$(mount_of unused /etc/hostname File true)
   echo "apiVersion: kubeadm.k8s.io/v1beta3"
   echo "nodeRegistration: {name: $(node_name "$host"), criSocket: 'unix:///run/containerd/containerd.sock', kubeletExtraArgs: {$flags}}"
   [[ $host == w* ]] || echo "patches: {directory: /etc/kubernetes/patches}"

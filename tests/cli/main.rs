@@ -2,6 +2,9 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod audit_files;
+mod audit_output;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 

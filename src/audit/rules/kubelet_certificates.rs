@@ -1,0 +1,44 @@
+use super::{Check, Context, Findings, Rule};
+use crate::model::{Component, Mode, Severity};
+
+pub const RULE: Rule = Rule {
+    id: "kubelet-certificates",
+    waivable: true,
+    consequence: "Logs, exec and metrics of that Node fail until a request is approved.",
+    reason: "A kubelet with serverTLSBootstrap asks for a new serving certificate whenever its Node's addresses change, \
+             and as external it has none until the CCM gives it some. Nothing built in approves those requests.",
+    check: Check::Cluster(check),
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    let is_in_tree = context.all().any(|instance| instance.flags.is_in_tree());
+    for kubelet in context
+        .all()
+        .filter(|instance| instance.component == Component::Kubelet && instance.flags.mode() != Mode::External)
+    {
+        let node = context.snapshot.node(kubelet.node);
+        let asks =
+            kubelet.flags.requests_serving_certificate() || node.is_some_and(|node| node.requests_serving_certificate);
+        if asks && (is_in_tree || context.migrating) {
+            let fix = "have an approver running, or check and approve each request in `kubectl get csr`";
+            findings.add(
+                Severity::Warning,
+                kubelet.subject(),
+                "gets its serving certificate by request, and will ask for a new one",
+                fix,
+            );
+            findings.at(context.locate(kubelet, "rotate-server-certificates"));
+        }
+    }
+    for node in
+        context.snapshot.nodes.items().iter().filter(|node| node.pending_certificates > 0 && context.cloud.is_some())
+    {
+        let fix = "see that its names and addresses are the Node's, then `kubectl certificate approve`";
+        findings.add(
+            Severity::Warning,
+            node.subject(),
+            "has a request for a serving certificate that no one has approved",
+            fix,
+        );
+    }
+}

@@ -1,0 +1,92 @@
+//! The way to a target version, one minor at a time.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::context::Context;
+use super::rules::{fatal_flag, in_tree_provider};
+use crate::model::{Minor, Severity};
+use crate::provider::{self, Design, Fate};
+use crate::release::{self, LAST_KNOWN};
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct UpgradeStep {
+    pub version: Minor,
+    /// Move the CCM to it once the control plane is there.
+    pub ccm_image: Option<String>,
+    /// What this cluster has that stops a component from here on.
+    pub fatal: BTreeSet<String>,
+    /// What this CCM does otherwise than the one before, with this cluster's config and Services.
+    pub ccm_changes: BTreeSet<String>,
+    /// From here on there is no in-tree provider to go back to.
+    pub ends_rollback: bool,
+}
+
+pub fn steps(context: &Context) -> Vec<UpgradeStep> {
+    let Some((now, target)) = context.snapshot.minor().zip(context.options.target) else { return Vec::new() };
+    let mut fatal = BTreeSet::new();
+    for instance in context.all() {
+        fatal.extend(
+            in_tree_provider::stops_in(context, instance)
+                .map(|minor| (minor, format!("the in-tree provider of {}", instance.component))),
+        );
+        let uses = fatal_flag::uses(context, instance).into_iter().filter(|found| found.setting.is_about_clouds);
+        fatal.extend(uses.filter_map(|found| {
+            Some((
+                found.setting.fatal_from(found.value)?.certain,
+                format!("{} of {}", found.describe(), instance.component),
+            ))
+        }));
+    }
+    let provider = context.provider();
+    let step = |version: Minor| UpgradeStep {
+        version,
+        ccm_image: provider.and_then(|provider| provider.image(version)),
+        fatal: fatal.iter().filter(|(minor, _)| *minor == version).map(|(_, what)| what.clone()).collect(),
+        ccm_changes: &traits(context, version) - &traits(context, Minor(version.0 - 1)),
+        ends_rollback: provider.is_some_and(|provider| {
+            provider.was_in_tree() && release::provider_stops_in(provider.name(), false) == version
+        }),
+    };
+    (now.0.saturating_add(1)..=target.min(LAST_KNOWN[0]).0).map(Minor).map(step).collect()
+}
+
+/// All that can be said of a minor's CCM in this cluster. What the next one adds to it is what changes.
+fn traits(context: &Context, minor: Minor) -> BTreeSet<String> {
+    let design = context
+        .provider()
+        .and_then(|provider| Design::for_minor(provider, context.snapshot, &context.options.design, minor).ok());
+    let Some(design) = design else { return BTreeSet::new() };
+    // With the old config out of sight, what holds for every config is still worth saying.
+    let findings = provider::findings_of(
+        design.provider,
+        "cloud config",
+        context.snapshot.cloud_config.value().map_or("", String::as_str),
+        Some(minor),
+    );
+    let findings = findings.unwrap_or_default().into_iter().filter(|finding| finding.severity <= Severity::Warning);
+    let mut traits: BTreeSet<_> = findings.map(|finding| format!("{}; {}", finding.message, finding.fix)).collect();
+    traits.extend(design.conversion.keys.iter().filter_map(|key| match &key.fate {
+        Fate::Changed(reason) | Fate::Added(reason) | Fate::Dropped(reason) => {
+            Some(format!("its config's {} changes: {reason}", key.key))
+        }
+        Fate::Renamed(name) => Some(format!("its config's {} becomes {name}", key.key)),
+        _ => None,
+    }));
+    traits.extend(design.permissions().iter().map(|permission| format!("it needs to {permission}")));
+    traits
+        .extend(design.program.needs_node_manager().then(|| "it initialises no Node without its node manager".into()));
+    for balancer in context.snapshot.load_balancers.items().iter().filter(|balancer| design.provider.manages(balancer))
+    {
+        let takeover = design.provider.take_over(balancer, minor);
+        let changes = takeover.changes.iter().map(|change| format!("first {change}"));
+        traits.extend(
+            changes
+                .chain(takeover.effects.iter().map(ToString::to_string))
+                .map(|what| format!("{}: {what}", balancer.service)),
+        );
+    }
+    traits
+}
