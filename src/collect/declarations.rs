@@ -8,6 +8,7 @@ use super::{Collected, Input};
 use crate::cluster::objects;
 use crate::flags::{CLOUD_PROVIDER, Flags, origins};
 use crate::installer::Reading;
+use crate::model::{Component, ControlPlanePod};
 use crate::model::{Declaration, Fact, Finding, ImageUse, Kind, Location, ObjectRef, Origins, Severity, Unknown};
 use crate::provider;
 use crate::syntax::text;
@@ -37,7 +38,19 @@ impl Collected {
     pub(super) fn add_reading(&mut self, reading: Reading, input: &Input) {
         // The same key again is the next section of that name.
         let mut next_lines = BTreeMap::new();
-        for declared in reading.components {
+        // In a dump, `kubeadm-config` stands beside the pods that it made, and `installer-drift` compares the two.
+        let is_here = |pod: &ControlPlanePod| {
+            self.snapshot
+                .origins
+                .get(&pod.subject())
+                .and_then(|origins| origins.get(""))
+                .is_some_and(|place| place.file == input.name)
+        };
+        let running: Vec<_> = Component::WITH_SCHEDULER
+            .into_iter()
+            .filter(|component| self.snapshot.control_plane(*component).any(is_here))
+            .collect();
+        for declared in reading.components.into_iter().filter(|declared| !running.contains(&declared.component)) {
             let from = next_lines.entry(declared.key.clone()).or_insert(1);
             let section = input.locate(&declared.key, *from).line;
             *from = section.unwrap_or_default() + 1;

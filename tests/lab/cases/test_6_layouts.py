@@ -95,6 +95,7 @@ class TestKubeadm:
         lab("node", "w3", "ln", "-sf", "/bin/true", "/usr/bin/crictl")
         lab("node", "w3", "kubeadm", "join", "--ignore-preflight-errors=all", "--config", "/root/join.yaml")
         eventually(lambda: "providerID" in get("node", node_name("w3"))["spec"] and TAINT not in taints("w3"))
+        kubectl("wait", "--for=condition=Ready", f"node/{node_name('w3')}", "--timeout=120s")
         assert re.findall(r"--cloud\S+", read("w3", KUBELET_FLAGS)) == ["--cloud-provider=external"]
         eventually(lambda: any(f"initialized node {node_name('w3')}" in line for line in cluster.ccm_log_lines()))
 
@@ -103,7 +104,6 @@ class TestKubeadm:
         lab("reboot", "w1")
         eventually(lambda: ("kubelet", "w1", "--cloud-provider=external") in cluster.cloud_flags())
         await_fresh_ready("w1")
-        await_fresh_ready("w3")
         assert get("node", node_name("w1"))["metadata"]["uid"] == uid
         ccmctl("verify", *SSH)
 
