@@ -20,6 +20,8 @@ SSH = ["--ssh-config", str(RUN / "ssh_config")]
 SECRET = "lab-marker-4f1c9b"
 TAINT = "node.cloudprovider.kubernetes.io/uninitialized"
 KUBELET_FLAGS = "/var/lib/kubelet/kubeadm-flags.env"
+# pytest loads readline, which exports a width. ccmctl would then wrap the phrases that tests look for.
+os.unsetenv("COLUMNS")
 
 
 def lab(*args, check=True, **options):
