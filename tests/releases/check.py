@@ -61,7 +61,9 @@ def verdicts(binary: Binary) -> Iterator[Verdict]:
     for row in plugins:
         fatal = called_fatal(program, minor, (f"--enable-admission-plugins={row.name}",))
         yield row.name, row.name in fatal, not binary.has_plugin(row.name)
-    for row in (row for row in rows if row.kind == "provider" and program != "kube-scheduler"):
+    # From 1.34 the kubelet looks at its provider's name only once its runtime has answered.
+    has_provider = program != "kube-scheduler" and not (program == "kubelet" and minor >= 34)
+    for row in (row for row in rows if row.kind == "provider" and has_provider):
         # The kubelet looks at the gate only once its provider and its runtime have started.
         with_gate = [GATES_OFF] if program == "kubelet" else ["", GATES_OFF]
         for off in with_gate if minor in (29, 30) else [""]:
