@@ -96,6 +96,11 @@ impl Switchover for VSphere {
             warning("config-credentials", "this CCM watches every Secret, so its account may list them all")
                 .fix("keep its ServiceAccount's token as safe as an administrator's"),
         ];
+        findings.extend(design.snapshot.nodes.items().iter().filter(|node| node.provider_id.is_none()).map(|node| {
+            let message = "the CCM looks for its machine by the guest's host name, and binds it for good to the first that it finds";
+            Finding::new("provider-id", Severity::Warning, node.subject(), message)
+                .fix("set spec.providerID to vsphere://UUID first, from the machine's BIOS UUID")
+        }));
         let chooses_network = has_section(&design.conversion.config, "nodes");
         for node in design.snapshot.nodes.items().iter().filter(|_| !chooses_network) {
             let ipv4 = node
