@@ -50,8 +50,8 @@ pub fn host_edit(
     flags.extend(pin.filter(|pin| !flags.contains(pin)));
     let args = super::edited(&on_disk, &flags);
     let files = match static_pod(snapshot, instance) {
+        _ if flags.is_empty() => Vec::new(),
         None => service::rewrites(instance.component, host.machine.unit(instance.component), &host.files, &flags)?,
-        Some(_) if flags.is_empty() => Vec::new(),
         Some(pod) => {
             let (path, text) = manifest(host, pod)?;
             let edits = vec![TextEdit { place: Place::Container { name: pod.container.clone() }, flags }];

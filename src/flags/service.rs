@@ -1,6 +1,8 @@
 //! The flags that systemd would start a component with, and the file edits that change them.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use super::{CLOUD_PROVIDER, Flags, edited, rewrite};
 use crate::model::{Component, Fact, FlagEdit, Place, Rewrite, TextEdit};
@@ -10,12 +12,29 @@ use crate::syntax::systemd::{Argument, Service, Slot};
 
 type Files = BTreeMap<String, Fact<String>>;
 
+/// A unit, with the paths and texts that it was merged from.
+type Merged = (Vec<String>, Rc<Service>);
+
+/// Thousands of hosts have the same unit files, and each is asked about many times, so the last answer is kept.
+pub fn merged(unit: &[String], files: &Files) -> Rc<Service> {
+    thread_local!(static LAST: RefCell<Merged> = RefCell::default());
+    let texts = || unit.iter().filter_map(|path| Some((path.as_str(), files.get(path)?.value()?.as_str())));
+    let key = || texts().flat_map(|(path, text)| [path, text]);
+    LAST.with_borrow_mut(|(seen, service)| {
+        if !key().eq(seen.iter()) {
+            *seen = key().map(String::from).collect();
+            *service = Rc::new(Service::merge(texts()));
+        }
+        Rc::clone(service)
+    })
+}
+
 /// `unit` lists the unit file and its drop-ins.
 pub(super) fn arguments(component: Component, unit: &[String], files: &Files) -> Result<Vec<Argument>, SyntaxError> {
     let unreadable =
         |path: &str| files.get(path)?.unknown_reason().map(|why| SyntaxError::new(format!("{path}: {why}")));
     let text = |path: &str| files.get(path)?.value().map(String::as_str);
-    let service = Service::merge(unit.iter().filter_map(|path| Some((path.as_str(), text(path)?))));
+    let service = merged(unit, files);
     if let Some(error) = unit.iter().map(String::as_str).chain(service.environment_files()).find_map(unreadable) {
         return Err(error);
     }
@@ -38,12 +57,8 @@ pub(super) fn arguments(component: Component, unit: &[String], files: &Files) ->
     }
 }
 
-fn words(arguments: &[Argument]) -> Vec<String> {
-    arguments.iter().map(|argument| argument.word.clone()).collect()
-}
-
 pub fn args_on_disk(component: Component, unit: &[String], files: &Files) -> Result<Vec<String>, SyntaxError> {
-    Ok(words(&arguments(component, unit, files)?))
+    Ok(arguments(component, unit, files)?.into_iter().map(|argument| argument.word).collect())
 }
 
 /// Edits each flag in the files where it really takes effect, and checks the outcome.
@@ -57,7 +72,7 @@ pub fn rewrites(
     edits: &[FlagEdit],
 ) -> Result<Vec<(String, Rewrite)>, SyntaxError> {
     let arguments = arguments(component, unit, files)?;
-    let before = words(&arguments);
+    let before: Vec<_> = arguments.iter().map(|argument| argument.word.clone()).collect();
     let flags = Flags::of(&before);
     let provider = flags.uses(CLOUD_PROVIDER).last().map(|flag| &arguments[flag.words.start]);
     // A file that is the node's own is a better home for a new flag than one that a package owns.

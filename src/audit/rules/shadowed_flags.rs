@@ -1,7 +1,6 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::{self, Flags, Instance};
 use crate::model::{Component, Host, Location, Severity};
-use crate::syntax::systemd::Service;
 
 pub const RULE: Rule = Rule {
     id: "shadowed-flags",
@@ -17,12 +16,8 @@ fn check(context: &Context, findings: &mut Findings) {
     for instance in context.instances.iter().filter(|instance| course.edits_host_of(instance)) {
         let Some(host) = snapshot.host(instance.node) else { continue };
         let Ok(on_disk) = flags::on_disk(snapshot, host, instance) else { continue };
-        let unit = host
-            .machine
-            .unit(instance.component)
-            .iter()
-            .filter_map(|path| Some((path.as_str(), host.files.get(path)?.value()?.as_str())));
-        for lost in flags::service::cancelled(&Service::merge(unit), &on_disk) {
+        let unit = flags::service::merged(host.machine.unit(instance.component), &host.files);
+        for lost in flags::service::cancelled(&unit, &on_disk) {
             findings.add(
                 Severity::Warning,
                 instance.subject(),

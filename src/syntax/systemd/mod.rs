@@ -26,7 +26,7 @@ struct Assignment {
 
 /// The words that a slot of a file holds.
 pub fn words(file: &str, slot: &Slot) -> Result<Vec<String>, SyntaxError> {
-    Ok(find(file, slot)?.0.words().into_iter().map(|word| word.value.text).collect())
+    Ok(find(file, slot)?.0.texts())
 }
 
 pub fn is_unit(file: &str) -> bool {
@@ -45,14 +45,13 @@ fn first_line(file: &str) -> Option<&str> {
 
 /// The slots of a unit or an environment file that hold flags, with their words.
 pub fn flag_slots(file: &str) -> Vec<(Slot, Vec<String>)> {
-    let split = |value: &Spanned| value.words().into_iter().map(|word| word.value.text).collect::<Vec<_>>();
     let mut slots: Vec<_> = match is_unit(file) {
         true => {
-            unit::assignments(file).into_iter().map(|set| (Slot::UnitVariable(set.name), split(&set.value))).collect()
+            unit::assignments(file).into_iter().map(|set| (Slot::UnitVariable(set.name), set.value.texts())).collect()
         }
         false => env_file::assignments(file)
             .into_iter()
-            .map(|set| (Slot::FileVariable(set.name), split(&set.value)))
+            .map(|set| (Slot::FileVariable(set.name), set.value.texts()))
             .collect(),
     };
     slots.extend(words(file, &Slot::ExecStart).ok().map(|words| (Slot::ExecStart, words)));
@@ -67,7 +66,7 @@ pub fn flag_slots(file: &str) -> Vec<(Slot, Vec<String>)> {
 pub fn edit_words(file: &str, slot: &Slot, edits: &[WordEdit]) -> Result<String, SyntaxError> {
     let (value, holds_spaces) = find(file, slot)?;
     let old = value.words();
-    let expected = argv::apply(&words(file, slot)?, edits);
+    let expected = argv::apply(&value.texts(), edits);
     let is_deleted = |index: usize| edits.contains(&WordEdit::Delete(index));
     let last_kept = (0..old.len()).rfind(|index| !is_deleted(*index));
     let mut replacements = Vec::new();

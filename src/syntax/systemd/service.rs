@@ -23,7 +23,6 @@ pub struct Argument {
     pub slot: Slot,
 }
 
-#[derive(Clone)]
 struct Source {
     value: Spanned,
     path: String,
@@ -61,9 +60,7 @@ impl Service {
                             .map(|set| (set.name.clone(), source(set.value, Slot::UnitVariable(set.name)))),
                     ),
                     ("UnsetEnvironment", true) => service.unset.clear(),
-                    ("UnsetEnvironment", false) => {
-                        service.unset.extend(line.value.words().into_iter().map(|word| word.value.text))
-                    }
+                    ("UnsetEnvironment", false) => service.unset.extend(line.value.texts()),
                     ("EnvironmentFile", true) => service.environment_files.clear(),
                     ("EnvironmentFile", false) => service.environment_files.push(line.value.text),
                     _ => {}
@@ -79,16 +76,13 @@ impl Service {
 
     /// The words of each `Environment=` variable, whether or not they reach the command line.
     pub fn unit_variables(&self) -> Vec<Argument> {
-        let words = |source: &Source| {
-            source.value.words().into_iter().map(|word| source.argument(word.value.text)).collect::<Vec<_>>()
-        };
-        self.environment.values().flat_map(words).collect()
+        self.environment.values().flat_map(Source::arguments).collect()
     }
 
     /// The command line, program first. `read` gives an environment file's text, or `None` if there is none.
     /// Any such file beats any `Environment=`, whatever their order.
     pub fn command_line<'a>(&self, read: impl Fn(&str) -> Option<&'a str>) -> Result<Vec<Argument>, SyntaxError> {
-        let mut environment = self.environment.clone();
+        let mut of_files = BTreeMap::new();
         for entry in &self.environment_files {
             let path = entry.trim_start_matches('-');
             if path.contains(['*', '?', '[', '%']) {
@@ -99,17 +93,19 @@ impl Service {
             let text = read(path).or(entry.starts_with('-').then_some(""));
             let text = text.ok_or_else(|| SyntaxError::new(format!("EnvironmentFile={path} is missing")))?;
             for set in env_file::assignments(text) {
-                environment.insert(
+                of_files.insert(
                     set.name.clone(),
                     Source { value: set.value, path: path.into(), slot: Slot::FileVariable(set.name) },
                 );
             }
         }
+        let mut environment = BTreeMap::new();
+        environment.extend(self.environment.iter().chain(&of_files).map(|(name, source)| (name.as_str(), source)));
         environment.retain(|name, source| {
             !self.unset.iter().any(|unset| unset == name || *unset == format!("{name}={}", source.value.text))
         });
         let exec_start = self.exec_start.as_ref().ok_or_else(|| SyntaxError::new("the unit has no ExecStart="))?;
-        let mut words = exec_start.value.words().into_iter().map(|word| word.value.text);
+        let mut words = exec_start.value.texts().into_iter();
         let first = words.next().unwrap_or_default();
         let program = first.trim_start_matches(['@', '-', ':', '+', '!']);
         let prefixes = &first[..first.len() - program.len()];
@@ -118,11 +114,7 @@ impl Service {
         for word in words.skip(prefixes.contains('@').into()) {
             match word.strip_prefix('$').filter(|name| !name.starts_with(['{', '$'])) {
                 _ if prefixes.contains(':') => arguments.push(exec_start.argument(word)),
-                Some(name) => {
-                    arguments.extend(environment.get(name).into_iter().flat_map(|source| {
-                        source.value.words().into_iter().map(|word| source.argument(word.value.text))
-                    }))
-                }
+                Some(name) => arguments.extend(environment.get(name).into_iter().flat_map(|source| source.arguments())),
                 None => arguments.push(exec_start.argument(expand(&word, &environment))),
             }
         }
@@ -131,13 +123,17 @@ impl Service {
 }
 
 impl Source {
+    fn arguments(&self) -> impl Iterator<Item = Argument> {
+        self.value.texts().into_iter().map(|word| self.argument(word))
+    }
+
     fn argument(&self, word: String) -> Argument {
         Argument { word, path: self.path.clone(), slot: self.slot.clone() }
     }
 }
 
 /// `${NAME}` stays inside its word, and `$$` is a dollar.
-fn expand(word: &str, environment: &BTreeMap<String, Source>) -> String {
+fn expand(word: &str, environment: &BTreeMap<&str, &Source>) -> String {
     static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\$|\$\{(\w*)\}"));
     let value = |found: &Captures| match found.get(1) {
         Some(name) => environment.get(name.as_str()).map(|source| source.value.text.clone()).unwrap_or_default(),

@@ -53,6 +53,14 @@ impl Spanned {
         self.slice((self.text.len() - self.text.trim_start().len()).min(end)..end)
     }
 
+    /// The same as `words`, for a reader that need not know where they are.
+    pub fn texts(&self) -> Vec<String> {
+        match self.text.contains(['"', '\'', '\\', '%']) {
+            true => self.words().into_iter().map(|word| word.value.text).collect(),
+            false => self.text.split_ascii_whitespace().map(String::from).collect(),
+        }
+    }
+
     /// Splits at whitespace, honouring and removing quotes and backslashes.
     pub fn words(&self) -> Vec<Word> {
         let mut words = Vec::new();
