@@ -37,6 +37,9 @@ _ccmctl() {
             ccmctl,migrate)
                 cmd="ccmctl__subcmd__migrate"
                 ;;
+            ccmctl,report)
+                cmd="ccmctl__subcmd__report"
+                ;;
             ccmctl,rollback)
                 cmd="ccmctl__subcmd__rollback"
                 ;;
@@ -106,6 +109,9 @@ _ccmctl() {
             ccmctl__subcmd__help,migrate)
                 cmd="ccmctl__subcmd__help__subcmd__migrate"
                 ;;
+            ccmctl__subcmd__help,report)
+                cmd="ccmctl__subcmd__help__subcmd__report"
+                ;;
             ccmctl__subcmd__help,rollback)
                 cmd="ccmctl__subcmd__help__subcmd__rollback"
                 ;;
@@ -143,7 +149,7 @@ _ccmctl() {
 
     case "${cmd}" in
         ccmctl)
-            opts="-v -h -V --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help --version audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help"
+            opts="-v -h -V --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help --version audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -213,7 +219,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__audit)
-            opts="-o -v -h --from --cloud-config --provider --set --from-env --target-version --fail-on --output --print-rbac --manual-nodes --gitops --existing-secret --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-o -v -h --from --cloud-config --provider --set --from-env --target-version --fail-on --output --print-rbac --handover --manual-nodes --gitops --existing-secret --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -249,6 +255,10 @@ _ccmctl() {
                     ;;
                 -o)
                     COMPREPLY=($(compgen -W "table json yaml markdown sarif" -- "${cur}"))
+                    return 0
+                    ;;
+                --handover)
+                    COMPREPLY=($(compgen -W "direct leader-migration" -- "${cur}"))
                     return 0
                     ;;
                 --manual-nodes)
@@ -503,7 +513,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__explain)
-            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help in-tree-provider fatal-flag unsupported provider-unproven mixed-state node-rename kube-proxy-name node-not-ready provider-id node-addresses node-labels config-scope config-credentials config-truncated-value config-changed-default config-unknown-key file-encoding load-balancer routes csi-driver-missing csi-migration drain registry-credentials ccm-placement ccm-version permissions kubelet-certificates shadowed-flags stray-manifest installer-drift installer-config owned-object host-not-ready unconfirmed-edit rollback-unavailable backup-missing file-changed made-after-switch"
+            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help in-tree-provider fatal-flag unsupported provider-unproven mixed-state leader-migration node-rename kube-proxy-name node-not-ready autoscaler provider-id node-addresses node-labels config-scope config-credentials config-truncated-value config-changed-default config-unknown-key file-encoding load-balancer routes csi-driver-missing csi-migration drain registry-credentials ccm-placement ccm-version permissions kubelet-certificates shadowed-flags stray-manifest installer-drift installer-config owned-object host-not-ready unconfirmed-edit rollback-unavailable backup-missing file-changed made-after-switch"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1131,7 +1141,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__help)
-            opts="audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help"
+            opts="audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1298,6 +1308,20 @@ _ccmctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ccmctl__subcmd__help__subcmd__report)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ccmctl__subcmd__help__subcmd__rollback)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -1383,7 +1407,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__migrate)
-            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --wait --yes --output --cloud-config --provider --set --from-env --save-plan --plan --until --image --image-registry --image-pull-secret --check-cmd --manual-nodes --gitops --existing-secret --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --from --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --wait --yes --output --cloud-config --provider --set --from-env --save-plan --plan --until --image --image-registry --image-pull-secret --check-cmd --handover --manual-nodes --gitops --existing-secret --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --from --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1461,6 +1485,10 @@ _ccmctl() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --handover)
+                    COMPREPLY=($(compgen -W "direct leader-migration" -- "${cur}"))
+                    return 0
+                    ;;
                 --manual-nodes)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1481,6 +1509,76 @@ _ccmctl() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --request-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host-access)
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-address)
+                    COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
+                    return 0
+                    ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__report)
+            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --kubeconfig)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0

@@ -69,6 +69,7 @@ complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "generate" -d 'Write t
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left, so it also resumes'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "status" -d 'Show the migration\'s step, its Nodes, who holds the lock, and what to run next. Changes nothing'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "verify" -d 'Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "report" -d 'Write the latest migration\'s record for a change ticket, as Markdown: who, when, each step\'s time, the diffs, before and after'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "rollback" -d 'Take a migration back, finished or not, step by step, proving each. Run it again to resume it'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "cleanup" -d 'Remove the backups from the hosts, and the migration\'s record from the cluster. There is no rollback after it'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "taint" -d 'Mark Nodes uninitialized, and wait for the CCM to initialise them. No running pod is disturbed'
@@ -98,6 +99,8 @@ json\t''
 yaml\t''
 markdown\t''
 sarif\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l handover -d 'How load balancers and routes pass to the CCM [default: direct]' -r -f -a "direct\t'Every kube-controller-manager stops its cloud controllers, and then the CCM starts them'
+leader-migration\t'The two share a Lease, which passes to the CCM as the leader is switched'"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l manual-nodes -d 'Nodes whose kubelet you edit yourself, as on Windows' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l existing-secret -d 'Have the CCM use this Secret in kube-system, and create none' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l credential-plugin -d 'The cloud\'s registry credential plugin, to install with each kubelet\'s edit; one for each architecture' -r -F
@@ -533,6 +536,8 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image -d 'The 
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image-registry -d 'Pull the default image from this mirror, at the same path' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image-pull-secret -d 'A Secret in kube-system to pull it with; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l check-cmd -d 'Your own health check, for `sh -c`. It must succeed before the first change and at every gate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l handover -d 'How load balancers and routes pass to the CCM [default: direct]' -r -f -a "direct\t'Every kube-controller-manager stops its cloud controllers, and then the CCM starts them'
+leader-migration\t'The two share a Lease, which passes to the CCM as the leader is switched'"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l manual-nodes -d 'Nodes whose kubelet you edit yourself, as on Windows' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l existing-secret -d 'Have the CCM use this Secret in kube-system, and create none' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l credential-plugin -d 'The cloud\'s registry credential plugin, to install with each kubelet\'s edit; one for each architecture' -r -F
@@ -667,6 +672,44 @@ never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l no-baseline -d 'Do not compare with the cluster as it was before the migration: for when Nodes have been replaced since'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l to -d 'Keep this step and those before it [default: take everything back]' -r -f -a "prepare\t''
 start-ccm\t''
 prove-nodes\t''
@@ -939,19 +982,20 @@ always\t''
 never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "audit" -d 'Show who runs an in-tree provider, and what stands in the way of a migration. Changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "snapshot" -d 'Save all that an audit and a plan need, with no secret in it. Changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "generate" -d 'Write the CCM\'s config or manifests, or what an installer needs. Changes nothing in the cluster'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left, so it also resumes'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "status" -d 'Show the migration\'s step, its Nodes, who holds the lock, and what to run next. Changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "verify" -d 'Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "rollback" -d 'Take a migration back, finished or not, step by step, proving each. Run it again to resume it'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "cleanup" -d 'Remove the backups from the hosts, and the migration\'s record from the cluster. There is no rollback after it'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "taint" -d 'Mark Nodes uninitialized, and wait for the CCM to initialise them. No running pod is disturbed'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "untaint" -d 'Remove the uninitialized taint, and leave every other one'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "explain" -d 'Give the reason for an audit rule, or for all of them'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "completions" -d 'Write a shell\'s completion script'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify rollback cleanup taint untaint explain completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "audit" -d 'Show who runs an in-tree provider, and what stands in the way of a migration. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "snapshot" -d 'Save all that an audit and a plan need, with no secret in it. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "generate" -d 'Write the CCM\'s config or manifests, or what an installer needs. Changes nothing in the cluster'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left, so it also resumes'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "status" -d 'Show the migration\'s step, its Nodes, who holds the lock, and what to run next. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "verify" -d 'Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "report" -d 'Write the latest migration\'s record for a change ticket, as Markdown: who, when, each step\'s time, the diffs, before and after'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "rollback" -d 'Take a migration back, finished or not, step by step, proving each. Run it again to resume it'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "cleanup" -d 'Remove the backups from the hosts, and the migration\'s record from the cluster. There is no rollback after it'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "taint" -d 'Mark Nodes uninitialized, and wait for the CCM to initialise them. No running pod is disturbed'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "untaint" -d 'Remove the uninitialized taint, and leave every other one'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "explain" -d 'Give the reason for an audit rule, or for all of them'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "completions" -d 'Write a shell\'s completion script'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "installer" -d 'Rewrite an installer\'s config for an external provider, keeping its comments, anchors and placeholders'

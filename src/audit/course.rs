@@ -1,6 +1,6 @@
 //! What `migrate` is to do to each component, and who does it. The audit and the plan both go by this.
 
-use crate::flags::{self, Instance};
+use crate::flags::{self, Flags, Instance};
 use crate::installer::{self, Installer, Rollout};
 use crate::model::{CORDONED, Component, CredentialSetup, Failure, FlagEdit, Layer, Minor, Mode, Node, Snapshot};
 use crate::provider::{self, RegistryLogin};
@@ -45,7 +45,11 @@ impl<'a> Course<'a> {
     }
 
     pub fn layers(&self) -> &'static [Layer] {
-        if self.is_halfway { &[Layer::Halfway] } else { &[Layer::Storage, Layer::Provider] }
+        match () {
+            () if self.is_halfway => &[Layer::Halfway],
+            () if self.snapshot.choices.takes_turns() => &[Layer::Storage, Layer::Turns, Layer::Provider],
+            () => &[Layer::Storage, Layer::Provider],
+        }
     }
 
     /// The layer in which components leave the provider, as far as they do.
@@ -58,6 +62,10 @@ impl<'a> Course<'a> {
         match layer {
             Layer::Halfway => flags::halfway(instance.component, args),
             Layer::Storage => gates_on(args, self.missing_gates(instance)),
+            Layer::Turns => {
+                let is_due = instance.component == Component::ControllerManager && Flags::of(args).is_in_tree();
+                flags::effective(args, self.snapshot.minor().filter(|_| is_due).into_iter().flat_map(flags::turns::on))
+            }
             // What else an installer passes is its own business.
             Layer::Provider if self.rollout.is_some() && !has_old_provider(instance) => Vec::new(),
             Layer::Provider => {
@@ -94,7 +102,8 @@ impl<'a> Course<'a> {
     /// The same for `kubeadm-config`.
     pub fn stored_edits(&self, layer: Layer, config: &str, component: Component) -> Vec<FlagEdit> {
         let args = flags::kubeadm::stored_args(config, component);
-        match self.rollout.is_none() && self.layers().contains(&layer) {
+        // Leader migration lasts only from one safe stop to the next.
+        match self.rollout.is_none() && layer != Layer::Turns && self.layers().contains(&layer) {
             true => self.edits(layer, &Instance::new(component, "", &args), &args),
             false => Vec::new(),
         }

@@ -206,6 +206,17 @@ fn place_ccm(snapshot: &mut Snapshot, key: &str, verbs: &str) {
     snapshot.grants.insert("a/b".into(), vec![grant]);
 }
 
+fn run_autoscaler(snapshot: &mut Snapshot, replicas: u8) {
+    let pod = json!({"spec": {"containers": [{"image": "registry.k8s.io/autoscaling/cluster-autoscaler:v1.25.0"}]}});
+    let is_one = crate::cluster::objects::is_autoscaler(&json!({"spec": {"replicas": replicas, "template": pod}}));
+    snapshot.autoscalers.extend(is_one.then(|| crate::model::Kind::Deployment.in_system("a")));
+}
+
+fn take_turns(snapshot: &mut Snapshot, version: &str) {
+    snapshot.choices.lasting.handover = Some(crate::model::Handover::LeaderMigration);
+    *snapshot.version.edit() = version.into();
+}
+
 fn pull(snapshot: &mut Snapshot, image: &str) {
     let found = crate::model::ImageUse {
         subject: "cronjob/a/b".into(),
@@ -265,6 +276,8 @@ const OTHERS: &[(&str, Edit, Edit)] = &[
             [Kubelet, ControllerManager, ApiServer].into_iter().for_each(|one| s.add_flags(one, "--cloud-provider="))
         },
     ),
+    ("autoscaler", |s| run_autoscaler(s, 1), |s| run_autoscaler(s, 0)),
+    ("leader-migration", |s| take_turns(s, "v1.21.2"), |s| take_turns(s, "v1.22.4")),
     ("installer-drift", |_| {}, |s| s.kubeadm_config = Fact::Absent),
     ("provider-unproven", |s| move_to(s, "openstack", ""), |_| {}),
     ("config-credentials", |s| move_to(s, "openstack", "secret-name=a"), |s| move_to(s, "openstack", "password=a")),

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::options::PluginApi;
-use crate::model::{Choices, Failure, Losses, PluginBuild, Selector, sha256};
+use crate::model::{Choices, Failure, Handover, Losses, PluginBuild, Selector, sha256};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "How to migrate")]
 pub struct Manner {
+    /// How load balancers and routes pass to the CCM [default: direct]
+    #[arg(long, value_name = "WAY")]
+    handover: Option<Handover>,
     /// Nodes whose kubelet you edit yourself, as on Windows
     #[arg(long, value_name = "SELECTOR")]
     manual_nodes: Option<Selector>,
@@ -53,6 +56,7 @@ impl Manner {
     /// Returns the plugins' files, by their SHA-256.
     pub fn add_to(&self, choices: &mut Choices) -> Result<BTreeMap<String, Vec<u8>>, Failure> {
         let lasting = &mut choices.lasting;
+        lasting.handover = self.handover;
         (lasting.manual_nodes, lasting.gitops, lasting.existing_secret) =
             (self.manual_nodes.clone(), self.gitops, self.existing_secret.clone());
         (choices.keep_in_tree_volumes, choices.no_scratch_volume) = (self.keep_in_tree_volumes, self.no_scratch_volume);

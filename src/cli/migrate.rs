@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", requires = "dry_run", conflicts_with = "plan")]
     save_plan: Option<PathBuf>,
     /// Do what is left of this saved plan, and refuse if anything else would have to be done
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["image", "image_registry", "image_pull_secret", "manual_nodes", "gitops", "existing_secret", "keep_in_tree_volumes", "no_scratch_volume", "delete_emptydir_data", "delete_unmanaged_pods", "credential_plugin_api"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["image", "image_registry", "image_pull_secret", "handover", "manual_nodes", "gitops", "existing_secret", "keep_in_tree_volumes", "no_scratch_volume", "delete_emptydir_data", "delete_unmanaged_pods", "credential_plugin_api"])]
     plan: Option<PathBuf>,
     /// Stop after this step
     #[arg(long, value_name = "STEP")]

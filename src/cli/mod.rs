@@ -11,6 +11,9 @@ mod job;
 mod migrate;
 mod options;
 mod output;
+#[cfg(test)]
+mod reference_tests;
+mod report;
 mod rollback;
 mod snapshot;
 mod status;
@@ -25,7 +28,7 @@ use clap::{Parser, Subcommand};
 use self::interrupt::Interrupts;
 use self::options::Global;
 use crate::model::{Exit, Failure};
-use crate::report;
+use crate::report::{outcome, paragraph};
 
 /// Moves a live Kubernetes cluster from an in-tree cloud provider to an external cloud-controller-manager (CCM)
 #[derive(Parser)]
@@ -50,11 +53,12 @@ const EXIT_CODES: &str = "Exit codes:
 enum Command {
     Audit(audit::Args),
     Snapshot(snapshot::Args),
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  ccmctl generate manifests --host-access ssh --save ccm/")]
     Generate(generate::Command),
     Migrate(migrate::Args),
     Status(status::Args),
     Verify(verify::Args),
+    Report(report::Args),
     Rollback(rollback::Args),
     Cleanup(cleanup::Args),
     Taint(taint::TaintArgs),
@@ -67,9 +71,11 @@ enum Command {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     output::set_color(cli.global.color);
+    // macOS starts a process with 256, and the bounds on connections and logins allow about twice that.
+    _ = rlimit::increase_nofile_limit(1024);
     let exit = run(&cli).unwrap_or_else(|error| {
         let failure = error.downcast::<Failure>().unwrap_or_else(|error| Failure::new(format!("{error:#}")));
-        output::note(&report::outcome::failure(&failure));
+        output::note(&outcome::failure(&failure));
         failure.exit
     });
     ExitCode::from(exit as u8)
@@ -88,6 +94,7 @@ fn run(Cli { command, global }: &Cli) -> Result<Exit> {
             Command::Cleanup(args) => cleanup::run(args, global, interrupts).await,
             Command::Status(args) => status::run(args, global).await,
             Command::Verify(args) => verify::run(args, global).await,
+            Command::Report(_) => report::run(global).await,
             Command::Taint(args) => taint::taint(args, global).await,
             Command::Untaint(args) => taint::untaint(args, global).await,
             Command::Explain(args) => explain::run(args),
@@ -95,7 +102,7 @@ fn run(Cli { command, global }: &Cli) -> Result<Exit> {
         }
     };
     if global.uses_pods() {
-        output::note(&report::paragraph(
+        output::note(&paragraph(
             "To reach the hosts, ccmctl creates a privileged pod on each Node, in kube-system, and removes them again.",
         ));
     }

@@ -28,7 +28,16 @@ impl FakeCluster {
     }
 
     pub fn all(&self, kind: Kind) -> Vec<Value> {
-        self.objects.borrow().iter().filter(|(object, _)| object.kind == kind).map(|(_, value)| value.clone()).collect()
+        self.matching(kind, |_| true)
+    }
+
+    fn matching(&self, kind: Kind, is_wanted: impl Fn(&Value) -> bool) -> Vec<Value> {
+        self.objects
+            .borrow()
+            .iter()
+            .filter(|(object, value)| object.kind == kind && is_wanted(value))
+            .map(|(_, value)| value.clone())
+            .collect()
     }
 
     /// Merges a patch into an object, which is created if need be.
@@ -70,13 +79,15 @@ impl Cluster for FakeCluster {
                 && selects(&query.labels, |key| object["metadata"]["labels"][key].clone())
                 && selects(&query.fields, |path| path.split('.').fold(object, |value, key| &value[key]).clone())
         };
-        self.all(query.kind).into_iter().filter(matches).try_for_each(each)?;
+        self.matching(query.kind, matches).into_iter().try_for_each(each)?;
         Ok(self.version.get().to_string())
     }
 
     async fn changes_since(&self, _: Kind, version: &str) -> Result<(Vec<Value>, String)> {
         let history = self.node_history.borrow();
-        let changes = history.iter().filter(|(at, _)| *at > version.parse().unwrap()).map(|(_, node)| node.clone());
+        let changes = history[history.partition_point(|(at, _)| *at <= version.parse().unwrap())..]
+            .iter()
+            .map(|(_, node)| node.clone());
         Ok((changes.collect(), self.version.get().to_string()))
     }
 

@@ -1,20 +1,30 @@
 use std::error::Error;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use http::Method;
+use http::header::RETRY_AFTER;
+use http::response::Parts;
+use http::{Method, StatusCode};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{Api, AttachParams};
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::Semaphore;
 
 use super::{ApiError, Cluster, Query, Result};
 use crate::model::{ClusterRef, Failure, Kind, ObjectRef};
 use crate::syntax::redact::scrub;
 
 const PAGE_SIZE: &str = "500";
+/// Requests in flight, and so connections. Those to kubelets count apart, as a dead one holds its own for long.
+pub const MOST_REQUESTS: usize = 64;
+pub const MOST_KUBELET_REQUESTS: usize = 256;
+/// The pauses after each 429, unless the server asks for longer ones.
+const BACK_OFF_MILLISECONDS: [u64; 6] = [250, 500, 1000, 2000, 4000, 8000];
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// How to reach the cluster, as kubectl's flags say it.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +40,8 @@ pub struct Connection {
 pub struct KubeCluster {
     client: kube::Client,
     timeout: Duration,
+    slots: Arc<Semaphore>,
+    kubelet_slots: Arc<Semaphore>,
 }
 
 impl Connection {
@@ -40,6 +52,18 @@ impl Connection {
             || self.context.is_some()
             || at_home
             || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty())
+    }
+}
+
+/// kubectl passes over those files of `KUBECONFIG` that do not exist, and kube does not.
+fn merged_kubeconfig() -> std::result::Result<Kubeconfig, KubeconfigError> {
+    let listed = std::env::var_os("KUBECONFIG").unwrap_or_default();
+    let paths: Vec<_> = std::env::split_paths(&listed).filter(|path| path.exists()).collect();
+    match paths.is_empty() {
+        true => Kubeconfig::read(),
+        false => {
+            paths.iter().try_fold(Kubeconfig::default(), |merged, path| merged.merge(Kubeconfig::read_from(path)?))
+        }
     }
 }
 
@@ -56,7 +80,7 @@ impl KubeCluster {
             error => unusable(root_cause(&error, true)),
         };
         let file =
-            connection.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from).map_err(describe)?;
+            connection.kubeconfig.as_ref().map_or_else(merged_kubeconfig, Kubeconfig::read_from).map_err(describe)?;
         let context = connection.context.clone().or(file.current_context.clone());
         let options = KubeConfigOptions { context: context.clone(), ..KubeConfigOptions::default() };
         let mut config = kube::Config::from_custom_kubeconfig(file, &options).await.map_err(describe)?;
@@ -66,7 +90,8 @@ impl KubeCluster {
         let server = Some(scrub(config.cluster_url.to_string().trim_end_matches('/')));
         let client = kube::Client::try_from(config).map_err(|error| unusable(root_cause(&error, false)))?;
         let timeout = Some(connection.request_timeout).filter(|timeout| !timeout.is_zero()).unwrap_or(Duration::MAX);
-        Ok((Self { client, timeout }, ClusterRef { context, server, uid: None }))
+        let [slots, kubelet_slots] = [MOST_REQUESTS, MOST_KUBELET_REQUESTS].map(Semaphore::new).map(Arc::new);
+        Ok((Self { client, timeout, slots, kubelet_slots }, ClusterRef { context, server, uid: None }))
     }
 
     /// Runs a command in a pod, and returns its standard output. Neither the end of that nor the exit status tells
@@ -89,6 +114,27 @@ impl KubeCluster {
     }
 
     async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Vec<u8>> {
+        let (head, body) = self.exchange(method, path, body).await?;
+        if head.status.is_success() { Ok(body) } else { Err(refusal(&head, &body)) }
+    }
+
+    /// A request keeps its slot while it backs off, so that a busy server gets fewer of them.
+    async fn exchange(&self, method: Method, path: &str, body: Option<&Value>) -> Result<(Parts, Vec<u8>)> {
+        let _slot = if path.contains("/proxy/") { &self.kubelet_slots } else { &self.slots }.acquire().await;
+        // To an eviction, 429 is a budget's answer.
+        let mut pauses =
+            BACK_OFF_MILLISECONDS.into_iter().filter(|_| !path.ends_with("/eviction")).map(Duration::from_millis);
+        loop {
+            let (head, answer) = self.exchange_once(method.clone(), path, body).await?;
+            let Some(pause) = pauses.next().filter(|_| head.status == StatusCode::TOO_MANY_REQUESTS) else {
+                return Ok((head, answer));
+            };
+            let asked = head.headers.get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+            tokio::time::sleep(Duration::from_secs(asked.unwrap_or_default()).clamp(pause, LONGEST_PAUSE)).await;
+        }
+    }
+
+    async fn exchange_once(&self, method: Method, path: &str, body: Option<&Value>) -> Result<(Parts, Vec<u8>)> {
         let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
         let request = (http::Request::builder().method(method).uri(path).header("Content-Type", content_type))
             .header("User-Agent", concat!("ccmctl/", env!("CARGO_PKG_VERSION")))
@@ -96,18 +142,12 @@ impl KubeCluster {
             .map_err(|_| ApiError::Malformed(format!("the path {path}")))?;
         let exchange = async {
             let (head, body) = self.client.send(request).await?.into_parts();
-            Ok::<_, kube::Error>((head.status, body.collect_bytes().await?))
+            Ok::<_, kube::Error>((head, body.collect_bytes().await?.into()))
         };
-        let (status, body) = tokio::time::timeout(self.timeout, exchange)
+        tokio::time::timeout(self.timeout, exchange)
             .await
             .map_err(|_| ApiError::Unreachable(format!("timed out after {:?}", self.timeout)))?
-            .map_err(|error| ApiError::Unreachable(root_cause(&error, false)))?;
-        if status.is_success() {
-            return Ok(body.into());
-        }
-        let document = serde_json::from_slice::<Value>(&body).unwrap_or_default();
-        let message = document["message"].as_str().map_or_else(|| format!("HTTP {status}"), scrub);
-        Err(ApiError::Status { code: status.as_u16(), message })
+            .map_err(|error| ApiError::Unreachable(root_cause(&error, false)))
     }
 
     async fn pages(&self, base: &str, query: &Query, each: &mut dyn FnMut(Value) -> Result<()>) -> Result<String> {
@@ -116,7 +156,16 @@ impl KubeCluster {
         loop {
             let path =
                 format!("{base}?limit={PAGE_SIZE}&labelSelector={labels}&fieldSelector={fields}&continue={token}");
-            let mut page = self.json(Method::GET, &path, None).await?;
+            let (head, body) = self.exchange(Method::GET, &path, None).await?;
+            let mut page: Value = serde_json::from_slice(&body).unwrap_or_default();
+            let next = escape(page["metadata"]["continue"].as_str().unwrap_or_default());
+            // A token expires with etcd's compaction. The refusal has one that goes on from the same key, in newer data.
+            if head.status == StatusCode::GONE && !next.is_empty() && next != token {
+                token = next;
+                continue;
+            } else if !head.status.is_success() {
+                return Err(refusal(&head, &body));
+            }
             match page.get_mut("items").map(Value::take) {
                 Some(Value::Array(mut items)) => {
                     // What a budget selects depends on it, and items do not say.
@@ -129,7 +178,7 @@ impl KubeCluster {
                 Some(Value::Null) => {}
                 _ => return Err(ApiError::Malformed(format!("the list {base}"))),
             }
-            token = escape(page["metadata"]["continue"].as_str().unwrap_or_default());
+            token = next;
             if token.is_empty() {
                 return Ok(page["metadata"]["resourceVersion"].as_str().unwrap_or_default().into());
             }
@@ -140,6 +189,12 @@ impl KubeCluster {
         serde_json::from_slice(&self.send(method, path, body).await?)
             .map_err(|_| ApiError::Malformed(format!("the answer to {path}")))
     }
+}
+
+fn refusal(head: &Parts, body: &[u8]) -> ApiError {
+    let document = serde_json::from_slice::<Value>(body).unwrap_or_default();
+    let message = document["message"].as_str().map_or_else(|| format!("HTTP {}", head.status), scrub);
+    ApiError::Status { code: head.status.as_u16(), message }
 }
 
 /// The innermost cause is the one that an operator can act on. Only its first line is kept:

@@ -10,7 +10,9 @@ use serde_json::{Value, json};
 
 use crate::model::{Exit, Failure, Kind, ObjectRef, Permission};
 
-pub use kube_client::{Connection, KubeCluster};
+#[cfg(test)]
+pub use kube_client::MOST_REQUESTS;
+pub use kube_client::{Connection, KubeCluster, MOST_KUBELET_REQUESTS};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ApiError {

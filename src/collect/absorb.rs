@@ -63,6 +63,9 @@ impl Collected {
         {
             snapshot.system_workloads.insert(reference.name.clone());
         }
+        snapshot
+            .autoscalers
+            .extend((kind == Kind::Deployment && objects::is_autoscaler(object)).then(|| reference.clone()));
         if let Fact::Known { value: uses, .. } = &mut snapshot.image_uses {
             uses.extend(images::uses(kind, object));
         }

@@ -138,7 +138,9 @@ fn files_below(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
 
 impl Collected {
     fn add(&mut self, input: &Input, choices: &Choices) -> Result<Fate, Failure> {
-        if systemd::is_unit(&input.text) || systemd::is_env_file(&input.text) {
+        if let Some(snapshot) = Snapshot::open_quickly(&input.text) {
+            return self.add_snapshot(snapshot, input).map(|()| Fate::Used);
+        } else if systemd::is_unit(&input.text) || systemd::is_env_file(&input.text) {
             return input.require_small().map(|()| if self.add_unit(input) { Fate::Used } else { Fate::PassedOver });
         } else if is_ini(&input.text) {
             return self.add_cloud_config(input);

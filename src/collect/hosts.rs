@@ -7,14 +7,12 @@ use x509_cert::der::Decode;
 
 use super::{Collected, backups, cloud_config, services};
 use crate::flags::{self, Flags};
-use crate::host::{HostError, Hosts};
+use crate::host::{HostError, Hosts, MOST_LOGINS};
 use crate::installer::{self, Installer};
 use crate::model::{
     Component, ControlPlanePod, CredentialSetup, Fact, Host, HostRef, KubeletConfig, Node, Pods, Snapshot,
 };
 use crate::syntax::yaml;
-
-const CONCURRENT_LOGINS: usize = 16;
 
 /// Which of a Node's addresses ssh is given.
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -48,7 +46,8 @@ pub async fn add_hosts(hosts: &dyn Hosts, address: SshAddress, collected: &mut C
     let nodes: Vec<_> = snapshot.nodes.items().iter().filter(is_wanted).collect();
     let visits = stream::iter(nodes)
         .map(async |node| (node.name.clone(), visit(hosts, address, snapshot, node, rollout.is_none()).await));
-    let mut visits: Vec<_> = visits.buffered(CONCURRENT_LOGINS).collect().await;
+    let mut visits: Vec<_> = visits.buffer_unordered(MOST_LOGINS).collect().await;
+    visits.sort_by(|(a, _), (b, _)| a.cmp(b));
     for address in other_hosts(snapshot).iter().filter(|_| rollout.is_none()) {
         let visit = visit_other(hosts, snapshot, address).await;
         let ids = |visit: &Visit| (visit.host.machine.machine_id.clone(), visit.host.machine.boot_id.clone());

@@ -1,20 +1,18 @@
 use std::collections::BTreeMap;
 
-use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::{Collected, cloud_config, extras, grants, images, services, storage};
 use crate::cluster::objects::{self, ServiceEvent, text};
 use crate::cluster::{ApiError, Cluster, Query};
+use crate::flags;
 use crate::installer::{self, kubeadm};
-use crate::model::{
-    ClusterRef, Fact, Failure, Kind, KubeletConfig, Migration, Node, SYSTEM_NAMESPACE, Snapshot, is_managed,
-};
+use crate::model::{ClusterRef, Fact, Failure, Kind, Migration, SYSTEM_NAMESPACE, Snapshot, is_managed};
 use crate::provider;
 use crate::release::VOLUME_PLUGINS;
 
 const ORIGIN: &str = "the API server";
-const CONCURRENT_KUBELETS: usize = 32;
+
 const LISTS: [Kind; 11] = [
     Kind::Node,
     Kind::Pod,
@@ -69,7 +67,7 @@ pub async fn from_cluster(cluster: &dyn Cluster, reference: ClusterRef) -> Resul
         collected.snapshot.kubeadm_config = Fact::unknown(error.cause());
     }
     if let Fact::Known { value: nodes, .. } = &mut collected.snapshot.nodes {
-        stream::iter(nodes).for_each_concurrent(CONCURRENT_KUBELETS, |node| ask_kubelet(cluster, node)).await;
+        super::kubelets::ask_all(cluster, nodes).await;
     }
     extras::add(cluster, &mut collected).await;
     services::add_api_addresses(cluster, &mut collected.snapshot).await;
@@ -123,28 +121,6 @@ fn unreachable(cluster: &ClusterRef, error: &ApiError) -> Failure {
     Failure { is_outage: error.is_transient(), ..Failure::new(message).hint(hint) }
 }
 
-async fn ask_kubelet(cluster: &dyn Cluster, node: &mut Node) {
-    let (cmdline, config) = futures::join!(
-        cluster.read_kubelet(&node.name, "debug/pprof/cmdline"),
-        cluster.read_kubelet(&node.name, "configz")
-    );
-    let silent = |error: ApiError| match error {
-        ApiError::Status { code: 403, .. } => error.cause(),
-        ApiError::Status { code: 404 | 405, .. } => "the kubelet's debug endpoints are off".into(),
-        _ => "the kubelet did not answer the API server".into(),
-    };
-    let garbled = || "the kubelet's answer could not be read".to_string();
-    let args = cmdline.map_err(silent).and_then(|answer| objects::kubelet_args(&answer).ok_or_else(garbled));
-    node.kubelet_args = Fact::from_read(args.map(Some), "the kubelet's debug endpoint");
-    let gates = config.map_err(silent).and_then(|answer| {
-        let config: Value = serde_json::from_str(&answer).map_err(|_| garbled())?;
-        let config = KubeletConfig::of("", &config["kubeletconfig"]);
-        node.requests_serving_certificate = config.requests_serving_certificate;
-        Ok(Some(config.gates))
-    });
-    node.kubelet_gates = Fact::from_read(gates, "the kubelet's configz");
-}
-
 async fn add_sync_errors(cluster: &dyn Cluster, snapshot: &mut Snapshot) -> Result<(), ApiError> {
     let Fact::Known { value: balancers, .. } = &mut snapshot.load_balancers else { return Ok(()) };
     if balancers.is_empty() {
@@ -172,6 +148,7 @@ pub async fn add_existing_objects(cluster: &dyn Cluster, snapshot: &mut Snapshot
     names.extend(
         provider.filter(|_| installer::rollout(snapshot).is_some()).into_iter().flat_map(provider::trial_names),
     );
+    names.extend(provider.into_iter().flat_map(|_| flags::turns::access()));
     for object in names {
         match cluster.get(&object).await {
             Ok(found) => snapshot.existing_objects.extend(found.as_ref().map(trimmed), ORIGIN),

@@ -11,6 +11,7 @@ mod grants;
 mod hosts;
 mod images;
 mod input;
+mod kubelets;
 mod live;
 mod record;
 mod services;

@@ -25,7 +25,7 @@ impl UnitRun<'_> {
         Writer {
             migration: label,
             epoch: self.executor.supervisor.map(|supervisor| supervisor.epoch()),
-            revert_after: self.executor.limits.revert_after(),
+            revert_after: self.executor.limits.revert_after(self.scope.wave),
         }
     }
 

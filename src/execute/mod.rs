@@ -1,10 +1,11 @@
 //! Makes a plan's changes and waits on its gates. It decides nothing, and has no dry-run branch.
 
-mod address_watch;
 mod diagnosis;
 mod drain;
 mod gates;
+mod haste;
 mod host_changes;
+mod node_watch;
 mod object_changes;
 mod pace;
 mod task;
@@ -31,6 +32,10 @@ pub use window::{admits_step, estimate};
 /// How often a condition is looked at. Nothing waits for a fixed time.
 const POLL: Duration = Duration::from_millis(500);
 
+/// In a larger wave a unit looks again only when the watch has seen its Node change, or after a long pause.
+const POLLED_WAVE: usize = 8;
+/// What each further unit of a wave adds to its deadlines. A CCM initialises only a few Nodes a second.
+const PER_UNIT: Duration = Duration::from_millis(500);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(600);
 /// Longer than the longest deadline of a gate that follows an edit.
 const REVERT_AFTER: Duration = Duration::from_secs(360);
@@ -75,9 +80,14 @@ pub struct Limits {
     pub wait: Duration,
 }
 
+fn allowance(wave: usize) -> Duration {
+    PER_UNIT * wave.saturating_sub(1) as u32
+}
+
 impl Limits {
-    pub fn deadline(&self, gate: &Gate) -> Duration {
-        self.gate_timeout.unwrap_or(gate.deadline())
+    /// `wave` is the number of units that run together.
+    pub fn deadline(&self, gate: &Gate, wave: usize) -> Duration {
+        self.gate_timeout.unwrap_or(gate.deadline() + allowance(wave))
     }
 
     pub fn drain_timeout(&self) -> Duration {
@@ -85,9 +95,9 @@ impl Limits {
     }
 
     /// How long a host waits for an edit to be confirmed.
-    pub fn revert_after(&self) -> Duration {
+    pub fn revert_after(&self, wave: usize) -> Duration {
         let after_gate = self.gate_timeout.unwrap_or_default().saturating_add(Duration::from_secs(60));
-        self.revert_after.unwrap_or(REVERT_AFTER.max(after_gate))
+        self.revert_after.unwrap_or((REVERT_AFTER + allowance(wave)).max(after_gate))
     }
 }
 
@@ -111,7 +121,7 @@ impl Executor<'_> {
     /// Stops at the first unit that fails, and undoes it.
     pub async fn run(&self, plan: &Plan) -> Result<(), Stop> {
         let marks: Vec<_> = plan.steps.iter().map(|_| StepMarks::default()).collect();
-        let watch = address_watch::AddressWatch::default();
+        let watch = node_watch::NodeWatch::default();
         let mut since_safe_stop = Vec::new();
         for (index, (step, marks)) in plan.steps.iter().zip(&marks).enumerate() {
             if !step.name.is_in_handover() {
@@ -130,11 +140,12 @@ impl Executor<'_> {
             if let Some(supervisor) = self.supervisor {
                 supervisor.step_begins(step.name).await;
             }
-            let watches = step.gates().any(|gate| matches!(gate, Gate::AddressesHeld { .. }));
+            let holds_addresses = step.gates().any(|gate| matches!(gate, Gate::AddressesHeld { .. }));
+            let watches = holds_addresses || step.units.iter().filter_map(Unit::node).count() > POLLED_WAVE;
             if watches {
-                watch.start(self.cluster).await;
+                watch.start(self.cluster, holds_addresses).await;
             }
-            let scope = Scope { step, purpose: plan.purpose, watch: &watch, marks };
+            let scope = Scope { step, purpose: plan.purpose, watch: &watch, marks, wave: 1 };
             tokio::select! {
                 biased;
                 result = self.run_step(scope, &mut since_safe_stop) => result?,
@@ -161,6 +172,7 @@ impl Executor<'_> {
                 self.may_start(step, batch.first().copied())?;
                 window::admits_wave(step, &batch, &self.limits)?;
             }
+            let scope = Scope { wave: batch.len(), ..scope };
             let runs: Vec<_> = batch.into_iter().map(|unit| UnitRun::new(self, scope, unit)).collect();
             for run in &runs {
                 run.await_operator().await?;
@@ -193,8 +205,9 @@ impl Executor<'_> {
 struct Scope<'a> {
     step: &'a Step,
     purpose: Purpose,
-    watch: &'a address_watch::AddressWatch,
+    watch: &'a node_watch::NodeWatch,
     marks: &'a StepMarks,
+    wave: usize,
 }
 
 /// Undoes the failed units, and then, newest first, those that cannot stand without them. It goes no further

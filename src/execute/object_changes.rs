@@ -16,7 +16,6 @@ use crate::model::{
     FlagEdit, Kind, Manifest, ObjectRef, PROVEN_BY, Rewrite, UNINITIALIZED_TAINT, includes, is_managed,
 };
 use crate::syntax::redact::scrub_args;
-use crate::syntax::{SyntaxError, yaml};
 
 type Outcome = Result<(), ChangeError>;
 
@@ -69,8 +68,8 @@ impl UnitRun<'_> {
         forward: bool,
     ) -> Outcome {
         let live = self.executor.cluster.require(workload).await?;
-        let mut spec = live["spec"]["template"]["spec"].clone();
-        let flags = Flags::of(&scrub_args(&flags::pod::args(&spec, container)?));
+        let mut pod = live["spec"]["template"].clone();
+        let flags = Flags::of(&scrub_args(&flags::pod::args(&pod["spec"], container)?));
         if flags.differences(&Flags::of(after)).is_empty() {
             // An earlier run's CCM did its work unwatched. Only a fresh start shows that work again.
             let is_from_earlier_run = forward && !self.marks.borrow().has_sent_args;
@@ -82,11 +81,19 @@ impl UnitRun<'_> {
                 "someone else has changed the arguments of {workload} since the plan was made"
             )));
         }
-        for edit in flags::pod::spec_edits(&spec, "", container, edits)? {
-            yaml::edit_value(&mut spec, &edit).ok_or_else(SyntaxError::unsafe_edit)?;
+        flags::pod::edit(&mut pod, container, edits)?;
+        let (old, spec) = (live["spec"]["template"]["metadata"]["annotations"].as_object(), &pod["spec"]);
+        let keys = old
+            .into_iter()
+            .chain(pod["metadata"]["annotations"].as_object())
+            .flat_map(|annotations| annotations.keys());
+        let annotations: BTreeMap<_, _> = keys.map(|key| (key, &pod["metadata"]["annotations"][key])).collect();
+        let mut template = json!({"spec": {"containers": spec["containers"], "volumes": spec["volumes"]}});
+        if !annotations.is_empty() {
+            template["metadata"] =
+                json!({"annotations": Some(annotations).filter(|_| pod["metadata"]["annotations"].is_object())});
         }
-        self.patch_as_of(workload, &live, json!({"spec": {"template": {"spec": {"containers": spec["containers"]}}}}))
-            .await
+        self.patch_as_of(workload, &live, json!({"spec": {"template": template}})).await
     }
 
     pub(super) async fn pods_of_workload(&self, workload: &Value) -> cluster::Result<Vec<Value>> {

@@ -61,7 +61,11 @@ impl<'a> Queue<'a> {
         let range = match &self.waiting.first()?.pace {
             Pace::Alone => 0..1,
             Pace::Waves => {
-                let size = self.waiting.iter().take(self.next_wave).take_while(|unit| unit.pace == Pace::Waves).count();
+                let peers = self.waiting.iter().take_while(|unit| unit.pace == Pace::Waves).count();
+                let zone = &self.waiting[0].zone;
+                self.waiting[..peers].sort_by_key(|unit| unit.zone != *zone);
+                let size =
+                    self.waiting[..peers].iter().take(self.next_wave).take_while(|unit| unit.zone == *zone).count();
                 self.next_wave = (self.next_wave * 2).min(self.largest_wave);
                 0..size
             }

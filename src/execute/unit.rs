@@ -6,15 +6,16 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::gates::{Marks, Memory, Unmet};
-use super::{Executor, LockError, POLL, Scope};
+use super::{Executor, LockError, POLL, POLLED_WAVE, Scope};
 use crate::cluster::ApiError;
 use crate::host::{HostError, Write};
 use crate::journal::Record;
-use crate::model::{Change, Component, Event, Gate, Layer, Purpose, Setback, Stage, Unit, UnitId};
+use crate::model::{Change, Component, Event, Gate, Kind, Layer, Pace, Purpose, Setback, Stage, Unit, UnitId};
 use crate::syntax::SyntaxError;
 
 /// For how long a change is tried again through an outage.
 const PATIENCE: Duration = Duration::from_secs(120);
+const LONGEST_PAUSE_POLLS: usize = 10;
 
 pub enum ChangeError {
     /// Nothing was written.
@@ -75,6 +76,10 @@ impl<'a> UnitRun<'a> {
         let result = result.await;
         match &result {
             Ok(()) => self.emit(Event::UnitDone { unit: self.id.clone() }),
+            Err(_) if self.has_left().await => {
+                self.emit(Event::UnitSkipped { unit: self.id.clone() });
+                return Ok(());
+            }
             Err(setback) => {
                 self.emit(Event::UnitFailed { unit: self.id.clone(), seen: setback.seen.clone() });
                 // The operator must hear of the first failure, not of one in recording it.
@@ -82,6 +87,15 @@ impl<'a> UnitRun<'a> {
             }
         }
         result
+    }
+
+    /// A Node that goes after its kubelet's restart may have been deleted because of it, so that is a failure.
+    async fn has_left(&self) -> bool {
+        let is_worker = |_: &&str| self.unit.pace == Pace::Waves && !self.has_restarted();
+        let Some(node) = self.unit.node().filter(is_worker) else { return false };
+        let is_gone = matches!(self.executor.cluster.get(&Kind::Node.named(node)).await, Ok(None));
+        self.scope.watch.0.borrow_mut().departed.extend(is_gone.then(|| node.into()));
+        is_gone
     }
 
     /// What an earlier run has left in place is this one's to undo, even if it fails before it gets that far.
@@ -199,6 +213,8 @@ impl<'a> UnitRun<'a> {
                 self.edit_args(workload, container, edits, [before, after], forward).await
             }
             Change::RestartPods { workload } => self.restart_pods(workload).await,
+            Change::ReplacePods { workload } => self.replace_pods(workload).await,
+            Change::ReleaseLease { lease, .. } => self.release_lease(lease).await,
             Change::EditConfigMap { object, key, rewrite } => self.edit_config_map(object, key, rewrite, true).await,
             Change::RestoreConfigMap { object, key, rewrite } => {
                 self.edit_config_map(object, key, rewrite, false).await
@@ -276,9 +292,10 @@ impl<'a> UnitRun<'a> {
     }
 
     async fn wait(&self, gate: &Gate) -> Result<(), String> {
-        let deadline = self.executor.limits.deadline(gate);
+        let deadline = self.executor.limits.deadline(gate, self.scope.wave);
         let (mut memory, mut last_seen) = (Memory::new(), String::new());
         loop {
+            let node = self.unit.node().map(|node| (node, self.scope.watch.changes_of(node)));
             match self.check(gate, &mut memory).await {
                 Ok(()) => return Ok(()),
                 Err(Unmet::Broken(seen)) => return Err(seen),
@@ -287,7 +304,17 @@ impl<'a> UnitRun<'a> {
                 }
                 Err(Unmet::NotYet(seen)) => self.announce_wait(&gate.to_string(), seen, &mut last_seen),
             }
+            self.pause(node.filter(|_| self.scope.wave > POLLED_WAVE)).await;
+        }
+    }
+
+    /// The watch only says when to look. A gate never goes by it, as it lags.
+    async fn pause(&self, watched: Option<(&str, u64)>) {
+        for _ in 0..LONGEST_PAUSE_POLLS {
             sleep(POLL).await;
+            if watched.is_none_or(|(node, changes)| self.scope.watch.changes_of(node) != changes) {
+                return;
+            }
         }
     }
 

@@ -19,7 +19,12 @@ fn change(change: &Change) -> Duration {
 
 fn typical(stages: &[Stage]) -> Duration {
     let of = |stage: &Stage| {
-        stage.changes.iter().map(change).sum::<Duration>() + stage.gates.iter().map(Gate::typical).sum::<Duration>()
+        let gates = stage.gates.iter().map(Gate::typical);
+        match stage.changes.is_empty() {
+            // All that they wait for is under way already.
+            true => gates.max().unwrap_or_default(),
+            false => stage.changes.iter().map(change).chain(gates).sum(),
+        }
     };
     stages.iter().map(of).sum()
 }
@@ -35,10 +40,10 @@ pub fn estimate(step: &Step, limits: &Limits) -> Duration {
 }
 
 /// A unit fails by waiting a gate's deadline out.
-fn failure(unit: &Unit, limits: &Limits) -> Duration {
+fn failure(unit: &Unit, wave: usize, limits: &Limits) -> Duration {
     let gates = unit.stages.iter().flat_map(|stage| &stage.gates);
     let drain = unit.changes().any(|change| matches!(change, Change::Drain { .. })).then(|| limits.drain_timeout());
-    gates.map(|gate| limits.deadline(gate)).chain(drain).max().unwrap_or_default()
+    gates.map(|gate| limits.deadline(gate, wave)).chain(drain).max().unwrap_or_default()
 }
 
 fn admits(before: UnitId, needed: Duration, limits: &Limits) -> Result<(), Pause> {
@@ -60,14 +65,14 @@ pub fn admits_step(steps: &[Step], limits: &Limits) -> Result<(), Pause> {
     let units = || steps.iter().flat_map(|step| &step.units);
     let undo = units().map(|unit| typical(&unit.undo));
     let undo = if together > 0 { undo.sum() } else { undo.max().unwrap_or_default() };
-    let failure = units().map(|unit| failure(unit, limits)).max().unwrap_or_default();
+    let failure = units().map(|unit| failure(unit, 1, limits)).max().unwrap_or_default();
     let needed = failure.saturating_add(steps.iter().map(|step| estimate(step, limits)).sum::<Duration>() + undo);
     admits(first.id_of(first.units.first()), needed, limits)
 }
 
 /// The same for a wave of a step that may be left half done. Any other step was admitted as a whole.
 pub fn admits_wave(step: &Step, wave: &[&Unit], limits: &Limits) -> Result<(), Pause> {
-    let of = |unit: &&Unit| failure(unit, limits).saturating_add(forward(unit) + typical(&unit.undo));
+    let of = |unit: &&Unit| failure(unit, wave.len(), limits).saturating_add(forward(unit) + typical(&unit.undo));
     let needed = wave.iter().filter(|_| step.name.may_be_left_half_done()).map(of).max().unwrap_or_default();
     admits(step.id_of(wave.first().copied()), needed, limits)
 }

@@ -55,6 +55,7 @@ fn are_alike(layer: Layer, a: &[String], b: &[String]) -> bool {
     let (a, b) = (Flags::of(a), Flags::of(b));
     match layer {
         Layer::Storage => a.migration_gates() == b.migration_gates(),
+        Layer::Turns => a.takes_turns() == b.takes_turns(),
         _ => a.mode() == b.mode() && [CLOUD_CONFIG, VOLUME_PLUGIN].iter().all(|name| a.get(name) == b.get(name)),
     }
 }

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use super::{CLOUD_CONFIG, CLOUD_PROVIDER, CONTROLLERS, Flags, HOSTNAME_OVERRIDE, VOLUME_PLUGIN};
+use super::{CLOUD_CONFIG, CLOUD_PROVIDER, CONTROLLERS, Flags, HOSTNAME_OVERRIDE, VOLUME_PLUGIN, turns};
 use crate::model::{Component, Controller, FlagEdit, Layer, Mode};
 use crate::syntax::argv::{self, Flag, WordEdit};
 
@@ -18,7 +18,7 @@ pub fn switchover(component: Component, args: &[String], node: &str) -> Vec<Flag
         Component::Scheduler => Vec::new(),
         Component::ControllerManager => {
             // An external KCM that keeps leader migration on can win that Lease and run nothing.
-            let unwanted = [VOLUME_PLUGIN, "enable-leader-migration", "leader-migration-config"];
+            let unwanted = [VOLUME_PLUGIN, turns::SWITCH, turns::CONFIG];
             let switch = flags.is_in_tree().then_some(external);
             switch
                 .into_iter()
@@ -136,6 +136,7 @@ pub(super) fn new_value(edit: &FlagEdit, old: Option<&str>) -> Option<String> {
     let items = || old.unwrap_or_default().split(',').filter(|item| !item.is_empty());
     match edit {
         FlagEdit::Set { value, .. } => Some(value.clone()),
+        FlagEdit::SetFile { name, .. } => Some(format!("{}/file", super::pod::folder_of(name))),
         FlagEdit::Remove { .. } | FlagEdit::RemoveWithMount { .. } => None,
         FlagEdit::RemoveItem { item, .. } => joined(items().filter(|listed| listed != item).map(String::from)),
         FlagEdit::Gates { gates } => {

@@ -13,6 +13,7 @@ pub mod service;
 pub mod spelling;
 #[cfg(test)]
 mod tests;
+pub mod turns;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -41,7 +42,7 @@ const BOOLEANS: [&str; 6] = [
     CLOUD_ROUTES,
     "allocate-node-cidrs",
     "leader-elect",
-    "enable-leader-migration",
+    turns::SWITCH,
 ];
 
 pub struct Flags(Vec<Flag>);
@@ -173,7 +174,12 @@ impl Flags {
 
     /// With leader migration on in both, a shared Lease keeps two managers from running a controller at once.
     pub fn takes_turns_with(&self, other: &Self) -> bool {
-        [self, other].iter().all(|flags| flags.switch("enable-leader-migration") == Some(true))
+        self.takes_turns() && other.takes_turns()
+    }
+
+    /// Without an election the flag does nothing.
+    pub fn takes_turns(&self) -> bool {
+        self.switch(turns::SWITCH) == Some(true) && self.switch("leader-elect") != Some(false)
     }
 
     /// The Lease that a controller manager with these flags takes.

@@ -1,6 +1,6 @@
 //! Flags in a container, whose command line is `command` followed by `args`.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::edit::{unmounted, word_edits};
 use crate::model::{Component, FlagEdit};
@@ -46,6 +46,42 @@ pub fn component_args(manifest: &str, component: Component) -> Result<Vec<String
     };
     let name = items(&spec["containers"]).iter().find(runs_it).and_then(|container| container["name"].as_str());
     args(spec, name.unwrap_or(component.program()))
+}
+
+pub(super) fn folder_of(flag: &str) -> String {
+    format!("/etc/ccmctl/{flag}")
+}
+
+/// Makes flag edits in a pod or a pod template, with the files that go with them.
+pub fn edit(pod: &mut Value, container: &str, flags: &[FlagEdit]) -> Result<(), SyntaxError> {
+    for edit in spec_edits(&pod["spec"], "/spec", container, flags)? {
+        yaml::edit_value(pod, &edit).ok_or_else(SyntaxError::unsafe_edit)?;
+    }
+    let (index, _) = find(&pod["spec"], container)?;
+    for edit in flags {
+        let (name, key) = (edit.name(), format!("ccmctl/{}", edit.name()));
+        let (annotation, volume, mount) = match edit {
+            FlagEdit::SetFile { content, .. } => {
+                let item = json!({"path": "file", "fieldRef": {"fieldPath": format!("metadata.annotations['{key}']")}});
+                let mount = json!({"name": name, "mountPath": folder_of(name), "readOnly": true});
+                (Some(content), Some(json!({"name": name, "downwardAPI": {"items": [item]}})), Some(mount))
+            }
+            FlagEdit::Remove { .. } if pod["metadata"]["annotations"][&key].is_string() => (None, None, None),
+            _ => continue,
+        };
+        json_patch::merge(pod, &json!({"metadata": {"annotations": {key: annotation}}}));
+        if pod["metadata"]["annotations"] == json!({}) {
+            json_patch::merge(pod, &json!({"metadata": {"annotations": null}}));
+        }
+        replace_item(&mut pod["spec"], "volumes", name, volume);
+        replace_item(&mut pod["spec"]["containers"][index], "volumeMounts", name, mount);
+    }
+    Ok(())
+}
+
+fn replace_item(holder: &mut Value, list: &str, name: &str, new: Option<Value>) {
+    let kept: Vec<_> = items(&holder[list]).iter().filter(|item| item["name"] != name).cloned().chain(new).collect();
+    json_patch::merge(holder, &json!({list: Some(kept).filter(|kept| !kept.is_empty())}));
 }
 
 /// The edits, with pointers below `root`, that make these flag edits in a pod's spec.
@@ -113,4 +149,15 @@ pub fn mask_manifest(manifest: &str) -> Result<String, SyntaxError> {
 pub(super) fn mask_env(env: &Value, pointer: &str) -> Vec<Edit> {
     let with_value = items(env).iter().enumerate().filter(|(_, variable)| !variable["value"].is_null());
     with_value.map(|(index, _)| Edit::Set(format!("{pointer}/{index}/value"), MASK.into())).collect()
+}
+/// What the kubelet asks before it calls a container ready, if that can be asked from the host.
+pub fn health_url(manifest: &str, container: &str) -> Option<String> {
+    let spec = &yaml::document(manifest).ok()?["spec"];
+    let (_, found) = find(spec, container).ok().filter(|_| spec["hostNetwork"] == true)?;
+    let probe = ["readinessProbe", "startupProbe", "livenessProbe"].into_iter().find_map(|name| found.get(name))?;
+    let (request, scheme) = (&probe["httpGet"], probe["httpGet"]["scheme"].as_str().unwrap_or("http").to_lowercase());
+    let host = request["host"]
+        .as_str()
+        .map_or("127.0.0.1".into(), |host| if host.contains(':') { format!("[{host}]") } else { host.into() });
+    Some(format!("{scheme}://{host}:{}{}", request["port"].as_u64()?, request["path"].as_str()?))
 }

@@ -57,7 +57,9 @@ fn apply(text: &str, edits: &[TextEdit]) -> Result<String, SyntaxError> {
             |slot: Slot| systemd::edit_words(&text, &slot, &word_edits(&systemd::words(&text, &slot)?, flags));
         match place {
             Place::Container { name } => {
-                yaml::edit(&text, &pod::spec_edits(&yaml::document(&text)?["spec"], "/spec", name, flags)?)
+                let mut wanted = yaml::document(&text)?;
+                pod::edit(&mut wanted, name, flags)?;
+                yaml::reconcile(&text, &wanted)
             }
             Place::KubeadmArgs { component } => kubeadm::edit(&text, *component, flags),
             Place::FileVariable { name } => in_slot(Slot::FileVariable(name.clone())),

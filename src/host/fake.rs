@@ -204,6 +204,11 @@ impl Hosts for FakeHosts {
         }
     }
 
+    /// The URL ends in the program's name.
+    async fn is_healthy(&self, host: &HostRef, url: &str) -> Result<bool> {
+        Ok(self.host(&host.name).processes.iter().any(|process| url.ends_with(&process.program)))
+    }
+
     async fn log(&self, host: &HostRef, _: Component) -> Result<String> {
         Ok(self.host(&host.name).log.clone())
     }

@@ -32,6 +32,9 @@ pub enum HostError {
 
 pub type Result<T> = std::result::Result<T, HostError>;
 
+/// How many hosts are at work for ccmctl at once.
+pub const MOST_LOGINS: usize = 64;
+
 /// Container IDs, by pod UID.
 pub type Containers = BTreeMap<String, BTreeSet<String>>;
 
@@ -128,6 +131,9 @@ pub trait Hosts {
 
     /// Runs a credential plugin as the kubelet would. The login that it gives stays on the host.
     async fn try_plugin(&self, host: &HostRef, command: &[String], request: &str) -> Result<()>;
+
+    /// Whether this URL answers well on the host. Not if the host has no curl.
+    async fn is_healthy(&self, host: &HostRef, url: &str) -> Result<bool>;
 
     /// The end of a component's log, unmasked.
     async fn log(&self, host: &HostRef, component: Component) -> Result<String>;

@@ -1,18 +1,21 @@
 //! The system's ssh, so that ssh_config, jump hosts, agents and host key checks all apply.
 //! It is run directly: the openssh crate always overrides the operator's `StrictHostKeyChecking`.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
+use tokio::sync::Semaphore;
 
 use super::shell::Transport;
-use super::{HostError, Result};
-use crate::model::HostRef;
+use super::{HostError, MOST_LOGINS, Result};
+use crate::model::{HostRef, sha256};
 use crate::syntax::redact::scrub;
 
 /// No quotes inside, so that it means the same to any login shell.
@@ -20,6 +23,8 @@ const AS_ROOT: &str = "sh -c 'if [ $(id -u) = 0 ]; then exec sh -s; else exec su
 /// Longer than the 90 s for which systemd waits for a service to stop.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
 const SSH_OWN_FAILURE: i32 = 255;
+/// Each is a process. There are enough for a wave of a tenth of 5,000 Nodes.
+const MOST_CONNECTIONS: usize = 512;
 
 #[derive(Clone, Debug, Default)]
 pub struct SshOptions {
@@ -31,6 +36,9 @@ pub struct Ssh {
     options: SshOptions,
     /// Holds one shared connection's socket for each host.
     sockets: tempfile::TempDir,
+    /// The addresses that have one, with the one used last at the back.
+    connected: RefCell<VecDeque<String>>,
+    slots: Semaphore,
 }
 
 impl Ssh {
@@ -40,14 +48,27 @@ impl Ssh {
                 .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", config.display())))?;
         }
         // Not TMPDIR: a socket's path may have only about 100 bytes.
-        Ok(Self { options, sockets: tempfile::Builder::new().prefix("ccmctl-").tempdir_in("/tmp")? })
+        let sockets = tempfile::Builder::new().prefix("ccmctl-").tempdir_in("/tmp")?;
+        Ok(Self { options, sockets, connected: RefCell::default(), slots: Semaphore::new(MOST_LOGINS) })
+    }
+
+    fn socket(&self, address: &str) -> PathBuf {
+        self.sockets.path().join(&sha256(address.as_bytes())[..32])
+    }
+
+    /// Returns the address whose connection must make room.
+    fn note_use(&self, address: &str) -> Option<String> {
+        let mut connected = self.connected.borrow_mut();
+        connected.retain(|other| other != address);
+        connected.push_back(address.into());
+        (connected.len() > MOST_CONNECTIONS).then(|| connected.pop_front()).flatten()
     }
 
     fn command(&self, host: &HostRef) -> Command {
         let mut command = Command::new("ssh");
         command.args(self.options.config.iter().flat_map(|config| ["-F".as_ref(), config.as_os_str()]));
         command.args(self.options.user.iter().flat_map(|user| ["-l", user]));
-        let socket = format!("ControlPath={}/%C", self.sockets.path().display());
+        let socket = format!("ControlPath={}", self.socket(&host.address).display());
         let options = [
             "BatchMode=yes",
             "ConnectTimeout=15",
@@ -63,13 +84,17 @@ impl Ssh {
     }
 }
 
+/// `stop` lets a command that is under way finish. A connection that stays ends by itself after ControlPersist.
+fn hang_up(socket: &Path, how: &str) -> std::process::Command {
+    let mut command = std::process::Command::new("ssh");
+    command.args(["-F", "/dev/null", "-O", how, "-S"]).arg(socket).arg("ccmctl");
+    command
+}
+
 impl Drop for Ssh {
     fn drop(&mut self) {
         for socket in std::fs::read_dir(self.sockets.path()).into_iter().flatten().flatten() {
-            let mut close = std::process::Command::new("ssh");
-            close.args(["-F", "/dev/null", "-O", "exit", "-S"]).arg(socket.path()).arg("ccmctl");
-            // A connection that stays ends by itself after ControlPersist.
-            let _ = close.output();
+            _ = hang_up(&socket.path(), "exit").output();
         }
     }
 }
@@ -77,6 +102,10 @@ impl Drop for Ssh {
 #[async_trait(?Send)]
 impl Transport for Ssh {
     async fn run(&self, host: &HostRef, script: &str) -> Result<Vec<u8>> {
+        let _slot = self.slots.acquire().await;
+        if let Some(idle) = self.note_use(&host.address) {
+            _ = Command::from(hang_up(&self.socket(&idle), "stop")).output().await;
+        }
         let output = tokio::time::timeout(COMMAND_TIMEOUT, run_with_input(&mut self.command(host), script))
             .await
             .map_err(|_| HostError::Unreachable(format!("ssh gave no answer in {COMMAND_TIMEOUT:?}")))?
@@ -107,4 +136,16 @@ pub(super) async fn run_with_input(command: &mut Command, input: &str) -> io::Re
         }
     };
     tokio::join!(child.wait_with_output(), feed).0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_connection_that_was_idle_longest_makes_room() {
+        let ssh = Ssh::new(SshOptions::default()).unwrap();
+        assert!((0..MOST_CONNECTIONS).chain([0]).all(|host| ssh.note_use(&host.to_string()).is_none()));
+        assert_eq!(ssh.note_use("another").as_deref(), Some("1"));
+    }
 }

@@ -4,9 +4,9 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::{Journal, Journals, Open, Record};
+use super::{Entry, Journal, Journals, Open, Record};
 use crate::model::{ClusterRef, Failure, Format, Migration};
 
 /// Holds `CLUSTER-UID/MIGRATION.jsonl`: one JSON document a line, first the migration and then its entries.
@@ -14,13 +14,6 @@ pub struct StateFolder(pub PathBuf);
 
 /// It is locked while it is open.
 struct FileJournal(File);
-
-#[derive(Serialize, Deserialize)]
-struct Entry {
-    time: Timestamp,
-    #[serde(flatten)]
-    record: Record,
-}
 
 impl StateFolder {
     fn of(&self, cluster: &ClusterRef) -> PathBuf {
@@ -38,7 +31,7 @@ fn entries_of(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
 }
 
 /// A last line that a crash cut short is left out. `None` if that was the first.
-fn read(path: &Path) -> Result<Option<(Migration, Vec<Record>)>, Failure> {
+fn read(path: &Path) -> Result<Option<(Migration, Vec<Entry>)>, Failure> {
     let bytes = fs::read(path).map_err(|error| unusable(path, &error))?;
     let damaged = |line: usize| {
         Failure::new(format!("line {line} of {} is damaged", path.display()))
@@ -47,13 +40,13 @@ fn read(path: &Path) -> Result<Option<(Migration, Vec<Record>)>, Failure> {
     let mut lines = bytes[..whole_lines(&bytes)].split_inclusive(|byte| *byte == b'\n').zip(1..);
     let Some((header, _)) = lines.next() else { return Ok(None) };
     let header = Migration::open(serde_json::from_slice(header).map_err(|_| damaged(1))?, &path.display().to_string())?;
-    let records =
-        lines.map(|(line, number)| Ok(serde_json::from_slice::<Entry>(line).map_err(|_| damaged(number))?.record));
+    let records = lines.map(|(line, number)| serde_json::from_slice(line).map_err(|_| damaged(number)));
     Ok(Some((header, records.collect::<Result<_, Failure>>()?)))
 }
 
-impl Journals for StateFolder {
-    fn latest(&self, cluster: &ClusterRef) -> Result<Option<Open>, Failure> {
+impl StateFolder {
+    /// The cluster's newest journal, whether or not its migration is over.
+    pub fn newest(&self, cluster: &ClusterRef) -> Result<Option<(Migration, Vec<Entry>)>, Failure> {
         let folders = if cluster.uid.is_some() { vec![self.of(cluster)] } else { entries_of(&self.0)? };
         let mut found = Vec::new();
         for folder in folders {
@@ -62,8 +55,14 @@ impl Journals for StateFolder {
             found.extend(journals.max().as_deref().map(read).transpose()?.flatten());
         }
         found.retain(|(migration, _)| cluster.uid.is_some() || migration.cluster.server == cluster.server);
-        let newest = found.into_iter().max_by(|(a, _), (b, _)| a.id.cmp(&b.id));
-        Ok(newest.and_then(|(migration, records)| Open::of(migration, &records)))
+        Ok(found.into_iter().max_by(|(a, _), (b, _)| a.id.cmp(&b.id)))
+    }
+}
+
+impl Journals for StateFolder {
+    fn latest(&self, cluster: &ClusterRef) -> Result<Option<Open>, Failure> {
+        let records = |entries: Vec<Entry>| entries.into_iter().map(|entry| entry.record).collect::<Vec<_>>();
+        Ok(self.newest(cluster)?.and_then(|(migration, entries)| Open::of(migration, &records(entries))))
     }
 
     fn open(&self, migration: &Migration) -> Result<Box<dyn Journal + '_>, Failure> {
@@ -136,7 +135,12 @@ mod tests {
         for length in (0..whole.len()).step_by(7) {
             fs::write(&path, &whole[..length]).unwrap();
             state.open(&migration("1")).unwrap().append(record.clone()).unwrap();
-            assert_eq!(read(&path).unwrap(), Some((migration("1"), vec![record.clone()])));
+            assert_eq!(
+                read(&path)
+                    .unwrap()
+                    .map(|(migration, entries)| (migration, entries.into_iter().map(|entry| entry.record).collect())),
+                Some((migration("1"), vec![record.clone()]))
+            );
         }
     }
 

@@ -6,10 +6,12 @@ pub mod mirror;
 use std::cell::RefCell;
 use std::io;
 
-pub use file::StateFolder;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Change, Checkpoint, ClusterRef, Failure, Migration, Setback, UnitId, Waiver};
+
+pub use file::StateFolder;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -35,6 +37,14 @@ pub enum Record {
     },
     /// The migration was rolled back, or its backups were removed.
     Closed,
+}
+
+/// A record, with when it was written.
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    pub time: Timestamp,
+    #[serde(flatten)]
+    pub record: Record,
 }
 
 pub trait Journal {

@@ -31,6 +31,18 @@ pub enum Change {
     RestartPods {
         workload: ObjectRef,
     },
+    /// Deletes those of a workload's pods that have its old arguments, instead of waiting for each in turn.
+    ReplacePods {
+        workload: ObjectRef,
+    },
+    /// Frees a Lease whose holder's process has exited on one of these hosts, instead of waiting for it to expire.
+    ReleaseLease {
+        lease: ObjectRef,
+        /// By host name, with which a holder's identity starts.
+        hosts: BTreeMap<String, HostRef>,
+        /// The CCM's. With none, the Lease is kube-controller-manager's.
+        cloud: Option<String>,
+    },
     EditConfigMap {
         object: ObjectRef,
         key: String,
@@ -179,6 +191,10 @@ impl fmt::Display for Change {
             Self::EditConfigMap { object, .. } => write!(f, "edit {object}"),
             Self::RestoreConfigMap { object, .. } => write!(f, "restore {object}"),
             Self::RestartPods { workload } => write!(f, "restart the pods of {workload}"),
+            Self::ReplacePods { .. } => f.write_str("delete its old pods, all at once"),
+            Self::ReleaseLease { lease, .. } => {
+                write!(f, "release the Lease {}, if its holder's process has exited", lease.name)
+            }
             Self::EditFile { path, .. } => write!(f, "back up and edit {path}, with a timer to revert it"),
             Self::Confirm { .. } => f.write_str("confirm the edit, which stops the timer"),
             Self::RedoFile { path, .. } => write!(f, "edit {path} again"),
@@ -278,6 +294,12 @@ pub enum FlagEdit {
     Remove {
         name: String,
     },
+    /// Points a pod's flag at a file with this content, which comes from an annotation: a static pod can mount no
+    /// ConfigMap. `Remove` takes it all away again.
+    SetFile {
+        name: String,
+        content: String,
+    },
     /// Removes a flag that names a file, and the mount of exactly that file.
     RemoveWithMount {
         name: String,
@@ -309,6 +331,7 @@ impl FlagEdit {
     pub fn name(&self) -> &str {
         match self {
             Self::Set { name, .. }
+            | Self::SetFile { name, .. }
             | Self::Remove { name }
             | Self::RemoveWithMount { name }
             | Self::RemoveItem { name, .. } => name,
@@ -322,6 +345,7 @@ impl fmt::Display for FlagEdit {
         match self {
             Self::Set { name, value } => write!(f, "set --{name}={value}"),
             Self::Remove { name } | Self::RemoveWithMount { name } => write!(f, "remove --{name}"),
+            Self::SetFile { name, .. } => write!(f, "give --{name} its file"),
             Self::RemoveItem { name, item } => write!(f, "take {item} out of --{name}"),
             Self::Gates { gates } => {
                 let gate =

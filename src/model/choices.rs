@@ -27,6 +27,17 @@ pub struct LastingChoices {
     pub control_plane_hosts: Vec<String>,
     /// The file itself must be given each time.
     pub has_credential_plugin: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handover: Option<Handover>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Handover {
+    /// Every kube-controller-manager stops its cloud controllers, and then the CCM starts them
+    Direct,
+    /// The two share a Lease, which passes to the CCM as the leader is switched
+    LeaderMigration,
 }
 
 /// What a drain may destroy.
@@ -54,11 +65,16 @@ impl Choices {
             installer: now.installer.or(earlier.installer),
             manual_nodes: now.manual_nodes.or(earlier.manual_nodes),
             gitops: now.gitops || earlier.gitops,
+            handover: now.handover.or(earlier.handover),
             has_credential_plugin: !self.credential_plugins.is_empty() || earlier.has_credential_plugin,
             existing_secret: now.existing_secret.or(earlier.existing_secret),
             control_plane_hosts: hosts.unwrap_or(earlier.control_plane_hosts),
         };
         Self { lasting, ..self.clone() }
+    }
+
+    pub fn takes_turns(&self) -> bool {
+        self.lasting.handover == Some(Handover::LeaderMigration)
     }
 
     pub fn plugin_for(&self, architecture: &str) -> Option<&PluginBuild> {

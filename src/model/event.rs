@@ -45,6 +45,10 @@ pub enum Event {
     UnitDone {
         unit: UnitId,
     },
+    /// Its Node has left the cluster.
+    UnitSkipped {
+        unit: UnitId,
+    },
     UnitFailed {
         unit: UnitId,
         seen: String,

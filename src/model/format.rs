@@ -18,6 +18,19 @@ pub trait Format: Serialize + DeserializeOwned {
         document["kind"] == Self::KIND
     }
 
+    /// Reads a large file without a tree of it in between. `None` if `open` has anything to say about it.
+    fn open_quickly(text: &str) -> Option<Self> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Label {
+            kind: String,
+            format_version: u64,
+        }
+        text.lines().take(2).any(|line| line.contains(Self::KIND)).then_some(())?;
+        let label: Label = serde_json::from_str(text).ok()?;
+        (label.kind == Self::KIND && label.format_version == Self::VERSION).then(|| serde_json::from_str(text).ok())?
+    }
+
     /// Checks the version first, so that a newer file is not reported as a damaged one.
     fn open(document: Value, name: &str) -> Result<Self, Failure> {
         let kind = Self::KIND;

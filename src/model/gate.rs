@@ -57,6 +57,9 @@ pub enum Gate {
         host: HostRef,
         component: Component,
         args: Vec<String>,
+        /// What its probe asks. A good answer from there counts as ready, long before the kubelet asks.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        health: Option<String>,
     },
     /// Every kube-controller-manager, as a pod, as a process and in its manifest, is without an in-tree provider.
     NoInTreeControllerManager {
@@ -64,6 +67,9 @@ pub enum Gate {
         /// Hosts on which ccmctl knows of no manifest of it.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         other_hosts: Vec<HostRef>,
+        /// One with leader migration on does not count.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        may_take_turns: bool,
     },
     /// The unit's process has these arguments, and stays up.
     ServiceRunning {
@@ -176,6 +182,9 @@ pub struct NodeUid {
     pub uid: String,
 }
 
+/// How often a CCM writes every Node's addresses again.
+pub const ADDRESS_ROUND: Duration = Duration::from_secs(300);
+
 impl Gate {
     /// How long to wait. Any gate may have to ride out an API server's restart, which takes about a minute.
     pub fn deadline(&self) -> Duration {
@@ -187,6 +196,7 @@ impl Gate {
             Self::ApiAnswers | Self::VolumesDetached { .. } => 300,
             Self::VolumeMounted { .. } => 180,
             Self::TaintCleared { poll_seconds: Some(poll), .. } => 120 + u64::from(*poll),
+            Self::AddressesHeld { .. } => 120 + ADDRESS_ROUND.as_secs(),
             Self::OperatorCheck => 60,
             _ => 120,
         })
@@ -196,6 +206,7 @@ impl Gate {
     pub fn typical(&self) -> Duration {
         Duration::from_secs(match self {
             Self::StaticPodRunning { component: Component::ApiServer, .. } | Self::ApiAnswers => 60,
+            Self::StaticPodRunning { health: Some(_), .. } => 15,
             Self::StaticPodRunning { .. } => 40,
             Self::LeaseRenewing { .. } | Self::RoutesHealthy { .. } => 25,
             Self::CcmRunning { .. } | Self::KubeletRunning { .. } => 15,
@@ -224,9 +235,15 @@ impl fmt::Display for Gate {
             Self::NodeAsPlanned { .. } => f.write_str("UID, providerID, addresses and labels are as planned"),
             Self::NodeReady { .. } => f.write_str("the Node is Ready"),
             Self::ComponentReady { component, .. } => write!(f, "every other {component} is ready"),
+            Self::StaticPodRunning { component, health: Some(_), .. } => {
+                write!(f, "{component} runs with these flags and is healthy, and no other one is left")
+            }
             Self::StaticPodRunning { component, .. } => {
                 write!(f, "{component} runs with these flags in a ready container, and no other one is left")
             }
+            Self::NoInTreeControllerManager { may_take_turns: true, .. } => f.write_str(
+                "every in-tree kube-controller-manager has leader migration on: running, on disk and for good",
+            ),
             Self::NoInTreeControllerManager { .. } => {
                 f.write_str("no in-tree kube-controller-manager is left: running, on disk or on a timer")
             }

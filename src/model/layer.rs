@@ -8,17 +8,20 @@ pub enum Layer {
     Halfway,
     /// The gates of CSI migration.
     Storage,
+    /// kube-controller-manager takes turns with the CCM: leader migration.
+    Turns,
     #[default]
     Provider,
 }
 
 impl Layer {
-    pub const ALL: [Self; 3] = [Self::Halfway, Self::Storage, Self::Provider];
+    pub const ALL: [Self; 4] = [Self::Halfway, Self::Storage, Self::Turns, Self::Provider];
 
     fn suffix(self) -> &'static str {
         match self {
             Self::Halfway => "+halfway",
             Self::Storage => "+storage",
+            Self::Turns => "+turns",
             Self::Provider => "",
         }
     }

@@ -2,6 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::{
     Change, Choices, ClusterRef, Difference, Failure, Finding, Format, Gate, ObjectRef, Task, UnitId, Unknown, Waiver,
@@ -72,14 +73,32 @@ impl Purpose {
 
 /// Of the document and not of the type, so that a plan keeps its ID in a release that has more fields.
 fn id_of(plan: &Value) -> String {
-    let mut content = json!([plan["cluster"]["uid"], plan["waivers"], plan["steps"]]);
-    content.sort_all_objects();
+    let content = sorted(json!([plan["cluster"]["uid"], plan["waivers"], plan["steps"]]));
     super::sha256(content.to_string().as_bytes()).chars().take(12).collect()
 }
 
+fn sorted(mut value: Value) -> Value {
+    value.sort_all_objects();
+    value
+}
+
 impl Plan {
+    /// The same digest as `id_of` gives, a unit at a time: as one document, a large plan would not fit in memory.
     pub fn with_id(self) -> Self {
-        Self { id: id_of(&json!(self)), ..self }
+        let mut digest = Sha256::new();
+        digest.update(format!("[{},{},[", json!(self.cluster.uid), sorted(json!(self.waivers))));
+        for (index, Step { name, summary, units, notes }) in self.steps.iter().enumerate() {
+            let head = json!({"name": name, "notes": notes, "summary": summary, "units": []}).to_string();
+            digest.update(if index > 0 { "," } else { "" });
+            digest.update(head.strip_suffix("]}").unwrap_or_default());
+            for (index, unit) in units.iter().enumerate() {
+                digest.update(if index > 0 { "," } else { "" });
+                digest.update(serde_json::to_vec(&sorted(json!(unit))).unwrap_or_default());
+            }
+            digest.update("]}");
+        }
+        digest.update("]]");
+        Self { id: digest.finalize()[..6].iter().map(|byte| format!("{byte:02x}")).collect(), ..self }
     }
 
     /// Opens a saved plan, if it is still the one that its ID stands for.
@@ -184,6 +203,9 @@ pub struct Unit {
     /// Unique within its step.
     pub target: String,
     pub pace: Pace,
+    /// A wave stays within one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
     /// It comes before all else.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<Task>,
@@ -197,6 +219,11 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// The Node that it is about, and nothing else.
+    pub fn node(&self) -> Option<&str> {
+        self.target.strip_prefix("node/").or(self.target.strip_prefix("kubelet/"))
+    }
+
     pub fn changes(&self) -> impl Iterator<Item = &Change> {
         self.stages.iter().flat_map(|stage| &stage.changes)
     }
@@ -228,7 +255,7 @@ impl Stage {
 pub enum Pace {
     #[default]
     Alone,
-    /// One canary, then waves that double.
+    /// One canary, then waves that double, zone by zone.
     Waves,
     /// One at a time; the unit whose host holds the Lease goes last.
     LeaderLast { lease: ObjectRef, hostname: String },

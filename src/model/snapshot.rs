@@ -59,6 +59,8 @@ pub struct Snapshot {
     pub choices: Choices,
     /// The names of the DaemonSets and Deployments in kube-system, which tell some installers apart.
     pub system_workloads: BTreeSet<String>,
+    /// Deployments that add and remove Nodes, unless they are scaled to zero.
+    pub autoscalers: BTreeSet<ObjectRef>,
     /// Objects that already have one of the names that ccmctl would create. Secrets are without their data.
     pub existing_objects: Fact<Vec<Value>>,
     /// What RBAC allows a CCM's accounts, by `NAMESPACE/NAME`. An account that is not here is not known.

@@ -46,7 +46,7 @@ pub fn file_changes(planner: &mut Planner, layer: Layer, instance: &Instance) ->
     };
     let HostEdit { files, args } = flags::host_edit(planner.snapshot, known, instance, edits_of)
         .map_err(|error| Failure::new(format!("cannot edit the flags of {}: {error}", instance.subject())))?;
-    if layer == Layer::Storage {
+    if matches!(layer, Layer::Storage | Layer::Turns) {
         let mut edited = known.clone();
         edited
             .files
@@ -85,7 +85,7 @@ pub fn restart(
 ) -> Stage {
     let (host, args) = (host.clone(), args.to_vec());
     if !is_service {
-        return Stage::new(changes, [Gate::StaticPodRunning { host, component, args }]);
+        return Stage::new(changes, [Gate::StaticPodRunning { host, component, args, health: None }]);
     }
     changes.push(Change::RestartService { host: host.clone(), component });
     Stage::new(changes, [Gate::ServiceRunning { host, component, args }])

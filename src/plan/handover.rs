@@ -1,17 +1,30 @@
+use std::collections::BTreeSet;
+
 use super::{Planned, Planner, delegation};
 use crate::model::Component::ControllerManager;
 use crate::model::{Change, Controller, Difference, Gate, HostFile, ObjectRef, Pace, Stage, Step, StepName, Unit};
 
+pub const CONTROLLERS: [Controller; 3] = [Controller::Service, Controller::Route, Controller::NodeIpam];
+
 pub fn step(planner: &mut Planner) -> Planned {
-    let Some(mut gain) = planner.gain(&[Controller::Service, Controller::Route, Controller::NodeIpam]) else {
-        return Ok(None);
-    };
-    gain.stage.gates.extend(planner.balancers_ensured());
-    if gain.controllers.contains(&Controller::Route) {
-        let routed = planner.nodes.iter().filter(|node| !node.network_unavailable);
-        gain.stage.gates.push(Gate::RoutesHealthy { nodes: routed.map(|node| node.name.clone()).collect() });
+    if planner.takes_turns {
+        return super::turns::handover(planner);
     }
+    let Some(mut gain) = planner.gain(&CONTROLLERS) else { return Ok(None) };
+    gain.stage.gates.extend(proofs(planner, &gain.controllers));
     let summary = format!("The CCM gains {}", Controller::list(gain.controllers.clone()));
+    let units = gain_units(planner, no_in_tree_controller_manager(planner), gain.into_unit(&planner.design.workload()));
+    Ok(Step::of(StepName::Handover, summary, units))
+}
+
+pub fn proofs(planner: &Planner, controllers: &BTreeSet<Controller>) -> Vec<Gate> {
+    let routed = planner.nodes.iter().filter(|node| !node.network_unavailable).map(|node| node.name.clone());
+    let routes = controllers.contains(&Controller::Route).then(|| Gate::RoutesHealthy { nodes: routed.collect() });
+    planner.balancers_ensured().into_iter().chain(routes).collect()
+}
+
+/// What each Service needs first, and then the CCM's own unit.
+pub fn gain_units(planner: &Planner, precondition: Gate, unit: Unit) -> Vec<Unit> {
     let (mut units, mut side_effects) = (Vec::new(), Vec::new());
     for balancer in planner.design.balancers_to_hand_over() {
         let takeover = planner.design.provider.take_over(balancer, planner.design.minor);
@@ -20,15 +33,10 @@ pub fn step(planner: &mut Planner) -> Planned {
             |effect: Difference| Difference { field: format!("{}, {}", balancer.service, effect.field), ..effect };
         side_effects.extend(takeover.effects.into_iter().map(named));
     }
-    let unit = Unit {
-        side_effects,
-        preconditions: vec![no_in_tree_controller_manager(planner)],
-
-        irreversible: vec!["whatever the CCM changes in the cloud: it ensures every load balancer at once".into()],
-        ..gain.into_unit(&planner.design.workload())
-    };
+    let irreversible = vec!["whatever the CCM changes in the cloud: it ensures every load balancer at once".into()];
+    let unit = Unit { side_effects, preconditions: vec![precondition], irreversible, ..unit };
     units.extend(delegation::units(planner, StepName::Handover, unit));
-    Ok(Step::of(StepName::Handover, summary, units))
+    units
 }
 
 /// A pinned address stays pinned: whichever controller has the Service next could lose it otherwise.
@@ -56,6 +64,10 @@ fn preparation(service: &ObjectRef, changes: Vec<Change>) -> Option<Unit> {
 
 /// One forgotten standby could win the election months later.
 pub fn no_in_tree_controller_manager(planner: &Planner) -> Gate {
+    no_rival(planner, false)
+}
+
+pub fn no_rival(planner: &Planner, may_take_turns: bool) -> Gate {
     let (mut manifests, mut other_hosts) = (Vec::new(), Vec::new());
     for pod in planner.snapshot.control_plane(ControllerManager) {
         let host = planner.host(&pod.node);
@@ -64,5 +76,5 @@ pub fn no_in_tree_controller_manager(planner: &Planner) -> Gate {
             None => other_hosts.extend(planner.snapshot.host(&pod.node).map(|_| host)),
         }
     }
-    Gate::NoInTreeControllerManager { manifests, other_hosts }
+    Gate::NoInTreeControllerManager { manifests, other_hosts, may_take_turns }
 }

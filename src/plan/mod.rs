@@ -10,6 +10,7 @@ mod delegation;
 mod drain;
 mod finish;
 mod handover;
+mod haste;
 mod kubelets;
 mod lifecycle;
 mod manual;
@@ -26,13 +27,14 @@ pub mod taint;
 #[cfg(test)]
 mod tests;
 mod trial;
+mod turns;
 
 pub use permissions::permissions;
 pub use staleness::departures;
 
 use self::planner::Planner;
 use crate::audit::{Audit, Course, Options};
-use crate::model::{Choices, Failure, Plan, Purpose, Severity, Snapshot, Step, StepName};
+use crate::model::{Choices, Failure, Pace, Plan, Purpose, Severity, Snapshot, Step, StepName, ZONE_LABELS};
 use crate::provider::{self, Design};
 
 type Planned = Result<Option<Step>, Failure>;
@@ -96,6 +98,8 @@ pub fn plan(snapshot: &Snapshot, options: &Options, audit: &Audit, extent: Exten
     for step in if course.rollout.is_some() { ROLLOUT_STEPS } else { STEPS } {
         plan.steps.extend(step(&mut planner)?);
     }
+    haste::add(&planner, &mut plan.steps);
+    pace_nodes(snapshot, &mut plan.steps);
     if !plan.steps.is_empty() || extent.owes_finish {
         plan.steps.push(finish::step(&planner));
     }
@@ -104,6 +108,16 @@ pub fn plan(snapshot: &Snapshot, options: &Options, audit: &Audit, extent: Exten
         plan.images = planner.design.images(StepName::StartCcm)?;
     }
     Ok(plan.with_id())
+}
+
+/// A wave stays in one zone, and the control plane goes one Node at a time.
+fn pace_nodes(snapshot: &Snapshot, steps: &mut [Step]) {
+    for unit in steps.iter_mut().flat_map(|step| &mut step.units).filter(|unit| unit.pace == Pace::Waves) {
+        match unit.node().and_then(|name| snapshot.node(name)) {
+            Some(node) if snapshot.is_control_plane(node) => unit.pace = Pace::Alone,
+            node => unit.zone = node.and_then(|node| node.twin_label(ZONE_LABELS)).map(String::from),
+        }
+    }
 }
 
 fn without_steps(purpose: Purpose, snapshot: &Snapshot, options: &Options, audit: &Audit) -> Plan {

@@ -14,6 +14,7 @@ pub fn permissions(plan: &Plan) -> BTreeSet<Permission> {
             Change::EditArgs { workload: object, .. }
             | Change::EditConfigMap { object, .. }
             | Change::RestoreConfigMap { object, .. }
+            | Change::ReleaseLease { lease: object, .. }
             | Change::Annotate { object, .. }
             | Change::PinAddress { service: object, .. }
             | Change::RemoveFinalizer { object, .. } => on(&["get", "patch"], object),
@@ -24,7 +25,9 @@ pub fn permissions(plan: &Plan) -> BTreeSet<Permission> {
                 Permission { resource: "pods/eviction".into(), ..Permission::on("create", Kind::Pod, None) },
                 Permission::on("list", Kind::PodDisruptionBudget, None),
             ],
-            Change::RestartPods { workload } => on(&["delete"], &ObjectRef { kind: Kind::Pod, ..workload.clone() }),
+            Change::RestartPods { workload } | Change::ReplacePods { workload } => {
+                on(&["delete"], &ObjectRef { kind: Kind::Pod, ..workload.clone() })
+            }
             Change::Taint { node }
             | Change::Untaint { node }
             | Change::UnmarkProven { node }

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::ccm::{ccm_released, mark_holder, mark_unproven, settle, without};
 use crate::audit::Course;
-use crate::flags::{self, CCM_LOCK, CONTROLLERS, Flags, Instance};
+use crate::flags::{self, CCM_LOCK, CONTROLLERS, Flags, Instance, turns};
 use crate::model::{
     Address, Change, Component, Controller, FlagEdit, Gate, Host, HostRef, LoadBalancer, Node, ObjectRef, Snapshot,
     Stage, StepName, Unit, Waiver,
@@ -19,6 +19,10 @@ pub struct Planner<'a> {
     pub nodes: Vec<&'a Node>,
     pub free_to_go: Vec<String>,
     pub ccm_args: Vec<String>,
+    /// This plan hands over by leader migration.
+    pub takes_turns: bool,
+    /// The unit that then ends `handover`.
+    pub proof_of_turns: Option<Unit>,
     pub kubeadm_config: Option<String>,
     /// Hosts and arguments, as `storage` leaves them.
     pub edited_hosts: BTreeMap<String, Host>,
@@ -58,6 +62,8 @@ impl<'a> Planner<'a> {
             ccm_args: snapshot.ccm().map_or_else(|| design.args(StepName::StartCcm), |ccm| ccm.args.clone()),
             kubeadm_config: snapshot.kubeadm_config.value().cloned(),
             course: Course::of(snapshot),
+            proof_of_turns: None,
+            takes_turns: false,
             edited_hosts: BTreeMap::new(),
             edited_args: BTreeMap::new(),
             design,
@@ -137,7 +143,19 @@ impl<'a> Planner<'a> {
             .chain(controllers.iter().map(|gained| self.design.program.name_of(*gained)))
             .collect();
         let since = old.join(",");
-        let [edits, reversed] = [new, old].map(|items| vec![FlagEdit::set(CONTROLLERS, &items.join(","))]);
+        let [mut edits, mut reversed] = [new, old].map(|items| vec![FlagEdit::set(CONTROLLERS, &items.join(","))]);
+        // Its own CCM takes turns only from the handover until its next restart.
+        if self.snapshot.ccm().is_none_or(|ccm| ccm.managed) && (flags.takes_turns() || self.takes_turns) {
+            let is_handover = controllers.iter().any(|one| one.gained_in() == StepName::Handover);
+            edits.extend(if !is_handover {
+                turns::off()
+            } else if self.takes_turns {
+                turns::on(self.design.minor)
+            } else {
+                Vec::new()
+            });
+            reversed.extend(turns::off());
+        }
         let (workload, after) = (self.design.workload(), flags::edited(&before, &edits));
         let container = self.snapshot.ccm().map_or(provider::CONTAINER, |ccm| &ccm.container).to_string();
         let restored = flags::edited(&after, &reversed);

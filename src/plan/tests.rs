@@ -47,7 +47,14 @@ fn every_unit_that_changes_something_has_an_undo() {
 #[test]
 fn without_a_login_the_plan_has_the_same_units_and_no_exact_diff() {
     let (exact, unseen) = (plan_of(&[], |_| {}), plan_of(&[], |s| s.hosts.clear()));
-    assert!(exact.units().map(|unit| &unit.target).eq(unseen.units().map(|unit| &unit.target)));
+    let changing = |unit: &&crate::model::Unit| unit.changes().next().is_some();
+    assert!(
+        exact
+            .units()
+            .filter(changing)
+            .map(|unit| &unit.target)
+            .eq(unseen.units().filter(changing).map(|unit| &unit.target))
+    );
     assert!(!unseen.units().flat_map(|unit| unit.changes()).any(|change| matches!(change, Change::EditFile { .. })));
     assert_eq!(
         changes(&unseen, StepName::Kubelets)[0],
@@ -58,7 +65,8 @@ fn without_a_login_the_plan_has_the_same_units_and_no_exact_diff() {
 #[test]
 fn routes_move_only_if_the_controller_manager_had_them() {
     let handover = |flags: &'static str| {
-        changes(&plan_of(&[], |s| s.add_flags(ControllerManager, flags)), StepName::Handover).concat()
+        let changes = changes(&plan_of(&[], |s| s.add_flags(ControllerManager, flags)), StepName::Handover);
+        changes.into_iter().find(|change| change.contains("--controllers=")).unwrap()
     };
     assert!(handover("").ends_with("--controllers=cloud-node,service"));
     assert!(handover("--configure-cloud-routes").ends_with("--controllers=cloud-node,service,route"));

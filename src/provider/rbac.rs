@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::design::manifest;
 use super::program::Program;
-use crate::flags::CCM_LOCK;
+use crate::flags::{CCM_LOCK, turns};
 use crate::model::{Controller, Kind, Manifest, Minor, ObjectRef, Permission, SYSTEM_NAMESPACE};
 use crate::release::LEASE_LOCKS;
 
@@ -122,4 +122,19 @@ fn role(rules: &[Rule]) -> Value {
         written
     };
     json!({"rules": rules.iter().map(rule).collect::<Vec<_>>()})
+}
+/// kube-controller-manager's own role covers only its own Lease.
+pub fn turns_access(users: &[String]) -> ([Manifest; 2], Vec<Permission>) {
+    let (lease, [role, binding]) = (turns::lease(), turns::access());
+    let rules = json!({"rules": [
+        {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["create"]},
+        {"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["get", "update"], "resourceNames": [lease.name]},
+    ]});
+    let subjects: Vec<_> = users.iter().map(|name| json!({"apiGroup": GROUP, "kind": "User", "name": name})).collect();
+    let bound = json!({"roleRef": {"apiGroup": GROUP, "kind": role.kind, "name": role.name}, "subjects": subjects});
+    let needs = ["get", "update"].map(|verb| Permission {
+        name: Some(lease.name.clone()),
+        ..Permission::on(verb, lease.kind, Some(SYSTEM_NAMESPACE))
+    });
+    ([manifest(role, rules), manifest(binding, bound)], needs.into())
 }

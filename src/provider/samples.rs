@@ -77,7 +77,7 @@ impl Sample {
         named(self.cloud).unwrap()
     }
 
-    pub fn provider_id(&self, number: u8) -> String {
+    pub fn provider_id(&self, number: u16) -> String {
         self.id.replace('N', &number.to_string())
     }
 

@@ -5,7 +5,7 @@ use crate::model::{Change, CredentialSetup, Kind, PROVEN_BY, ShownEdit, UNINITIA
 use crate::syntax::yaml;
 
 /// A change as (name, text before, text after). A Node goes unnamed, so that many show as one.
-fn texts(change: &Change) -> Option<(String, String, String)> {
+pub fn texts(change: &Change) -> Option<(String, String, String)> {
     let as_yaml = |value| yaml::write(value).unwrap_or_else(|error| format!("({error})\n"));
     let lines = |args: &[String]| args.iter().map(|arg| format!("{arg}\n")).collect::<String>();
     let on_node = |context: &str, line: String, added: bool| {
@@ -73,6 +73,8 @@ fn texts(change: &Change) -> Option<(String, String, String)> {
         | Change::RemovePlugin { .. }
         | Change::RestartService { .. }
         | Change::DeleteObject { .. }
+        | Change::ReplacePods { .. }
+        | Change::ReleaseLease { .. }
         | Change::RestartPods { .. }
         | Change::RestartKubelet { .. }
         | Change::Confirm { .. }

@@ -1,5 +1,3 @@
-use std::collections::BTreeSet;
-
 use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, YELLOW, grouped, some_of};
 use crate::model::{Finding, Severity, Unknown};
 
@@ -39,13 +37,12 @@ pub fn groups<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Group<
         let first = *alike.first()?;
         let message =
             if are_same { first.message.clone() } else { format!("the first of {}: {}", alike.len(), first.message) };
-        // Hosts have the same files, so one place stands for all.
-        let places: BTreeSet<_> = alike.iter().map(|found| &found.location).collect();
-        let is_shared = places.len() == 1 && alike.len() > 1;
+        // Hosts have the same files, so a place stands for those that follow.
+        let is_said = |index: usize| index > 0 && alike[index - 1].location == alike[index].location;
         let subjects = alike
             .iter()
             .enumerate()
-            .map(|(index, found)| if is_shared && index > 0 { found.subject.clone() } else { subject(found) });
+            .map(|(index, found)| if is_said(index) { found.subject.clone() } else { subject(found) });
         Some(Group { first, subjects: subjects.collect(), message })
     };
     let mut groups = Vec::new();

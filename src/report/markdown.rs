@@ -5,13 +5,13 @@ use std::fmt::Write;
 use super::findings::{Group, groups};
 use super::page::{duration, grouped, inert, some_of};
 use super::plan::{phrases, remarks, size, title};
-use super::{audit, diff};
+use super::{alike, audit, diff};
 use crate::audit::Audit;
 use crate::execute::{Limits, estimate};
 use crate::model::{Plan, Purpose, StepName, Unit};
 
 /// Text from a cluster stays text: no link, no HTML, no table cell of its own.
-fn escaped(text: &str) -> String {
+pub(super) fn escaped(text: &str) -> String {
     let text: String = inert(text)
         .chars()
         .flat_map(|c| "\\`*_[]<>|#~&!$".contains(c).then_some('\\').into_iter().chain([c]))
@@ -20,17 +20,17 @@ fn escaped(text: &str) -> String {
     text.replace("://", ":\u{200b}//").replace("www.", "www\u{200b}.").replace('@', "@\u{200b}")
 }
 
-fn fenced(language: &str, text: &str) -> String {
+pub(super) fn fenced(language: &str, text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
     let fence = "`".repeat((longest + 1).max(3));
     format!("\n{fence}{language}\n{}{fence}\n\n", text.lines().map(|line| inert(line) + "\n").collect::<String>())
 }
 
-fn item(label: &str, text: &str) -> String {
+pub(super) fn item(label: &str, text: &str) -> String {
     format!("- **{label}:** {}\n", escaped(text))
 }
 
-fn section(heading: &str, items: impl IntoIterator<Item = String>) -> String {
+pub(super) fn section(heading: &str, items: impl IntoIterator<Item = String>) -> String {
     let list: String = items.into_iter().map(|text| format!("- {}\n", escaped(&text))).collect();
     format!("\n## {heading}\n\n{}", if list.is_empty() { "None.\n" } else { &list })
 }
@@ -115,7 +115,8 @@ pub fn plan(plan: &Plan, limits: &Limits) -> String {
 
     for (index, step) in plan.steps.iter().enumerate() {
         let _ = write!(text, "\n## {}. {}\n\n{}.\n", index + 1, step.name, escaped(&step.summary));
-        for (body, targets) in grouped(step.units.iter().map(|unit| (body(unit), &unit.target))) {
+        for alike::Group { targets, body, is_general } in alike::groups(&step.units, body) {
+            let body = if is_general { item("Names", alike::LEGEND) + &body } else { body };
             let _ = write!(text, "\n### {}\n\n{body}", escaped(&some_of(&targets)));
         }
         step.notes.iter().for_each(|note| text += &item("For you", note));

@@ -1,5 +1,6 @@
 //! What the operator reads. Each function returns styled text; only progress is drawn here directly.
 
+mod alike;
 pub mod audit;
 pub mod config_diff;
 mod diff;
@@ -9,6 +10,7 @@ pub mod outcome;
 mod page;
 pub mod plan;
 pub mod progress;
+pub mod record;
 pub mod sarif;
 pub mod status;
 mod task;

@@ -155,7 +155,7 @@ pub fn finished(plan: &Plan) -> String {
             "Stopped at the halfway state, which is safe.".into()
         }
         (Purpose::Migrate, None) => {
-            "Migrated. `ccmctl verify` checks it again at any time, and `ccmctl rollback` takes it back.".into()
+            "Migrated. `ccmctl verify` checks it again, `ccmctl report` writes its record, and `ccmctl rollback` takes it back.".into()
         }
         (Purpose::Rollback, Some(step)) => format!("Rolled back to {step}, which is a safe stop."),
         (Purpose::Rollback, None) => "Rolled back.".into(),

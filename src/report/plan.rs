@@ -1,6 +1,7 @@
 //! The dry run.
 
-use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, YELLOW, counted, duration, grouped, some_of};
+use super::alike::{self, Group};
+use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, YELLOW, counted, duration, some_of};
 use super::{diff, findings, unknowns};
 use crate::execute::{Limits, estimate};
 use crate::model::{Change, Plan, Purpose, Stage, Unit};
@@ -27,7 +28,7 @@ pub fn remarks(plan: &Plan, limits: &Limits) -> Vec<String> {
         .any(|change| matches!(change, Change::EditFile { .. } | Change::EditUnseenFile { .. }));
     let timer = format!(
         "A host reverts an edit by itself unless the run confirms it within {}.",
-        duration(limits.revert_after())
+        duration(limits.revert_after(1))
     );
     let records = match plan.ends_migration() {
         true => {
@@ -85,10 +86,13 @@ pub fn units_text(list: &[Unit]) -> String {
 
 /// Units that read the same are shown once.
 fn units(page: &mut Page, units: &[Unit]) {
-    for (body, targets) in grouped(units.iter().map(|unit| (body(unit), &unit.target))) {
+    for Group { targets, body, is_general } in alike::groups(units, body) {
         page.gap();
         let each = if targets.len() > 1 { format!("each of {}: ", targets.len()) } else { String::new() };
         page.wrapped(3, BOLD, &format!("{each}{}", some_of(&targets)));
+        if is_general {
+            page.labelled(5, DIM, "names", alike::LEGEND);
+        }
         page.append(&body);
     }
 }
@@ -102,7 +106,9 @@ fn body(unit: &Unit) -> String {
             page.labelled(5, DIM, "change", &change.to_string());
             diff::unified(&mut page, 7, change);
         }
-        stage.gates.iter().for_each(|gate| page.labelled(5, DIM, "gate", &gate.to_string()));
+        let mut gates: Vec<_> = stage.gates.iter().map(ToString::to_string).collect();
+        gates.dedup();
+        gates.iter().for_each(|gate| page.labelled(5, DIM, "gate", gate));
     }
     unit.side_effects.iter().for_each(|effect| page.labelled(5, YELLOW, "expect", &effect.to_string()));
     let undo: Vec<_> = unit.undo.iter().flat_map(phrases).collect();

@@ -58,6 +58,7 @@ impl Progress {
             ),
             Event::GatePassed { unit, gate } => of(unit, &format!("passed: {gate}")),
             Event::UnitDone { unit } => of(unit, "done"),
+            Event::UnitSkipped { unit } => of(unit, "skipped: its Node has left the cluster"),
             Event::UnitFailed { unit, seen } => of(unit, &format!("FAILED: {seen}")),
             Event::Undoing { unit } => of(unit, "undoing"),
             Event::Undone { unit } => of(unit, "undone"),
@@ -80,6 +81,10 @@ impl Progress {
         let Some(bar) = current.as_ref() else { return };
         match event {
             Event::UnitDone { .. } => bar.inc(1),
+            Event::UnitSkipped { .. } => {
+                bar.println(self.line(event).unwrap_or_default());
+                bar.inc(1)
+            }
             Event::StepDone { .. } => bar.finish_with_message("done"),
             Event::Notice { .. } | Event::UnitFailed { .. } | Event::Undone { .. } => {
                 bar.println(self.line(event).unwrap_or_default())

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod api_server;
 mod audit_files;
 mod audit_output;
 
@@ -70,7 +71,7 @@ fn a_saved_plan_is_checked_again_for_a_change_board() {
     let board = run(&check, snapshot_with(|snapshot| snapshot["cluster"]["context"] = "<b>[a](b)|".into()), 0).out;
     assert!(board.starts_with(&format!("# Plan {id} for \\<b\\>\\[a\\](b)\\|\n")), "{board}");
     for part in [
-        "| handover | 1 | 56 s | yes |",
+        "| controller-manager | 4 | 61 s | no |",
         "## Images to mirror\n\n- mirror/ccm:1\n",
         "```diff",
         "**Back-out:** restore /etc/",
@@ -255,4 +256,58 @@ fn a_kustomize_folder_holds_what_the_stream_does() {
     let files = kustomization["resources"].as_array().unwrap().iter().map(|name| read(name.as_str().unwrap()));
     assert_eq!(files.map(|text| format!("---\n{text}")).collect::<String>(), stream);
     assert!(run(&words(&format!("{line},nodeipam")), "", 1).err.contains("does not have it"));
+}
+
+#[test]
+fn the_readmes_picture_is_real_output() {
+    let shown = run_with(&[("COLUMNS", "100")], &["audit", "--from", SNAPSHOT, "--color", "always"], "", 0).out;
+    let screen = format!("$ ccmctl audit --from {SNAPSHOT}\n{shown}");
+    assert_is_current("docs/audit.svg", &anstyle_svg::Term::new().render_svg(&screen));
+}
+
+#[test]
+fn kubectls_plugin_is_the_same_command() {
+    let plugin =
+        Command::new(env!("CARGO_BIN_EXE_kubectl-ccm")).args(["explain", "routes"]).env_clear().output().unwrap();
+    assert_eq!(plugin.stdout, run(&["explain", "routes"], "", 0).out.into_bytes());
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_ccmctl"));
+    let output = command.args(["migrate", "--dry-run", "--from", SNAPSHOT]).stdout(writer).output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+}
+
+#[test]
+fn no_color_beats_a_terminal_that_has_colours() {
+    let is_coloured = |env: &[(&str, &str)]| run_with(env, &["explain", "routes"], "", 0).out.contains('\x1b');
+    assert!(is_coloured(&[("CLICOLOR_FORCE", "1")]) && !is_coloured(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]));
+}
+
+#[test]
+fn the_diffs_of_many_nodes_are_shown_once_with_a_count() {
+    const MODEL: &str = "ip-198-18-0-21.ec2.internal";
+    let many = snapshot_with(|snapshot| {
+        for number in 100..130 {
+            let copy = |model: &Value| {
+                let text = model
+                    .to_string()
+                    .replace("-0-21", &format!("-1-{number}"))
+                    .replace(".0.21", &format!(".1.{number}"));
+                text.replace("\"w1\"", &format!("\"host{number}\""))
+                    .replace("/i-", &format!("/i-{number}"))
+                    .parse::<Value>()
+                    .unwrap()
+            };
+            let (node, host) = (copy(&snapshot["nodes"]["known"]["value"][3]), copy(&snapshot["hosts"][MODEL]));
+            snapshot["hosts"][node["name"].as_str().unwrap()] = host;
+            snapshot["nodes"]["known"]["value"].as_array_mut().unwrap().push(node);
+        }
+    });
+    let shown = run(&["migrate", "--dry-run", "--from", "-"], many, 0).out;
+    assert_eq!(shown.matches("external --hostname-override=NODE ").count(), 1, "{shown}");
+    assert!(shown.contains("each of 31: kubelet/ip-198-18-1-100") && !shown.contains("host115"), "{shown}");
 }

@@ -1,3 +1,4 @@
+mod autoscaler;
 mod backup_missing;
 mod ccm_placement;
 mod ccm_version;
@@ -14,6 +15,7 @@ mod installer_config;
 mod installer_drift;
 mod kube_proxy_name;
 mod kubelet_certificates;
+mod leader_migration;
 mod load_balancer;
 mod made_after_switch;
 mod mixed_state;
@@ -42,9 +44,11 @@ pub const RULES: &[Rule] = &[
     unsupported::RULE,
     provider_unproven::RULE,
     mixed_state::RULE,
+    leader_migration::RULE,
     node_rename::RULE,
     kube_proxy_name::RULE,
     node_not_ready::RULE,
+    autoscaler::RULE,
     provider_id::RULE,
     node_addresses::RULE,
     node_labels::RULE,

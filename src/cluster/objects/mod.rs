@@ -8,8 +8,8 @@ mod service;
 pub use drain::{BudgetReach, resident};
 pub use node::{csi_node, heartbeat, kubelet_args, node};
 pub use pod::{
-    ccm, container_env, container_state, control_plane_pod, is_node_manager, kube_proxy, owner, pod_spec,
-    selected_labels,
+    ccm, container_env, container_state, control_plane_pod, is_autoscaler, is_node_manager, kube_proxy, owner,
+    pod_spec, selected_labels,
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;

@@ -154,6 +154,13 @@ fn placement(object: &Value, spec: &Value) -> Placement {
     }
 }
 
+pub fn is_autoscaler(deployment: &Value) -> bool {
+    let images =
+        items(&pod_spec(Kind::Deployment, deployment)["containers"]).iter().map(|container| text(&container["image"]));
+    let is_one = |image: String| ["cluster-autoscaler", "karpenter"].iter().any(|name| image.contains(name));
+    deployment["spec"]["replicas"] != 0 && images.into_iter().any(is_one)
+}
+
 pub fn is_node_manager(daemon_set: &Value) -> bool {
     let mut containers = items(&daemon_set["spec"]["template"]["spec"]["containers"]).iter();
     containers

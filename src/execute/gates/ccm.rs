@@ -10,6 +10,13 @@ use crate::model::{Ccm, Component, Controller, HostRef, Kind, Mode, ObjectRef, P
 /// Three renewal times show two renewals: a CCM that wins its Lease and then exits shows fewer.
 const RENEWAL_TIMES: usize = 3;
 
+pub fn is_ccm(process: &Process, cloud: &str) -> bool {
+    let flags = Flags::of(&process.args);
+    process.program != Component::ControllerManager.program()
+        && flags.mode() == Mode::InTree(cloud.into())
+        && (flags.has(CONTROLLERS) || process.program.contains("controller-manager"))
+}
+
 impl UnitRun<'_> {
     pub(super) async fn access_allowed(&self, user: &str, permissions: &[Permission]) -> Verdict {
         for permission in permissions {
@@ -91,13 +98,7 @@ impl UnitRun<'_> {
             .collect(&Query::all(Kind::Pod).within(workload.namespace.as_deref()), may_run_one)
             .await?;
         expect(pods.is_empty(), || "an old pod is still there".into())?;
-        let holds_one = |process: &Process| {
-            let flags = Flags::of(&process.args);
-            let is_ccm = process.program != Component::ControllerManager.program()
-                && flags.mode() == Mode::InTree(cloud.into())
-                && (flags.has(CONTROLLERS) || process.program.contains("controller-manager"));
-            is_ccm && has_one(&process.args)
-        };
+        let holds_one = |process: &Process| is_ccm(process, cloud) && has_one(&process.args);
         for host in hosts {
             expect(!self.executor.hosts.processes(host).await?.iter().any(holds_one), || {
                 format!("one still runs on {}", host.name)

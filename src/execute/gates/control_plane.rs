@@ -1,17 +1,19 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use tokio::time::Instant;
 
 use super::{Memory, Unmet, Verdict, expect, insist};
 use crate::cluster::{self, Query, objects};
 use crate::execute::unit::UnitRun;
 use crate::flags::{self, Flags};
-use crate::model::{Component, ControlPlanePod, HostFile, HostRef, Kind, Process, SYSTEM_NAMESPACE};
+use crate::host::StoredBackup;
+use crate::model::{Component, ControlPlanePod, HostFile, HostRef, Kind, Layer, Process, SYSTEM_NAMESPACE};
 use crate::syntax::yaml;
 
 /// Longer than the 15 s for which an API server that is gone stays in its Endpoints.
 const STEADY: Duration = Duration::from_secs(20);
+/// A component serves its health endpoint before it has met all that could make it exit.
+const HEALTHY_FOR: Duration = Duration::from_secs(3);
 
 impl UnitRun<'_> {
     async fn pods_of(&self, component: Component) -> cluster::Result<Vec<(ControlPlanePod, Value)>> {
@@ -34,15 +36,40 @@ impl UnitRun<'_> {
             .collect())
     }
 
+    /// One that has passed by its health endpoint is asked there again. A balancer in front of the API servers may
+    /// not have it back yet, so another must be ready by its probe.
     pub(super) async fn component_ready(&self, component: Component, nodes: &[String]) -> Verdict {
         let pods = self.pods_of(component).await?;
         let is_ready = |node: &String| pods.iter().any(|(pod, _)| pod.node == *node && pod.ready);
-        nodes.iter().try_for_each(|node| expect(is_ready(node), || format!("the one on {node} is not ready")))
+        let may_ask = component != Component::ApiServer || nodes.iter().any(is_ready);
+        for node in nodes.iter().filter(|node| !is_ready(node)) {
+            let known = self
+                .scope
+                .marks
+                .healthy
+                .borrow()
+                .get(node)
+                .filter(|_| may_ask && self.unit.changes().next().is_some())
+                .cloned();
+            let is_healthy = match known {
+                Some((host, url)) => self.executor.hosts.is_healthy(&host, &url).await?,
+                None => false,
+            };
+            expect(is_healthy, || format!("the one on {node} is not ready"))?;
+        }
+        Ok(())
     }
 
     /// The old mirror pod goes on showing Ready for seconds after its manifest has changed. So the host says
     /// which container runs the new flags, and the API server must call that very container ready.
-    pub(super) async fn static_pod_running(&self, host: &HostRef, component: Component, args: &[String]) -> Verdict {
+    pub(super) async fn static_pod_running(
+        &self,
+        host: &HostRef,
+        component: Component,
+        args: &[String],
+        health: Option<&str>,
+        memory: &mut Memory,
+    ) -> Verdict {
         let wanted = Flags::of(args);
         let processes = self.processes_of(host, component).await?;
         let differences: Vec<_> =
@@ -52,6 +79,14 @@ impl UnitRun<'_> {
             return Err(Unmet::NotYet(format!("{} processes of it run", processes.len())));
         };
 
+        if let Some(url) = health {
+            if !self.executor.hosts.is_healthy(host, url).await? {
+                memory.process = None;
+            } else if memory.age_of(process.id) >= HEALTHY_FOR {
+                self.scope.marks.healthy.borrow_mut().insert(host.name.clone(), (host.clone(), url.into()));
+                return Ok(());
+            }
+        }
         let pods = self.pods_of(component).await?;
         let mirror =
             pods.iter().find(|(pod, _)| pod.node == host.name && Flags::of(&pod.args).differences(&wanted).is_empty());
@@ -77,10 +112,7 @@ impl UnitRun<'_> {
         let flags = Flags::of(&process.args);
         let differences = flags.differences(&Flags::of(args));
         expect(differences.is_empty(), || format!("it differs in {}", differences.join(", ")))?;
-        let (_, since) = *memory
-            .process
-            .insert(memory.process.filter(|(id, _)| *id == process.id).unwrap_or((process.id, Instant::now())));
-        expect(since.elapsed() >= STEADY, || "it has only just started".into())?;
+        expect(memory.age_of(process.id) >= STEADY, || "it has only just started".into())?;
         if component != Component::ApiServer {
             return Ok(());
         }
@@ -97,17 +129,23 @@ impl UnitRun<'_> {
         &self,
         manifests: &[HostFile],
         other_hosts: &[HostRef],
+        may_take_turns: bool,
     ) -> Verdict {
         let component = Component::ControllerManager;
+        let is_rival =
+            |args: &[String]| Flags::of(args).is_in_tree() && !(may_take_turns && Flags::of(args).takes_turns());
         for (pod, _) in self.pods_of(component).await? {
-            expect(!Flags::of(&pod.args).is_in_tree(), || format!("the pod on {} is in-tree", pod.node))?;
+            expect(!is_rival(&pod.args), || format!("the pod on {} is in-tree", pod.node))?;
         }
         for host in manifests.iter().map(|manifest| &manifest.host).chain(other_hosts) {
-            let is_in_tree =
-                self.processes_of(host, component).await?.iter().any(|process| Flags::of(&process.args).is_in_tree());
+            let is_in_tree = self.processes_of(host, component).await?.iter().any(|process| is_rival(&process.args));
             expect(!is_in_tree, || format!("a process on {} is in-tree", host.name))?;
             let backups = self.executor.hosts.backups(host).await?;
-            let is_armed = backups.iter().any(|backup| backup.armed && backup.component == component);
+            // Reverting the switch itself gives a host one that takes turns again.
+            let is_switch = |backup: &StoredBackup| Layer::of_label(&backup.migration).1 == Layer::Provider;
+            let is_armed = backups
+                .iter()
+                .any(|backup| backup.armed && backup.component == component && !(may_take_turns && is_switch(backup)));
             insist(!is_armed, || format!("the edit on {} is not confirmed, so its timer could revert it", host.name))?;
         }
         for host in other_hosts {
@@ -115,7 +153,7 @@ impl UnitRun<'_> {
             if let unit @ [first, ..] = machine.unit(component) {
                 let args =
                     flags::service::args_on_disk(component, unit, &self.executor.hosts.unit_files(host, unit).await?)?;
-                insist(!Flags::of(&args).is_in_tree(), || format!("{first} on {} is in-tree", host.name))?;
+                insist(!is_rival(&args), || format!("{first} on {} is in-tree", host.name))?;
             }
         }
         for HostFile { host, path } in manifests {
@@ -128,7 +166,7 @@ impl UnitRun<'_> {
             let spec = &yaml::document(&manifest)?["spec"];
             for container in objects::items(&spec["containers"]) {
                 let args = flags::pod::args(spec, &objects::text(&container["name"]))?;
-                insist(!Flags::of(&args).is_in_tree(), || format!("{path} on {} is in-tree", host.name))?;
+                insist(!is_rival(&args), || format!("{path} on {} is in-tree", host.name))?;
             }
         }
         Ok(())

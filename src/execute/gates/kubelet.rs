@@ -75,7 +75,10 @@ impl UnitRun<'_> {
         let is_fresh =
             objects::heartbeat(&node).is_some_and(|heartbeat| heartbeat.as_second() >= restarted.as_second());
         expect(is_fresh && objects::node(&node)?.ready, || "it has not reported Ready".into())?;
-        match processes.iter().any(|process| process.container_id.is_some() && !process.is_kubelet()) {
+        match processes
+            .iter()
+            .any(|process| Component::WITH_SCHEDULER.iter().any(|one| one.program() == process.program))
+        {
             true => self.kubelet_has_its_list(host).await,
             false => Ok(()),
         }

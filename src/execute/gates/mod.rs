@@ -7,16 +7,20 @@ mod kubelet;
 mod nodes;
 mod storage;
 
+pub(super) use ccm::is_ccm;
+
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::time::Instant;
 
+use super::haste::Holder;
 use super::unit::{ChangeError, UnitRun};
 use crate::cluster::ApiError;
 use crate::host::{Containers, HostError};
-use crate::model::{Gate, Kind, SYSTEM_NAMESPACE, Unit};
+use crate::model::{Change, Gate, HostRef, Kind, ObjectRef, SYSTEM_NAMESPACE, Unit};
 use crate::syntax::SyntaxError;
 
 /// What was seen instead.
@@ -63,6 +67,8 @@ pub struct Marks {
     pub restarted: Option<Timestamp>,
     pub found_edit_in_place: bool,
     pub has_sent_args: bool,
+    /// By Lease.
+    pub holders: BTreeMap<ObjectRef, Holder>,
     /// The UIDs of the pods that a drain found when it began.
     pub draining: Option<BTreeSet<String>>,
 }
@@ -72,6 +78,8 @@ pub struct Marks {
 pub struct StepMarks {
     are_taken: Cell<bool>,
     events: RefCell<BTreeSet<String>>,
+    /// By Node, the static pods that have passed by their health endpoint, and that the kubelet has yet to probe.
+    healthy: RefCell<BTreeMap<String, (HostRef, String)>>,
 }
 
 /// What one wait has seen so far.
@@ -87,6 +95,13 @@ impl Memory {
     pub fn new() -> Self {
         Self { started: Instant::now(), lease_holder: String::new(), lease_renewals: BTreeSet::new(), process: None }
     }
+
+    /// For how long this very process has been seen.
+    fn age_of(&mut self, process: u32) -> Duration {
+        let (_, since) =
+            self.process.insert(self.process.filter(|(id, _)| *id == process).unwrap_or((process, Instant::now())));
+        since.elapsed()
+    }
 }
 
 impl UnitRun<'_> {
@@ -94,6 +109,16 @@ impl UnitRun<'_> {
         for gate in unit.gates() {
             if let Gate::PodsSurvived { host } = gate {
                 self.mark_containers(host).await?;
+            } else if let Gate::NodesExist { nodes } = gate
+                && unit.changes().next().is_some()
+            {
+                self.mark_departures(nodes).await?;
+            }
+        }
+        for change in unit.changes() {
+            if let Change::ReleaseLease { lease, hosts, cloud } = change {
+                let holder = self.holder(lease, hosts, cloud.as_deref()).await;
+                self.marks.borrow_mut().holders.extend(holder.map(|holder| (lease.clone(), holder)));
             }
         }
         self.mark_events().await
@@ -117,9 +142,11 @@ impl UnitRun<'_> {
             }
             Gate::NodeReady { node } => expect(self.node(node).await?.ready, || "it is not Ready".into()),
             Gate::ComponentReady { component, nodes } => self.component_ready(*component, nodes).await,
-            Gate::StaticPodRunning { host, component, args } => self.static_pod_running(host, *component, args).await,
-            Gate::NoInTreeControllerManager { manifests, other_hosts } => {
-                self.no_in_tree_controller_manager(manifests, other_hosts).await
+            Gate::StaticPodRunning { host, component, args, health } => {
+                self.static_pod_running(host, *component, args, health.as_deref(), memory).await
+            }
+            Gate::NoInTreeControllerManager { manifests, other_hosts, may_take_turns } => {
+                self.no_in_tree_controller_manager(manifests, other_hosts, *may_take_turns).await
             }
             Gate::ServiceRunning { host, component, args } => {
                 self.service_running(host, *component, args, memory).await

@@ -1,13 +1,16 @@
 use std::collections::BTreeMap;
 
+use regex::Regex;
+
 use super::{Memory, Unmet, Verdict, expect, insist};
 use crate::cluster::objects::{self, text};
 use crate::cluster::{self, Query};
 use crate::execute::unit::UnitRun;
-use crate::model::{Address, Kind, Node, NodeIdentity, NodeUid, ObjectRef, PlannedAddresses, same_addresses};
+use crate::model::{
+    ADDRESS_ROUND, Address, Event, Kind, Node, NodeIdentity, NodeUid, ObjectRef, PlannedAddresses, same_addresses,
+};
 
-fn has_id(node: &Node, pattern: &str) -> bool {
-    let format = regex::Regex::new(pattern).ok();
+fn has_id(node: &Node, format: Option<&Regex>) -> bool {
     node.provider_id.as_ref().zip(format).is_some_and(|(id, format)| format.is_match(id))
 }
 
@@ -33,9 +36,13 @@ impl UnitRun<'_> {
                 )));
             }
         }
-        if let Some(error) = &seen.gap {
+        if let Some(error) = &seen.failure {
             return Err(Unmet::Broken(format!("the watch of Nodes broke off: {error}")));
         }
+        let is_whole = |since| seen.complete_until.is_some_and(|until| until >= since + ADDRESS_ROUND);
+        expect(seen.gap_ended.is_none_or(is_whole), || {
+            "the watch had a gap, and waits for the CCM's next round".into()
+        })?;
         expect(seen.complete_until.is_some_and(|until| until >= memory.started), || {
             "the watch has not caught up".into()
         })
@@ -49,7 +56,7 @@ impl UnitRun<'_> {
     ) -> Verdict {
         let node = self.node(&planned.name).await?;
         insist(node.uid == planned.uid, || "the Node was deleted, and has registered again".into())?;
-        insist(has_id(&node, id_pattern), || {
+        insist(has_id(&node, Regex::new(id_pattern).ok().as_ref()), || {
             format!("its providerID is {}", node.provider_id.as_deref().unwrap_or("empty"))
         })?;
         let mut seen = node.identity();
@@ -66,8 +73,9 @@ impl UnitRun<'_> {
 
     pub(super) async fn nodes_proven(&self, ccm: &ObjectRef, id_pattern: &str, free_to_go: &[String]) -> Verdict {
         let ccm_uid = text(&self.executor.cluster.require(ccm).await?["metadata"]["uid"]);
+        let format = Regex::new(id_pattern).ok();
         for node in self.nodes().await?.iter().filter(|node| !free_to_go.contains(&node.name)) {
-            insist(node.is_proven_by(&ccm_uid) && has_id(node, id_pattern), || {
+            insist(node.is_proven_by(&ccm_uid) && has_id(node, format.as_ref()), || {
                 format!("{} is not proven; it may have joined since the plan was made", node.name)
             })?;
             expect(node.ready && !node.is_uninitialized(), || format!("{} is not Ready", node.name))?;
@@ -75,9 +83,25 @@ impl UnitRun<'_> {
         Ok(())
     }
 
+    async fn node_uids(&self) -> cluster::Result<BTreeMap<String, String>> {
+        Ok(self.nodes().await?.into_iter().map(|node| (node.name, node.uid)).collect())
+    }
+
+    /// Those that are gone before a unit's first change are not its doing.
+    pub(super) async fn mark_departures(&self, nodes: &[NodeUid]) -> cluster::Result<()> {
+        let live = self.node_uids().await?;
+        for node in nodes.iter().filter(|node| !live.contains_key(&node.name)) {
+            if self.scope.watch.0.borrow_mut().departed.insert(node.name.clone()) {
+                self.emit(Event::Notice { message: format!("{} has left the cluster", node.name) });
+            }
+        }
+        Ok(())
+    }
+
     pub(super) async fn nodes_exist(&self, nodes: &[NodeUid]) -> Verdict {
-        let live: BTreeMap<_, _> = self.nodes().await?.into_iter().map(|node| (node.name, node.uid)).collect();
-        nodes.iter().try_for_each(|node| {
+        let live = self.node_uids().await?;
+        let seen = self.scope.watch.0.borrow();
+        nodes.iter().filter(|node| !seen.departed.contains(&node.name)).try_for_each(|node| {
             insist(live.get(&node.name) == Some(&node.uid), || format!("{} was deleted", node.name))
         })
     }

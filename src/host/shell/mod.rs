@@ -242,6 +242,10 @@ impl<T: Transport> Hosts for ShellHosts<T> {
         self.call_for_plugin(host, &words).await.map(drop)
     }
 
+    async fn is_healthy(&self, host: &HostRef, url: &str) -> Result<bool> {
+        Ok(self.call(host, &["health_status", url]).await? == "200")
+    }
+
     async fn log(&self, host: &HostRef, component: Component) -> Result<String> {
         self.call(host, &["component_log", component.program()]).await
     }

@@ -63,6 +63,11 @@ containers() {
   { grep -hoE 'pod[0-9a-f_-]{32,36}.*[0-9a-f]{64}' /proc/[0-9]*/cgroup 2>/dev/null || :; } | sort -u
 }
 
+# As a kubelet's probe does, it trusts any certificate.
+health_status() {
+  curl -q -gsk --noproxy '*' -m 2 -o /dev/null -w '%{http_code}' --url "$1" 2>/dev/null || :
+}
+
 check_format() {
   format=$(cat -- "$1/format" 2>/dev/null || :)
   [ "${format:-1}" = 1 ] || fail "$1 has format version $format; use the ccmctl release that wrote it, or a later one"

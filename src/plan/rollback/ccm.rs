@@ -89,9 +89,11 @@ fn lose(planner: &mut Planner, step: StepName) -> Option<Unit> {
         .filter(is_marked)
         .map(|since| settle(&mark_holder(&ccm.workload, rollback.course.is_ccm_delegated), since));
     let (mut stages, mut task) = (Vec::new(), None);
-    if !lost.is_empty() {
+    let stops_turns = step == StepName::Handover && ccm.managed && Flags::of(&planner.ccm_args).takes_turns();
+    if !lost.is_empty() || stops_turns {
         let before = planner.ccm_args.clone();
-        let edits = vec![FlagEdit::set(CONTROLLERS, &shorter_list(planner, &lost))];
+        let mut edits = vec![FlagEdit::set(CONTROLLERS, &shorter_list(planner, &lost))];
+        edits.extend(stops_turns.then(flags::turns::off).into_iter().flatten());
         planner.ccm_args = flags::edited(&before, &edits);
         let (workload, container) = (ccm.workload.clone(), ccm.container.clone());
         let edit =

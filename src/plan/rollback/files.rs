@@ -60,6 +60,13 @@ pub fn controller_manager(planner: &mut Planner, layer: Layer) -> Planned {
         ..Unit::default()
     });
     units.extend(kubeadm_config(planner, layer, component).into_iter().chain(proof));
+    if layer == Layer::Turns {
+        return Ok(Step::of(
+            StepName::ControllerManager,
+            "Turn leader migration off in kube-controller-manager",
+            units,
+        ));
+    }
     units.extend(tasks::of_installer(planner, component)?);
     let summary = "Give kube-controller-manager its provider back, once no CCM process has its controllers";
     Ok(Step::of(StepName::ControllerManager, summary, units))

@@ -35,6 +35,7 @@ const STEPS: &[(StepName, PlanStep)] = &[
     (StepName::Kubelets, files::kubelets),
     (StepName::Handover, ccm::handover),
     (StepName::ControllerManager, |planner| files::controller_manager(planner, Layer::Provider)),
+    (StepName::ControllerManager, |planner| files::controller_manager(planner, Layer::Turns)),
     (StepName::Storage, storage::step),
     (StepName::ProveNodes, marks::prove_nodes),
     (StepName::StartCcm, ccm::start_ccm),
@@ -85,6 +86,7 @@ pub fn plan(rollback: &Rollback, options: &Options, audit: &Audit) -> Result<Pla
     {
         plan.steps.extend(step(&mut planner)?);
     }
+    super::pace_nodes(snapshot, &mut plan.steps);
     if !plan.steps.is_empty() || plan.ends_migration() {
         plan.steps.push(finish(&planner));
     }

@@ -96,6 +96,7 @@ impl Provider for Alibaba {
 
     fn program(&self, _: Minor) -> Program {
         Program {
+            takes_turns: false,
             command: Some("/cloud-controller-manager"),
             controllers: &[Controller::CloudNode, Controller::Service, Controller::Route],
             names: &[(Controller::CloudNode, "node")],

@@ -77,6 +77,7 @@ impl Provider for Azure {
     fn program(&self, minor: Minor) -> Program {
         let locker = Rule::lease(&["get", "update"]).named("aks-managed-resource-locker");
         Program {
+            takes_turns: false,
             command: Some("cloud-controller-manager"),
             controllers: &Controller::ALL,
             names: &[(Controller::NodeIpam, "node-ipam")],

@@ -85,6 +85,7 @@ impl Provider for CloudStack {
 
     fn program(&self, _: Minor) -> Program {
         Program {
+            takes_turns: false,
             cloud: Some(CCM_NAME),
             controllers: WITHOUT_ROUTES,
             rules: vec![Rule::on("services", &["get"])],

@@ -83,6 +83,7 @@ impl Provider for DigitalOcean {
 
     fn program(&self, minor: Minor) -> Program {
         Program {
+            takes_turns: false,
             names: if minor >= Minor(28) { NEW_NAMES } else { &[] },
             command: Some("/bin/digitalocean-cloud-controller-manager"),
             controllers: WITHOUT_ROUTES,

@@ -131,6 +131,7 @@ impl Provider for Ibm {
 
     fn program(&self, _: Minor) -> Program {
         Program {
+            takes_turns: false,
             controllers: WITHOUT_ROUTES,
             rules: vec![Rule::on("services", &["get", "update"]), Rule::on("endpoints", READ)],
             ..Program::default()

@@ -1,7 +1,5 @@
 //! What kubelets, the DaemonSet controller and the CCM do, as they were seen to do it in the lab.
 
-use std::collections::BTreeSet;
-
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -29,8 +27,11 @@ impl World {
             self.kill_at.take();
             self.killed.notify_one();
         }
-        let has_restart = self.hosts.0.borrow().values().any(|host| !host.restarts_requested.is_empty());
-        if self.last_tick.replace(Some(now)) == Some(now) && !has_restart {
+        let has_restart = || {
+            self.distance.get().is_none()
+                && self.hosts.0.borrow().values().any(|host| !host.restarts_requested.is_empty())
+        };
+        if self.last_tick.replace(Some(now)) == Some(now) && !has_restart() {
             return;
         }
         let names: Vec<_> = self.hosts.0.borrow().keys().cloned().collect();
@@ -48,15 +49,20 @@ impl World {
         self.run_ccm();
         self.run_controller_manager();
         self.run_volumes();
-        let of = |program, controllers: fn(&Flags) -> BTreeSet<Controller>| -> BTreeSet<_> {
+        self.run_turns();
+
+        let of = |program| {
             CONTROL_PLANE
                 .iter()
-                .filter_map(|name| self.process(name, program))
-                .flat_map(|process| controllers(&Flags::of(&process.args)))
-                .collect()
+                .filter_map(move |name| self.process(name, program))
+                .map(|process| Flags::of(&process.args))
         };
-        let shared = &of("kube-controller-manager", Flags::in_tree_controllers) & &of(CCM, Flags::ccm_controllers);
-        assert!(shared.is_empty(), "kube-controller-manager and the CCM both run {shared:?}");
+        for manager in of("kube-controller-manager") {
+            for ccm in of(CCM).filter(|ccm| !ccm.takes_turns_with(&manager)) {
+                let shared = &manager.in_tree_controllers() & &ccm.ccm_controllers();
+                assert!(shared.is_empty(), "kube-controller-manager and the CCM both run {shared:?}");
+            }
+        }
     }
 
     pub fn fire_timer(&self, node: &str) {
@@ -98,7 +104,7 @@ impl World {
         host.processes.retain(|process| process.program != program);
         let args = crate::syntax::redact::scrub_args(&args.filter(|args| !fails(args))?);
         host.processes.push(Process {
-            id: self.now() as u32,
+            id: self.now() as u32 * 100 + program.len() as u32,
             program: program.into(),
             args,
             container_id: (program != "kubelet").then(|| id.clone()),
@@ -107,8 +113,11 @@ impl World {
     }
 
     fn run_kubelet(&self, name: &str) {
-        let clock = self.hosts.host(name).clock;
-        if self.hosts.host(name).restarts_requested.remove(&Component::Kubelet) {
+        let is_large = self.distance.get().is_some();
+        let is_restarting = is_large && !self.hosts.host(name).restarts_requested.is_empty();
+        if is_restarting && !self.after(3, name.into()) {
+            self.start(name, "kubelet", None);
+        } else if self.hosts.host(name).restarts_requested.remove(&Component::Kubelet) {
             let host = self.hosts.host(name).clone();
             let args = self.kubelet_args_on_disk(name);
             let (flags, hostname) = (Flags::of(&args), Some(host.machine.hostname.as_str()));
@@ -132,13 +141,21 @@ impl World {
                 .borrow_mut()
                 .extend(answers.map(|(path, answer)| (format!("/api/v1/nodes/{name}/proxy/{path}"), answer)));
             self.start(name, "kubelet", Some(args));
-        } else if self.process(name, "kubelet").is_some() && self.now().is_multiple_of(5) {
-            // A Node whose kubelet is gone goes on showing Ready.
-            self.cluster.put(&Kind::Lease.within("kube-node-lease", name), &json!({"spec": {"renewTime": clock}}));
-            let ready = json!({"type": "Ready", "status": "True", "lastHeartbeatTime": clock});
-            let ready = with_condition(&self.object(&Kind::Node.named(name)), ready);
-            self.cluster.put(&Kind::Node.named(name), &json!({"status": {"conditions": ready}}));
+            if is_large {
+                self.send_heartbeat(name);
+            }
+        } else if !is_large && self.process(name, "kubelet").is_some() && self.now().is_multiple_of(5) {
+            self.send_heartbeat(name);
         }
+    }
+
+    fn send_heartbeat(&self, name: &str) {
+        let clock = self.hosts.host(name).clock;
+        // A Node whose kubelet is gone goes on showing Ready.
+        self.cluster.put(&Kind::Lease.within("kube-node-lease", name), &json!({"spec": {"renewTime": clock}}));
+        let ready = json!({"type": "Ready", "status": "True", "lastHeartbeatTime": clock});
+        let ready = with_condition(&self.object(&Kind::Node.named(name)), ready);
+        self.cluster.put(&Kind::Node.named(name), &json!({"status": {"conditions": ready}}));
     }
 
     /// The old process, and its ready mirror pod, outlast an edit by some seconds.
@@ -230,7 +247,8 @@ impl World {
                 self.cluster.put(&object, &json!({"status": {"addresses": node["status"]["addresses"]}}));
             }
         }
-        if has_just_started && Flags::of(&leader.args).ccm_controllers().contains(&Controller::Service) {
+        let flags = Flags::of(&leader.args);
+        if has_just_started && !flags.takes_turns() && flags.ccm_controllers().contains(&Controller::Service) {
             for service in self.cluster.all(Kind::Service) {
                 self.adopt(&ObjectRef::of(Kind::Service, &service), &service);
             }
@@ -249,9 +267,50 @@ impl World {
         if let Some((identity, args)) =
             candidates.first().filter(|_| candidates.iter().all(|(identity, _)| leader != *identity))
         {
+            let is_held =
+                self.faults.borrow().leases_expire_slowly && self.object(&lease)["spec"]["holderIdentity"] == leader;
+            if is_held && !self.after(15, leader.clone()) {
+                return;
+            }
             self.leading_manager.replace(identity.clone());
             self.elect(&lease, identity);
-            if Flags::of(args).in_tree_controllers().contains(&Controller::Service) {
+            if !Flags::of(args).takes_turns() && Flags::of(args).in_tree_controllers().contains(&Controller::Service) {
+                self.ensure_balancers(identity);
+            }
+        }
+    }
+
+    /// The two leaders contend for the Lease of leader migration. The CCM wins whenever it can.
+    fn run_turns(&self) {
+        let leader = |program: &str, lock: &str| {
+            let identity = text(&self.object(&Kind::Lease.in_system(lock))["spec"]["holderIdentity"]);
+            let mut processes = CONTROL_PLANE.iter().filter_map(|node| {
+                self.process(node, program).map(|process| (self.hosts.host(node).machine.hostname.clone(), process))
+            });
+            let (_, process) = processes
+                .find(|(host, process)| identity == format!("{host}_{}", process.container_id.as_ref().unwrap()))?;
+            let flags = Flags::of(&process.args);
+            let controllers = if program == CCM { flags.ccm_controllers() } else { flags.in_tree_controllers() };
+            flags.takes_turns().then_some((identity, controllers))
+        };
+        let (lease, manager) = (flags::turns::lease(), "kube-controller-manager");
+        if flags::turns::access().iter().any(|object| self.cluster.peek(object).is_none()) {
+            return;
+        }
+        let contenders: Vec<_> =
+            [leader(CCM, flags::CCM_LOCK), leader(manager, manager)].into_iter().flatten().collect();
+        let holder = text(&self.object(&lease)["spec"]["holderIdentity"]);
+        let is_held = contenders.iter().any(|(identity, _)| *identity == holder);
+        if is_held {
+            self.cluster.put(&lease, &json!({"spec": {"renewTime": self.now().to_string()}}));
+        } else if let Some((identity, controllers)) =
+            contenders.first().filter(|_| holder.is_empty() || self.after(15, holder.clone()))
+        {
+            self.cluster.put(&lease, &json!({"spec": {"holderIdentity": identity}}));
+            if controllers.contains(&Controller::Service) {
+                for service in self.cluster.all(Kind::Service).iter().filter(|_| identity.contains(CCM)) {
+                    self.adopt(&ObjectRef::of(Kind::Service, service), service);
+                }
                 self.ensure_balancers(identity);
             }
         }

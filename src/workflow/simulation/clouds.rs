@@ -60,7 +60,7 @@ impl World {
     }
 
     pub(super) fn initialise(&self, object: &ObjectRef, node: &Value) {
-        let number = object.name[3..4].parse().unwrap();
+        let number = object.name[3..].split('.').next().unwrap().parse().unwrap();
         self.cluster.put(object, &json!({"spec": {"providerID": self.cloud().provider_id(number)}}));
         let patch = match self.cloud().cloud {
             "aws" => json!({"metadata": {"labels": {"topology.k8s.aws/zone-id": "use1-az1"}}}),

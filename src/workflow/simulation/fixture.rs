@@ -38,7 +38,8 @@ impl World {
         let config = if self.is_adoption() { "" } else { "    - --cloud-config=/etc/cloud.conf\n" };
         let flags = self.cloud_flags(component, |name, value| format!("    - --{name}={value}\n"));
         format!(
-            "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {component}\n  namespace: kube-system\nspec:\n  containers:\n  - name: {component}
+            "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {component}\n  namespace: kube-system\nspec:\n  hostNetwork: true\n  containers:\n  - name: {component}
+    livenessProbe: {{httpGet: {{port: 1, path: /{component}}}}}
     image: registry.example/{component}:v1.{}.3
     command:\n    - {component}\n{config}{flags}    - --oidc-client-secret={SECRET}
     env:\n    - name: AWS_SECRET_ACCESS_KEY\n      value: {SECRET}\n", self.cloud().minor
@@ -81,7 +82,7 @@ impl World {
         Rc::new(world)
     }
 
-    pub fn add_node(&self, name: &str, number: u8) {
+    pub fn add_node(&self, name: &str, number: u16) {
         let is_control_plane = CONTROL_PLANE.contains(&name);
         let addresses =
             [("InternalIP", format!("10.0.0.{number}")), ("Hostname", name.into()), ("InternalDNS", name.into())];

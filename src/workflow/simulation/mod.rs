@@ -6,14 +6,17 @@ mod cloud_tests;
 mod clouds;
 mod fixture;
 mod operator_tests;
+mod pace_tests;
 mod recovery_tests;
+mod scale;
 mod schedule_tests;
 mod seams;
 mod storage_tests;
 mod tests;
+mod turns_tests;
 mod volumes;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
@@ -45,6 +48,8 @@ pub struct Faults {
     pub ccm_replaces_balancers: bool,
     /// Old CCM processes outlive their pods for good.
     pub ccm_processes_linger: bool,
+    /// A standby kube-controller-manager waits 15 s for a dead leader's Lease.
+    pub leases_expire_slowly: bool,
     pub kubelet_kills_pods: bool,
     pub driver_cannot_attach: bool,
     /// (program, Node) that exits at start once it has no in-tree provider.
@@ -105,6 +110,9 @@ pub struct World {
     pub hosts_are_cut_off_until: Cell<u64>,
     pub timers_fired: Cell<usize>,
     pub is_interrupted: Cell<bool>,
+    pub watch_has_expired: Cell<bool>,
+    /// Only in the benchmark. A kubelet then takes 3 s to restart, and sends no heartbeat but its first.
+    distance: OnceCell<scale::Distance>,
     kill_at: Cell<Option<u64>>,
     killed: tokio::sync::Notify,
     runs: Cell<usize>,

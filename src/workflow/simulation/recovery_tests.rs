@@ -363,7 +363,7 @@ async fn a_saved_plan_says_what_has_made_it_stale() {
 async fn a_saved_plan_runs_over_several_windows_and_none_is_overrun() {
     let world = World::new().await;
     let (saved, mut stops) = (world.dry_run(MIGRATE).await, Vec::new());
-    for seconds in [60, 360, 500, 200, 400, 3600] {
+    for seconds in [60, 560, 500, 200, 400, 3600] {
         let began = world.now();
         let outcome =
             world.run_with(MIGRATE, Extras { window: Some(Duration::from_secs(seconds)), ..following(&saved) }).await;
@@ -440,7 +440,7 @@ async fn the_operators_check_runs_before_the_first_change_and_at_every_gate() {
         .into_iter()
         .filter(|event| matches!(event, Event::GatePassed { gate, .. } if gate.contains("check-cmd")))
         .collect();
-    assert_eq!(passed.len(), 14);
+    assert_eq!(passed.len(), 15);
 }
 
 #[tokio::test(start_paused = true)]

@@ -57,14 +57,20 @@ impl SeamError for HostError {
 
 impl World {
     /// The kubeconfig names the first control-plane node's API server.
-    fn api(&self) -> cluster::Result<&FakeCluster> {
+    async fn api(&self) -> cluster::Result<&FakeCluster> {
+        if let Some(distance) = self.distance.get() {
+            distance.to_api.cross().await;
+        }
         self.tick();
         let is_up =
             self.now() >= self.api_is_down_until.get() && self.process(CONTROL_PLANE[0], "kube-apiserver").is_some();
         is_up.then_some(&self.cluster).ok_or_else(ApiError::no_answer)
     }
 
-    fn logins(&self) -> host::Result<&FakeHosts> {
+    async fn logins(&self) -> host::Result<&FakeHosts> {
+        if let Some(distance) = self.distance.get() {
+            distance.to_hosts.cross().await;
+        }
         self.tick();
         (self.now() >= self.hosts_are_cut_off_until.get()).then_some(&self.hosts).ok_or_else(HostError::no_answer)
     }
@@ -126,73 +132,76 @@ impl World {
 #[async_trait(?Send)]
 impl Cluster for Rc<World> {
     async fn get(&self, object: &ObjectRef) -> cluster::Result<Option<Value>> {
-        self.api()?.get(object).await
+        self.api().await?.get(object).await
     }
 
     async fn list(&self, query: &Query, each: &mut dyn FnMut(Value) -> cluster::Result<()>) -> cluster::Result<String> {
-        self.api()?.list(query, each).await
+        self.api().await?.list(query, each).await
     }
 
     async fn changes_since(&self, kind: Kind, version: &str) -> cluster::Result<(Vec<Value>, String)> {
-        self.api()?.changes_since(kind, version).await
+        if self.watch_has_expired.take() {
+            return Err(ApiError::Status { code: 410, message: "too old".into() });
+        }
+        self.api().await?.changes_since(kind, version).await
     }
 
     async fn create(&self, object: &ObjectRef, content: &Value) -> cluster::Result<Value> {
-        let create = self.api()?.create(object, content);
+        let create = self.api().await?.create(object, content);
         if object.name.is_empty() { create.await } else { self.meet_mishap(object.to_string(), create, || {}).await }
     }
 
     async fn patch(&self, object: &ObjectRef, patch: &Value) -> cluster::Result<()> {
         let is_renewal = object.kind == Kind::Lease && patch["spec"].get("holderIdentity").is_none();
-        let patch = self.api()?.patch(object, patch);
+        let patch = self.api().await?.patch(object, patch);
         if is_renewal { patch.await } else { self.meet_mishap(object.to_string(), patch, || {}).await }
     }
 
     async fn patch_status(&self, object: &ObjectRef, patch: &Value) -> cluster::Result<()> {
-        self.meet_mishap(object.to_string(), self.api()?.patch_status(object, patch), || {}).await
+        self.meet_mishap(object.to_string(), self.api().await?.patch_status(object, patch), || {}).await
     }
 
     async fn delete(&self, object: &ObjectRef) -> cluster::Result<()> {
-        self.meet_mishap(object.to_string(), self.api()?.delete(object), || {}).await
+        self.meet_mishap(object.to_string(), self.api().await?.delete(object), || {}).await
     }
 
     async fn evict(&self, pod: &ObjectRef, uid: &str) -> cluster::Result<()> {
-        self.meet_mishap(pod.to_string(), self.api()?.evict(pod, uid), || {}).await
+        self.meet_mishap(pod.to_string(), self.api().await?.evict(pod, uid), || {}).await
     }
 
     async fn read(&self, path: &str) -> cluster::Result<String> {
-        self.api()?.read(path).await
+        self.api().await?.read(path).await
     }
 }
 
 #[async_trait(?Send)]
 impl Hosts for Rc<World> {
     async fn machine(&self, host: &HostRef) -> host::Result<Machine> {
-        self.logins()?.machine(host).await
+        self.logins().await?.machine(host).await
     }
 
     async fn read(&self, host: &HostRef, path: &str) -> host::Result<Option<Vec<u8>>> {
-        self.logins()?.read(host, path).await
+        self.logins().await?.read(host, path).await
     }
 
     async fn list(&self, host: &HostRef, folder: &str) -> host::Result<Vec<String>> {
-        self.logins()?.list(host, folder).await
+        self.logins().await?.list(host, folder).await
     }
 
     async fn free_space(&self, host: &HostRef, path: &str) -> host::Result<u64> {
-        self.logins()?.free_space(host, path).await
+        self.logins().await?.free_space(host, path).await
     }
 
     async fn processes(&self, host: &HostRef) -> host::Result<Vec<Process>> {
-        self.logins()?.processes(host).await
+        self.logins().await?.processes(host).await
     }
 
     async fn containers(&self, host: &HostRef) -> host::Result<Containers> {
-        self.logins()?.containers(host).await
+        self.logins().await?.containers(host).await
     }
 
     async fn backups(&self, host: &HostRef) -> host::Result<Vec<StoredBackup>> {
-        self.logins()?.backups(host).await
+        self.logins().await?.backups(host).await
     }
 
     async fn write(&self, host: &HostRef, writer: Writer<'_>, write: Write<'_>) -> host::Result<()> {
@@ -203,7 +212,8 @@ impl Hosts for Rc<World> {
             Write::Install { path, .. } => path,
             Write::RemovePlugin => "plugin",
         };
-        let (made, files) = (self.logins()?.write(host, writer, write), self.hosts.host(&host.name).files.clone());
+        let (made, files) =
+            (self.logins().await?.write(host, writer, write), self.hosts.host(&host.name).files.clone());
         let made = async {
             let result = made.await;
             self.assert_kubelet_would_keep_its_name(&host.name);
@@ -213,19 +223,24 @@ impl Hosts for Rc<World> {
     }
 
     async fn restart(&self, host: &HostRef, writer: Writer<'_>, component: Component) -> host::Result<Timestamp> {
-        self.meet_mishap(format!("{}:restart", host.name), self.logins()?.restart(host, writer, component), || {}).await
+        self.meet_mishap(format!("{}:restart", host.name), self.logins().await?.restart(host, writer, component), || {})
+            .await
     }
 
     async fn environment(&self, host: &HostRef, process: u32) -> host::Result<BTreeMap<String, String>> {
-        self.logins()?.environment(host, process).await
+        self.logins().await?.environment(host, process).await
     }
 
     async fn try_plugin(&self, host: &HostRef, command: &[String], request: &str) -> host::Result<()> {
-        self.logins()?.try_plugin(host, command, request).await
+        self.logins().await?.try_plugin(host, command, request).await
+    }
+
+    async fn is_healthy(&self, host: &HostRef, url: &str) -> host::Result<bool> {
+        self.logins().await?.is_healthy(host, url).await
     }
 
     async fn log(&self, host: &HostRef, component: Component) -> host::Result<String> {
-        self.logins()?.log(host, component).await
+        self.logins().await?.log(host, component).await
     }
 }
 

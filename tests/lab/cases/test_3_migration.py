@@ -164,6 +164,14 @@ def test_verify_passes_and_nothing_is_left_to_do(cluster, run):
     assert cluster.state()["files"] == run.after["files"]
 
 
+def test_the_record_has_who_when_diffs_before_and_after(cluster, run):
+    record = ccmctl("report").stdout
+    print(record)
+    assert len(re.findall(r"^\| [a-z-]+ \| \d{4}-\S+Z \| \d+ (?:s|min) \|$", record, re.MULTILINE)) >= 9
+    assert f"| kubelet | {len(cluster.hosts)} aws | {len(cluster.hosts)} external |" in record
+    assert "- **Who:** " in record and "\n+    - --cloud-provider=external\n" in record
+
+
 def test_taint_waits_for_the_ccm(run):
     assert "passed: the CCM clears the taint" in ccmctl("taint", node_name("w1")).stderr
     assert TAINT not in taints("w1")

@@ -1,0 +1,18 @@
+use super::{Check, Findings, Rule};
+use crate::audit::context::Context;
+use crate::model::Severity;
+
+pub const RULE: Rule = Rule {
+    id: "autoscaler",
+    waivable: true,
+    consequence: "A Node that it adds stops the run before `lifecycle`.",
+    reason: "A Node that joins during a migration is in no plan, and starts from the old template. It must be planned \
+        and proven before the CCM may delete Nodes. One that leaves is skipped.",
+    check: Check::Cluster(check),
+};
+
+fn check(context: &Context, findings: &mut Findings) {
+    for workload in context.snapshot.autoscalers.iter().filter(|_| context.migrating) {
+        findings.add(Severity::Warning, workload, "adds and removes Nodes", "scale it to zero for the window");
+    }
+}

@@ -1,0 +1,103 @@
+//! Changes that only spare a wait. Whatever comes of them, the gates that follow are the same, so none can fail.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::time::{sleep, timeout};
+
+use super::POLL;
+use super::gates::is_ccm;
+use super::unit::{ChangeError, UnitRun};
+use crate::cluster::objects::{self, text};
+use crate::flags::turns;
+use crate::model::{Component, HostRef, Kind, ObjectRef, Process};
+
+/// After this there is nothing left to gain.
+const PATIENCE: Duration = Duration::from_secs(25);
+
+/// A Lease's holder before a unit's first change. It is one of these processes, or has exited already.
+#[derive(Clone)]
+pub struct Holder {
+    identity: String,
+    host: HostRef,
+    processes: BTreeSet<u32>,
+}
+
+/// Tries until it works, or until it no longer matters.
+async fn for_a_while(attempt: impl AsyncFn() -> Result<bool, ChangeError>) -> Result<(), ChangeError> {
+    let attempts = async {
+        while matches!(attempt().await, Ok(false) | Err(ChangeError::Transient(_))) {
+            sleep(POLL / 2).await;
+        }
+    };
+    _ = timeout(PATIENCE, attempts).await;
+    Ok(())
+}
+
+impl UnitRun<'_> {
+    /// The Lease is read first, so its holder cannot have started after the processes were listed.
+    pub(super) async fn holder(
+        &self,
+        lease: &ObjectRef,
+        hosts: &BTreeMap<String, HostRef>,
+        cloud: Option<&str>,
+    ) -> Option<Holder> {
+        let identity = text(&self.executor.cluster.get(lease).await.ok()??["spec"]["holderIdentity"]);
+        let host = hosts.get(identity.rsplit_once('_')?.0)?.clone();
+        // Either may hold the Lease of leader migration, and its identity does not say which. Their own Leases do.
+        if *lease == turns::lease()
+            && self
+                .executor
+                .cluster
+                .get(&Kind::Lease.in_system(Component::ControllerManager.program()))
+                .await
+                .ok()??["spec"]["holderIdentity"]
+                != identity
+        {
+            return None;
+        }
+        let is_one = |process: &&Process| {
+            cloud.map_or(process.program == Component::ControllerManager.program(), |cloud| is_ccm(process, cloud))
+        };
+        let processes: BTreeSet<_> =
+            self.executor.hosts.processes(&host).await.ok()?.iter().filter(is_one).map(|process| process.id).collect();
+        // A holder that does not show there is not known to be gone either.
+        (!processes.is_empty()).then_some(Holder { identity, host, processes })
+    }
+
+    pub(super) async fn release_lease(&self, lease: &ObjectRef) -> Result<(), ChangeError> {
+        let holder =
+            self.marks.borrow().holders.get(lease).cloned().filter(|_| !self.marks.borrow().found_edit_in_place);
+        let Some(Holder { identity, host, processes }) = holder else { return Ok(()) };
+        for_a_while(async || {
+            if self.executor.hosts.processes(&host).await?.iter().any(|process| processes.contains(&process.id)) {
+                return Ok(false);
+            }
+            let live = self.executor.cluster.require(lease).await?;
+            if live["spec"]["holderIdentity"] == identity {
+                self.patch_as_of(lease, &live, json!({"spec": {"holderIdentity": ""}})).await?;
+            }
+            Ok(true)
+        })
+        .await
+    }
+
+    /// Not before the workload's controller has seen the change, or it would make the old pods again.
+    pub(super) async fn replace_pods(&self, workload: &ObjectRef) -> Result<(), ChangeError> {
+        for_a_while(async || {
+            let live = self.executor.cluster.require(workload).await?;
+            if live["status"]["observedGeneration"] != live["metadata"]["generation"] {
+                return Ok(false);
+            }
+            let wanted = objects::ccm(workload.kind, &live)?.map(|ccm| ccm.args);
+            for pod in self.pods_of_workload(&live).await? {
+                if objects::ccm(Kind::Pod, &pod)?.map(|ccm| ccm.args) != wanted {
+                    self.executor.cluster.delete(&ObjectRef::of(Kind::Pod, &pod)).await?;
+                }
+            }
+            Ok(true)
+        })
+        .await
+    }
+}

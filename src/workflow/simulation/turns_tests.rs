@@ -1,0 +1,75 @@
+//! `--handover leader-migration`. The world itself holds every second to one owner for each controller.
+
+use std::rc::Rc;
+
+use super::schedule_tests::{MISHAPS, PAUSES, assert_same};
+use super::{Command, Extras, MIGRATE, ROLLBACK, World};
+use crate::flags::turns;
+use crate::model::{Handover, StepName};
+
+const BEFORE: Command = Command::Migrate { until: Some(StepName::ProveNodes) };
+const THROUGH: Command = Command::Migrate { until: Some(StepName::Handover) };
+
+async fn world_on(cloud: &'static str) -> Rc<World> {
+    let world = World::on(cloud).await;
+    world.choices.borrow_mut().lasting.handover = Some(Handover::LeaderMigration);
+    world
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_ends_as_the_direct_way_does_and_rolls_back() {
+    let (world, direct) = (world_on("aws").await, World::new().await);
+    let start = world.state();
+    let plan = format!("{:?}", world.finishes(MIGRATE).await);
+    assert!(plan.contains("node-route-controller") && world.cluster.peek(&turns::lease()).is_some());
+    direct.finishes(MIGRATE).await;
+    let mut end = world.state();
+    turns::access().iter().for_each(|object| _ = end.remove(&object.to_string()).unwrap());
+    assert_same(&end, &direct.state(), "after the migration");
+    world.finishes(ROLLBACK).await;
+    assert_same(&world.state(), &start, "after the rollback");
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_is_refused_where_the_ccm_ignores_it() {
+    assert!(world_on("azure").await.run(MIGRATE).await.blockers().contains(&"leader-migration".into()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_balancer_that_moves_takes_everything_back() {
+    let world = world_on("aws").await;
+    let before = world.texts();
+    world.faults.borrow_mut().ccm_replaces_balancers = true;
+    let stop = world.run(MIGRATE).await.stop();
+    assert_eq!((stop.failed[0].unit.step, &stop.undo_failed[..]), (StepName::Handover, &[][..]));
+    assert_eq!((world.texts(), world.ccm_controllers().unwrap()), (before, "cloud-node".into()));
+}
+
+/// Each write meets every third mishap, starting from another each time.
+#[tokio::test(start_paused = true)]
+async fn fault_schedules_of_leader_migration_end_on_one_side() {
+    let prepared = async |command| {
+        let world = world_on("aws").await;
+        world.finishes(if command == THROUGH { BEFORE } else { THROUGH }).await;
+        world.writes.take();
+        world
+    };
+    let ends = [prepared(ROLLBACK).await.state(), world_on("aws").await.state()];
+    for command in [THROUGH, ROLLBACK] {
+        let undisturbed = prepared(command).await;
+        undisturbed.finishes(command).await;
+        let writes = undisturbed.writes.take();
+        let schedules = (0..writes.len())
+            .flat_map(|at| MISHAPS.into_iter().skip(at % 3).step_by(3).map(move |mishap| (at, mishap)));
+        for (number, (at, mishap)) in schedules.enumerate() {
+            let (world, recovery) = (prepared(command).await, number % 2);
+            println!("{command:?}: {mishap:?} at {} ({at}), then {recovery}", writes[at]);
+            world.run_into(command, Extras::default(), (at, mishap)).await;
+            world.idle(PAUSES[number % PAUSES.len()]).await;
+            let (fired, next) = (world.timers_fired.get(), [THROUGH, ROLLBACK][recovery]);
+            let outcome = world.run(next).await;
+            if world.timers_fired.get() > fired { world.run(next).await } else { outcome }.plan();
+            assert_same(&world.state(), &ends[recovery], "after the recovery");
+        }
+    }
+}

@@ -1,0 +1,36 @@
+"""The dry run from a snapshot of 5,000 Nodes and their hosts, copied from a worker of the recorded one."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from measure import CCMCTL, measure
+
+MODEL = "ip-198-18-0-21.ec2.internal"
+
+
+def enlarged() -> str:
+    snapshot = json.loads((Path(__file__).parents[2] / "testdata/aws-1.25.json").read_text())
+    nodes, hosts = snapshot["nodes"]["known"]["value"], snapshot["hosts"]
+    model = json.dumps([next(node for node in nodes if node["name"] == MODEL), hosts[MODEL]])
+    for number in range(5000 - len(nodes)):
+        high, low = 1 + number // 200, number % 200
+        copy = model.replace("18-0-21", f"18-{high}-{low}").replace("18.0.21", f"18.{high}.{low}")
+        node, host = json.loads(copy.replace('"w1"', f'"host{number}"').replace("/i-", f"/i-{number:04}"))
+        nodes.append(node)
+        hosts[node["name"]] = host
+    nodes.sort(key=lambda node: node["name"])
+    return json.dumps(snapshot, indent=2)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        snapshot, output = Path(folder, "snapshot.json"), Path(folder, "out")
+        snapshot.write_text(enlarged())
+        cost = measure(output, CCMCTL, "migrate", "--dry-run", "--from", snapshot)
+        lines = len(output.read_text().splitlines())
+        print(f"dry run, 5,000 Nodes, {snapshot.stat().st_size / 1e6:.0f} MB snapshot: {cost}, {lines} lines")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,175 @@
+//! Kubeconfigs, and manners towards a busy API server. The server is a few lines of HTTP on loopback.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use serde_json::{Value, json};
+
+use super::run_with;
+
+/// A status, further headers and a body, for a request's head. With none the server answers as an empty cluster.
+type Answer = Option<(u16, &'static str, Value)>;
+
+struct Server {
+    url: String,
+    requests: Arc<Mutex<Vec<String>>>,
+    folder: tempfile::TempDir,
+}
+
+fn converse(mut stream: &TcpStream, requests: &Mutex<Vec<String>>, answer: &dyn Fn(&str) -> Answer) -> Option<()> {
+    let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
+    loop {
+        let head: String = lines.by_ref().take_while(|line| !line.is_empty()).map(|line| line + "\n").collect();
+        let path = head.split(' ').nth(1)?;
+        requests.lock().unwrap().push(head.clone());
+        if head.starts_with("CONNECT") {
+            stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").ok()?;
+            continue;
+        }
+        let (status, headers, body) = answer(path).unwrap_or_else(|| match path {
+            "/version" => (200, "", json!({"gitVersion": "v1.25.3"})),
+            _ if path.contains('?') => (200, "", json!({"items": []})),
+            _ => (404, "", json!({})),
+        });
+        let body = body.as_str().map_or(body.to_string(), String::from);
+        stream
+            .write_all(
+                format!("HTTP/1.1 {status} X\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes(),
+            )
+            .ok()?;
+    }
+}
+
+impl Server {
+    fn start(answer: impl Fn(&str) -> Answer + Send + Sync + 'static) -> Self {
+        let (listener, requests, answer) =
+            (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::default(), Arc::new(answer));
+        let server = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            requests: Arc::clone(&requests),
+            folder: tempfile::tempdir().unwrap(),
+        };
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let (requests, answer) = (Arc::clone(&requests), answer.clone());
+                std::thread::spawn(move || converse(&stream, &requests, &*answer));
+            }
+        });
+        server
+    }
+
+    fn file(&self, name: &str, content: &Value) -> String {
+        let path = self.folder.path().join(name);
+        fs::write(&path, content.to_string()).unwrap();
+        path.display().to_string()
+    }
+
+    fn kubeconfig(&self, cluster: &Value, user: &Value) -> Value {
+        let mut whole = json!({"server": self.url});
+        json_patch::merge(&mut whole, cluster);
+        json!({
+            "current-context": "a", "contexts": [{"name": "a", "context": {"cluster": "c", "user": "u"}}],
+            "clusters": [{"name": "c", "cluster": whole}], "users": [{"name": "u", "user": user}],
+        })
+    }
+
+    /// It has no control-plane pod, so the audit is incomplete.
+    fn audit(&self, kubeconfig: &str) -> Value {
+        let out =
+            run_with(&[("KUBECONFIG", kubeconfig)], &["audit", "-o", "json", "--request-timeout", "4s"], "", 4).out;
+        assert!(!out.contains("hunter2"));
+        serde_json::from_str(&out).unwrap()
+    }
+
+    fn plain_audit(&self) -> Value {
+        self.audit(&self.file("config", &self.kubeconfig(&json!({}), &json!({}))))
+    }
+
+    fn count(&self, part: &str) -> usize {
+        self.requests.lock().unwrap().iter().filter(|head| head.contains(part)).count()
+    }
+}
+
+#[test]
+fn a_token_comes_from_an_exec_plugin_or_from_oidc() {
+    let version = "client.authentication.k8s.io/v1";
+    let credential = json!({"apiVersion": version, "kind": "ExecCredential", "status": {"token": "hunter2"}});
+    let exec = json!({"apiVersion": version, "command": "/bin/sh", "args": ["-c", "echo \"$A\""], "env": [{"name": "A", "value": credential.to_string()}]});
+    let id_token = format!("e30.{}.hunter2", BASE64_URL_SAFE_NO_PAD.encode(r#"{"exp": 32503680000}"#));
+    let oidc = json!({"name": "oidc", "config": {"id-token": id_token}});
+    for (user, token) in [(json!({"exec": exec}), "hunter2"), (json!({"auth-provider": oidc}), &id_token)] {
+        let server = Server::start(|_| None);
+        assert_eq!(
+            server.audit(&server.file("config", &server.kubeconfig(&json!({}), &user)))["cluster"]["version"],
+            "v1.25.3"
+        );
+        assert_eq!(server.count(&format!("Bearer {token}\n")), server.count("GET"));
+    }
+}
+
+#[test]
+fn a_proxy_is_the_way_to_the_server() {
+    let proxy = Server::start(|_| None);
+    let cluster = json!({"server": "http://cluster.invalid:6443", "proxy-url": proxy.url});
+    assert_eq!(
+        proxy.audit(&proxy.file("config", &proxy.kubeconfig(&cluster, &json!({}))))["cluster"]["version"],
+        "v1.25.3"
+    );
+    assert!(proxy.count("CONNECT cluster.invalid:6443") > 0);
+}
+
+#[test]
+fn of_several_files_the_first_wins_and_a_missing_one_is_passed_over() {
+    let server = Server::start(|_| None);
+    let first = server.file("first", &json!({"users": [{"name": "u", "user": {"token": "first"}}]}));
+    let second = server.file("second", &server.kubeconfig(&json!({}), &json!({"token": "second"})));
+    server.audit(&format!("{first}:{first}.missing:{second}"));
+    assert!(server.count("Bearer first") > 0 && server.count("Bearer second") == 0);
+}
+
+fn nodes(numbers: std::ops::Range<usize>, next: &str) -> Answer {
+    let node = |number| json!({"metadata": {"name": format!("n{number}")}, "status": {"conditions": [{"type": "Ready", "status": "True"}]}});
+    Some((
+        200,
+        "",
+        json!({"apiVersion": "v1", "items": numbers.map(node).collect::<Vec<_>>(), "metadata": {"continue": next}}),
+    ))
+}
+
+#[test]
+fn a_list_outlasts_a_429_and_an_expired_page_token() {
+    let refusals = AtomicUsize::new(0);
+    let server = Server::start(move |path| match path.strip_prefix("/api/v1/nodes?")?.rsplit('=').next()? {
+        "" if refusals.fetch_add(1, SeqCst) < 2 => Some((429, "Retry-After: 1\r\n", json!({}))),
+        "" => nodes(0..2, "old"),
+        "old" => Some((410, "", json!({"reason": "Expired", "metadata": {"continue": "new"}}))),
+        _ => nodes(2..3, ""),
+    });
+    let began = Instant::now();
+    assert_eq!(server.plain_audit()["cluster"]["nodes"], 3);
+    assert!(began.elapsed() >= Duration::from_secs(2) && server.count("/api/v1/nodes?") == 5);
+}
+
+#[test]
+fn dead_kubelets_cost_one_time_out_and_hold_no_live_one_up() {
+    let server = Server::start(|path| match path.strip_prefix("/api/v1/nodes")? {
+        list if list.starts_with('?') => nodes(0..1000, ""),
+        dead if dead.contains("0/proxy") || dead.contains("5/proxy") => {
+            std::thread::sleep(Duration::from_secs(60));
+            None
+        }
+        _ => Some((200, "", "kubelet\0--cloud-provider=external".into())),
+    });
+    let (began, audit) = (Instant::now(), server.plain_audit());
+    let kubelets = audit["components"].as_array().unwrap().iter().filter(|group| group["component"] == "kubelet");
+    let counts: Vec<_> =
+        kubelets.map(|group| (group["state"].as_str().unwrap(), group["nodes"].as_array().unwrap().len())).collect();
+    assert_eq!(counts, [("unknown", 200), ("external", 800)]);
+    // With 32 at a time, each waited out, it would take 25 s.
+    assert!(began.elapsed() < Duration::from_secs(20), "{:?}", began.elapsed());
+}

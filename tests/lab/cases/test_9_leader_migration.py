@@ -1,0 +1,31 @@
+import threading
+import time
+from datetime import datetime
+
+import pytest
+from harness import SSH, ccmctl, forbidden, get, lab
+
+LEASE_SECONDS = 15
+IN_TREE = ["pgrep", "-f", "^kube-controller-manager .*provider=aws"]
+
+
+@pytest.mark.on("turns")
+def test_leader_migration_hands_over_within_a_lease_period_and_rolls_back(cluster):
+    last_in_tree = []
+
+    def watch():
+        while any(lab("node", host, *IN_TREE, check=False).stdout for host in cluster.control_planes):
+            last_in_tree[:] = [time.time()]
+            time.sleep(0.2)
+
+    threading.Thread(target=watch, daemon=True).start()
+    with cluster.watched() as (logs, _):
+        print(ccmctl("migrate", "--yes", *SSH, "--handover", "leader-migration").stderr)
+    first_ensure = min(line for line in logs if "Ensuring load balancer" in line).split()[0]
+    gap = datetime.fromisoformat(first_ensure).timestamp() - last_in_tree[0]
+    print(f"the gap was {gap:.1f} s")
+    assert 0 < gap <= LEASE_SECONDS + 5
+    assert get("-n", "kube-system", "lease", "cloud-provider-extraction-migration")["spec"]["leaseTransitions"] >= 1
+    assert forbidden(logs) == [] and "leader-migration" not in str(cluster.files())
+    cluster.assert_migrated()
+    cluster.roll_back()
