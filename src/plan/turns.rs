@@ -67,8 +67,9 @@ fn access(planner: &Planner) -> Unit {
 
 fn proof(planner: &Planner, proofs: Vec<Gate>, settle: Stage) -> Unit {
     let workload = planner.design.workload();
-    // It may have had its turn before this run began to watch.
-    let is_resumed = planner.snapshot.ccm().is_some_and(|ccm| ccm.unproven_since.is_some());
+    // It may have had its turn before this step began to watch: an external leader leaves the Lease free.
+    let is_resumed = planner.snapshot.ccm().is_some_and(|ccm| ccm.unproven_since.is_some())
+        || planner.snapshot.control_plane(ControllerManager).any(|pod| !Flags::of(&pod.args).is_in_tree());
     let restart = is_resumed.then(|| Change::RestartPods { workload: workload.clone() });
     let gates = [Gate::LeaseRenewing { lease: turns::lease() }].into_iter().chain(proofs);
     Unit {

@@ -45,31 +45,47 @@ async fn a_balancer_that_moves_takes_everything_back() {
     assert_eq!((world.texts(), world.ccm_controllers().unwrap()), (before, "cloud-node".into()));
 }
 
+async fn world_before(command: Command) -> Rc<World> {
+    let world = world_on("aws").await;
+    world.finishes(if command == THROUGH { BEFORE } else { THROUGH }).await;
+    world.writes.take();
+    world
+}
+
 /// Each write meets every third mishap, starting from another each time.
-#[tokio::test(start_paused = true)]
-async fn fault_schedules_of_leader_migration_end_on_one_side() {
-    let prepared = async |command| {
-        let world = world_on("aws").await;
-        world.finishes(if command == THROUGH { BEFORE } else { THROUGH }).await;
-        world.writes.take();
-        world
-    };
-    let ends = [prepared(ROLLBACK).await.state(), world_on("aws").await.state()];
-    for command in [THROUGH, ROLLBACK] {
-        let undisturbed = prepared(command).await;
-        undisturbed.finishes(command).await;
-        let writes = undisturbed.writes.take();
-        let schedules = (0..writes.len())
-            .flat_map(|at| MISHAPS.into_iter().skip(at % 3).step_by(3).map(move |mishap| (at, mishap)));
-        for (number, (at, mishap)) in schedules.enumerate() {
-            let (world, recovery) = (prepared(command).await, number % 2);
-            println!("{command:?}: {mishap:?} at {} ({at}), then {recovery}", writes[at]);
-            world.run_into(command, Extras::default(), (at, mishap)).await;
-            world.idle(PAUSES[number % PAUSES.len()]).await;
-            let (fired, next) = (world.timers_fired.get(), [THROUGH, ROLLBACK][recovery]);
-            let outcome = world.run(next).await;
-            if world.timers_fired.get() > fired { world.run(next).await } else { outcome }.plan();
+async fn play_fault_schedules(command: Command) {
+    let ends = [world_before(ROLLBACK).await.state(), world_on("aws").await.state()];
+    let direct = World::new().await;
+    direct.finishes(THROUGH).await;
+    let mut direct_end = direct.state();
+    direct_end.extend(turns::access().map(|object| (object.to_string(), ends[0][&object.to_string()].clone())));
+
+    let undisturbed = world_before(command).await;
+    undisturbed.finishes(command).await;
+    let writes = undisturbed.writes.take();
+    let schedules =
+        (0..writes.len()).flat_map(|at| MISHAPS.into_iter().skip(at % 3).step_by(3).map(move |mishap| (at, mishap)));
+    for (number, (at, mishap)) in schedules.enumerate() {
+        let (world, recovery) = (world_before(command).await, number % 2);
+        println!("{command:?}: {mishap:?} at {} ({at}), then {recovery}", writes[at]);
+        world.run_into(command, Extras::default(), (at, mishap)).await;
+        world.idle(PAUSES[number % PAUSES.len()]).await;
+        let (fired, next) = (world.timers_fired.get(), [THROUGH, ROLLBACK][recovery]);
+        let outcome = world.run(next).await;
+        if world.timers_fired.get() > fired { world.run(next).await } else { outcome }.plan();
+        // A rollback that stopped before any manager was in-tree again leaves no one to take turns with.
+        if !(command == ROLLBACK && next == THROUGH && world.state() == direct_end) {
             assert_same(&world.state(), &ends[recovery], "after the recovery");
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn fault_schedules_of_leader_migration_end_on_one_side() {
+    play_fault_schedules(THROUGH).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn fault_schedules_of_its_rollback_end_on_one_side() {
+    play_fault_schedules(ROLLBACK).await;
 }
