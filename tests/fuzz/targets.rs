@@ -8,11 +8,10 @@ mod syntax;
 
 use std::sync::LazyLock;
 
-use syntax::argv::{WordEdit, self};
+use syntax::argv::{self, WordEdit};
 use syntax::gcfg::Document;
-use syntax::systemd::{Service, self};
+use syntax::systemd::{self, Service};
 use syntax::{redact, text, yaml};
-
 
 static TARGET: LazyLock<fn(&str)> = LazyLock::new(|| match std::env::var("TARGET").as_deref() {
     Ok("gcfg") => cloud_conf,
