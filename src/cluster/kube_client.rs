@@ -1,5 +1,4 @@
 use std::error::Error;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,11 +8,12 @@ use http::response::Parts;
 use http::{Method, StatusCode};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{Api, AttachParams};
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Semaphore;
 
+use super::kubeconfig::{Connection, Login};
 use super::{ApiError, Cluster, Query, Result};
 use crate::model::{ClusterRef, Failure, Kind, ObjectRef};
 use crate::syntax::redact::scrub;
@@ -26,78 +26,27 @@ pub const MOST_KUBELET_REQUESTS: usize = 256;
 const BACK_OFF_MILLISECONDS: [u64; 6] = [250, 500, 1000, 2000, 4000, 8000];
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
-/// How to reach the cluster, as kubectl's flags say it.
-#[derive(Clone, Debug, Default)]
-pub struct Connection {
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-    pub impersonate: Option<String>,
-    /// Zero means no limit.
-    pub request_timeout: Duration,
-}
-
 #[derive(Clone)]
 pub struct KubeCluster {
-    client: kube::Client,
+    login: Arc<Login>,
     timeout: Duration,
     slots: Arc<Semaphore>,
     kubelet_slots: Arc<Semaphore>,
 }
 
-impl Connection {
-    /// Whether there is any sign of a kubeconfig.
-    pub fn is_configured(&self) -> bool {
-        let at_home = std::env::home_dir().is_some_and(|home| home.join(".kube/config").exists());
-        self.kubeconfig.is_some()
-            || self.context.is_some()
-            || at_home
-            || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty())
-    }
-}
-
-/// kubectl passes over those files of `KUBECONFIG` that do not exist, and kube does not.
-fn merged_kubeconfig() -> std::result::Result<Kubeconfig, KubeconfigError> {
-    let listed = std::env::var_os("KUBECONFIG").unwrap_or_default();
-    let paths: Vec<_> = std::env::split_paths(&listed).filter(|path| path.exists()).collect();
-    match paths.is_empty() {
-        true => Kubeconfig::read(),
-        false => {
-            paths.iter().try_fold(Kubeconfig::default(), |merged, path| merged.merge(Kubeconfig::read_from(path)?))
-        }
-    }
-}
-
 impl KubeCluster {
     /// Reads the kubeconfig. No request is sent yet.
     pub async fn open(connection: &Connection) -> std::result::Result<(Self, ClusterRef), Failure> {
-        let unusable = |cause: String| {
-            Failure::new(format!("cannot use the kubeconfig: {cause}"))
-                .hint("name one with --kubeconfig or KUBECONFIG, and a context in it with --context")
-        };
-        let describe = |error: KubeconfigError| match error {
-            // The parser's message quotes the file, keys and all.
-            KubeconfigError::Parse(_) => unusable("it is not valid YAML of that kind".into()),
-            error => unusable(root_cause(&error, true)),
-        };
-        let file =
-            connection.kubeconfig.as_ref().map_or_else(merged_kubeconfig, Kubeconfig::read_from).map_err(describe)?;
-        let context = connection.context.clone().or(file.current_context.clone());
-        let options = KubeConfigOptions { context: context.clone(), ..KubeConfigOptions::default() };
-        let mut config = kube::Config::from_custom_kubeconfig(file, &options).await.map_err(describe)?;
-        // kube would retry a refusal for minutes. Gates and changes have deadlines of their own.
-        config.default_retry = false;
-        config.auth_info.impersonate = connection.impersonate.clone().or(config.auth_info.impersonate);
-        let server = Some(scrub(config.cluster_url.to_string().trim_end_matches('/')));
-        let client = kube::Client::try_from(config).map_err(|error| unusable(root_cause(&error, false)))?;
         let timeout = Some(connection.request_timeout).filter(|timeout| !timeout.is_zero()).unwrap_or(Duration::MAX);
+        let (login, reference) = connection.log_in(timeout).await?;
         let [slots, kubelet_slots] = [MOST_REQUESTS, MOST_KUBELET_REQUESTS].map(Semaphore::new).map(Arc::new);
-        Ok((Self { client, timeout, slots, kubelet_slots }, ClusterRef { context, server, uid: None }))
+        Ok((Self { login: Arc::new(login), timeout, slots, kubelet_slots }, reference))
     }
 
     /// Runs a command in a pod, and returns its standard output. Neither the end of that nor the exit status tells
     /// whether it finished: a stream that dies with the kubelet reports success.
     pub async fn exec(&self, pod: &ObjectRef, command: &[String], input: &str) -> Result<Vec<u8>> {
-        let pods = Api::<Pod>::namespaced(self.client.clone(), pod.namespace.as_deref().unwrap_or_default());
+        let pods = Api::<Pod>::namespaced(self.login.client().await?, pod.namespace.as_deref().unwrap_or_default());
         let started = pods.exec(&pod.name, command, &AttachParams::default().stdin(true).stderr(false)).await;
         let mut process = started.map_err(|error| match root_cause(&error, false) {
             cause if cause.contains("403") => {
@@ -140,8 +89,9 @@ impl KubeCluster {
             .header("User-Agent", concat!("ccmctl/", env!("CARGO_PKG_VERSION")))
             .body(body.map(Value::to_string).unwrap_or_default().into_bytes().into())
             .map_err(|_| ApiError::Malformed(format!("the path {path}")))?;
+        let client = self.login.client().await?;
         let exchange = async {
-            let (head, body) = self.client.send(request).await?.into_parts();
+            let (head, body) = client.send(request).await?.into_parts();
             Ok::<_, kube::Error>((head, body.collect_bytes().await?.into()))
         };
         tokio::time::timeout(self.timeout, exchange)
@@ -150,38 +100,40 @@ impl KubeCluster {
             .map_err(|error| ApiError::Unreachable(root_cause(&error, false)))
     }
 
+    async fn page(&self, path: &str, token: &str) -> Result<(Vec<u8>, Bookmark)> {
+        #[derive(Default, Deserialize)]
+        struct Envelope {
+            metadata: Bookmark,
+        }
+        let mut token = token.to_string();
+        loop {
+            let (head, body) = self.exchange(Method::GET, &format!("{path}&continue={}", escape(&token)), None).await?;
+            let bookmark = serde_json::from_slice::<Envelope>(&body).unwrap_or_default().metadata;
+            match bookmark.next() {
+                _ if head.status.is_success() => return Ok((body, bookmark)),
+                // A token expires with etcd's compaction. The refusal has one that goes on from the same key, in newer data.
+                Some(next) if head.status == StatusCode::GONE && next != token => token = next.into(),
+                _ => return Err(refusal(&head, &body)),
+            }
+        }
+    }
+
+    /// The server makes the next page while this one is read.
     async fn pages(&self, base: &str, query: &Query, each: &mut dyn FnMut(Value) -> Result<()>) -> Result<String> {
         let (labels, fields) = (escape(&query.labels), escape(&query.fields));
-        let mut token = String::new();
+        let path = format!("{base}?limit={PAGE_SIZE}&labelSelector={labels}&fieldSelector={fields}");
+        let malformed = || ApiError::Malformed(format!("the list {base}"));
+        let (mut body, mut bookmark) = self.page(&path, "").await?;
         loop {
-            let path =
-                format!("{base}?limit={PAGE_SIZE}&labelSelector={labels}&fieldSelector={fields}&continue={token}");
-            let (head, body) = self.exchange(Method::GET, &path, None).await?;
-            let mut page: Value = serde_json::from_slice(&body).unwrap_or_default();
-            let next = escape(page["metadata"]["continue"].as_str().unwrap_or_default());
-            // A token expires with etcd's compaction. The refusal has one that goes on from the same key, in newer data.
-            if head.status == StatusCode::GONE && !next.is_empty() && next != token {
-                token = next;
-                continue;
-            } else if !head.status.is_success() {
-                return Err(refusal(&head, &body));
-            }
-            match page.get_mut("items").map(Value::take) {
-                Some(Value::Array(mut items)) => {
-                    // What a budget selects depends on it, and items do not say.
-                    items
-                        .iter_mut()
-                        .filter_map(Value::as_object_mut)
-                        .for_each(|item| _ = item.insert("apiVersion".into(), page["apiVersion"].clone()));
-                    items.into_iter().try_for_each(&mut *each)?;
-                }
-                Some(Value::Null) => {}
-                _ => return Err(ApiError::Malformed(format!("the list {base}"))),
-            }
-            token = next;
-            if token.is_empty() {
-                return Ok(page["metadata"]["resourceVersion"].as_str().unwrap_or_default().into());
-            }
+            let Some(token) = bookmark.next() else {
+                items_of(&body).ok_or_else(malformed)?.into_iter().try_for_each(each)?;
+                return Ok(bookmark.resource_version.unwrap_or_default());
+            };
+            let read = async {
+                let items = tokio::task::spawn_blocking(move || items_of(&body)).await;
+                items.ok().flatten().ok_or_else(malformed)?.into_iter().try_for_each(&mut *each)
+            };
+            ((body, bookmark), ()) = tokio::try_join!(self.page(&path, token), read)?;
         }
     }
 
@@ -189,6 +141,34 @@ impl KubeCluster {
         serde_json::from_slice(&self.send(method, path, body).await?)
             .map_err(|_| ApiError::Malformed(format!("the answer to {path}")))
     }
+}
+
+/// A list's metadata.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Bookmark {
+    r#continue: Option<String>,
+    resource_version: Option<String>,
+}
+
+impl Bookmark {
+    fn next(&self) -> Option<&str> {
+        self.r#continue.as_deref().filter(|token| !token.is_empty())
+    }
+}
+
+fn items_of(page: &[u8]) -> Option<Vec<Value>> {
+    let mut page: Value = serde_json::from_slice(page).ok()?;
+    let mut items = match page.get_mut("items")?.take() {
+        Value::Array(items) => items,
+        Value::Null => Vec::new(),
+        _ => return None,
+    };
+    // What a budget selects depends on it, and items do not say.
+    for item in items.iter_mut().filter_map(Value::as_object_mut) {
+        item.insert("apiVersion".into(), page["apiVersion"].clone());
+    }
+    Some(items)
 }
 
 fn refusal(head: &Parts, body: &[u8]) -> ApiError {
@@ -199,13 +179,13 @@ fn refusal(head: &Parts, body: &[u8]) -> ApiError {
 
 /// The innermost cause is the one that an operator can act on. Only its first line is kept:
 /// a credential plugin's error can go on with that plugin's output.
-fn root_cause(error: &(dyn Error + 'static), keep_outer: bool) -> String {
+pub(super) fn root_cause(error: &(dyn Error + 'static), keep_outer: bool) -> String {
     let chain = std::iter::successors(Some(error), |error| (*error).source());
     let cause = if keep_outer { error } else { chain.last().unwrap_or(error) }.to_string();
     scrub(cause.split(": Output {").next().and_then(|cause| cause.lines().next()).unwrap_or_default())
 }
 
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~:".contains(&byte);
     text.bytes().map(|byte| if is_safe(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }).collect()
 }

@@ -3,7 +3,9 @@
 #[cfg(test)]
 pub mod fake;
 mod kube_client;
+mod kubeconfig;
 pub mod objects;
+mod oidc;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
@@ -12,7 +14,8 @@ use crate::model::{Exit, Failure, Kind, ObjectRef, Permission};
 
 #[cfg(test)]
 pub use kube_client::MOST_REQUESTS;
-pub use kube_client::{Connection, KubeCluster, MOST_KUBELET_REQUESTS};
+pub use kube_client::{KubeCluster, MOST_KUBELET_REQUESTS};
+pub use kubeconfig::Connection;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ApiError {

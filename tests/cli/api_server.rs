@@ -1,7 +1,7 @@
 //! Kubeconfigs, and manners towards a busy API server. The server is a few lines of HTTP on loopback.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::run_with;
 
-/// A status, further headers and a body, for a request's head. With none the server answers as an empty cluster.
+/// A status, further headers and a body, for a request's path and form. With none the server answers as an empty cluster.
 type Answer = Option<(u16, &'static str, Value)>;
 
 struct Server {
@@ -22,11 +22,15 @@ struct Server {
 }
 
 fn converse(mut stream: &TcpStream, requests: &Mutex<Vec<String>>, answer: &dyn Fn(&str) -> Answer) -> Option<()> {
-    let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
+    let mut reader = BufReader::new(stream);
     loop {
-        let head: String = lines.by_ref().take_while(|line| !line.is_empty()).map(|line| line + "\n").collect();
-        let path = head.split(' ').nth(1)?;
-        requests.lock().unwrap().push(head.clone());
+        let lines = reader.by_ref().lines().map_while(Result::ok);
+        let head: String = lines.take_while(|line| !line.is_empty()).map(|line| line + "\n").collect();
+        let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+        let mut form = String::new();
+        reader.by_ref().take(length.unwrap_or_default()).read_to_string(&mut form).ok()?;
+        let path = &(head.split(' ').nth(1)?.to_string() + &form)[..];
+        requests.lock().unwrap().push(head.clone() + &form);
         if head.starts_with("CONNECT") {
             stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").ok()?;
             continue;
@@ -95,12 +99,18 @@ impl Server {
     }
 }
 
+const FAR_FUTURE: u64 = 32_503_680_000;
+
+fn id_token(expiry: u64) -> String {
+    format!("e30.{}.hunter2", BASE64_URL_SAFE_NO_PAD.encode(json!({"exp": expiry}).to_string()))
+}
+
 #[test]
 fn a_token_comes_from_an_exec_plugin_or_from_oidc() {
     let version = "client.authentication.k8s.io/v1";
     let credential = json!({"apiVersion": version, "kind": "ExecCredential", "status": {"token": "hunter2"}});
     let exec = json!({"apiVersion": version, "command": "/bin/sh", "args": ["-c", "echo \"$A\""], "env": [{"name": "A", "value": credential.to_string()}]});
-    let id_token = format!("e30.{}.hunter2", BASE64_URL_SAFE_NO_PAD.encode(r#"{"exp": 32503680000}"#));
+    let id_token = id_token(FAR_FUTURE);
     let oidc = json!({"name": "oidc", "config": {"id-token": id_token}});
     for (user, token) in [(json!({"exec": exec}), "hunter2"), (json!({"auth-provider": oidc}), &id_token)] {
         let server = Server::start(|_| None);
@@ -110,6 +120,60 @@ fn a_token_comes_from_an_exec_plugin_or_from_oidc() {
         );
         assert_eq!(server.count(&format!("Bearer {token}\n")), server.count("GET"));
     }
+}
+
+/// It wants the client's ID in the form, and knows one refresh token.
+fn issuer() -> Server {
+    let tokens = Server::start(|request| match request {
+        "/tokengrant_type=refresh_token&refresh_token=hunter2%2Bold&client_id=me" => {
+            Some((200, "", json!({"id_token": id_token(FAR_FUTURE), "refresh_token": "hunter2+new"})))
+        }
+        _ => Some((400, "", json!({"error": "invalid_grant", "error_description": request}))),
+    });
+    Server::start(move |path| {
+        let endpoint = format!("{}/token", tokens.url);
+        (path == "/realm/.well-known/openid-configuration").then(|| (200, "", json!({"token_endpoint": endpoint})))
+    })
+}
+
+fn oidc_user(issuer: &Server, id_token: &str, refresh_token: &str) -> String {
+    format!(
+        "users:
+- name: other # kept
+  user: {{}}
+- name: u
+  user:
+    auth-provider:
+      name: oidc
+      config:
+        client-id: me
+        id-token: {id_token}
+        idp-issuer-url: {}/realm/
+        refresh-token: {refresh_token}
+",
+        issuer.url
+    )
+}
+
+#[test]
+fn an_expired_oidc_token_is_refreshed_once_and_saved_in_the_file_that_had_it() {
+    let (server, issuer) = (Server::start(|_| None), issuer());
+    let (rest, users) =
+        (server.file("rest", &server.kubeconfig(&json!({}), &json!({}))), server.folder.path().join("users"));
+    fs::write(&users, oidc_user(&issuer, &id_token(1), "hunter2+old")).unwrap();
+    let mode = users.metadata().unwrap().permissions();
+    for _ in 0..2 {
+        server.audit(&format!("{}:{rest}", users.display()));
+    }
+    assert_eq!(fs::read_to_string(&users).unwrap(), oidc_user(&issuer, &id_token(FAR_FUTURE), "hunter2+new"));
+    assert_eq!((issuer.count("GET"), users.metadata().unwrap().permissions()), (1, mode));
+    assert_eq!(server.count(&format!("Bearer {}\n", id_token(FAR_FUTURE))), server.count("GET"));
+
+    let spent = oidc_user(&issuer, &id_token(1), "hunter2+spent");
+    fs::write(&users, &spent).unwrap();
+    let error = run_with(&[("KUBECONFIG", &format!("{}:{rest}", users.display()))], &["audit"], "", 1).err;
+    assert!(error.contains("cannot refresh the OIDC token: its issuer gave none (400") && !error.contains("hunter2"));
+    assert_eq!(fs::read_to_string(&users).unwrap(), spent);
 }
 
 #[test]
