@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
@@ -11,10 +12,11 @@ use crate::model::{Kind, ObjectRef};
 
 #[derive(Default)]
 pub struct FakeCluster {
-    pub objects: RefCell<BTreeMap<ObjectRef, Value>>,
+    /// Shared, as the simulation looks at each of them every second.
+    pub objects: RefCell<BTreeMap<ObjectRef, Rc<Value>>>,
     /// Answers to `read`.
     pub paths: RefCell<BTreeMap<String, String>>,
-    node_history: RefCell<Vec<(u64, Value)>>,
+    node_history: RefCell<Vec<(u64, Rc<Value>)>>,
     version: Cell<u64>,
 }
 
@@ -23,15 +25,15 @@ fn status(code: u16, object: impl ToString) -> ApiError {
 }
 
 impl FakeCluster {
-    pub fn peek(&self, object: &ObjectRef) -> Option<Value> {
+    pub fn peek(&self, object: &ObjectRef) -> Option<Rc<Value>> {
         self.objects.borrow().get(object).cloned()
     }
 
-    pub fn all(&self, kind: Kind) -> Vec<Value> {
+    pub fn all(&self, kind: Kind) -> Vec<Rc<Value>> {
         self.matching(kind, |_| true)
     }
 
-    fn matching(&self, kind: Kind, is_wanted: impl Fn(&Value) -> bool) -> Vec<Value> {
+    fn matching(&self, kind: Kind, is_wanted: impl Fn(&Value) -> bool) -> Vec<Rc<Value>> {
         self.objects
             .borrow()
             .iter()
@@ -43,17 +45,18 @@ impl FakeCluster {
     /// Merges a patch into an object, which is created if need be.
     pub fn put(&self, object: &ObjectRef, patch: &Value) {
         let (old, version) = (self.peek(object), self.version.get() + 1);
-        let fresh = || json!({"kind": object.kind, "metadata": {"name": object.name, "namespace": object.namespace, "uid": format!("uid-{version}"), "creationTimestamp": jiff::Timestamp::from_second(version as i64).unwrap()}});
-        let mut new = old.clone().unwrap_or_else(fresh);
-        json_patch::merge(&mut new, patch);
-        if old.as_ref() == Some(&new) {
+        if old.as_ref().is_some_and(|old| holds(old, patch)) {
             return;
         }
+        let fresh = || json!({"kind": object.kind, "metadata": {"name": object.name, "namespace": object.namespace, "uid": format!("uid-{version}"), "creationTimestamp": jiff::Timestamp::from_second(version as i64).unwrap()}});
+        let mut new = old.as_deref().cloned().unwrap_or_else(fresh);
+        json_patch::merge(&mut new, patch);
         if old.is_none_or(|old| old["spec"] != new["spec"]) {
             new["metadata"]["generation"] = version.into();
         }
         new["metadata"]["resourceVersion"] = version.to_string().into();
         self.version.set(version);
+        let new = Rc::new(new);
         self.node_history.borrow_mut().extend((object.kind == Kind::Node).then(|| (version, new.clone())));
         self.objects.borrow_mut().insert(object.clone(), new);
     }
@@ -63,23 +66,32 @@ impl FakeCluster {
     }
 }
 
-fn selects(selector: &str, value_of: impl Fn(&str) -> Value) -> bool {
+/// Whether the merge patch would change nothing.
+fn holds(value: &Value, patch: &Value) -> bool {
+    let (Value::Object(fields), Value::Object(changes)) = (value, patch) else { return value == patch };
+    changes.iter().all(|(key, change)| match fields.get(key) {
+        Some(field) => !change.is_null() && holds(field, change),
+        None => change.is_null(),
+    })
+}
+
+fn selects<'a>(selector: &str, value_of: impl Fn(&str) -> &'a Value) -> bool {
     selector.split(',').filter_map(|term| term.split_once('=')).all(|(key, value)| value_of(key) == value)
 }
 
 #[async_trait(?Send)]
 impl Cluster for FakeCluster {
     async fn get(&self, object: &ObjectRef) -> Result<Option<Value>> {
-        Ok(self.peek(object))
+        Ok(self.peek(object).map(Rc::unwrap_or_clone))
     }
 
     async fn list(&self, query: &Query, each: &mut dyn FnMut(Value) -> Result<()>) -> Result<String> {
         let matches = |object: &Value| {
             query.namespace.as_ref().is_none_or(|namespace| object["metadata"]["namespace"] == *namespace)
-                && selects(&query.labels, |key| object["metadata"]["labels"][key].clone())
-                && selects(&query.fields, |path| path.split('.').fold(object, |value, key| &value[key]).clone())
+                && selects(&query.labels, |key| &object["metadata"]["labels"][key])
+                && selects(&query.fields, |path| path.split('.').fold(object, |value, key| &value[key]))
         };
-        self.matching(query.kind, matches).into_iter().try_for_each(each)?;
+        self.matching(query.kind, matches).into_iter().map(Rc::unwrap_or_clone).try_for_each(each)?;
         Ok(self.version.get().to_string())
     }
 
@@ -87,7 +99,7 @@ impl Cluster for FakeCluster {
         let history = self.node_history.borrow();
         let changes = history[history.partition_point(|(at, _)| *at <= version.parse().unwrap())..]
             .iter()
-            .map(|(_, node)| node.clone());
+            .map(|(_, node)| Value::clone(node));
         Ok((changes.collect(), self.version.get().to_string()))
     }
 
@@ -99,7 +111,7 @@ impl Cluster for FakeCluster {
             return Err(status(409, object));
         }
         self.put(object, content);
-        Ok(self.peek(object).unwrap())
+        Ok(Rc::unwrap_or_clone(self.peek(object).unwrap()))
     }
 
     async fn patch(&self, object: &ObjectRef, patch: &Value) -> Result<()> {
@@ -128,7 +140,7 @@ impl Cluster for FakeCluster {
         let forbids = |budget: &Value| {
             budget["status"]["disruptionsAllowed"] == 0 && super::objects::BudgetReach::of(budget).covers(&live)
         };
-        if self.all(Kind::PodDisruptionBudget).iter().any(forbids) {
+        if self.all(Kind::PodDisruptionBudget).iter().any(|budget| forbids(budget)) {
             return Err(status(429, pod));
         }
         self.delete(pod).await

@@ -303,7 +303,7 @@ impl World {
         state
     }
 
-    pub fn object(&self, object: &ObjectRef) -> Value {
+    pub fn object(&self, object: &ObjectRef) -> Rc<Value> {
         self.cluster.peek(object).unwrap_or_default()
     }
 

@@ -85,7 +85,7 @@ async fn a_whole_rollback_leaves_no_record_and_the_next_migration_is_a_new_one()
     assert_eq!(world.finishes(ROLLBACK).await.steps, []);
     world.finishes(MIGRATE).await;
     assert_eq!(world.journals.borrow().len(), 2);
-    let record = mirror::open(&[world.object(&mirror::part(1))]).unwrap();
+    let record = mirror::open(&[(*world.object(&mirror::part(1))).clone()]).unwrap();
     assert!(!format!("{shown:?}{record:?}{:?}{:?}", world.journals, world.events).contains(SECRET));
 }
 

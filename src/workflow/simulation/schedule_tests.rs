@@ -10,7 +10,7 @@ use super::Mishap::{self, *};
 use super::{Command, Extras, MIGRATE, Outcome, ROLLBACK, World};
 use crate::model::{Plan, StepName};
 
-pub(super) const MISHAPS: [Mishap; 13] = [
+const MISHAPS: [Mishap; 13] = [
     Lost,
     Refused,
     Unanswered,
@@ -29,7 +29,7 @@ const PART_OF_THE_WAY: Command = Command::Rollback { to: Some(StepName::Kubelets
 /// The first runs on a new world, and the others on a migrated one.
 const COMMANDS: [Command; 4] = [MIGRATE, ROLLBACK, PART_OF_THE_WAY, Command::Cleanup];
 /// From at once to well after the hosts' timers have fired, with one just before that.
-pub(super) const PAUSES: [u64; 5] = [0, 0, 10, 340, 400];
+const PAUSES: [u64; 5] = [0, 0, 10, 340, 400];
 
 type State = BTreeMap<String, String>;
 
@@ -187,4 +187,29 @@ fn every_fault_schedule_ends_migrated_or_restored() {
     });
     println!("{} schedules, seed {seed}", schedules.len());
     assert_eq!(failures, 0);
+}
+
+/// Each write of `command` meets every `stride`th mishap, starting from another each time. The recoveries take turns,
+/// and `check` is told which it was.
+pub(super) async fn play_sample(
+    command: Command,
+    stride: usize,
+    prepared: impl AsyncFn() -> Rc<World>,
+    recoveries: [Command; 2],
+    check: impl Fn(&World, usize),
+) {
+    let undisturbed = prepared().await;
+    undisturbed.finishes(command).await;
+    let writes = undisturbed.writes.take();
+    let mishaps_at = |at: usize| MISHAPS.into_iter().skip(at % stride).step_by(stride).map(move |mishap| (at, mishap));
+    for (number, (at, mishap)) in (0..writes.len()).flat_map(mishaps_at).enumerate() {
+        let (world, next) = (prepared().await, recoveries[number % 2]);
+        println!("{command:?}: {mishap:?} at {} ({at}), then {next:?}", writes[at]);
+        world.run_into(command, Extras::default(), (at, mishap)).await;
+        world.idle(PAUSES[number % PAUSES.len()]).await;
+        let fired = world.timers_fired.get();
+        let outcome = world.run(next).await;
+        if world.timers_fired.get() > fired { world.run(next).await } else { outcome }.plan();
+        check(&world, number % 2);
+    }
 }

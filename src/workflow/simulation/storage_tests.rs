@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::fixture::{CONTROL_PLANE, KUBELET_FLAGS, WORKERS};
-use super::schedule_tests::{MISHAPS, PAUSES, assert_same};
+use super::schedule_tests::{assert_same, play_sample};
 use super::volumes::database;
 use super::*;
 use crate::model::Losses;
@@ -96,7 +96,7 @@ async fn a_driver_that_cannot_attach_stops_at_the_canary() {
     let stop = world.run(MIGRATE).await.stop();
     assert!(stop.failed[0].expected.contains("scratch volume") && stop.undo_failed.is_empty(), "{stop:#?}");
     assert_eq!((world.cordoned(), &world.texts().0[WORKERS[0]]), (vec![], &files[WORKERS[0]]));
-    assert_eq!(world.cluster.all(Kind::PersistentVolumeClaim), [] as [Value; 0]);
+    assert_eq!(world.cluster.all(Kind::PersistentVolumeClaim), []);
 }
 
 #[tokio::test(start_paused = true)]
@@ -122,7 +122,6 @@ async fn the_halfway_state_needs_no_driver_and_is_left_either_way() {
     }
 }
 
-/// Each write meets every sixth mishap, starting from another each time.
 #[tokio::test(start_paused = true)]
 async fn fault_schedules_in_storage_leave_no_node_cordoned_or_between_sides() {
     let prepared = async |command| {
@@ -139,20 +138,8 @@ async fn fault_schedules_in_storage_leave_no_node_cordoned_or_between_sides() {
     };
     let ends = [prepared(BEFORE_STORAGE).await.state(), prepared(UP_TO_STORAGE).await.state()];
     for command in [UP_TO_STORAGE, BEFORE_STORAGE] {
-        let undisturbed = prepared(command).await;
-        undisturbed.finishes(command).await;
-        let writes = undisturbed.writes.take();
-        let schedules = (0..writes.len())
-            .flat_map(|at| MISHAPS.into_iter().skip(at % 6).step_by(6).map(move |mishap| (at, mishap)));
-        for (number, (at, mishap)) in schedules.enumerate() {
-            let (world, recovery) = (prepared(command).await, number % 2);
-            println!("{command:?}: {mishap:?} at {}, then {recovery}", writes[at]);
-            world.run_into(command, Extras::default(), (at, mishap)).await;
-            world.idle(PAUSES[number % PAUSES.len()]).await;
-            let (fired, next) = (world.timers_fired.get(), [UP_TO_STORAGE, BEFORE_STORAGE][recovery]);
-            let outcome = world.run(next).await;
-            if world.timers_fired.get() > fired { world.run(next).await } else { outcome }.plan();
-            assert_same(&world.state(), &ends[recovery], "after the recovery");
-        }
+        let recoveries = [UP_TO_STORAGE, BEFORE_STORAGE];
+        let check = |world: &World, recovery: usize| assert_same(&world.state(), &ends[recovery], "after the recovery");
+        play_sample(command, 6, async || prepared(command).await, recoveries, check).await;
     }
 }

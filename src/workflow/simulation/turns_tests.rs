@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::schedule_tests::{MISHAPS, PAUSES, assert_same};
-use super::{Command, Extras, MIGRATE, ROLLBACK, World};
+use super::schedule_tests::{assert_same, play_sample};
+use super::{Command, MIGRATE, ROLLBACK, World};
 use crate::flags::turns;
 use crate::model::{Handover, StepName};
 
@@ -52,7 +52,6 @@ async fn world_before(command: Command) -> Rc<World> {
     world
 }
 
-/// Each write meets every third mishap, starting from another each time.
 async fn play_fault_schedules(command: Command) {
     let ends = [world_before(ROLLBACK).await.state(), world_on("aws").await.state()];
     let direct = World::new().await;
@@ -60,24 +59,13 @@ async fn play_fault_schedules(command: Command) {
     let mut direct_end = direct.state();
     direct_end.extend(turns::access().map(|object| (object.to_string(), ends[0][&object.to_string()].clone())));
 
-    let undisturbed = world_before(command).await;
-    undisturbed.finishes(command).await;
-    let writes = undisturbed.writes.take();
-    let schedules =
-        (0..writes.len()).flat_map(|at| MISHAPS.into_iter().skip(at % 3).step_by(3).map(move |mishap| (at, mishap)));
-    for (number, (at, mishap)) in schedules.enumerate() {
-        let (world, recovery) = (world_before(command).await, number % 2);
-        println!("{command:?}: {mishap:?} at {} ({at}), then {recovery}", writes[at]);
-        world.run_into(command, Extras::default(), (at, mishap)).await;
-        world.idle(PAUSES[number % PAUSES.len()]).await;
-        let (fired, next) = (world.timers_fired.get(), [THROUGH, ROLLBACK][recovery]);
-        let outcome = world.run(next).await;
-        if world.timers_fired.get() > fired { world.run(next).await } else { outcome }.plan();
+    let check = |world: &World, recovery: usize| {
         // A rollback that stopped before any manager was in-tree again leaves no one to take turns with.
-        if !(command == ROLLBACK && next == THROUGH && world.state() == direct_end) {
+        if !(command == ROLLBACK && recovery == 0 && world.state() == direct_end) {
             assert_same(&world.state(), &ends[recovery], "after the recovery");
         }
-    }
+    };
+    play_sample(command, 3, async || world_before(command).await, [THROUGH, ROLLBACK], check).await;
 }
 
 #[tokio::test(start_paused = true)]

@@ -72,7 +72,7 @@ impl World {
             let has_claim = |pod: &Value| {
                 pod["spec"]["nodeName"] == name && pod["spec"]["volumes"][0]["persistentVolumeClaim"].is_object()
             };
-            let pods: Vec<_> = self.cluster.all(Kind::Pod).into_iter().filter(has_claim).collect();
+            let pods: Vec<_> = self.cluster.all(Kind::Pod).into_iter().filter(|pod| has_claim(pod)).collect();
             let prefix = if on_csi { format!("kubernetes.io/csi/{DRIVER}^") } else { format!("{PLUGIN}/") };
             let wanted: Vec<_> = pods.iter().map(|pod| format!("{prefix}{}", text(&pod["metadata"]["name"]))).collect();
             let attached: Vec<_> = items(&self.object(&node)["status"]["volumesInUse"]).iter().map(text).collect();
