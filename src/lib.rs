@@ -20,3 +20,7 @@ mod syntax;
 mod workflow;
 
 pub use cli::main;
+
+/// A plan for thousands of Nodes is millions of short strings. The system's allocator took a third of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -204,7 +204,7 @@ async fn visit(
 async fn add_static_pods(
     hosts: &dyn Hosts,
     target: &HostRef,
-    kubelet: &Flags,
+    kubelet: &Flags<'_>,
     snapshot: &Snapshot,
     host: &mut Host,
 ) -> Result<(), HostError> {
@@ -237,7 +237,11 @@ async fn read_yaml(hosts: &dyn Hosts, target: &HostRef, path: &str) -> Result<Op
 }
 
 /// `None` for a kubelet that logs in with a token.
-async fn client_identity(hosts: &dyn Hosts, target: &HostRef, kubelet: &Flags) -> Result<Option<String>, HostError> {
+async fn client_identity(
+    hosts: &dyn Hosts,
+    target: &HostRef,
+    kubelet: &Flags<'_>,
+) -> Result<Option<String>, HostError> {
     let Some(path) = kubelet.get("kubeconfig") else { return Ok(None) };
     let Some(config) = read_yaml(hosts, target, path).await? else { return Ok(None) };
     let user = &config["users"][0]["user"];

@@ -69,7 +69,8 @@ impl UnitRun<'_> {
     ) -> Outcome {
         let live = self.executor.cluster.require(workload).await?;
         let mut pod = live["spec"]["template"].clone();
-        let flags = Flags::of(&scrub_args(&flags::pod::args(&pod["spec"], container)?));
+        let args = scrub_args(&flags::pod::args(&pod["spec"], container)?);
+        let flags = Flags::of(&args);
         if flags.differences(&Flags::of(after)).is_empty() {
             // An earlier run's CCM did its work unwatched. Only a fresh start shows that work again.
             let is_from_earlier_run = forward && !self.marks.borrow().has_sent_args;

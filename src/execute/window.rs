@@ -35,8 +35,13 @@ fn forward(unit: &Unit) -> Duration {
 
 /// How long a step takes when all goes well.
 pub fn estimate(step: &Step, limits: &Limits) -> Duration {
+    waves(step, limits).filter_map(|wave| wave.into_iter().map(forward).max()).sum()
+}
+
+/// The units that run together, in turn.
+pub fn waves<'a>(step: &'a Step, limits: &Limits) -> impl Iterator<Item = Vec<&'a Unit>> {
     let mut queue = Queue::new(&step.units, limits.max_unavailable);
-    std::iter::from_fn(|| queue.next_with(None)).filter_map(|wave| wave.into_iter().map(forward).max()).sum()
+    std::iter::from_fn(move || queue.next_with(None))
 }
 
 /// A unit fails by waiting a gate's deadline out.

@@ -91,8 +91,16 @@ pub fn effective(args: &[String], edits: impl IntoIterator<Item = FlagEdit>) -> 
             (_, edit) => merged.push(edit),
         }
     }
-    merged.retain(|edit| !word_edits(args, std::slice::from_ref(edit)).is_empty());
+    if !merged.is_empty() {
+        let flags = Flags::of(args);
+        merged.retain(|edit| changes_something(&flags, edit));
+    }
     merged
+}
+
+fn changes_something(flags: &Flags, edit: &FlagEdit) -> bool {
+    let differs = |flag: &Flag| new_value(edit, flag.value).is_none_or(|value| value != flag.value.unwrap_or_default());
+    if flags.has(edit.name()) { flags.uses(edit.name()).any(differs) } else { new_value(edit, None).is_some() }
 }
 
 /// With no provider that allocator is fatal. Its flags stay: they tell a later run what the CCM is to inherit.
@@ -119,11 +127,9 @@ pub(super) fn word_edits(words: &[String], edits: &[FlagEdit]) -> Vec<WordEdit> 
             result.push(WordEdit::Insert(beside_provider.unwrap_or(end), format!("--{name}={value}")));
         }
         for flag in flags.uses(edit.name()) {
-            match new_value(edit, flag.value.as_deref()) {
+            match new_value(edit, flag.value) {
                 None => result.extend(flag.words.clone().map(WordEdit::Delete)),
-                Some(value) if value != flag.value.clone().unwrap_or_default() => {
-                    result.push(replacement(words, flag, &value))
-                }
+                Some(value) if value != flag.value.unwrap_or_default() => result.push(replacement(words, flag, &value)),
                 Some(_) => {}
             }
         }
@@ -166,7 +172,8 @@ fn replacement(words: &[String], flag: &Flag, value: &str) -> WordEdit {
 
 /// The files whose mounts these edits take away: those that no remaining flag names.
 pub(super) fn unmounted(args: &[String], edits: &[FlagEdit]) -> Vec<String> {
-    let (before, after) = (Flags::of(args), Flags::of(&edited(args, edits)));
+    let remaining = edited(args, edits);
+    let (before, after) = (Flags::of(args), Flags::of(&remaining));
     let files = edits
         .iter()
         .filter(|edit| matches!(edit, FlagEdit::RemoveWithMount { .. }))

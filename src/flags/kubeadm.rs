@@ -39,7 +39,8 @@ pub fn with_defaults(mut words: Vec<String>) -> Vec<String> {
     const DEFAULTS: [(&str, &str); 2] =
         [("allocate-node-cidrs", "true"), ("controllers", "*,bootstrapsigner,tokencleaner")];
     let flags = Flags::of(&words);
-    words.extend(DEFAULTS.iter().filter(|(name, _)| !flags.has(name)).map(|(name, value)| format!("--{name}={value}")));
+    let missing: Vec<_> = DEFAULTS.iter().filter(|(name, _)| !flags.has(name)).collect();
+    words.extend(missing.iter().map(|(name, value)| format!("--{name}={value}")));
     words
 }
 

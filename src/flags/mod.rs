@@ -45,16 +45,16 @@ const BOOLEANS: [&str; 6] = [
     turns::SWITCH,
 ];
 
-pub struct Flags(Vec<Flag>);
+pub struct Flags<'a>(Vec<Flag<'a>>);
 
-impl Flags {
-    pub fn of(args: &[String]) -> Self {
+impl<'a> Flags<'a> {
+    pub fn of(args: &'a [String]) -> Self {
         let takes_value =
             |name: &str| (NEED_A_VALUE.contains(&name) || BOOLEANS.contains(&name)).then(|| !BOOLEANS.contains(&name));
         Self(argv::parse(args, takes_value))
     }
 
-    fn uses<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Flag> {
+    fn uses(&self, name: &str) -> impl Iterator<Item = &Flag<'a>> {
         self.0.iter().filter(move |flag| flag.name == name)
     }
 
@@ -63,25 +63,25 @@ impl Flags {
     }
 
     /// The last value, unless it is empty.
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.uses(name).last()?.value.as_deref().filter(|value| !value.is_empty())
+    pub fn get(&self, name: &str) -> Option<&'a str> {
+        self.uses(name).last()?.value.filter(|value| !value.is_empty())
     }
 
     pub fn names(&self) -> BTreeSet<&str> {
-        self.0.iter().map(|flag| flag.name.as_str()).collect()
+        self.0.iter().map(|flag| &*flag.name).collect()
     }
 
     pub fn values(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().filter_map(|flag| flag.value.as_deref())
+        self.0.iter().filter_map(|flag| flag.value)
     }
 
     pub fn switch(&self, name: &str) -> Option<bool> {
-        Some(self.uses(name).last()?.value.as_deref().is_none_or(is_true))
+        Some(self.uses(name).last()?.value.is_none_or(is_true))
     }
 
     /// Repeats of a list flag add up.
     pub fn list(&self, name: &str) -> Vec<&str> {
-        let values = self.uses(name).filter_map(|flag| flag.value.as_deref());
+        let values = self.uses(name).filter_map(|flag| flag.value);
         values.flat_map(|value| value.split(',')).filter(|item| !item.is_empty()).collect()
     }
 
@@ -173,7 +173,7 @@ impl Flags {
     }
 
     /// With leader migration on in both, a shared Lease keeps two managers from running a controller at once.
-    pub fn takes_turns_with(&self, other: &Self) -> bool {
+    pub fn takes_turns_with(&self, other: &Flags) -> bool {
         self.takes_turns() && other.takes_turns()
     }
 
@@ -189,15 +189,18 @@ impl Flags {
     }
 
     /// Names of the flags whose values differ. A masked value, or one that the kubelet expands, is not compared.
-    pub fn differences(&self, other: &Self) -> Vec<String> {
+    pub fn differences(&self, other: &Flags) -> Vec<String> {
         // Masked, or filled in by the kubelet or by systemd.
         let is_opaque = |flag: &Flag| {
-            flag.value.as_ref().is_some_and(|value| {
+            flag.value.is_some_and(|value| {
                 [MASK, "$(", "%H", "%l", "%m", "%n", "%N", "%t"].iter().any(|mark| value.contains(mark))
             })
         };
         let same = |a: &Flag, b: &Flag| a.value == b.value || is_opaque(a) || is_opaque(b);
-        let names: BTreeSet<_> = self.0.iter().chain(&other.0).map(|flag| flag.name.as_str()).collect();
+        if self.0 == other.0 {
+            return Vec::new();
+        }
+        let names: BTreeSet<_> = self.0.iter().chain(&other.0).map(|flag| &*flag.name).collect();
         let differs = |name: &&str| {
             self.uses(name).count() != other.uses(name).count()
                 || !self.uses(name).zip(other.uses(name)).all(|(a, b)| same(a, b))
@@ -228,7 +231,7 @@ pub struct Instance<'a> {
     pub component: Component,
     pub node: &'a str,
     pub args: &'a [String],
-    pub flags: Flags,
+    pub flags: Flags<'a>,
 }
 
 impl Instance<'_> {

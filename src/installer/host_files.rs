@@ -41,11 +41,12 @@ pub fn component_of(file: &str, slot: &Slot) -> Option<Component> {
 pub(super) fn rewrite(file: &str, rewriter: &mut Rewriter) -> Result<String, SyntaxError> {
     let slots: Vec<_> = systemd::flag_slots(file)
         .into_iter()
-        .filter_map(|(slot, words)| Some((component_of(file, &slot)?, slot, Flags::of(&words), words)))
+        .filter_map(|(slot, words)| Some((component_of(file, &slot)?, slot, words)))
         .collect();
-    let has_name = slots.iter().any(|(.., flags, _)| flags.has(HOSTNAME_OVERRIDE));
+    let has_name = slots.iter().any(|(.., words)| Flags::of(words).has(HOSTNAME_OVERRIDE));
     let mut edits = Vec::new();
-    for (component, slot, flags, words) in &slots {
+    for (component, slot, words) in &slots {
+        let flags = Flags::of(words);
         let mut wanted = rewriter.edits(*component, words);
         // New flags go beside the provider.
         wanted.retain(|edit| flags.has(edit.name()) || flags.has(CLOUD_PROVIDER));

@@ -77,7 +77,7 @@ pub fn open(parts: &[Value]) -> Result<Open, Failure> {
 
 #[cfg(test)]
 mod tests {
-    use sha2::{Digest, Sha256};
+    use ring::digest::{SHA256, digest};
 
     use super::*;
     use crate::model::{Node, recorded};
@@ -87,7 +87,7 @@ mod tests {
         let mut snapshot = recorded::snapshot();
         let model = snapshot.nodes.items()[0].clone();
         // What differs from Node to Node does not compress.
-        let noise = |number: usize, field: &str| BASE64.encode(Sha256::digest(format!("{number}{field}")));
+        let noise = |number: usize, field: &str| BASE64.encode(digest(&SHA256, format!("{number}{field}").as_bytes()));
         let node = |number| Node {
             name: noise(number, "name"),
             uid: noise(number, "uid"),

@@ -1,5 +1,4 @@
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use super::FlagEdit;
 
@@ -37,7 +36,4 @@ impl CredentialSetup {
             .chain(self.gate.map(|gate| FlagEdit::gates_on([gate])))
             .collect()
     }
-}
-pub fn sha256(content: &[u8]) -> String {
-    Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,9 +1,10 @@
 use std::fmt;
 
+use ring::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
+use super::digest::{hex, sorted_json};
 use super::{
     Change, Choices, ClusterRef, Difference, Failure, Finding, Format, Gate, ObjectRef, Task, UnitId, Unknown, Waiver,
 };
@@ -71,39 +72,48 @@ impl Purpose {
     }
 }
 
-/// Of the document and not of the type, so that a plan keeps its ID in a release that has more fields.
-fn id_of(plan: &Value) -> String {
-    let content = sorted(json!([plan["cluster"]["uid"], plan["waivers"], plan["steps"]]));
-    super::sha256(content.to_string().as_bytes()).chars().take(12).collect()
-}
-
-fn sorted(mut value: Value) -> Value {
-    value.sort_all_objects();
-    value
+/// The digest of `[uid, waivers, steps]` as JSON with sorted keys. It is of the document and not of the type, so that
+/// a plan keeps its ID in a release that has more fields.
+///
+/// Each step comes as its other fields and its units: as one text, a large plan would not fit in memory.
+fn id_of<'a, U: Serialize + 'a>(uid: &Value, waivers: &Value, steps: impl Iterator<Item = (Value, &'a [U])>) -> String {
+    let comma = |index: usize| if index > 0 { &b","[..] } else { b"" };
+    let opened = |value: Value, end: &str| {
+        let mut text = sorted_json(&value);
+        text.truncate(text.len().saturating_sub(end.len()));
+        text
+    };
+    let mut digest = digest::Context::new(&digest::SHA256);
+    digest.update(&opened(json!([uid, waivers, []]), "]]"));
+    for (index, (mut head, units)) in steps.enumerate() {
+        head["units"] = json!([]);
+        digest.update(comma(index));
+        digest.update(&opened(head, "]}"));
+        for (index, unit) in units.iter().enumerate() {
+            digest.update(comma(index));
+            digest.update(&sorted_json(unit));
+        }
+        digest.update(b"]}");
+    }
+    digest.update(b"]]");
+    hex(&digest.finish().as_ref()[..6])
 }
 
 impl Plan {
-    /// The same digest as `id_of` gives, a unit at a time: as one document, a large plan would not fit in memory.
     pub fn with_id(self) -> Self {
-        let mut digest = Sha256::new();
-        digest.update(format!("[{},{},[", json!(self.cluster.uid), sorted(json!(self.waivers))));
-        for (index, Step { name, summary, units, notes }) in self.steps.iter().enumerate() {
-            let head = json!({"name": name, "notes": notes, "summary": summary, "units": []}).to_string();
-            digest.update(if index > 0 { "," } else { "" });
-            digest.update(head.strip_suffix("]}").unwrap_or_default());
-            for (index, unit) in units.iter().enumerate() {
-                digest.update(if index > 0 { "," } else { "" });
-                digest.update(serde_json::to_vec(&sorted(json!(unit))).unwrap_or_default());
-            }
-            digest.update("]}");
-        }
-        digest.update("]]");
-        Self { id: digest.finalize()[..6].iter().map(|byte| format!("{byte:02x}")).collect(), ..self }
+        let steps = self.steps.iter().map(|Step { name, summary, units, notes }| {
+            (json!({"name": name, "notes": notes, "summary": summary}), units.as_slice())
+        });
+        Self { id: id_of(&json!(self.cluster.uid), &json!(self.waivers), steps), ..self }
     }
 
     /// Opens a saved plan, if it is still the one that its ID stands for.
     pub fn open_saved(document: Value, name: &str) -> Result<Self, Failure> {
-        let id = id_of(&document);
+        let steps = document["steps"].as_array().into_iter().flatten().filter_map(Value::as_object).map(|step| {
+            let head = step.iter().filter(|(key, _)| *key != "units").map(|(key, value)| (key, value.clone()));
+            (head.collect(), step.get("units").and_then(Value::as_array).map_or(&[][..], Vec::as_slice))
+        });
+        let id = id_of(&document["cluster"]["uid"], &document["waivers"], steps);
         let plan = Self::open(document, name)?;
         let problem = match plan.purpose {
             Purpose::Migrate if plan.id == id => return Ok(plan),

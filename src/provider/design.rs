@@ -218,7 +218,7 @@ impl<'a> Design<'a> {
         self.snapshot.control_plane(Component::ControllerManager).min_by_key(|pod| !Flags::of(&pod.args).is_in_tree())
     }
 
-    pub fn inherited_flags(&self) -> Flags {
+    pub fn inherited_flags(&self) -> Flags<'a> {
         Flags::of(self.inherited_args().map_or(&[], Vec::as_slice))
     }
 

@@ -27,8 +27,8 @@ fn pod_spec(cloud: &str, edit: impl Fn(&mut Snapshot)) -> Value {
     pod_specs(&manifests(cloud, &DesignOptions::default(), StepName::Finish, edit)).remove(0)
 }
 
-fn flags_of(spec: &Value) -> Flags {
-    Flags::of(&items(&spec["containers"][0]["args"]).iter().map(text).collect::<Vec<_>>())
+fn flags_of(spec: &Value) -> Flags<'static> {
+    Flags::of(items(&spec["containers"][0]["args"]).iter().map(text).collect::<Vec<_>>().leak())
 }
 
 /// It depends on nothing that waits for a CCM: a scheduler's idea of a ready Node, a pod network, DNS or kube-proxy.

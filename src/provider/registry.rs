@@ -99,7 +99,8 @@ mod tests {
     use crate::provider::named;
 
     fn setup(cloud: &str, minor: u16, flags: &str, api: Option<&str>) -> Result<CredentialSetup, Failure> {
-        let flags = Flags::of(&crate::model::recorded::words(flags));
+        let args = crate::model::recorded::words(flags);
+        let flags = Flags::of(&args);
         named(cloud).unwrap().registry_login().unwrap().setup(Minor(minor), &flags, api)
     }
 

@@ -3,7 +3,7 @@
 use super::alike::{self, Group};
 use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, YELLOW, counted, duration, some_of};
 use super::{diff, findings, unknowns};
-use crate::execute::{Limits, estimate};
+use crate::execute::{Limits, estimate, waves};
 use crate::model::{Change, Plan, Purpose, Stage, Unit};
 
 pub fn title(plan: &Plan) -> String {
@@ -20,16 +20,18 @@ pub fn size(plan: &Plan, limits: &Limits) -> String {
     format!("{}, {}, about {time}", counted(plan.steps.len(), "step"), counted(plan.units().count(), "unit"))
 }
 
+fn timer(plan: &Plan, limits: &Limits) -> Option<String> {
+    let is_edit = |change: &Change| matches!(change, Change::EditFile { .. } | Change::EditUnseenFile { .. });
+    let all = plan.steps.iter().flat_map(|step| waves(step, limits));
+    let largest =
+        all.filter(|wave| wave.iter().any(|unit| unit.changes().any(is_edit))).map(|wave| wave.len()).max()?;
+    let [least, most] = [1, largest].map(|wave| duration(limits.revert_after(wave)));
+    let rest = if least == most { String::new() } else { format!(", or {most} in the largest wave") };
+    Some(format!("A host reverts an edit by itself unless the run confirms it within {least}{rest}."))
+}
+
 /// What holds for the run as a whole.
 pub fn remarks(plan: &Plan, limits: &Limits) -> Vec<String> {
-    let edits_hosts = plan
-        .units()
-        .flat_map(Unit::changes)
-        .any(|change| matches!(change, Change::EditFile { .. } | Change::EditUnseenFile { .. }));
-    let timer = format!(
-        "A host reverts an edit by itself unless the run confirms it within {}.",
-        duration(limits.revert_after(1))
-    );
     let records = match plan.ends_migration() {
         true => {
             "At its end, the run deletes the Lease kube-system/ccmctl and the ConfigMap kube-system/ccmctl-migration."
@@ -39,7 +41,7 @@ pub fn remarks(plan: &Plan, limits: &Limits) -> Vec<String> {
              ConfigMap kube-system/ccmctl-migration."
         }
     };
-    edits_hosts.then_some(timer).into_iter().chain([records.into()]).chain(plan.notes.iter().cloned()).collect()
+    timer(plan, limits).into_iter().chain([records.into()]).chain(plan.notes.iter().cloned()).collect()
 }
 
 pub fn text(plan: &Plan, limits: &Limits) -> String {
@@ -115,10 +117,7 @@ fn body(unit: &Unit) -> String {
     if !undo.is_empty() {
         page.labelled(5, DIM, "undo", &undo.join("; "));
     }
-    unit.irreversible
-        .iter()
-        .take(10)
-        .for_each(|loss| page.labelled(5, RED, "no undo", &format!("cannot be undone: {loss}")));
+    unit.irreversible.iter().take(10).for_each(|loss| page.labelled(5, RED, "no undo", loss));
     if unit.irreversible.len() > 10 {
         page.labelled(5, RED, "no undo", &format!("and {} more; see -o json", unit.irreversible.len() - 10));
     }

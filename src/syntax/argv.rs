@@ -1,36 +1,35 @@
 //! Command lines as pflag reads them.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// One use of a flag.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Flag {
+pub struct Flag<'a> {
     /// Without dashes, and with `_` read as `-`.
-    pub name: String,
+    pub name: Cow<'a, str>,
     /// `None` for a bare boolean.
-    pub value: Option<String>,
+    pub value: Option<&'a str>,
     /// One word for `--a=b`, two for `--a b`.
     pub words: Range<usize>,
 }
 
 /// `takes_value` tells whether a flag is known to need a value, or to be a boolean. Any other flag takes the
 /// next word unless that looks like a flag: these programs refuse stray words, so it can be nothing else.
-pub fn parse(words: &[String], takes_value: impl Fn(&str) -> Option<bool>) -> Vec<Flag> {
-    let mut flags = Vec::new();
+pub fn parse(words: &[String], takes_value: impl Fn(&str) -> Option<bool>) -> Vec<Flag<'_>> {
+    let mut flags = Vec::with_capacity(words.len());
     let mut next = 0;
     while let Some(word) = words.get(next).filter(|word| *word != "--") {
         let start = next;
         next += 1;
         let Some(flag) = word.strip_prefix("--") else { continue };
-        let (name, mut value) = match flag.split_once('=') {
-            Some((name, value)) => (name.replace('_', "-"), Some(value.to_string())),
-            None => (flag.replace('_', "-"), None),
-        };
+        let (name, mut value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
+        let name = if name.contains('_') { Cow::Owned(name.replace('_', "-")) } else { Cow::Borrowed(name) };
         if value.is_none()
             && let Some(following) = words.get(next)
             && takes_value(&name).unwrap_or(!following.starts_with('-'))
         {
-            value = Some(following.clone());
+            value = Some(following);
             next += 1;
         }
         flags.push(Flag { name, value, words: start..next });
@@ -134,7 +133,7 @@ mod tests {
                 _ => [format!("--{}", name.replace('-', "_"))].into_iter().chain(value.clone()).collect(),
             });
             let line: Vec<_> = written.collect();
-            let read = |line: &[String]| parse(line, |_| None).into_iter().map(|flag| (flag.name, flag.value)).collect::<Vec<_>>();
+            let read = |line: &[String]| parse(line, |_| None).into_iter().map(|flag| (flag.name.into_owned(), flag.value.map(String::from))).collect::<Vec<_>>();
             let mut meant: Vec<_> = flags.into_iter().map(|(name, value, _)| (name, value)).collect();
             prop_assert_eq!(&read(&line), &meant);
 

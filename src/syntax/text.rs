@@ -74,18 +74,27 @@ pub fn odd_encoding(start: &[u8]) -> Option<&'static str> {
 
 /// The lines, counted from 1, that have a name outside a comment. Letter case, `-` and `_` make no difference.
 pub fn lines_with(text: &str, name: &str) -> Vec<usize> {
-    let words = |text: &str| {
-        let plain = text.to_lowercase().replace(['-', '_'], "");
-        plain
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .map(String::from)
-            .collect::<Vec<_>>()
-    };
-    let wanted = words(name);
+    const JOINERS: [char; 2] = ['-', '_'];
+    fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
+        let pieces = text.split(|c: char| !c.is_alphanumeric() && !JOINERS.contains(&c));
+        pieces.filter(|piece| piece.contains(char::is_alphanumeric))
+    }
+    fn letters(word: &str) -> impl Iterator<Item = char> {
+        word.chars().filter(|c| !JOINERS.contains(c)).map(|c| c.to_ascii_lowercase())
+    }
+    let wanted: Vec<_> = words(name).collect();
+    let Some((first, rest)) = wanted.split_first() else { return Vec::new() };
+    let is_same = |one: &str, other: &str| letters(one).eq(letters(other));
     let has_it = |line: &str| {
         let line = line.split(" #").next().filter(|line| !line.trim_start().starts_with(['#', ';']));
-        !wanted.is_empty() && words(line.unwrap_or_default()).windows(wanted.len()).any(|found| found == wanted)
+        let mut found = words(line.unwrap_or_default());
+        while found.any(|word| is_same(word, first)) {
+            let mut following = found.clone();
+            if rest.iter().all(|next| following.next().is_some_and(|word| is_same(word, next))) {
+                return true;
+            }
+        }
+        false
     };
     text.lines().zip(1..).filter(|(line, _)| has_it(line)).map(|(_, number)| number).collect()
 }
@@ -111,6 +120,15 @@ mod tests {
             assert_eq!(decode(&bytes), Ok(text.into()));
             assert_eq!(encode_like(&bytes, text), bytes);
         }
+    }
+
+    #[test]
+    fn a_name_is_found_whole_in_any_spelling_and_not_in_a_comment() {
+        let text =
+            "a --cloud-provider=x\n# cloud-provider\nCloudProvider: y\nb # cloud_provider\ncloud-provider-name\n";
+        assert_eq!(lines_with(text, "cloud-provider"), [1, 3]);
+        assert_eq!(lines_with("a.a.b/c\na.c\na - b c", "a.b/c"), [1, 3]);
+        assert_eq!(lines_with(text, "--"), [0; 0]);
     }
 
     #[test]

@@ -23,10 +23,17 @@ NODE, POD = "ip-198-18-100-100.ec2.internal", "web-000000"
 
 
 class Kubelet(BaseHTTPRequestHandler):
+    protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
     def do_GET(self) -> None:
+        """One connection serves a Node's two questions. It then ends, as each costs a thread here."""
+        is_first = "cmdline" in self.path
+        body = b"kubelet\0--cloud-provider=aws" if is_first else b'{"kubeletconfig": {}}'
         self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Connection", "keep-alive" if is_first else "close")
         self.end_headers()
-        self.wfile.write(b"kubelet\0--cloud-provider=aws" if "cmdline" in self.path else b'{"kubeletconfig": {}}')
+        self.wfile.write(body)
 
     def log_message(self, *_: object) -> None:
         pass

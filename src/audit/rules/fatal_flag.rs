@@ -74,10 +74,9 @@ fn check_use(context: &Context, instance: &Instance, found: &Use, findings: &mut
         return;
     }
     let is_declared = context.declaration(instance).is_some();
-    let migrated =
-        Flags::of(&flags::edited(instance.args, &flags::switchover(instance.component, instance.args, instance.node)));
+    let migrated = flags::edited(instance.args, &flags::switchover(instance.component, instance.args, instance.node));
     let goes_with_provider =
-        found.is_in(&instance.flags) && !found.is_in(&migrated) && (context.migrating || is_declared);
+        found.is_in(&instance.flags) && !found.is_in(&Flags::of(&migrated)) && (context.migrating || is_declared);
     let (severity, fix) = match () {
         () if is_kubeadms_own(context, instance, found) => (Severity::Info, "`kubeadm upgrade` drops it by itself"),
         () if reaches(when.certain) && goes_with_provider => (Severity::Blocker, "the migration removes it"),

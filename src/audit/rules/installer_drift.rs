@@ -43,7 +43,8 @@ fn hand_edits(context: &Context, findings: &mut Findings) {
         );
     }
     let Some(config) = context.snapshot.kubeadm_config.value() else { return };
-    let stored = Flags::of(&flags::kubeadm::stored_args(config, Component::ControllerManager));
+    let args = flags::kubeadm::stored_args(config, Component::ControllerManager);
+    let stored = Flags::of(&args);
     if let Some(manager) = context
         .of(Component::ControllerManager)
         .find(|manager| manager.flags.is_in_tree() && stored.mode() != manager.flags.mode())

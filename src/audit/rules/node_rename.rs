@@ -32,7 +32,7 @@ fn check(context: &Context, findings: &mut Findings) {
         let hostname = host.map(|host| &host.machine.hostname).or(node.labels.get(HOSTNAME_LABEL));
         let future_name = kubelet.flags.external_node_name(hostname.map(String::as_str));
         if let Some(name) = future_name.filter(|name| *name != node.name && kubelet.flags.mode() != Mode::External) {
-            let message = format!("as external, its kubelet would call itself {name}, and kill every container on it");
+            let message = format!("as external, its kubelet would call itself {name}");
             let (severity, fix) = match context.course.installer.filter(|installer| installer.rollout().is_some()) {
                 Some(installer) if installer.replaces_nodes(context.snapshot) => continue,
                 Some(_) => {

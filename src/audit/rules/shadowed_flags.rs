@@ -27,8 +27,8 @@ fn check(context: &Context, findings: &mut Findings) {
             findings.at(Some(Location { file: lost.path, line: None }));
         }
         // A migration's own edit may be on disk already, from a run that was cut off before the restart.
-        let [written, running] = [&on_disk, instance.args].map(|args| Flags::of(&course.in_the_end(instance, args)));
-        let mut differences = written.differences(&running);
+        let [written, running] = [&on_disk, instance.args].map(|args| course.in_the_end(instance, args));
+        let mut differences = Flags::of(&written).differences(&Flags::of(&running));
         differences.extend(gates_that_differ(context, host, instance));
         let is_untouched = context.cloud.is_none() && Flags::of(&on_disk).mode() != instance.flags.mode();
         differences.extend(is_untouched.then(|| "--cloud-provider".into()));

@@ -94,8 +94,9 @@ pub fn container_state(pod: &Value, container: &str) -> std::result::Result<Stri
 pub fn kube_proxy(pod: &Value) -> Result<Option<KubeProxy>> {
     let Some((spec, container)) = system_container(pod, "kube-proxy")? else { return Ok(None) };
     let node = spec.node_name.unwrap_or_default();
-    let flags = argv::parse(&args(&container, |program| program == "kube-proxy").0, |_| None);
-    let mut name = flags.into_iter().rfind(|flag| flag.name == "hostname-override").and_then(|flag| flag.value);
+    let (words, _) = args(&container, |program| program == "kube-proxy");
+    let flag = argv::parse(&words, |_| None).into_iter().rfind(|flag| flag.name == "hostname-override");
+    let mut name = flag.and_then(|flag| flag.value).map(String::from);
     for variable in container.env.iter().flatten() {
         let field = variable.value_from.as_ref().and_then(|source| source.field_ref.as_ref());
         if field.is_some_and(|field| field.field_path == "spec.nodeName") {

@@ -49,7 +49,8 @@ impl UnitRun<'_> {
         let machine = self.executor.hosts.machine(host).await?;
         insist(!machine.needs_daemon_reload, || "systemd has not read the unit files since they changed".into())?;
         let files = self.executor.hosts.unit_files(host, &machine.kubelet_unit).await?;
-        let flags = Flags::of(&flags::service::args_on_disk(Component::Kubelet, &machine.kubelet_unit, &files)?);
+        let on_disk = flags::service::args_on_disk(Component::Kubelet, &machine.kubelet_unit, &files)?;
+        let flags = Flags::of(&on_disk);
         let name = flags.external_node_name(Some(&machine.hostname)).unwrap_or_default();
         insist(flags.is_in_tree() || name == host.name, || format!("the kubelet would call itself {name}"))?;
         let differences = flags.differences(&Flags::of(args));

@@ -1,22 +1,40 @@
-use std::iter::Peekable;
-use std::str::CharIndices;
-
 use super::{Assignment, Spanned};
 
-type Chars<'a> = Peekable<CharIndices<'a>>;
+/// A place in a file.
+struct Chars<'a> {
+    file: &'a str,
+    at: usize,
+}
+
+impl<'a> Chars<'a> {
+    fn next_if(&mut self, is_wanted: impl Fn(char) -> bool) -> Option<(usize, char)> {
+        let (at, c) = (self.at, self.file[self.at..].chars().next().filter(|c| is_wanted(*c))?);
+        self.at += c.len_utf8();
+        Some((at, c))
+    }
+
+    /// Goes on to the next of these ASCII characters, and returns the text on the way.
+    fn until(&mut self, ends: &[u8; 2]) -> &'a str {
+        let rest = &self.file[self.at..];
+        let length = rest.bytes().position(|byte| byte == ends[0] || byte == ends[1]).unwrap_or(rest.len());
+        self.at += length;
+        &rest[..length]
+    }
+}
 
 /// Every assignment, in order. There is no `$` expansion, and `export A=b` sets a name that nothing can use.
 pub fn assignments(file: &str) -> Vec<Assignment> {
-    let mut chars = file.char_indices().peekable();
+    let mut chars = Chars { file, at: 0 };
     let mut assignments = Vec::new();
     loop {
-        while chars.next_if(|(_, c)| c.is_ascii_whitespace()).is_some() {}
-        match chars.peek() {
+        while chars.next_if(|c| c.is_ascii_whitespace()).is_some() {}
+        let start = chars.at;
+        match file.as_bytes().get(start) {
             None => return assignments,
-            Some((_, '#' | ';')) => while chars.next_if(|(_, c)| !is_line_end(*c)).is_some() {},
-            Some(&(start, _)) => {
-                while chars.next_if(|(_, c)| *c != '=' && !is_line_end(*c)).is_some() {}
-                if let Some((equals, _)) = chars.next_if(|(_, c)| *c == '=') {
+            Some(b'#' | b';') => _ = chars.until(b"\n\r"),
+            Some(_) => {
+                while chars.next_if(|c| c != '=' && !is_line_end(c)).is_some() {}
+                if let Some((equals, _)) = chars.next_if(|c| c == '=') {
                     let value = value(&mut chars, equals + 1);
                     assignments.push(Assignment {
                         name: file[start..equals].trim_end().into(),
@@ -38,14 +56,18 @@ fn is_line_end(c: char) -> bool {
 fn value(chars: &mut Chars, start: usize) -> Spanned {
     let mut value = Spanned::at(start);
     loop {
-        while chars.next_if(|(_, c)| matches!(c, ' ' | '\t')).is_some() {}
-        let Some((opened, quote)) = chars.next_if(|(_, c)| matches!(c, '"' | '\'')) else { break };
+        while chars.next_if(|c| matches!(c, ' ' | '\t')).is_some() {}
+        let Some((opened, quote)) = chars.next_if(|c| matches!(c, '"' | '\'')) else { break };
         if value.text.is_empty() {
             value.start = opened + 1;
         }
-        while let Some((at, c)) = chars.next().filter(|(_, c)| *c != quote) {
-            let escaped = chars.next_if(|(_, next)| c == '\\' && quote == '"' && "\"\\`$\n".contains(*next));
-            match escaped {
+        loop {
+            let (from, plain) = (chars.at, chars.until(&[quote as u8, b'\\']));
+            if !plain.is_empty() {
+                value.push_text(plain, from..chars.at);
+            }
+            let Some((at, c @ '\\')) = chars.next_if(|_| true) else { break };
+            match chars.next_if(|next| quote == '"' && "\"\\`$\n".contains(next)) {
                 Some((_, '\n')) => {}
                 Some((next, escaped)) => value.push(escaped, at..next + 1),
                 None => value.push(c, at..at + c.len_utf8()),
@@ -53,7 +75,7 @@ fn value(chars: &mut Chars, start: usize) -> Spanned {
         }
     }
     let mut kept = value.text.len();
-    while let Some((at, c)) = chars.next_if(|(_, c)| !is_line_end(*c)) {
+    while let Some((at, c)) = chars.next_if(|c| !is_line_end(c)) {
         match chars.next_if(|_| c == '\\') {
             Some((_, escaped)) if is_line_end(escaped) => {}
             Some((next, escaped)) => value.push(escaped, at..next + escaped.len_utf8()),

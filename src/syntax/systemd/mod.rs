@@ -65,23 +65,23 @@ pub fn flag_slots(file: &str) -> Vec<(Slot, Vec<String>)> {
 
 pub fn edit_words(file: &str, slot: &Slot, edits: &[WordEdit]) -> Result<String, SyntaxError> {
     let (value, holds_spaces) = find(file, slot)?;
-    let old = value.words();
+    let old = value.places();
     let expected = argv::apply(&value.texts(), edits);
     let is_deleted = |index: usize| edits.contains(&WordEdit::Delete(index));
     let last_kept = (0..old.len()).rfind(|index| !is_deleted(*index));
     let mut replacements = Vec::new();
     for edit in edits {
         replacements.push(match edit {
-            WordEdit::Replace(index, new) => (old[*index].raw.clone(), new.clone()),
+            WordEdit::Replace(index, new) => (old[*index].clone(), new.clone()),
             // A word goes with the gap after it; past the last kept word, with the gap before it,
             // so that no continuation is left hanging.
             WordEdit::Delete(index) => match (last_kept, old.get(index + 1)) {
-                (Some(last), _) if last < *index => (old[index - 1].raw.end..old[*index].raw.end, String::new()),
-                (_, Some(next)) => (old[*index].raw.start..next.raw.start, String::new()),
-                (_, None) => (old[*index].raw.clone(), String::new()),
+                (Some(last), _) if last < *index => (old[index - 1].end..old[*index].end, String::new()),
+                (_, Some(next)) => (old[*index].start..next.start, String::new()),
+                (_, None) => (old[*index].clone(), String::new()),
             },
             WordEdit::Insert(index, new) => match (0..*index).rfind(|index| !is_deleted(*index)) {
-                Some(before) => (old[before].raw.end..old[before].raw.end, format!(" {new}")),
+                Some(before) => (old[before].end..old[before].end, format!(" {new}")),
                 None => (value.start..value.start, if last_kept.is_some() { format!("{new} ") } else { new.clone() }),
             },
         });

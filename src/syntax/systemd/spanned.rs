@@ -8,7 +8,28 @@ pub struct Spanned {
     pub start: usize,
     /// It is a directive's value, in which systemd reads C's escapes and `%%`.
     pub is_directive: bool,
-    origins: Vec<Range<usize>>,
+    runs: Vec<Run>,
+}
+
+/// A part of the text: either one escaped character, or any number that stand in the file as they are.
+#[derive(Clone, Debug)]
+struct Run {
+    text: Range<usize>,
+    raw: Range<usize>,
+}
+
+impl Run {
+    fn is_verbatim(&self) -> bool {
+        self.text.len() == self.raw.len()
+    }
+
+    /// The part of it that is in this range of the text.
+    fn clipped(&self, range: &Range<usize>) -> Self {
+        let text = self.text.start.max(range.start)..self.text.end.min(range.end);
+        let in_file = |at: usize| self.raw.start + at - self.text.start;
+        let raw = if self.is_verbatim() { in_file(text.start)..in_file(text.end) } else { self.raw.clone() };
+        Self { text, raw }
+    }
 }
 
 pub struct Word {
@@ -26,24 +47,42 @@ impl Spanned {
     }
 
     pub fn push(&mut self, c: char, origin: Range<usize>) {
+        self.push_text(c.encode_utf8(&mut [0; 4]), origin);
+    }
+
+    /// Several characters must stand in the file as they are.
+    pub fn push_text(&mut self, text: &str, origin: Range<usize>) {
         if self.text.is_empty() {
             self.start = origin.start;
         }
-        self.text.push(c);
-        self.origins.resize(self.text.len(), origin);
+        let new = Run { text: self.text.len()..self.text.len() + text.len(), raw: origin };
+        self.text.push_str(text);
+        match self.runs.last_mut() {
+            Some(last) if last.raw.end == new.raw.start && last.is_verbatim() && new.is_verbatim() => {
+                (last.text.end, last.raw.end) = (new.text.end, new.raw.end);
+            }
+            _ => self.runs.push(new),
+        }
+    }
+
+    fn runs_in(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = Run> {
+        let first = self.runs.partition_point(|run| run.text.end <= range.start);
+        let end = if range.is_empty() { first } else { self.runs.partition_point(|run| run.text.start < range.end) };
+        self.runs[first..end].iter().map(move |run| run.clipped(&range))
     }
 
     /// Where a range of the text is in the file.
     pub fn raw(&self, range: Range<usize>) -> Range<usize> {
-        let end = self.origins[..range.end].last().map_or(self.start, |origin| origin.end);
-        if range.is_empty() { end..end } else { self.origins[range.start].start..end }
+        let end = self.runs_in(0..range.end).next_back().map_or(self.start, |run| run.raw.end);
+        self.runs_in(range).next().map_or(end, |run| run.raw.start)..end
     }
 
     pub fn slice(&self, range: Range<usize>) -> Self {
+        let moved = |run: Run| Run { text: run.text.start - range.start..run.text.end - range.start, ..run };
         Self {
             text: self.text[range.clone()].into(),
             start: self.raw(range.clone()).start,
-            origins: self.origins[range].to_vec(),
+            runs: self.runs_in(range.clone()).map(moved).collect(),
             is_directive: self.is_directive,
         }
     }
@@ -53,11 +92,28 @@ impl Spanned {
         self.slice((self.text.len() - self.text.trim_start().len()).min(end)..end)
     }
 
-    /// The same as `words`, for a reader that need not know where they are.
+    /// Only whitespace parts its words, so they can be found without reading each character.
+    fn is_plain(&self) -> bool {
+        !self.text.bytes().any(|byte| matches!(byte, b'"' | b'\'' | b'\\' | b'%'))
+    }
+
+    /// What each of its `words` says.
     pub fn texts(&self) -> Vec<String> {
-        match self.text.contains(['"', '\'', '\\', '%']) {
-            true => self.words().into_iter().map(|word| word.value.text).collect(),
-            false => self.text.split_ascii_whitespace().map(String::from).collect(),
+        match self.is_plain() {
+            true => self.text.split_ascii_whitespace().map(String::from).collect(),
+            false => self.words().into_iter().map(|word| word.value.text).collect(),
+        }
+    }
+
+    /// Where each of its `words` is in the file.
+    pub fn places(&self) -> Vec<Range<usize>> {
+        let place = |word: &str| {
+            let start = word.as_ptr().addr() - self.text.as_ptr().addr();
+            self.raw(start..start + word.len())
+        };
+        match self.is_plain() {
+            true => self.text.split_ascii_whitespace().map(place).collect(),
+            false => self.words().into_iter().map(|word| word.raw).collect(),
         }
     }
 
@@ -67,8 +123,9 @@ impl Spanned {
         let mut chars = self.text.char_indices().peekable();
         loop {
             while chars.next_if(|(_, c)| c.is_ascii_whitespace()).is_some() {}
-            let Some(&(start, _)) = chars.peek() else { return words };
-            let (mut value, mut quote, mut quoted) = (Self::at(self.origins[start].start), None, false);
+            let Some(&(start, first)) = chars.peek() else { return words };
+            let mut value = Self::at(self.raw(start..start + first.len_utf8()).start);
+            let (mut quote, mut quoted) = (None, false);
             let mut is_malformed = false;
             while let Some((at, c)) = chars.next_if(|(_, c)| quote.is_some() || !c.is_ascii_whitespace()) {
                 match c {
@@ -108,6 +165,7 @@ impl Spanned {
         }
     }
 }
+
 /// What the text after a backslash stands for, and how long that escape is. Bytes above ASCII are not read.
 fn c_escape(rest: &str) -> Option<(char, usize)> {
     let number = |from: usize, to: usize, radix, most| {

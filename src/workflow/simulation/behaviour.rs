@@ -51,14 +51,11 @@ impl World {
         self.run_volumes();
         self.run_turns();
 
-        let of = |program| {
-            CONTROL_PLANE
-                .iter()
-                .filter_map(move |name| self.process(name, program))
-                .map(|process| Flags::of(&process.args))
-        };
-        for manager in of("kube-controller-manager") {
-            for ccm in of(CCM).filter(|ccm| !ccm.takes_turns_with(&manager)) {
+        let of = |program| CONTROL_PLANE.iter().filter_map(|name| self.process(name, program)).collect::<Vec<_>>();
+        let (managers, ccms) = (of("kube-controller-manager"), of(CCM));
+        for manager in managers.iter().map(|process| Flags::of(&process.args)) {
+            for ccm in ccms.iter().map(|process| Flags::of(&process.args)).filter(|ccm| !ccm.takes_turns_with(&manager))
+            {
                 let shared = &manager.in_tree_controllers() & &ccm.ccm_controllers();
                 assert!(shared.is_empty(), "kube-controller-manager and the CCM both run {shared:?}");
             }

@@ -103,8 +103,8 @@ async fn cloudstack_pins_the_address_and_finds_the_leader_in_its_endpoints() {
 async fn a_cloud_allocator_changes_hands_at_the_handover() {
     let world = World::on("gce").await;
     let allocators = || {
-        let flags = |program| Flags::of(&world.process(CONTROL_PLANE[0], program).unwrap().args);
-        ["kube-controller-manager", CCM].map(|program| flags(program).selects(Controller::NodeIpam))
+        let args = |program| world.process(CONTROL_PLANE[0], program).unwrap().args;
+        ["kube-controller-manager", CCM].map(|program| Flags::of(&args(program)).selects(Controller::NodeIpam))
     };
     world.finishes(Command::Migrate { until: Some(StepName::ProveNodes) }).await;
     assert_eq!(allocators(), [true, false]);

@@ -122,7 +122,8 @@ impl World {
 
     /// A kubelet can restart by itself at any instant.
     fn assert_kubelet_would_keep_its_name(&self, node: &str) {
-        let flags = Flags::of(&self.kubelet_args_on_disk(node));
+        let args = self.kubelet_args_on_disk(node);
+        let flags = Flags::of(&args);
         let name = flags.external_node_name(Some(&self.hosts.host(node).machine.hostname)).unwrap();
         let is_ours = !self.hosts.host(node).files.values().any(|text| text.contains("late"));
         assert!(flags.is_in_tree() || name == node || !is_ours, "the files on {node} would rename it to {name}");
