@@ -15,7 +15,7 @@ use tokio::sync::Semaphore;
 
 use super::kubeconfig::{Connection, Login};
 use super::{ApiError, Cluster, Query, Result};
-use crate::model::{ClusterRef, Failure, Kind, ObjectRef};
+use crate::model::{ClusterRef, Failure, Kind, ObjectRef, SYSTEM_NAMESPACE};
 use crate::syntax::redact::scrub;
 
 const PAGE_SIZE: &str = "500";
@@ -69,7 +69,12 @@ impl KubeCluster {
 
     /// A request keeps its slot while it backs off, so that a busy server gets fewer of them.
     async fn exchange(&self, method: Method, path: &str, body: Option<&Value>) -> Result<(Parts, Vec<u8>)> {
-        let _slot = if path.contains("/proxy/") { &self.kubelet_slots } else { &self.slots }.acquire().await;
+        let _slot = match path {
+            // The cluster lock is one of these few, and must not expire in the queue behind a wave.
+            _ if path.starts_with(&collection(Kind::Lease, Some(SYSTEM_NAMESPACE))) => None,
+            _ if path.contains("/proxy/") => Some(self.kubelet_slots.acquire().await),
+            _ => Some(self.slots.acquire().await),
+        };
         // To an eviction, 429 is a budget's answer.
         let mut pauses =
             BACK_OFF_MILLISECONDS.into_iter().filter(|_| !path.ends_with("/eviction")).map(Duration::from_millis);

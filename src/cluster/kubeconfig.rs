@@ -1,6 +1,7 @@
 //! From kubectl's flags and files to a client.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
@@ -23,14 +24,14 @@ pub struct Connection {
 pub(super) enum Login {
     /// kube renews what needs it.
     Plain(kube::Client),
-    Oidc(Box<Oidc>),
+    Oidc(Arc<Oidc>),
 }
 
 impl Login {
     pub async fn client(&self) -> super::Result<kube::Client> {
         match self {
             Self::Plain(client) => Ok(client.clone()),
-            Self::Oidc(oidc) => oidc.client().await,
+            Self::Oidc(oidc) => Arc::clone(oidc).client().await,
         }
     }
 }
@@ -44,6 +45,8 @@ fn describe(error: KubeconfigError) -> Failure {
     match error {
         // The parser's message quotes the file, keys and all.
         KubeconfigError::Parse(_) => unusable("it is not valid YAML of that kind".into()),
+        KubeconfigError::ReadConfig(error, path) => unusable(format!("{}: {}", path.display(), error))
+            .hint("with no cluster, `audit`, `generate` and `migrate --dry-run` take files: --from PATH"),
         error => unusable(root_cause(&error, true)),
     }
 }
@@ -89,7 +92,7 @@ impl Connection {
         let oidc = config.auth_info.auth_provider.take_if(|provider| provider.name == "oidc").and(home);
         let client = kube::Client::try_from(config.clone()).map_err(|error| unusable(root_cause(&error, false)))?;
         let login = match oidc {
-            Some((user, path)) => Login::Oidc(Box::new(Oidc::new(path, user, config, timeout))),
+            Some((user, path)) => Login::Oidc(Arc::new(Oidc::new(path, user, config, timeout))),
             None => Login::Plain(client),
         };
         Ok((login, ClusterRef { context, server, uid: None }))

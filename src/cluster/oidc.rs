@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
@@ -55,7 +56,12 @@ impl Oidc {
         Self { path: path.canonicalize().unwrap_or(path), user, config, timeout, current: Mutex::default() }
     }
 
-    pub async fn client(&self) -> Result<kube::Client> {
+    /// In a task of its own: a caller that gives up must not lose tokens that the issuer has handed out.
+    pub async fn client(self: Arc<Self>) -> Result<kube::Client> {
+        tokio::spawn(async move { self.current_client().await }).await.map_err(refused)?
+    }
+
+    async fn current_client(&self) -> Result<kube::Client> {
         let mut current = self.current.lock().await;
         if let Some((_, client)) = current.as_ref().filter(|(token, _)| is_valid(token)) {
             return Ok(client.clone());
@@ -70,10 +76,6 @@ impl Oidc {
         config.auth_info.token = Some(token.clone().into());
         let client = kube::Client::try_from(config).map_err(|error| refused(root_cause(&error, false)))?;
         Ok(current.insert((token, client)).1.clone())
-    }
-
-    fn folder(&self) -> &Path {
-        self.path.parent().unwrap_or(Path::new("."))
     }
 
     fn entry(&self) -> Result<Entry> {
@@ -96,7 +98,7 @@ impl Oidc {
         let (token, issuer, id) = (setting("refresh-token")?, setting("idp-issuer-url")?, setting("client-id")?);
         let unwritable = |error: io::Error| refused(format!("cannot write {}: {}", self.path.display(), error.kind()));
         // Before the refresh token is spent.
-        let replacement = NamedTempFile::new_in(self.folder()).map_err(unwritable)?;
+        fs::File::options().append(true).open(&self.path).map_err(unwritable)?;
 
         let discovery = format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'));
         let (status, found) = self.ask(settings, &discovery, Request::builder(), String::new()).await?;
@@ -117,7 +119,8 @@ impl Oidc {
         let id_token = answer["id_token"].as_str();
         let id_token = id_token.ok_or_else(|| refused(format!("its issuer gave none ({status})")))?;
         let saved = self.with_tokens(&answer)?;
-        self.replace_file(replacement, &saved).map_err(unwritable)?;
+        // A file that is mounted into a container cannot be replaced.
+        self.replace_file(&saved).or_else(|_| fs::write(&self.path, &saved)).map_err(unwritable)?;
         Ok(id_token.into())
     }
 
@@ -131,7 +134,8 @@ impl Oidc {
         yaml::edit(&file, &edits).map_err(|error| refused(format!("cannot edit {}: {error}", self.path.display())))
     }
 
-    fn replace_file(&self, mut replacement: NamedTempFile, text: &str) -> io::Result<()> {
+    fn replace_file(&self, text: &str) -> io::Result<()> {
+        let mut replacement = NamedTempFile::new_in(self.path.parent().unwrap_or(Path::new(".")))?;
         let old = self.path.metadata()?;
         // Under sudo, the file is not root's.
         _ = std::os::unix::fs::fchown(&replacement, Some(old.uid()), Some(old.gid()));
@@ -180,7 +184,9 @@ impl Oidc {
             message: refused(format!("{}: {cause}", host.host())).to_string(),
         };
         match tokio::time::timeout(self.timeout, exchange).await {
-            Ok(Ok((status, _))) if status.is_server_error() => Err(away(status.to_string())),
+            Ok(Ok((status, _))) if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
+                Err(away(status.to_string()))
+            }
             Ok(answer) => answer.map_err(|error| away(root_cause(&error, false))),
             Err(_) => Err(away("timed out".into())),
         }

@@ -24,6 +24,10 @@ impl UnitRun<'_> {
                 log.unwrap_or_else(|error| format!("Error: its log could not be read: {error}")),
             )]
         };
+        let of_ccm = || async {
+            let logs = self.ccm_logs().await;
+            logs.unwrap_or_else(|error| vec![("the CCM".into(), format!("Error: its log could not be read: {error}"))])
+        };
         let logs = match gate {
             Gate::StaticPodRunning { host, component, .. } => {
                 [of_host(host, *component).await, of_host(host, Component::Kubelet).await].concat()
@@ -35,10 +39,10 @@ impl UnitRun<'_> {
             | Gate::TaintCleared { .. }
             | Gate::NodeAsPlanned { .. }
             | Gate::LoadBalancersEnsured { .. }
-            | Gate::RoutesHealthy { .. } => self
-                .ccm_logs()
-                .await
-                .unwrap_or_else(|error| vec![("the CCM".into(), format!("Error: its log could not be read: {error}"))]),
+            | Gate::RoutesHealthy { .. } => match self.scope.wave {
+                1 => of_ccm().await,
+                _ => self.scope.marks.ccm_logs.get_or_init(of_ccm).await.clone(),
+            },
             _ => Vec::new(),
         };
         let line = |source: &str, line: &str| {

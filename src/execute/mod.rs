@@ -27,7 +27,7 @@ use crate::journal::Journal;
 use crate::model::{Event, Gate, Pause, Plan, Purpose, Secrets, Step, StepName, Stop, Unit};
 
 pub use pace::MaxUnavailable;
-pub use window::{admits_step, estimate, waves};
+pub use window::{admits_step, estimate, least_window, waves};
 
 /// How often a condition is looked at. Nothing waits for a fixed time.
 const POLL: Duration = Duration::from_millis(500);

@@ -20,7 +20,7 @@ pub struct Seen {
     pub addresses: BTreeMap<String, BTreeSet<Vec<Address>>>,
     /// Nothing before this moment was missed, but for a gap.
     pub complete_until: Option<Instant>,
-    /// When it last had to start again, because the API server had dropped the changes that were due.
+    /// When it last had to start again, because its first list failed or the changes that were due had been dropped.
     pub gap_ended: Option<Instant>,
     /// Why it cannot go on.
     pub failure: Option<ApiError>,
@@ -34,8 +34,9 @@ impl NodeWatch {
     /// With `goes_on`, an earlier step's watch is continued, so that nothing between the two is missed.
     pub async fn start(&self, cluster: &dyn Cluster, goes_on: bool) {
         if !goes_on || self.0.borrow().version.is_none() {
+            self.0.borrow_mut().version = None;
             let listed = self.list(cluster).await;
-            self.0.borrow_mut().failure = listed.err();
+            self.0.borrow_mut().failure = listed.err().filter(|error| !error.is_transient());
         }
     }
 
@@ -47,21 +48,29 @@ impl NodeWatch {
 
     pub async fn follow(&self, cluster: &dyn Cluster) -> Infallible {
         loop {
-            let Some(version) = self.0.borrow().version.clone() else { return std::future::pending().await };
-            if let Some(error) = self.advance(cluster, &version).await.err().filter(|error| !error.is_transient()) {
+            let version = self.0.borrow().version.clone();
+            let result = match version {
+                Some(version) => self.advance(cluster, &version).await,
+                None if self.0.borrow().failure.is_some() => return std::future::pending().await,
+                None => self.start_again(cluster).await,
+            };
+            if let Some(error) = result.err().filter(|error| !error.is_transient()) {
                 self.0.borrow_mut().failure = Some(error);
             }
             sleep(POLL).await;
         }
     }
 
+    async fn start_again(&self, cluster: &dyn Cluster) -> Result<(), ApiError> {
+        self.list(cluster).await?;
+        self.0.borrow_mut().gap_ended = Some(Instant::now());
+        Ok(())
+    }
+
     async fn advance(&self, cluster: &dyn Cluster, version: &str) -> Result<(), ApiError> {
         let asked = Instant::now();
         match cluster.changes_since(Kind::Node, version).await {
-            Err(error) if error.is(410) => {
-                self.list(cluster).await?;
-                self.0.borrow_mut().gap_ended = Some(Instant::now());
-            }
+            Err(error) if error.is(410) => self.start_again(cluster).await?,
             changes => {
                 let (nodes, version) = changes?;
                 nodes.iter().try_for_each(|node| self.record(node))?;

@@ -277,7 +277,7 @@ impl<'a> UnitRun<'a> {
                     return Err(self.setback(goal, &cause));
                 }
             }
-            sleep(POLL).await;
+            self.pause(self.watched()).await;
         }
     }
 
@@ -295,7 +295,7 @@ impl<'a> UnitRun<'a> {
         let deadline = self.executor.limits.deadline(gate, self.scope.wave);
         let (mut memory, mut last_seen) = (Memory::new(), String::new());
         loop {
-            let node = self.unit.node().map(|node| (node, self.scope.watch.changes_of(node)));
+            let watched = self.watched();
             match self.check(gate, &mut memory).await {
                 Ok(()) => return Ok(()),
                 Err(Unmet::Broken(seen)) => return Err(seen),
@@ -304,8 +304,14 @@ impl<'a> UnitRun<'a> {
                 }
                 Err(Unmet::NotYet(seen)) => self.announce_wait(&gate.to_string(), seen, &mut last_seen),
             }
-            self.pause(node.filter(|_| self.scope.wave > POLLED_WAVE)).await;
+            self.pause(watched).await;
         }
+    }
+
+    /// In a large wave: its Node, and how often that has changed so far.
+    fn watched(&self) -> Option<(&str, u64)> {
+        let node = self.unit.node().filter(|_| self.scope.wave > POLLED_WAVE)?;
+        Some((node, self.scope.watch.changes_of(node)))
     }
 
     /// The watch only says when to look. A gate never goes by it, as it lags.

@@ -58,12 +58,11 @@ fn admits(before: UnitId, needed: Duration, limits: &Limits) -> Result<(), Pause
     })
 }
 
-/// The first of these steps may start if there is time to reach the next safe stop, or to fail just short of it
-/// and undo.
-pub fn admits_step(steps: &[Step], limits: &Limits) -> Result<(), Pause> {
-    let Some(first) = steps.first() else { return Ok(()) };
+/// What the first of these steps needs: time to reach the next safe stop, or to fail just short of it and undo.
+fn needed_by_step(steps: &[Step], limits: &Limits) -> Duration {
+    let Some(first) = steps.first() else { return Duration::ZERO };
     if first.name.may_be_left_half_done() {
-        return admits_wave(first, &first.units.iter().take(1).collect::<Vec<_>>(), limits);
+        return needed_by_wave(first, &first.units.iter().take(1).collect::<Vec<_>>(), limits);
     }
     let together = steps.iter().take_while(|step| step.name.is_in_handover()).count();
     let steps = &steps[..together.max(1)];
@@ -71,13 +70,33 @@ pub fn admits_step(steps: &[Step], limits: &Limits) -> Result<(), Pause> {
     let undo = units().map(|unit| typical(&unit.undo));
     let undo = if together > 0 { undo.sum() } else { undo.max().unwrap_or_default() };
     let failure = units().map(|unit| failure(unit, 1, limits)).max().unwrap_or_default();
-    let needed = failure.saturating_add(steps.iter().map(|step| estimate(step, limits)).sum::<Duration>() + undo);
-    admits(first.id_of(first.units.first()), needed, limits)
+    failure.saturating_add(steps.iter().map(|step| estimate(step, limits)).sum::<Duration>() + undo)
 }
 
 /// The same for a wave of a step that may be left half done. Any other step was admitted as a whole.
-pub fn admits_wave(step: &Step, wave: &[&Unit], limits: &Limits) -> Result<(), Pause> {
+fn needed_by_wave(step: &Step, wave: &[&Unit], limits: &Limits) -> Duration {
     let of = |unit: &&Unit| failure(unit, wave.len(), limits).saturating_add(forward(unit) + typical(&unit.undo));
-    let needed = wave.iter().filter(|_| step.name.may_be_left_half_done()).map(of).max().unwrap_or_default();
-    admits(step.id_of(wave.first().copied()), needed, limits)
+    wave.iter().filter(|_| step.name.may_be_left_half_done()).map(of).max().unwrap_or_default()
+}
+
+pub fn admits_step(steps: &[Step], limits: &Limits) -> Result<(), Pause> {
+    let Some(first) = steps.first() else { return Ok(()) };
+    admits(first.id_of(first.units.first()), needed_by_step(steps, limits), limits)
+}
+
+pub fn admits_wave(step: &Step, wave: &[&Unit], limits: &Limits) -> Result<(), Pause> {
+    admits(step.id_of(wave.first().copied()), needed_by_wave(step, wave, limits), limits)
+}
+
+/// The shortest window that admits every step and wave, if each takes its estimate.
+pub fn least_window(steps: &[Step], limits: &Limits) -> Duration {
+    let (mut elapsed, mut least) = (Duration::ZERO, Duration::ZERO);
+    for (index, step) in steps.iter().enumerate() {
+        least = least.max(elapsed.saturating_add(needed_by_step(&steps[index..], limits)));
+        for wave in waves(step, limits) {
+            least = least.max(elapsed.saturating_add(needed_by_wave(step, &wave, limits)));
+            elapsed += wave.into_iter().map(forward).max().unwrap_or_default();
+        }
+    }
+    least
 }

@@ -6,10 +6,11 @@ use std::time::Duration;
 use async_trait::async_trait;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::shell::Transport;
-use super::{HostError, Result};
+use super::{HostError, MOST_LOGINS, Result};
 use crate::model::HostRef;
 use crate::syntax::redact::scrub;
 
@@ -33,11 +34,12 @@ pub struct ThroughPods<E> {
     /// Tells this run's jobs from those of another.
     run: String,
     jobs: Cell<u64>,
+    streams: Semaphore,
 }
 
 impl<E> ThroughPods<E> {
     pub fn new(pods: E, run: &str) -> Self {
-        Self { pods, run: run.into(), jobs: Cell::new(0) }
+        Self { pods, run: run.into(), jobs: Cell::new(0), streams: Semaphore::new(MOST_LOGINS) }
     }
 }
 
@@ -67,6 +69,7 @@ fn outcome(output: &[u8]) -> Result<Vec<u8>> {
 #[async_trait(?Send)]
 impl<E: PodExec> Transport for ThroughPods<E> {
     async fn run(&self, host: &HostRef, script: &str) -> Result<Vec<u8>> {
+        let _stream = self.streams.acquire().await;
         let output = timeout(COMMAND_TIMEOUT, self.pods.exec(&host.name, &command(script), script)).await;
         outcome(
             &output.map_err(|_| {

@@ -98,6 +98,8 @@ pub struct Lock<'a> {
     holder: &'a str,
     pub epoch: u64,
     renewed: Mutex<Instant>,
+    /// When a renewal last failed, and why.
+    failed: RefCell<Option<(Instant, String)>>,
     lost: RefCell<Option<String>>,
 }
 
@@ -138,16 +140,26 @@ impl<'a> Lock<'a> {
             holder,
             epoch: epoch_of(&live),
             renewed: Mutex::new(Instant::now()),
+            failed: RefCell::default(),
             lost: RefCell::default(),
         })
     }
 
     /// Renews the Lease unless that has just been done. An outage does not lose the lock; only another holder does.
     pub async fn hold(&self) -> Result<(), LockError> {
+        let queued = Instant::now();
         let mut renewed = self.renewed.lock().await;
         if renewed.elapsed() >= RENEWAL || self.lost.borrow().is_some() {
+            // The units of a wave share one failure. In turn, their time-outs would outlast the hosts' timers.
+            if let Some((_, cause)) = self.failed.borrow().as_ref().filter(|(ended, _)| *ended > queued) {
+                return Err(LockError::Unreachable(cause.clone()));
+            }
             let asked = Instant::now();
-            self.change(Some(json!({"renewTime": now()}))).await?;
+            let result = self.change(Some(json!({"renewTime": now()}))).await;
+            if let Err(LockError::Unreachable(cause)) = &result {
+                self.failed.replace(Some((Instant::now(), cause.clone())));
+            }
+            result?;
             *renewed = asked;
         }
         Ok(())

@@ -49,7 +49,9 @@ impl Session {
     pub async fn open(access: &Access) -> Result<Self, Failure> {
         let (cluster, reference) = KubeCluster::open(&access.connection).await?;
         if let HostAccess::Pod { image } = &access.hosts {
-            let pods = HelperPods::new(cluster.clone(), &access.connection, image);
+            // The current context may be another by the time that they are deleted.
+            let connection = Connection { context: reference.context.clone(), ..access.connection.clone() };
+            let pods = HelperPods::new(cluster.clone(), &connection, image);
             let run = pods.run().to_string();
             let hosts = Box::new(ShellHosts::new(ThroughPods::new(pods, &run)));
             return Ok(Self {

@@ -126,7 +126,7 @@ fn a_token_comes_from_an_exec_plugin_or_from_oidc() {
 fn issuer() -> Server {
     let tokens = Server::start(|request| match request {
         "/tokengrant_type=refresh_token&refresh_token=hunter2%2Bold&client_id=me" => {
-            Some((200, "", json!({"id_token": id_token(FAR_FUTURE), "refresh_token": "hunter2+new"})))
+            Some((200, "", json!({"id_token": id_token(FAR_FUTURE), "refresh_token": "hunter2-new"})))
         }
         _ => Some((400, "", json!({"error": "invalid_grant", "error_description": request}))),
     });
@@ -165,7 +165,7 @@ fn an_expired_oidc_token_is_refreshed_once_and_saved_in_the_file_that_had_it() {
     for _ in 0..2 {
         server.audit(&format!("{}:{rest}", users.display()));
     }
-    assert_eq!(fs::read_to_string(&users).unwrap(), oidc_user(&issuer, &id_token(FAR_FUTURE), "hunter2+new"));
+    assert_eq!(fs::read_to_string(&users).unwrap(), oidc_user(&issuer, &id_token(FAR_FUTURE), "hunter2-new"));
     assert_eq!((issuer.count("GET"), users.metadata().unwrap().permissions()), (1, mode));
     assert_eq!(server.count(&format!("Bearer {}\n", id_token(FAR_FUTURE))), server.count("GET"));
 

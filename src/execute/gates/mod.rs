@@ -14,6 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
 use super::haste::Holder;
@@ -80,6 +81,8 @@ pub struct StepMarks {
     events: RefCell<BTreeSet<String>>,
     /// By Node, the static pods that have passed by their health endpoint, and that the kubelet has yet to probe.
     healthy: RefCell<BTreeMap<String, (HostRef, String)>>,
+    /// For all the units of a wave that fail: finding the CCM's pods takes a list of every pod.
+    pub ccm_logs: OnceCell<Vec<(String, String)>>,
 }
 
 /// What one wait has seen so far.

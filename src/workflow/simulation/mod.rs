@@ -111,6 +111,8 @@ pub struct World {
     pub timers_fired: Cell<usize>,
     pub is_interrupted: Cell<bool>,
     pub watch_has_expired: Cell<bool>,
+    pub next_list_fails: Cell<bool>,
+    pub api_hangs: Cell<bool>,
     /// Only in the benchmark. A kubelet then takes 3 s to restart, and sends no heartbeat but its first.
     distance: OnceCell<scale::Distance>,
     kill_at: Cell<Option<u64>>,

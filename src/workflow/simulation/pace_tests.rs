@@ -2,11 +2,15 @@
 
 use std::rc::Rc;
 
+use futures::future::join_all;
 use serde_json::json;
+use tokio::time::Instant;
 
 use super::fixture::{CONTROL_PLANE, KUBELET_FLAGS, WORKERS};
-use super::{Command, MIGRATE, World};
+use super::{Command, Extras, MIGRATE, World};
+use crate::execute::{Limits, least_window};
 use crate::model::{Event, Kind, StepName, ZONE_LABELS};
+use crate::workflow::lock::{Lock, Vacancy};
 
 #[tokio::test(start_paused = true)]
 async fn waves_grow_from_a_canary_within_one_zone_and_the_control_plane_goes_alone() {
@@ -103,4 +107,36 @@ async fn a_lease_is_released_only_once_its_holder_has_exited() {
         world.writes.borrow().iter().filter(|write| *write == "lease/kube-system/kube-controller-manager").count(),
         1
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_window_that_a_plan_asks_for_is_enough() {
+    let world = World::new().await;
+    let window = Some(least_window(&world.dry_run(MIGRATE).await.steps, &Limits::default()));
+    world.run_with(MIGRATE, Extras { window, ..Extras::default() }).await.plan();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_watch_whose_first_list_fails_starts_late() {
+    let (world, until) = (World::new().await, Some(StepName::StartCcm));
+    world.interfere(|world, _| {
+        let is_last_before =
+            matches!(world.events.borrow().last(), Some(Event::StepStarted { step: StepName::StartCcm, .. }));
+        world.next_list_fails.set(is_last_before);
+        None
+    });
+    world.finishes(Command::Migrate { until }).await;
+    assert!((300..400).contains(&world.now()), "{}", world.now());
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_units_of_a_wave_share_one_time_out_of_the_lock() {
+    let world = World::new().await;
+    let vacancy = Vacancy::await_one(&world, None, &drop).await.unwrap();
+    let lock = Lock::take(&world, &vacancy, "a").await.unwrap();
+    world.idle(10).await;
+    world.api_hangs.set(true);
+    let began = Instant::now();
+    assert!(join_all((0..100).map(|_| lock.hold())).await.iter().all(Result::is_err));
+    assert_eq!(began.elapsed().as_secs(), 5);
 }

@@ -60,6 +60,8 @@ impl World {
     async fn api(&self) -> cluster::Result<&FakeCluster> {
         if let Some(distance) = self.distance.get() {
             distance.to_api.cross().await;
+        } else if self.api_hangs.get() {
+            std::future::pending::<()>().await;
         }
         self.tick();
         let is_up =
@@ -137,6 +139,9 @@ impl Cluster for Rc<World> {
     }
 
     async fn list(&self, query: &Query, each: &mut dyn FnMut(Value) -> cluster::Result<()>) -> cluster::Result<String> {
+        if self.next_list_fails.take() {
+            return Err(ApiError::failure());
+        }
         self.api().await?.list(query, each).await
     }
 
