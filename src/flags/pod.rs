@@ -6,7 +6,7 @@ use super::edit::{unmounted, word_edits};
 use crate::model::{Component, FlagEdit};
 use crate::syntax::SyntaxError;
 use crate::syntax::argv::{self, WordEdit};
-use crate::syntax::redact::{MASK, scrub};
+use crate::syntax::redact::{MASK, scrub, scrub_args};
 use crate::syntax::yaml::{self, Edit};
 
 pub(super) fn items(list: &Value) -> &[Value] {
@@ -138,6 +138,9 @@ pub fn mask_manifest(manifest: &str) -> Result<String, SyntaxError> {
     for list in ["containers", "initContainers"] {
         for (index, container) in items(&pod["spec"][list]).iter().enumerate() {
             edits.extend(mask_env(&container["env"], &format!("/spec/{list}/{index}/env")));
+            for words in ["command", "args"] {
+                edits.extend(mask_words(&container[words], &format!("/spec/{list}/{index}/{words}")));
+            }
         }
     }
     // kubectl keeps a copy of the whole pod here, variables and all.
@@ -146,10 +149,18 @@ pub fn mask_manifest(manifest: &str) -> Result<String, SyntaxError> {
     Ok(scrub(&yaml::edit(manifest, &edits)?))
 }
 
+/// In the file's text, `scrub` cannot tell where a secret with a quote or a blank in it ends.
+fn mask_words(list: &Value, pointer: &str) -> Vec<Edit> {
+    let words: Vec<_> = items(list).iter().map(|word| word.as_str().unwrap_or_default().to_string()).collect();
+    let missed = scrub_args(&words).into_iter().enumerate().filter(|(index, masked)| *masked != scrub(&words[*index]));
+    missed.map(|(index, masked)| Edit::Set(format!("{pointer}/{index}"), masked)).collect()
+}
+
 pub(super) fn mask_env(env: &Value, pointer: &str) -> Vec<Edit> {
     let with_value = items(env).iter().enumerate().filter(|(_, variable)| !variable["value"].is_null());
     with_value.map(|(index, _)| Edit::Set(format!("{pointer}/{index}/value"), MASK.into())).collect()
 }
+
 /// What the kubelet asks before it calls a container ready, if that can be asked from the host.
 pub fn health_url(manifest: &str, container: &str) -> Option<String> {
     let spec = &yaml::document(manifest).ok()?["spec"];

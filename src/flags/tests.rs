@@ -140,6 +140,15 @@ fn edits_both_shapes_of_kubeadm_config() {
 }
 
 #[test]
+fn masks_a_secret_argument_of_a_manifest_whatever_is_in_it() {
+    for secret in ["a'hunter2", "a\\hunter2", "{hunter2", "a hunter2"] {
+        let manifest =
+            format!("spec:\n  containers:\n  - command:\n    - --oidc-client-secret={secret}\n    - --v=2\n");
+        assert_eq!(pod::mask_manifest(&manifest).unwrap(), manifest.replace(secret, "REDACTED"));
+    }
+}
+
+#[test]
 fn masks_a_secret_argument_in_either_shape_of_kubeadm_config() {
     for args in ["    oidc-client-secret: hunter 2", "  - name: oidc-client-secret\n    value: hunter2"] {
         assert!(!kubeadm::mask(&format!("apiServer:\n  extraArgs:\n{args}\n")).unwrap().contains("hunter"));

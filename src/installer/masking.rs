@@ -62,7 +62,10 @@ pub fn masked(file: &str) -> Vec<String> {
             parent = key.clone();
         }
         let is_flat = !value.starts_with(['{', '[']) || value.starts_with("{{");
-        let is_public = is_flat && IS_PUBLIC.is_match(if key == "value" { &earlier } else { &key });
+        let name = if key == "value" { &earlier } else { &key };
+        // Under these names stands either a path or the config itself.
+        let is_config = name.ends_with("-config") && !value.trim_start_matches(['"', '\'']).starts_with('/');
+        let is_public = is_flat && IS_PUBLIC.is_match(name) && !is_config;
         match value.chars().next() {
             _ if is_public || is_listed_in_public || HARMLESS.is_match(&value) => scrub(line) + comment,
             Some('#') => format!("{lead}# ..."),

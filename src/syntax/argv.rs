@@ -81,6 +81,10 @@ pub fn of_container(words: &[String], is_program: impl Fn(&str) -> bool) -> (Vec
         .skip_while(|word| word.starts_with('-') || !is_program(&base_name(word)))
         .skip(1)
         .take_while(|word| !is_operator(word))
+        .scan(false, |has_ended, word| {
+            let is_beyond = std::mem::replace(has_ended, word.ends_with(';'));
+            (!is_beyond).then(|| word.trim_end_matches(';').to_string())
+        })
         .flat_map(|word| if word == "$@" { rest.iter().skip(1).cloned().collect() } else { vec![word] });
     (args.collect(), true)
 }
@@ -115,6 +119,7 @@ mod tests {
         assert_eq!(of_container(&command, |name| name == "kcm"), (words("--a=1 --b 'x y'"), true));
         let passed_on = words("bash -ec 'exec kcm --a \"$@\"' -- --b=2");
         assert_eq!(of_container(&passed_on, |name| name == "kcm"), (words("--a --b=2"), true));
+        assert_eq!(of_container(&words("sh -c 'kcm --a=1; b --c'"), |name| name == "kcm"), (words("--a=1"), true));
         assert_eq!(of_container(&words("hyperkube kcm --a=1"), |name| name == "kcm"), (words("--a=1"), false));
     }
 

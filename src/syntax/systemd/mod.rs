@@ -10,6 +10,7 @@ mod unit;
 pub use service::{Argument, Service, Slot};
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use self::spanned::Spanned;
 use super::argv::{self, WordEdit};
@@ -114,23 +115,25 @@ fn find(file: &str, slot: &Slot) -> Result<(Spanned, bool), SyntaxError> {
 }
 
 pub fn mask_unit(file: &str) -> String {
-    mask(file, unit::assignments(file))
+    mask(file, unit::assignments(file), unit::malformed_parts(file))
 }
 
 pub fn mask_env_file(file: &str) -> String {
-    mask(file, env_file::assignments(file))
+    mask(file, env_file::assignments(file), Vec::new())
 }
 
 /// A variable that holds no flags may hold anything, so its value is masked whatever its name,
 /// unless that name says that it is a part of the kubelet's command line.
-fn mask(file: &str, assignments: Vec<Assignment>) -> String {
+fn mask(file: &str, assignments: Vec<Assignment>, unread: Vec<Range<usize>>) -> String {
     let is_shown = |found: &Assignment| {
         let value = found.value.text.trim_start().trim_start_matches(['"', '\'']);
         value.is_empty()
-            || value.starts_with('-')
+            // A key in PEM starts with dashes too.
+            || (value.starts_with('-') && !value.starts_with("---"))
             || found.name.starts_with("KUBELET_")
             || found.name.starts_with("NODE_")
     };
     let hidden = assignments.iter().filter(|found| !is_shown(found));
-    scrub(&text::splice(file, hidden.map(|found| (found.value.raw(0..found.value.text.len()), MASK.into())).collect()))
+    let hidden = hidden.map(|found| found.value.raw(0..found.value.text.len())).chain(unread);
+    scrub(&text::splice(file, hidden.map(|range| (range, MASK.into())).collect()))
 }

@@ -76,6 +76,11 @@ fn masks_every_variable_that_is_not_flags() {
         mask_env_file("export A='hunter\n2'\nB=\n#PASSWORD=hunter2\n"),
         "export A='REDACTED'\nB=\n#PASSWORD=REDACTED\n"
     );
+    assert_eq!(mask_env_file("A=\"-----BEGIN\nhunter2\"\nB=-v\n"), "A=\"REDACTED\"\nB=-v\n");
+    assert_eq!(
+        mask_unit("[Service]\nEnvironment=A=1 \"B=CORP\\joe:hunter2\" C=hunter2\n"),
+        "[Service]\nEnvironment=A=REDACTED REDACTED\n"
+    );
 }
 
 proptest! {

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use super::{Assignment, Spanned};
 
 pub struct Directive {
@@ -24,6 +26,15 @@ pub fn directives(file: &str) -> Vec<Directive> {
 /// Every `Environment=` assignment, also those that a later empty one cancels.
 pub fn assignments(file: &str) -> Vec<Assignment> {
     directives(file).iter().filter(|line| line.key == "Environment").flat_map(Directive::assignments).collect()
+}
+
+/// The ends of `Environment=` lines, from the word on at which systemd gives up.
+pub fn malformed_parts(file: &str) -> Vec<Range<usize>> {
+    let part = |line: Directive| {
+        let words = line.value.words();
+        Some(words.iter().find(|word| word.is_malformed)?.raw.start..words.last()?.raw.end)
+    };
+    directives(file).into_iter().filter(|line| line.key == "Environment").filter_map(part).collect()
 }
 
 impl Directive {
