@@ -1,7 +1,7 @@
 //! `--from`: files, told apart by their content.
 
 use std::fs;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -41,9 +41,12 @@ fn could_matter(path: &Path, text: &str) -> bool {
     static SIGNS: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?im)cloud[-_]?provider|KUBELET_|aadClient|^\s*\[\s*global\s*\]"));
     SIGNS.is_match(text)
-        && !path
-            .extension()
-            .is_some_and(|end| ["md", "rst", "adoc", "html", "in-tree"].iter().any(|prose| end == *prose))
+        && !path.extension().is_some_and(|end| ["md", "rst", "adoc", "html"].iter().any(|prose| end == *prose))
+}
+
+fn head_of(path: &Path) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    fs::File::open(path)?.take(LARGEST_CONFIG as u64).read_to_end(&mut head).map(|_| head)
 }
 
 /// One file that cannot be read does not keep the others from it.
@@ -61,7 +64,7 @@ pub fn from_files(paths: &[PathBuf], given: &Given, choices: &Choices) -> Result
                 || match &input {
                     Ok(input) => could_matter(&file, &input.text),
                     Err(_) => {
-                        fs::read(&file).ok().is_none_or(|bytes| could_matter(&file, &String::from_utf8_lossy(&bytes)))
+                        head_of(&file).ok().is_none_or(|bytes| could_matter(&file, &String::from_utf8_lossy(&bytes)))
                     }
                 };
             let name = input.map_or(file.display().to_string(), |input| input.name);
@@ -128,6 +131,8 @@ fn files_below(folder: &Path) -> Result<Vec<PathBuf>, Failure> {
         let entry = entry.map_err(unreadable)?;
         match entry.path() {
             _ if entry.file_name().as_encoded_bytes().starts_with(b".") => {}
+            // What `generate installer --write` keeps.
+            path if path.extension().is_some_and(|end| end == "in-tree") => {}
             path if entry.file_type().map_err(unreadable)?.is_dir() => files.extend(files_below(&path)?),
             path => files.extend(path.is_file().then_some(path)),
         }

@@ -34,8 +34,8 @@ impl Input {
                 File::open(path).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes)).map(|size| size as u64)
             }
         };
-        if size.map_err(|error| Failure::new(format!("cannot read {name}: {error}")).hint("check the path"))? > LARGEST
-        {
+        let hint = if path.is_dir() { "name one file" } else { "check the path" };
+        if size.map_err(|error| Failure::new(format!("cannot read {name}: {error}")).hint(hint))? > LARGEST {
             return Err(Failure::new(format!("{name} is larger than {} GiB", LARGEST >> 30))
                 .hint("dump each kind to a file of its own"));
         }

@@ -69,6 +69,9 @@ fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool,
             );
             continue;
         }
+        if is_template && is_superseded(documents, document) {
+            continue;
+        }
         let form = if document["apiVersion"].as_str().is_some_and(|version| version.ends_with("/v1beta2")) {
             Form::Pairs
         } else {
@@ -83,6 +86,23 @@ fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool,
         }
     }
     Ok(documents.iter().any(is_its))
+}
+
+/// It has its copy, and nothing here uses it: it is kept only as the way back.
+fn is_superseded(documents: &[Value], template: &Value) -> bool {
+    let (kind, metadata) = (&template["kind"], &template["metadata"]);
+    let copy = Value::from(format!("{}{SUFFIX}", metadata["name"].as_str().unwrap_or_default()));
+    let is_copy = |other: &Value| {
+        other["kind"] == *kind
+            && other["metadata"]["name"] == copy
+            && other["metadata"]["namespace"] == metadata["namespace"]
+    };
+    let uses_it = |other: &Value| {
+        let mut spec = other["spec"].clone();
+        repoint(&mut spec, kind, &metadata["name"], &copy);
+        spec != other["spec"]
+    };
+    documents.iter().any(is_copy) && !documents.iter().any(uses_it)
 }
 
 fn kubeadm_settings(settings: &mut Value, form: Form, rewriter: &mut Rewriter) -> Result<(), SyntaxError> {

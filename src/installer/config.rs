@@ -227,7 +227,7 @@ impl Rewriter {
             return;
         }
         for found in IN_TREE.captures_iter(rewritten).filter_map(|found| found.get(1)) {
-            if VOLUME_PLUGINS.iter().any(|plugin| plugin.cloud == found.as_str()) {
+            if crate::release::was_in_tree(found.as_str()) {
                 let line = text::line_of(rewritten, found.start());
                 self.note(format!("Line {line} of the result still names an in-tree provider. Change it by hand."));
             }

@@ -35,6 +35,7 @@ fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool,
         } else {
             cloud.or(settings["name"].as_str().map(String::from))
         };
+        rewriter.learn_cloud(rewriter.provider.clone().as_deref());
         rewriter.learn_version(&cluster["versions"]["kubernetes"]);
         rewriter.declare_everywhere();
         rewriter.declare(Component::Kubelet, ("", &Value::Null), Scope::Template, &[]);

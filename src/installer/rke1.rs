@@ -60,8 +60,7 @@ fn cluster(config: &mut Value, rewriter: &mut Rewriter) {
     if rewriter.learn_cloud(name.as_deref()) {
         // A provider's block would set the name back.
         provider.as_object_mut().into_iter().for_each(|fields| fields.retain(|key, _| !is_block(key)));
-        // Only EC2's in-tree provider chose Nodes' names, and only it has a name of its own for keeping them.
-        let keeps_names = name.is_some_and(|name| format!("external-{name}") == "external-aws");
+        let keeps_names = name.as_deref().is_some_and(crate::release::names_nodes);
         provider["name"] = if keeps_names { "external-aws" } else { "external" }.into();
         if keeps_names {
             provider["useInstanceMetadataHostname"] = true.into();
@@ -128,8 +127,7 @@ fn read(config: &Value, rewriter: &mut Rewriter) {
             "remove that hostname-override",
         );
     }
-    // Only EC2's provider chose Nodes' names.
-    let is_named_by_cloud = name.is_some_and(|name| format!("external-{name}") == "external-aws");
+    let is_named_by_cloud = name.is_some_and(crate::release::names_nodes);
     for node in config["nodes"].as_array().into_iter().flatten().filter(|_| is_named_by_cloud) {
         match node["hostname_override"].as_str() {
             Some(name) if !name.starts_with("ip-") && !name.starts_with("i-") => {

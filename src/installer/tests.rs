@@ -93,6 +93,7 @@ fn what_cannot_be_rewritten_safely_is_left_and_named() {
         (join("cloud-provider: ${CLOUD}"), "is a placeholder"),
         (join("feature-gates: CSIMigrationAWS=false"), "CSIMigrationAWS is off"),
         (join("v: \"2\"") + "patch: --cloud-provider=aws\n", "Line 6 of the result still names"),
+        (join("v: \"2\"") + "patch: --cloud-provider=cloudstack\n", "Line 6 of the result still names"),
     ] {
         let (after, rewriter) = rewrite(&text, Goal { minor: Some(Minor(24)), ..Goal::default() }).unwrap().unwrap();
         assert_eq!(after, text);
@@ -155,6 +156,9 @@ fn no_value_passes_for_public_by_its_look() {
     let shown = masked("vsphere_pw: hun*ter2\nadminPassword: >-\n  hunter2:\n  - true\nmatchImages:\n- '*.gcr.io'\n")
         .join("\n");
     assert_eq!(shown, "vsphere_pw: REDACTED\nadminPassword: >-\n  REDACTED\n  REDACTED\nmatchImages:\n- '*.gcr.io'");
+    let configs =
+        masked("cloud-provider-config: \"[Global]\\npw = hunter2\"\ncloud-config: aHVudGVyMg==\ncloud-config: /a\n");
+    assert_eq!(configs, ["cloud-provider-config: REDACTED", "cloud-config: REDACTED", "cloud-config: /a"]);
 }
 
 #[test]
@@ -165,4 +169,12 @@ fn what_a_migration_has_set_up_is_not_taken_away() {
     let skewed = "apiVersion: controlplane.cluster.x-k8s.io/v1beta1\nkind: KubeadmControlPlane\nspec: {version: v1.23.1}\n---\n\
         apiVersion: cluster.x-k8s.io/v1beta1\nkind: MachineDeployment\nspec: {template: {spec: {version: v1.22.1}}}\n";
     assert_eq!(rewrite(skewed, Goal::default()).unwrap().unwrap().1.goal.minor, Some(Minor(22)));
+}
+
+#[test]
+fn a_shift_in_a_script_is_no_here_document() {
+    let config =
+        "apiVersion: kubeadm.k8s.io/v1beta3\nkind: JoinConfiguration\nnodeRegistration:\n  kubeletExtraArgs:\n";
+    let script = format!("#!/bin/sh\nA=$((1<<20))\ncat >a <<EOF\n{config}    cloud-provider: aws\nEOF\n");
+    assert_eq!(rewritten(&script, &Goal::default()), script.replace("aws", "external"));
 }

@@ -116,6 +116,10 @@ fn script(script: &str, rewriter: &mut Rewriter) -> Result<String, SyntaxError> 
     while let Some(line) = lines.next() {
         result += &kubelet_variable(line, rewriter);
         let Some(start) = HERE.captures(line).filter(|_| !line.trim_start().starts_with('#')) else { continue };
+        // A shift and a here-string have no such line.
+        if !lines.clone().any(|line| line.trim() == &start[2]) {
+            continue;
+        }
         let body: String = std::iter::from_fn(|| lines.next_if(|line| line.trim() != &start[2])).collect();
         if !body.contains(kubeadm::GROUP) {
             result += &self::script(&body, rewriter)?;

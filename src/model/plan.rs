@@ -75,7 +75,7 @@ impl Purpose {
 /// The digest of `[uid, waivers, steps]` as JSON with sorted keys. It is of the document and not of the type, so that
 /// a plan keeps its ID in a release that has more fields.
 ///
-/// Each step comes as its other fields and its units: as one text, a large plan would not fit in memory.
+/// Each step comes as its other fields, which must sort before `units`, and its units: as one text, a large plan would not fit in memory.
 fn id_of<'a, U: Serialize + 'a>(uid: &Value, waivers: &Value, steps: impl Iterator<Item = (Value, &'a [U])>) -> String {
     let comma = |index: usize| if index > 0 { &b","[..] } else { b"" };
     let opened = |value: Value, end: &str| {
@@ -109,9 +109,10 @@ impl Plan {
 
     /// Opens a saved plan, if it is still the one that its ID stands for.
     pub fn open_saved(document: Value, name: &str) -> Result<Self, Failure> {
-        let steps = document["steps"].as_array().into_iter().flatten().filter_map(Value::as_object).map(|step| {
-            let head = step.iter().filter(|(key, _)| *key != "units").map(|(key, value)| (key, value.clone()));
-            (head.collect(), step.get("units").and_then(Value::as_array).map_or(&[][..], Vec::as_slice))
+        let steps = document["steps"].as_array().into_iter().flatten().map(|step| {
+            let head = step.as_object().into_iter().flatten().filter(|(key, _)| *key != "units");
+            let head = head.map(|(key, value)| (key, value.clone())).collect();
+            (head, step["units"].as_array().map_or(&[][..], Vec::as_slice))
         });
         let id = id_of(&document["cluster"]["uid"], &document["waivers"], steps);
         let plan = Self::open(document, name)?;

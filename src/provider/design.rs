@@ -54,8 +54,12 @@ pub fn referenced_key(key: &str) -> String {
 }
 
 fn only_masked(name: &str) -> Failure {
+    masked_unless(name, "read the live cluster, or give the real file with --cloud-config")
+}
+
+fn masked_unless(name: &str, remedy: &str) -> Failure {
     Failure::new(format!("the value of {name} is not known: a snapshot holds it only masked"))
-        .hint("read the live cluster, or give the real file with --cloud-config")
+        .hint(remedy)
         .hint("or, for manifests, name a Secret of your own with --existing-secret")
 }
 
@@ -156,7 +160,7 @@ impl<'a> Design<'a> {
         let mut values = Secrets::default();
         values.insert(CONFIG_KEY, self.config_text(sources)?);
         for name in self.inherited_env() {
-            values.insert(name, sources.expose(name).ok_or_else(|| only_masked(name))?);
+            values.insert(name, sources.expose(name).ok_or_else(|| masked_unless(name, "read the live cluster"))?);
         }
         let needs = self.convert(sources)?.needs;
         for (name, value) in needs.env.into_iter().chain(needs.secret_files) {

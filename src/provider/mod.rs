@@ -1,4 +1,4 @@
-//! What differs from cloud to cloud, as data. Nothing outside this module matches on a cloud's name.
+//! What differs from cloud to cloud, as data. Beside it, only `release` matches on a cloud's name.
 
 mod alibaba;
 mod aws;

@@ -28,16 +28,18 @@ pub fn object_names(provider: &dyn Provider) -> [ObjectRef; 4] {
 pub fn manifests(design: &Design, manager: &NodeManager, step: StepName) -> Result<Vec<Manifest>, Failure> {
     let (name, [of_ccm, own]) = (name(design.provider), manager.image_names);
     let image = design.image()?;
-    if !image.contains(of_ccm) {
+    // A digest is that of the CCM's image alone.
+    let tagged = image.split('@').next().unwrap_or_default();
+    let has_tag = tagged.rsplit('/').next().is_some_and(|name| name.contains(':'));
+    if !image.contains(of_ccm) || (tagged != image && !has_tag) {
         return Err(Failure::new(format!("cannot tell the node manager's image from {image}"))
-            .hint(format!("name an image called {of_ccm}, and keep {own} beside it")));
+            .hint(format!("name an image called {of_ccm}, with its tag, and keep {own} beside it")));
     }
     let route_args = if design.manages_routes() && step == StepName::Finish { manager.route_args } else { &[] };
     let node_name = json!({"name": "NODE_NAME", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}});
     let container = json!({
         "name": "cloud-node-manager",
-        // A digest is that of the CCM's image alone.
-        "image": image.split('@').next().unwrap_or_default().replace(of_ccm, own),
+        "image": tagged.replace(of_ccm, own),
         "command": [manager.command],
         "args": ([&["--node-name=$(NODE_NAME)"], manager.args, route_args].concat()),
         "env": ([vec![node_name], workload::cluster_api_address(design)].concat()),

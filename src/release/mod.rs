@@ -23,6 +23,15 @@ pub const LEASE_LOCKS: Minor = Minor(20);
 /// From here on a kubelet can ask a plugin for a registry's login.
 pub const CREDENTIAL_PLUGINS: Minor = Minor(20);
 
+pub fn was_in_tree(provider: &str) -> bool {
+    Setting::find(SettingKind::Provider, Component::Kubelet, provider).is_some()
+}
+
+/// Only this in-tree provider chose a Node's name by itself.
+pub fn names_nodes(provider: &str) -> bool {
+    provider == "aws"
+}
+
 /// The first minor in which a component with this in-tree provider does not start.
 pub fn provider_stops_in(name: &str, gate_set_false: bool) -> Minor {
     let removal = Setting::find(SettingKind::Provider, Component::Kubelet, &name.to_lowercase())

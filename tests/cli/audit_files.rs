@@ -82,9 +82,9 @@ fn every_installers_config_is_in_tree_before_its_rewrite_and_not_after() {
     // k3s never had an in-tree provider.
     let paths = fs::read_dir("testdata/installers").unwrap().map(|entry| entry.unwrap().path());
     for path in paths.filter(|path| path.file_stem().unwrap() != "k3s") {
-        // The old templates stay beside their copies.
-        let is_in_tree = path.extension().unwrap() == "before" || path.to_str().unwrap().contains("cluster-api");
-        let audit = audit(&["--from", path.to_str().unwrap()], "", if path.ends_with("rke1.before") { 3 } else { 0 });
+        let is_in_tree = path.extension().unwrap() == "before";
+        let is_blocked = path.ends_with("rke1.before") || path.ends_with("kubeone.before");
+        let audit = audit(&["--from", path.to_str().unwrap()], "", if is_blocked { 3 } else { 0 });
         let found: Vec<_> = findings(&audit, "in-tree-provider").collect();
         assert_eq!(!found.is_empty(), is_in_tree, "{path:?}: {found:?}");
         assert!(found.iter().all(|finding| finding["line"].is_u64()), "{path:?}: {found:?}");
@@ -154,4 +154,21 @@ fn a_large_dump_is_read_item_by_item_and_one_that_was_cut_short_is_refused() {
     }
     run(&["audit", "--from", "-"], &json[..json.len() / 2], 1);
     run(&["audit", "--from", "-"], &yaml[..yaml.find("kind: List").unwrap()], 1);
+}
+
+#[test]
+fn a_folder_that_was_rewritten_is_no_longer_in_tree() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("cluster.yaml");
+    fs::copy("testdata/installers/cluster-api-v1beta1.before", &file).unwrap();
+    let from = ["--from", folder.path().to_str().unwrap(), "--target-version", "1.31"];
+    assert!(findings(&audit(&from, "", 3), "in-tree-provider").count() > 0);
+    run(&["generate", "installer", "--from", file.to_str().unwrap(), "--write"], "", 0);
+    assert_eq!(findings(&audit(&from, "", 0), "in-tree-provider").count(), 0);
+}
+
+#[test]
+fn the_cloud_config_in_kubeones_manifest_is_audited() {
+    let audit = audit(&["--from", "testdata/installers/kubeone.before"], "", 3);
+    assert!(findings(&audit, "config-credentials").any(|finding| finding["severity"] == "blocker"));
 }

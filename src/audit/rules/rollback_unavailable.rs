@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use super::host_not_ready::check_restart;
 use super::{Check, Findings, Rollback, Rule};
 use crate::flags::{self, Flags};
-use crate::model::{Controller, Kind, Layer, Minor, Mode, StepName};
+use crate::model::{Component, Controller, Kind, Layer, Minor, Mode, StepName};
 use crate::release::{self, DISABLE_PROVIDERS_GATE};
 
 pub const RULE: Rule = Rule {
@@ -26,10 +26,13 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
     let switched = flags::instances(rollback.baseline).into_iter().filter(|old| !untouched.contains(&old.subject()));
     let ends = switched.filter_map(|instance| {
         let Mode::InTree(provider) = instance.flags.mode() else { return None };
-        let is_gate_off = instance.flags.feature_gates().get(DISABLE_PROVIDERS_GATE) == Some(&false);
+        let node = rollback.baseline.node(instance.node).filter(|_| instance.component == Component::Kubelet);
+        let mut gates = node.and_then(|node| node.kubelet_gates.value()).cloned().unwrap_or_default();
+        gates.extend(instance.flags.feature_gates());
+        let is_gate_off = gates.get(DISABLE_PROVIDERS_GATE) == Some(&false);
         Some((release::provider_stops_in(&provider, is_gate_off), provider))
     });
-    if let Some(((end, provider), minor)) = ends.max().zip(newest).filter(|((end, _), minor)| minor >= end) {
+    if let Some(((end, provider), minor)) = ends.min().zip(newest).filter(|((end, _), minor)| minor >= end) {
         findings.block(
             format!("version/{minor}"),
             format!("the in-tree provider {provider} does not start from {end} on"),

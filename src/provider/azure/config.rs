@@ -135,6 +135,7 @@ fn merge_secret(conversion: &mut Conversion<Fields>, source: &Source) -> Result<
 }
 
 fn credentials(conversion: &mut Conversion<Fields>) {
+    const LOGIN_FILES: [&str; 2] = ["aadClientCertPath", "aadFederatedTokenFile"];
     let has_identity = conversion.is_on("useManagedIdentityExtension");
     let mut needed = vec!["subscriptionId", "resourceGroup", "location"];
     if has_identity {
@@ -147,12 +148,14 @@ fn credentials(conversion: &mut Conversion<Fields>) {
         );
     } else {
         needed.extend(["tenantId", "aadClientId"]);
-        let has_file = ["aadClientCertPath", "aadFederatedTokenFile"].iter().any(|key| conversion.text(key).is_some());
+        let has_file = LOGIN_FILES.iter().any(|key| conversion.text(key).is_some());
         needed.extend((!has_file).then_some("aadClientSecret"));
     }
     needed.retain(|key| field(&conversion.config, key).is_none());
     conversion.lack(&needed, VARIABLES);
-    if let Some(path) = conversion.text("aadClientCertPath").map(String::from) {
-        conversion.mount("aadClientCertPath", &path);
+    for key in LOGIN_FILES {
+        if let Some(path) = conversion.text(key).map(String::from) {
+            conversion.mount(key, &path);
+        }
     }
 }

@@ -83,6 +83,16 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
 
 fn already_converted(source: &Source) -> Result<Conversion, SyntaxError> {
     let mut conversion = Conversion::of_tree(source, KEYS)?;
+    // `--set` spells sections and keys as the INI form does.
+    for (section, fields) in std::mem::take(&mut conversion.config) {
+        let spelt = |(key, value): (String, Value)| (if key.contains('-') { camel_case(&key) } else { key }, value);
+        match (section.to_lowercase(), fields) {
+            (name, Value::Object(fields)) if ["labels", "nodes"].contains(&name.as_str()) => {
+                conversion.config.insert(name, fields.into_iter().map(spelt).collect())
+            }
+            (_, fields) => conversion.config.insert(section, fields),
+        };
+    }
     let config = Config::json(conversion.config.clone());
     for [.., path] in config.entries().iter().filter(|[_, _, key, _]| key == "caFile") {
         conversion.mount("caFile", path.trim_matches('"'));

@@ -158,3 +158,17 @@ async fn a_node_manager_comes_and_goes_with_its_ccm_whichever_of_them_a_kill_lea
         assert_eq!(world.state(), start);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn one_component_that_could_still_start_in_tree_is_no_way_back_for_the_rest() {
+    let world = World::on("gce").await;
+    let configz = serde_json::json!({"kubeletconfig": {"featureGates": {"DisableCloudProviders": false}}});
+    world
+        .cluster
+        .paths
+        .borrow_mut()
+        .insert(format!("/api/v1/nodes/{}/proxy/configz", CONTROL_PLANE[0]), configz.to_string());
+    world.finishes(MIGRATE).await;
+    world.cluster.paths.borrow_mut().insert("/version".into(), r#"{"gitVersion": "v1.29.0"}"#.into());
+    assert!(world.run(ROLLBACK).await.blockers().contains(&"rollback-unavailable".into()));
+}
