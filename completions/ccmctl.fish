@@ -152,7 +152,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l delete-emptydir-
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l delete-unmanaged-pods -d 'Let a drain evict pods that no controller would make again'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l save -d 'The file to write' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l save -d 'The file to write, or - for standard output' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
@@ -522,7 +522,7 @@ digitalocean\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l save-plan -d 'Save the dry run\'s plan, for --plan' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l plan -d 'Do what is left of this saved plan, and refuse if anything else would have to be done' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l until -d 'Stop after this step' -r -f -a "prepare\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l until -d 'Stop after this step; controller-manager goes on through handover' -r -f -a "prepare\t''
 start-ccm\t''
 prove-nodes\t''
 storage\t''

@@ -32,7 +32,7 @@ pub struct Args {
     /// Do what is left of this saved plan, and refuse if anything else would have to be done
     #[arg(long, value_name = "FILE", conflicts_with_all = ["image", "image_registry", "image_pull_secret", "handover", "manual_nodes", "gitops", "existing_secret", "keep_in_tree_volumes", "no_scratch_volume", "delete_emptydir_data", "delete_unmanaged_pods", "credential_plugin_api"])]
     plan: Option<PathBuf>,
-    /// Stop after this step
+    /// Stop after this step; controller-manager goes on through handover
     #[arg(long, value_name = "STEP")]
     until: Option<StepName>,
     #[command(flatten)]

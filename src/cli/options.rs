@@ -151,6 +151,9 @@ pub fn providers() -> PossibleValuesParser {
 
 impl Inputs {
     pub fn sources(&self, access: Access) -> Result<Sources, Failure> {
+        if !self.from.is_empty() && (access.ssh.user.is_some() || access.ssh.config.is_some()) {
+            super::output::note("With --from, no host is visited.\n");
+        }
         let mut env = Secrets::default();
         for (name, value) in std::env::vars_os() {
             name.to_str().zip(value.to_str()).into_iter().for_each(|(name, value)| env.insert(name, value));
@@ -179,10 +182,10 @@ impl Inputs {
 #[derive(Args)]
 pub struct Images {
     /// The CCM's image [default: the provider's newest for the cluster's minor]
-    #[arg(long, value_name = "REF")]
+    #[arg(long, value_name = "REF", value_parser = image)]
     image: Option<String>,
     /// Pull the default image from this mirror, at the same path
-    #[arg(long, value_name = "HOST[/PATH]", conflicts_with = "image")]
+    #[arg(long, value_name = "HOST[/PATH]", conflicts_with = "image", value_parser = image)]
     image_registry: Option<String>,
     /// A Secret in kube-system to pull it with; may be repeated
     #[arg(long, value_name = "NAME")]
@@ -237,6 +240,11 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         .map(Duration::from_secs)
         .or_else(with_units)
         .ok_or_else(|| "expected a duration such as 90s or 1h30m".into())
+}
+
+fn image(text: &str) -> Result<String, String> {
+    let is_name = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:@[]".contains(c));
+    is_name.then(|| text.into()).ok_or_else(|| "expected a name such as registry.example.com/ccm:v1".into())
 }
 
 fn waiver(text: &str) -> Result<Waiver, String> {

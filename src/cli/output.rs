@@ -43,8 +43,11 @@ fn write_all(mut stream: impl Write, text: &str) -> Result<()> {
     }
 }
 
-/// Writes a file whole or not at all, with mode 0600, and never over one of `inputs`.
+/// Writes a file whole or not at all, with mode 0600, and never over one of `inputs`. `-` is standard output.
 pub fn save<'a>(path: &Path, text: &str, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    if path == Path::new("-") {
+        return emit(text);
+    }
     let target = path.canonicalize().unwrap_or(path.into());
     if inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == target)) {
         return Err(Failure::new(format!("{} is an input, and is left as it is", path.display()))

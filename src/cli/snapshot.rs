@@ -12,7 +12,7 @@ use crate::workflow::migrate;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ccmctl snapshot --host-access ssh --save prod.json")]
 pub struct Args {
-    /// The file to write
+    /// The file to write, or - for standard output
     #[arg(long, value_name = "FILE")]
     save: PathBuf,
     #[command(flatten)]
@@ -30,7 +30,9 @@ pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
     )?;
 
     let mut page = Page::new();
-    page.append(&report::paragraph(&format!("Saved {}.", args.save.display())));
+    if args.save.as_os_str() != "-" {
+        page.append(&report::paragraph(&format!("Saved {}.", args.save.display())));
+    }
     report::unknowns(&mut page, &audited.audit.unknown);
     output::note(&page.finish());
     Ok(if audited.audit.incomplete { Exit::Unknown } else { Exit::Done })

@@ -98,6 +98,13 @@ pub fn plan(snapshot: &Snapshot, options: &Options, audit: &Audit, extent: Exten
     for step in if course.rollout.is_some() { ROLLOUT_STEPS } else { STEPS } {
         plan.steps.extend(step(&mut planner)?);
     }
+    if snapshot.nodes.value().is_none() {
+        plan.notes
+            .push("The Nodes are not known, so this is only a part of the plan: it has none of their steps.".into());
+    }
+    if extent.until != plan.limit {
+        plan.notes.push("controller-manager is no safe stop, so the plan goes on through handover.".into());
+    }
     haste::add(&planner, &mut plan.steps);
     pace_nodes(snapshot, &mut plan.steps);
     if !plan.steps.is_empty() || extent.owes_finish {

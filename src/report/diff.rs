@@ -7,7 +7,7 @@ use crate::syntax::yaml;
 /// A change as (name, text before, text after). A Node goes unnamed, so that many show as one.
 pub fn texts(change: &Change) -> Option<(String, String, String)> {
     let as_yaml = |value| yaml::write(value).unwrap_or_else(|error| format!("({error})\n"));
-    let lines = |args: &[String]| args.iter().map(|arg| format!("{arg}\n")).collect::<String>();
+    let lines = |args: &[String]| args.iter().map(|arg| format!("  {arg}\n")).collect::<String>();
     let on_node = |context: &str, line: String, added: bool| {
         let (without, with) = (context.to_string(), format!("{context}{line}\n"));
         Some(if added { ("the Node".into(), without, with) } else { ("the Node".into(), with, without) })

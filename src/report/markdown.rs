@@ -4,20 +4,26 @@ use std::fmt::Write;
 
 use super::findings::{Group, groups};
 use super::page::{duration, grouped, inert, some_of};
-use super::plan::{phrases, remarks, size, title};
+use super::plan::{is_safe_stop, phrases, remarks, size, title};
 use super::{alike, audit, diff};
 use crate::audit::Audit;
 use crate::execute::{Limits, estimate};
-use crate::model::{Plan, Purpose, StepName, Unit};
+use crate::model::{Plan, Purpose, Unit};
 
 /// Text from a cluster stays text: no link, no HTML, no table cell of its own.
 pub(super) fn escaped(text: &str) -> String {
-    let text: String = inert(text)
-        .chars()
-        .flat_map(|c| "\\`*_[]<>|#~&!$".contains(c).then_some('\\').into_iter().chain([c]))
-        .collect();
-    // A forge makes links of these with no markup at all.
-    text.replace("://", ":\u{200b}//").replace("www.", "www\u{200b}.").replace('@', "@\u{200b}")
+    inert(text).split(' ').map(escaped_word).collect::<Vec<_>>().join(" ")
+}
+
+fn escaped_word(word: &str) -> String {
+    // A forge makes links of these with no markup at all, but not in code.
+    if ["://", "www.", "@"].iter().any(|mark| word.contains(mark)) && !word.contains(['`', '|']) {
+        let name = word.trim_start_matches('(').trim_end_matches([',', '.', ':', ';', ')']);
+        return word.replacen(name, &format!("`{name}`"), 1);
+    }
+    let word: String =
+        word.chars().flat_map(|c| "\\`*_[]<>|#~&!$".contains(c).then_some('\\').into_iter().chain([c])).collect();
+    word.replace("://", ":\u{200b}//").replace("www.", "www\u{200b}.").replace('@', "@\u{200b}")
 }
 
 pub(super) fn fenced(language: &str, text: &str) -> String {
@@ -82,9 +88,8 @@ pub fn plan(plan: &Plan, limits: &Limits) -> String {
     remarks(plan, limits).iter().for_each(|remark| text += &item("Note", remark));
 
     text += "\n## Steps\n\n| Step | Units | Estimated time | Safe stop after it |\n|---|---|---|---|\n";
-    let unsafe_stop = if plan.purpose == Purpose::Migrate { StepName::ControllerManager } else { StepName::Handover };
     for step in &plan.steps {
-        let is_safe = if step.name == unsafe_stop { "no" } else { "yes" };
+        let is_safe = if is_safe_stop(plan, step) { "yes" } else { "no" };
         let _ = writeln!(
             text,
             "| {} | {} | {} | {is_safe} |",

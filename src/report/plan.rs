@@ -3,8 +3,8 @@
 use super::alike::{self, Group};
 use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, YELLOW, counted, duration, some_of};
 use super::{diff, findings, unknowns};
-use crate::execute::{Limits, estimate, waves};
-use crate::model::{Change, Plan, Purpose, Stage, Unit};
+use crate::execute::{Limits, estimate, least_window, waves};
+use crate::model::{Change, Plan, Purpose, Stage, Step, StepName, Unit};
 
 pub fn title(plan: &Plan) -> String {
     let what = match plan.purpose {
@@ -18,6 +18,18 @@ pub fn title(plan: &Plan) -> String {
 pub fn size(plan: &Plan, limits: &Limits) -> String {
     let time = duration(plan.steps.iter().map(|step| estimate(step, limits)).sum());
     format!("{}, {}, about {time}", counted(plan.steps.len(), "step"), counted(plan.units().count(), "unit"))
+}
+
+pub fn is_safe_stop(plan: &Plan, step: &Step) -> bool {
+    step.name != if plan.purpose == Purpose::Migrate { StepName::ControllerManager } else { StepName::Handover }
+}
+
+fn overview(page: &mut Page, plan: &Plan, limits: &Limits) {
+    for step in &plan.steps {
+        let (units, time) = (counted(step.units.len(), "unit"), duration(estimate(step, limits)));
+        let caution = if is_safe_stop(plan, step) { "" } else { "  no safe stop after it" };
+        page.line(2, PLAIN, &format!("{:18}  {units:>10}  {time:>6}{caution}", step.name));
+    }
 }
 
 fn timer(plan: &Plan, limits: &Limits) -> Option<String> {
@@ -41,12 +53,20 @@ pub fn remarks(plan: &Plan, limits: &Limits) -> Vec<String> {
              ConfigMap kube-system/ccmctl-migration."
         }
     };
-    timer(plan, limits).into_iter().chain([records.into()]).chain(plan.notes.iter().cloned()).collect()
+    let window = format!(
+        "A unit is one target's changes, which are done whole or undone. To leave time for one to fail and be undone, \
+         make any --window at least {}.",
+        duration(least_window(&plan.steps, limits))
+    );
+    plan.notes.iter().cloned().chain([window]).chain(timer(plan, limits)).chain([records.into()]).collect()
 }
 
 pub fn text(plan: &Plan, limits: &Limits) -> String {
     let mut page = Page::new();
     page.wrapped(0, BOLD, &format!("{}: {}", title(plan), size(plan, limits)));
+    page.gap();
+    overview(&mut page, plan, limits);
+    page.gap();
     remarks(plan, limits).iter().for_each(|remark| page.wrapped(0, PLAIN, remark));
     for (index, step) in plan.steps.iter().enumerate() {
         page.gap();

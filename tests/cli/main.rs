@@ -311,3 +311,25 @@ fn the_diffs_of_many_nodes_are_shown_once_with_a_count() {
     assert_eq!(shown.matches("external --hostname-override=NODE ").count(), 1, "{shown}");
     assert!(shown.contains("each of 31: kubelet/ip-198-18-1-100") && !shown.contains("host115"), "{shown}");
 }
+
+#[test]
+fn a_key_that_is_set_in_vspheres_yaml_is_spelt_as_the_ccm_reads_it() {
+    let args =
+        words("generate cloud-conf --provider vsphere --from - --set Nodes.internal-network-subnet-cidr=10.0.0.0/8");
+    let out = run(&args, "vcenter:\n  vc: {server: vc, user: a, password: b, datacenters: [c]}\n", 0).out;
+    assert!(out.contains("nodes:\n  internalNetworkSubnetCidr: 10.0.0.0/8\n"), "{out}");
+}
+
+#[test]
+fn a_plan_says_where_it_is_not_what_one_would_expect() {
+    let shown = |line: &str| run(&words(&format!("migrate --dry-run --from {line}")), "", 0);
+    assert!(shown("testdata/installers/kubeadm-v1beta3.before").out.contains("only a part of the plan"));
+    assert!(shown(&format!("{SNAPSHOT} --until controller-manager")).out.contains("goes on through handover"));
+    assert!(shown(&format!("{SNAPSHOT} --ssh-user a")).err.contains("no host is visited"));
+    assert!(shown(&format!("{SNAPSHOT} -o markdown")).out.contains(" `kubernetes-admin@lab`"));
+    assert!(run(&["snapshot", "--from", SNAPSHOT, "--save", "-"], "", 0).out.contains("ccmctl snapshot"));
+    run(&["generate", "manifests", "--from", SNAPSHOT, "--image", "a b"], "", 2);
+    let by_digest = "generate manifests --from testdata/azure.json --kubernetes-version 1.27 --image";
+    let by_digest = format!("{by_digest} a/azure-cloud-controller-manager@sha256:00");
+    assert!(run(&words(&by_digest), "", 1).err.contains("with its tag"));
+}

@@ -57,4 +57,4 @@ def test_a_kubectl_dump_is_audited_and_planned(cluster):
     dump = lab("run", "kubectl", "get", "nodes,pods,services,configmaps,daemonsets", "-A", "-o", "yaml").stdout
     audit = json.loads(ccmctl("audit", "--from", "-", "-o", "json", input=dump).stdout)
     assert [group["state"] for group in audit["components"]] == ["in-tree", "in-tree", "unknown"]
-    assert "+--cloud-provider=external" in ccmctl("migrate", "--dry-run", "--from", "-", input=dump).stdout
+    assert "+  --cloud-provider=external" in ccmctl("migrate", "--dry-run", "--from", "-", input=dump).stdout
