@@ -12,7 +12,7 @@ pub fn texts(change: &Change) -> Option<(String, String, String)> {
         let (without, with) = (context.to_string(), format!("{context}{line}\n"));
         Some(if added { ("the Node".into(), without, with) } else { ("the Node".into(), with, without) })
     };
-    let taint = format!("  - {{key: {UNINITIALIZED_TAINT}, value: \"true\", effect: NoSchedule}}");
+    let taint = format!("  - key: {UNINITIALIZED_TAINT}\n    value: \"true\"\n    effect: NoSchedule");
     let proof = format!("    {PROVEN_BY}: (the UID of the CCM's workload)");
     match change {
         Change::PutObject { manifest, before } => Some((

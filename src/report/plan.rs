@@ -53,12 +53,10 @@ pub fn remarks(plan: &Plan, limits: &Limits) -> Vec<String> {
              ConfigMap kube-system/ccmctl-migration."
         }
     };
-    let window = format!(
-        "A unit is one target's changes, which are done whole or undone. To leave time for one to fail and be undone, \
-         make any --window at least {}.",
-        duration(least_window(&plan.steps, limits))
-    );
-    plan.notes.iter().cloned().chain([window]).chain(timer(plan, limits)).chain([records.into()]).collect()
+    let unit = "A unit is one target's changes, which are done whole or undone.".into();
+    let window = duration(least_window(&plan.steps, limits));
+    let window = format!("With time for a failure and its undo, the run needs a --window of {window}.");
+    plan.notes.iter().cloned().chain([unit, window]).chain(timer(plan, limits)).chain([records.into()]).collect()
 }
 
 pub fn text(plan: &Plan, limits: &Limits) -> String {

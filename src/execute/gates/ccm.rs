@@ -118,7 +118,7 @@ impl UnitRun<'_> {
         memory.lease_renewals.insert(text(&lease["renewTime"]));
         let host = memory.lease_holder.rsplit_once('_').map_or("no one", |(host, _)| host);
         expect(memory.lease_renewals.len() >= RENEWAL_TIMES, || {
-            format!("it is held by {host}, and has not been renewed twice")
+            format!("the Lease is held by {host}, and has not been renewed twice")
         })
     }
 }
