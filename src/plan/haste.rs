@@ -13,7 +13,10 @@ pub fn add(planner: &Planner, steps: &mut [Step]) {
             StepName::ControllerManager | StepName::Handover | StepName::Lifecycle => {
                 for unit in &mut step.units {
                     release_managers_lease(planner, unit);
-                    ask_health(planner, unit);
+                    // The run ends at the operator's task, and the next would refuse a pod that is not yet probed.
+                    if !planner.is_ccm_delegated() {
+                        ask_health(planner, unit);
+                    }
                     replace_ccm(planner, unit);
                 }
             }

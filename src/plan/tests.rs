@@ -125,3 +125,13 @@ fn a_controller_that_the_operator_turned_off_stays_off() {
     assert!(plan.steps.iter().all(|step| ![StepName::Handover, StepName::Lifecycle].contains(&step.name)));
     assert_eq!(plan.findings[0].rule, "mixed-state");
 }
+
+#[test]
+fn a_run_that_ends_at_the_operators_task_leaves_every_controller_manager_probed() {
+    let asks_health = |gitops| {
+        let plan = plan_of(&[], |snapshot| snapshot.choices.lasting.gitops = gitops);
+        let mut gates = step(&plan, StepName::ControllerManager).gates();
+        gates.any(|gate| matches!(gate, Gate::StaticPodRunning { health: Some(_), .. }))
+    };
+    assert_eq!([false, true].map(asks_health), [true, false]);
+}
