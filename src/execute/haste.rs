@@ -10,11 +10,14 @@ use super::POLL;
 use super::gates::is_ccm;
 use super::unit::{ChangeError, UnitRun};
 use crate::cluster::objects::{self, text};
-use crate::flags::turns;
-use crate::model::{Component, HostRef, Kind, ObjectRef, Process};
+use crate::flags::{Flags, turns};
+use crate::model::{Change, Component, HostRef, Kind, ObjectRef, Process};
 
 /// After this there is nothing left to gain.
 const PATIENCE: Duration = Duration::from_secs(25);
+/// An API server may need all 30 s of its pod's grace period to exit.
+const PROMPT_PATIENCE: Duration = Duration::from_secs(40);
+const PROMPT: &str = "ccmctl/prompt";
 
 /// A Lease's holder before a unit's first change. It is one of these processes, or has exited already.
 #[derive(Clone)]
@@ -24,14 +27,26 @@ pub struct Holder {
     processes: BTreeSet<u32>,
 }
 
+/// How long a change can put off the gate that finds a failure.
+pub fn longest_delay(change: &Change) -> Duration {
+    match change {
+        Change::ReleaseLease { .. } | Change::ReplacePods { .. } => PATIENCE,
+        Change::PromptKubelet { .. } => PROMPT_PATIENCE,
+        _ => Duration::ZERO,
+    }
+}
+
 /// Tries until it works, or until it no longer matters.
-async fn for_a_while(attempt: impl AsyncFn() -> Result<bool, ChangeError>) -> Result<(), ChangeError> {
+async fn for_a_while(
+    patience: Duration,
+    attempt: impl AsyncFn() -> Result<bool, ChangeError>,
+) -> Result<(), ChangeError> {
     let attempts = async {
         while matches!(attempt().await, Ok(false) | Err(ChangeError::Transient(_))) {
             sleep(POLL / 2).await;
         }
     };
-    _ = timeout(PATIENCE, attempts).await;
+    _ = timeout(patience, attempts).await;
     Ok(())
 }
 
@@ -70,7 +85,7 @@ impl UnitRun<'_> {
         let holder =
             self.marks.borrow().holders.get(lease).cloned().filter(|_| !self.marks.borrow().found_edit_in_place);
         let Some(Holder { identity, host, processes }) = holder else { return Ok(()) };
-        for_a_while(async || {
+        for_a_while(PATIENCE, async || {
             if self.executor.hosts.processes(&host).await?.iter().any(|process| processes.contains(&process.id)) {
                 return Ok(false);
             }
@@ -83,9 +98,36 @@ impl UnitRun<'_> {
         .await
     }
 
+    /// A kubelet that finds the old pod still there puts the new one off for 10 to 15 s, or until it hears of a change
+    /// to the mirror pod. Once the old process has exited, it has read the manifest, so the change wakes the new pod.
+    pub(super) async fn prompt_kubelet(
+        &self,
+        host: &HostRef,
+        component: Component,
+        mirror: &ObjectRef,
+        args: &[String],
+    ) -> Result<(), ChangeError> {
+        let is_new = |found: &[String]| Flags::of(found).differences(&Flags::of(args)).is_empty();
+        for_a_while(PROMPT_PATIENCE, async || {
+            let processes = self.executor.hosts.processes(host).await?;
+            if let Some(process) = processes.iter().find(|process| process.program == component.program()) {
+                return Ok(is_new(&process.args));
+            }
+            let live = self.executor.cluster.require(mirror).await?;
+            if objects::control_plane_pod(&live)?.is_none_or(|pod| is_new(&pod.args)) {
+                return Ok(true);
+            }
+            // The kubelet may still be clearing up after the old pod, so once is not enough.
+            let annotations = json!({PROMPT: live["metadata"]["resourceVersion"]});
+            self.patch_as_of(mirror, &live, json!({"metadata": {"annotations": annotations}})).await?;
+            Ok(false)
+        })
+        .await
+    }
+
     /// Not before the workload's controller has seen the change, or it would make the old pods again.
     pub(super) async fn replace_pods(&self, workload: &ObjectRef) -> Result<(), ChangeError> {
-        for_a_while(async || {
+        for_a_while(PATIENCE, async || {
             let live = self.executor.cluster.require(workload).await?;
             if live["status"]["observedGeneration"] != live["metadata"]["generation"] {
                 return Ok(false);

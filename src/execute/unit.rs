@@ -215,6 +215,9 @@ impl<'a> UnitRun<'a> {
             Change::RestartPods { workload } => self.restart_pods(workload).await,
             Change::ReplacePods { workload } => self.replace_pods(workload).await,
             Change::ReleaseLease { lease, .. } => self.release_lease(lease).await,
+            Change::PromptKubelet { host, component, mirror, args } => {
+                self.prompt_kubelet(host, *component, mirror, args).await
+            }
             Change::EditConfigMap { object, key, rewrite } => self.edit_config_map(object, key, rewrite, true).await,
             Change::RestoreConfigMap { object, key, rewrite } => {
                 self.edit_config_map(object, key, rewrite, false).await

@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Limits;
+use super::haste::longest_delay;
 use super::pace::Queue;
 use crate::model::{Change, Gate, Pause, Stage, Step, Unit, UnitId};
 
@@ -48,7 +49,8 @@ pub fn waves<'a>(step: &'a Step, limits: &Limits) -> impl Iterator<Item = Vec<&'
 fn failure(unit: &Unit, wave: usize, limits: &Limits) -> Duration {
     let gates = unit.stages.iter().flat_map(|stage| &stage.gates);
     let drain = unit.changes().any(|change| matches!(change, Change::Drain { .. })).then(|| limits.drain_timeout());
-    gates.map(|gate| limits.deadline(gate, wave)).chain(drain).max().unwrap_or_default()
+    let deadline = gates.map(|gate| limits.deadline(gate, wave)).chain(drain).max().unwrap_or_default();
+    deadline.saturating_add(unit.changes().map(longest_delay).sum())
 }
 
 fn admits(before: UnitId, needed: Duration, limits: &Limits) -> Result<(), Pause> {

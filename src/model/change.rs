@@ -43,6 +43,13 @@ pub enum Change {
         /// The CCM's. With none, the Lease is kube-controller-manager's.
         cloud: Option<String>,
     },
+    /// Touches a static pod's old mirror once its process has exited, so that the kubelet starts the new one now.
+    PromptKubelet {
+        host: HostRef,
+        component: Component,
+        mirror: ObjectRef,
+        args: Vec<String>,
+    },
     EditConfigMap {
         object: ObjectRef,
         key: String,
@@ -194,6 +201,9 @@ impl fmt::Display for Change {
             Self::ReplacePods { .. } => f.write_str("delete its old pods, all at once"),
             Self::ReleaseLease { lease, .. } => {
                 write!(f, "release the Lease {}, if its holder's process has exited", lease.name)
+            }
+            Self::PromptKubelet { .. } => {
+                f.write_str("annotate its old mirror pod, so that the kubelet starts the new one sooner")
             }
             Self::EditFile { path, .. } => write!(f, "back up and edit {path}, with a timer to revert it"),
             Self::Confirm { .. } => f.write_str("confirm the edit, which stops the timer"),

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::planner::Planner;
 use crate::flags::{self, CCM_LOCK, Flags, turns};
-use crate::model::{Change, Component, Gate, HostRef, Stage, Step, StepName, Unit};
-use crate::release::LEASE_LOCKS;
+use crate::model::{Change, Component, Gate, HostRef, Kind, Stage, Step, StepName, Unit};
+use crate::release::{LEASE_LOCKS, STATIC_PODS_QUEUE};
 
 pub fn add(planner: &Planner, steps: &mut [Step]) {
     for step in steps.iter_mut() {
@@ -13,6 +13,7 @@ pub fn add(planner: &Planner, steps: &mut [Step]) {
             StepName::ControllerManager | StepName::Handover | StepName::Lifecycle => {
                 for unit in &mut step.units {
                     release_managers_lease(planner, unit);
+                    prompt_kubelet(planner, unit);
                     // The run ends at the operator's task, and the next would refuse a pod that is not yet probed.
                     if !planner.is_ccm_delegated() {
                         ask_health(planner, unit);
@@ -20,8 +21,9 @@ pub fn add(planner: &Planner, steps: &mut [Step]) {
                     replace_ccm(planner, unit);
                 }
             }
-            // The last waits for its probe, by when the others have had theirs.
             StepName::Apiserver if planner.snapshot.control_plane(Component::ApiServer).count() > 2 => {
+                step.units.iter_mut().for_each(|unit| prompt_kubelet(planner, unit));
+                // The last waits for its probe, by when the others have had theirs.
                 let servers = step
                     .units
                     .iter_mut()
@@ -43,6 +45,16 @@ fn ask_health(planner: &Planner, unit: &mut Unit) {
                 flags::pod::health_url(manifest, &pod.container)
             });
         }
+    }
+}
+
+fn prompt_kubelet(planner: &Planner, unit: &mut Unit) {
+    let is_due = |stage: &&mut Stage| !stage.changes.is_empty() && planner.design.minor >= STATIC_PODS_QUEUE;
+    if let Some(Stage { changes, gates }) = unit.stages.first_mut().filter(is_due)
+        && let Some(Gate::StaticPodRunning { host, component, args, .. }) = gates.first().cloned()
+        && let Some(pod) = planner.snapshot.control_plane(component).find(|pod| pod.node == host.name)
+    {
+        changes.push(Change::PromptKubelet { host, component, mirror: Kind::Pod.in_system(&pod.name), args });
     }
 }
 

@@ -15,6 +15,7 @@ pub fn permissions(plan: &Plan) -> BTreeSet<Permission> {
             | Change::EditConfigMap { object, .. }
             | Change::RestoreConfigMap { object, .. }
             | Change::ReleaseLease { lease: object, .. }
+            | Change::PromptKubelet { mirror: object, .. }
             | Change::Annotate { object, .. }
             | Change::PinAddress { service: object, .. }
             | Change::RemoveFinalizer { object, .. } => on(&["get", "patch"], object),

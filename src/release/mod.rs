@@ -19,7 +19,8 @@ const NO_PROVIDERS: Minor = Minor(31);
 pub const LEASES: Minor = Minor(14);
 /// From here on a controller manager's lock is a Lease alone.
 pub const LEASE_LOCKS: Minor = Minor(20);
-
+/// From here on a kubelet starts a changed static pod only once the old one is gone.
+pub const STATIC_PODS_QUEUE: Minor = Minor(22);
 /// From here on a kubelet can ask a plugin for a registry's login.
 pub const CREDENTIAL_PLUGINS: Minor = Minor(20);
 

@@ -75,6 +75,7 @@ pub fn texts(change: &Change) -> Option<(String, String, String)> {
         | Change::DeleteObject { .. }
         | Change::ReplacePods { .. }
         | Change::ReleaseLease { .. }
+        | Change::PromptKubelet { .. }
         | Change::RestartPods { .. }
         | Change::RestartKubelet { .. }
         | Change::Confirm { .. }

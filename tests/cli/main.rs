@@ -71,7 +71,7 @@ fn a_saved_plan_is_checked_again_for_a_change_board() {
     let board = run(&check, snapshot_with(|snapshot| snapshot["cluster"]["context"] = "<b>[a](b)|".into()), 0).out;
     assert!(board.starts_with(&format!("# Plan {id} for \\<b\\>\\[a\\](b)\\|\n")), "{board}");
     for part in [
-        "| controller-manager | 4 | 61 s | no |",
+        "| controller-manager | 4 | 64 s | no |",
         "## Images to mirror\n\n- mirror/ccm:1\n",
         "```diff",
         "**Back-out:** restore /etc/",

@@ -159,7 +159,17 @@ impl World {
     fn run_static_pod(&self, node: &str, component: Component) {
         let (mirror, program) = (Kind::Pod.in_system(&format!("{component}-{node}")), component.program());
         let manifest = self.hosts.host(node).files[&kubeadm::usual_path(component)].clone();
-        if self.object(&mirror)["source"] == manifest || !self.after(3, mirror.to_string()) {
+        let is_queued = self.faults.borrow().static_pods_queue;
+        if self.object(&mirror)["source"] == manifest {
+            return;
+        } else if is_queued && self.process(node, program).is_some() {
+            if self.after(3, format!("end {mirror}")) {
+                self.start(node, program, None);
+            }
+            return;
+        }
+        let is_prompted = is_queued && self.object(&mirror)["metadata"]["annotations"]["ccmctl/prompt"].is_string();
+        if !is_prompted && !self.after(if is_queued { 12 } else { 3 }, mirror.to_string()) {
             return;
         }
         let mut pod = yaml::document(&manifest).unwrap();

@@ -50,6 +50,8 @@ pub struct Faults {
     pub ccm_processes_linger: bool,
     /// A standby kube-controller-manager waits 15 s for a dead leader's Lease.
     pub leases_expire_slowly: bool,
+    /// A changed static pod starts 12 s after the old one's exit, or when its mirror is touched.
+    pub static_pods_queue: bool,
     pub kubelet_kills_pods: bool,
     pub driver_cannot_attach: bool,
     /// (program, Node) that exits at start once it has no in-tree provider.

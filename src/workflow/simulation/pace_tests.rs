@@ -110,6 +110,25 @@ async fn a_lease_is_released_only_once_its_holder_has_exited() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_kubelet_is_prompted_only_between_the_old_process_and_the_new() {
+    let mut times = Vec::new();
+    for is_queued in [false, true] {
+        let world = World::new().await;
+        world.faults.borrow_mut().static_pods_queue = is_queued;
+        world.interfere(|world, target| {
+            let node = target.strip_prefix("pod/kube-system/kube-controller-manager-")?;
+            assert_eq!(world.process(node, "kube-controller-manager"), None);
+            None
+        });
+        world.finishes(Command::Migrate { until: Some(StepName::Handover) }).await;
+        let prompts = world.writes.borrow().iter().filter(|write| write.contains("/kube-controller-manager-")).count();
+        assert_eq!(prompts > 0, is_queued);
+        times.push(world.now());
+    }
+    assert!(times[1] < times[0] + 12, "{times:?}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_window_that_a_plan_asks_for_is_enough() {
     let world = World::new().await;
     let window = Some(least_window(&world.dry_run(MIGRATE).await.steps, &Limits::default()));
