@@ -13,6 +13,7 @@ mod unknown;
 mod upgrade;
 pub mod verify;
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use self::context::Context;
@@ -81,7 +82,7 @@ impl Audit {
 
 pub fn audit(snapshot: &Snapshot, options: &Options) -> Result<Audit, Failure> {
     let context = Context::new(snapshot, options)?;
-    let findings = RULES.iter().flat_map(|rule| rule.findings(&context)).collect();
+    let findings = RULES.par_iter().with_max_len(1).flat_map_iter(|rule| rule.findings(&context)).collect();
     Ok(Audit::new(&context, findings, unknown::list(&context)))
 }
 

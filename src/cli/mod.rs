@@ -73,6 +73,9 @@ pub fn main() -> ExitCode {
     output::set_color(cli.global.color);
     // macOS starts a process with 256, and the bounds on connections and logins allow about twice that.
     _ = rlimit::increase_nofile_limit(1024);
+    // Each thread costs memory, and few parts of a plan keep more than four busy.
+    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4));
+    _ = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global();
     let exit = run(&cli).unwrap_or_else(|error| {
         let failure = error.downcast::<Failure>().unwrap_or_else(|error| Failure::new(format!("{error:#}")));
         output::note(&outcome::failure(&failure));

@@ -1,5 +1,6 @@
 use std::fmt;
 
+use rayon::prelude::*;
 use ring::digest;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -76,7 +77,11 @@ impl Purpose {
 /// a plan keeps its ID in a release that has more fields.
 ///
 /// Each step comes as its other fields, which must sort before `units`, and its units: as one text, a large plan would not fit in memory.
-fn id_of<'a, U: Serialize + 'a>(uid: &Value, waivers: &Value, steps: impl Iterator<Item = (Value, &'a [U])>) -> String {
+fn id_of<'a, U: Serialize + Sync + 'a>(
+    uid: &Value,
+    waivers: &Value,
+    steps: impl Iterator<Item = (Value, &'a [U])>,
+) -> String {
     let comma = |index: usize| if index > 0 { &b","[..] } else { b"" };
     let opened = |value: Value, end: &str| {
         let mut text = sorted_json(&value);
@@ -89,9 +94,17 @@ fn id_of<'a, U: Serialize + 'a>(uid: &Value, waivers: &Value, steps: impl Iterat
         head["units"] = json!([]);
         digest.update(comma(index));
         digest.update(&opened(head, "]}"));
-        for (index, unit) in units.iter().enumerate() {
-            digest.update(comma(index));
-            digest.update(&sorted_json(unit));
+        // One batch is hashed while the next is written.
+        let (mut texts, mut count) = (Vec::<Vec<u8>>::new(), 0);
+        for batch in units.chunks(128).chain([&[][..]]) {
+            let hash = || {
+                for text in &texts {
+                    digest.update(comma(count));
+                    digest.update(text);
+                    count += 1;
+                }
+            };
+            texts = rayon::join(hash, || batch.par_iter().map(sorted_json).collect()).1;
         }
         digest.update(b"]}");
     }
@@ -270,4 +283,20 @@ pub enum Pace {
     Waves,
     /// One at a time; the unit whose host holds the Lease goes last.
     LeaderLast { lease: ObjectRef, hostname: String },
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::digest::sha256;
+
+    #[test]
+    fn the_id_is_the_digest_of_the_whole_document_however_many_batches_it_takes() {
+        for count in [1, 128, 129, 300] {
+            let units = (0..count).map(|number| Unit { target: format!("node/{number}"), ..Unit::default() });
+            let step = Step::of(StepName::Kubelets, "", units.collect()).unwrap();
+            let plan = Plan { steps: vec![step.clone(), step], ..Plan::default() }.with_id();
+            assert_eq!(plan.id, sha256(&sorted_json(&json!([null, [], plan.steps])))[..12]);
+        }
+    }
 }

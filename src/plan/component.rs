@@ -19,12 +19,11 @@ pub struct FileChanges {
     pub disarm: Option<Stage>,
 }
 
-pub fn file_changes(planner: &mut Planner, layer: Layer, instance: &Instance) -> Result<FileChanges, Failure> {
+pub fn file_changes(planner: &Planner, layer: Layer, instance: &Instance) -> Result<FileChanges, Failure> {
     let (host, component, before) = (planner.host(instance.node), instance.component, planner.args_of(instance));
     let edits_of = |args: &[String]| planner.course.edits(layer, instance, args);
     let Some(known) = planner.edited_hosts.get(instance.node).or(planner.snapshot.host(instance.node)) else {
         let args = flags::edited(&before, &edits_of(&before));
-        planner.edited_args.insert((component, instance.node.into()), args.clone());
         let unseen = |before: &[String], after: &[String]| {
             let likely_path = kubeadm::usual_path(component);
             vec![Change::EditUnseenFile {
@@ -46,14 +45,6 @@ pub fn file_changes(planner: &mut Planner, layer: Layer, instance: &Instance) ->
     };
     let HostEdit { files, args } = flags::host_edit(planner.snapshot, known, instance, edits_of)
         .map_err(|error| Failure::new(format!("cannot edit the flags of {}: {error}", instance.subject())))?;
-    if matches!(layer, Layer::Storage | Layer::Turns) {
-        let mut edited = known.clone();
-        edited
-            .files
-            .extend(files.iter().map(|(path, rewrite)| (path.clone(), Fact::known(rewrite.after.clone(), path))));
-        planner.edited_hosts.insert(instance.node.into(), edited);
-        planner.edited_args.insert((component, instance.node.into()), args.clone());
-    }
     let paths: Vec<_> = files.iter().map(|(path, _)| path.clone()).collect();
     let closing = |change| (!files.is_empty()).then(|| Stage::new([change], []));
     Ok(FileChanges {
@@ -73,6 +64,21 @@ pub fn file_changes(planner: &mut Planner, layer: Layer, instance: &Instance) ->
         before,
         args,
     })
+}
+
+/// The same, where a later step may edit those files again.
+pub fn interim_changes(planner: &mut Planner, layer: Layer, instance: &Instance) -> Result<FileChanges, Failure> {
+    let planned = file_changes(planner, layer, instance)?;
+    planner.edited_args.insert((instance.component, instance.node.into()), planned.args.clone());
+    if let Some(host) = planner.snapshot.host(instance.node) {
+        let edited = planner.edited_hosts.entry(instance.node.into()).or_insert_with(|| host.clone());
+        for change in &planned.changes {
+            if let Change::EditFile { path, rewrite, .. } = change {
+                edited.files.insert(path.clone(), Fact::known(rewrite.after.clone(), path));
+            }
+        }
+    }
+    Ok(planned)
 }
 
 /// Changes a control-plane component's files, and waits until it runs with these arguments.
@@ -115,7 +121,10 @@ pub fn component_units<'a>(
         if !planner.course.is_pending(layer, &instance) {
             continue;
         }
-        let FileChanges { changes, undo, before, args, confirm, disarm } = file_changes(planner, layer, &instance)?;
+        let FileChanges { changes, undo, before, args, confirm, disarm } = match layer {
+            Layer::Storage | Layer::Turns => interim_changes(planner, layer, &instance)?,
+            _ => file_changes(planner, layer, &instance)?,
+        };
         let restart =
             |changes, args: &[String]| restart(&planner.host(&pod.node), component, pod.is_service, changes, args);
         let unit = Unit {

@@ -1,3 +1,5 @@
+use rayon::prelude::*;
+
 use super::component::file_changes;
 use super::planner::Planner;
 use super::{Planned, credentials, manual};
@@ -11,13 +13,13 @@ use crate::provider;
 pub fn step(planner: &mut Planner) -> Planned {
     let (manual, own): (Vec<_>, Vec<_>) =
         planner.nodes.iter().copied().partition(|node| planner.snapshot.is_manual(node));
-    let mut units = Vec::new();
-    for (index, node) in own.into_iter().enumerate() {
+    let unit_of = |(index, node)| {
         let kubelet = planner.kubelet(node);
-        if planner.course.is_pending(Layer::Provider, &kubelet) {
-            units.push(unit(planner, node, &kubelet, index == 0)?);
-        }
-    }
+        planner.course.is_pending(Layer::Provider, &kubelet).then(|| unit(planner, node, &kubelet, index == 0))
+    };
+    // Collected first, so that the failure is the first Node's and not the quickest thread's.
+    let units: Vec<_> = own.into_par_iter().enumerate().filter_map(unit_of).collect();
+    let mut units = units.into_iter().collect::<Result<Vec<_>, _>>()?;
     units.extend(manual_units(planner, &manual));
     let summary = "Restart each kubelet as external, with its Node's name pinned: a canary, then waves, \
                    the control plane last. Containers keep running";
@@ -54,7 +56,7 @@ fn retaint(planner: &Planner, node: &Node) -> Option<(Vec<Stage>, Stage)> {
     planner.design.program.taint_poll_seconds.is_none().then(|| (stages.collect(), undo))
 }
 
-fn unit(planner: &mut Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> Result<Unit, Failure> {
+fn unit(planner: &Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> Result<Unit, Failure> {
     let host = planner.host(&node.name);
     let edit = file_changes(planner, Layer::Provider, kubelet)?;
     let plugin = credentials::installation(planner, node, kubelet)?;

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::component::{component_units, file_changes, kubeadm_config_unit, leader_last};
+use super::component::{component_units, interim_changes, kubeadm_config_unit, leader_last};
 use super::planner::Planner;
 use super::{Planned, drain, kubelets, manual};
 use crate::flags::Instance;
@@ -43,7 +43,7 @@ pub fn step(planner: &mut Planner) -> Planned {
 
 fn unit(planner: &mut Planner, node: &Node, kubelet: &Instance, is_canary: bool) -> Result<Unit, Failure> {
     let (snapshot, host, plugins) = (planner.snapshot, planner.host(&node.name), planner.course.lagging(kubelet));
-    let edit = file_changes(planner, Layer::Storage, kubelet)?;
+    let edit = interim_changes(planner, Layer::Storage, kubelet)?;
     let mut stages = vec![drain::stage(snapshot, node, &plugins, false)];
     stages.extend(kubelets::restart(
         &host,

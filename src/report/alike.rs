@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use rayon::prelude::*;
+
 use super::diff;
 use super::page::grouped;
 use crate::model::{Address, Change, Gate, HOSTNAME_LABEL, Unit};
@@ -84,5 +86,8 @@ pub fn groups<'a>(units: &'a [Unit], body: impl Fn(&Unit) -> String) -> Vec<Grou
         let body = if alike.len() > 1 { names(alike[0]).hidden_in(&exact) } else { exact.clone() };
         Group { targets: alike.iter().map(|unit| &unit.target).collect(), is_general: body != exact, body }
     };
-    grouped(units.iter().map(|unit| (names(unit).hidden_in(&essence(unit)), unit))).into_iter().map(group).collect()
+    let keyed = |unit: &'a Unit| (names(unit).hidden_in(&essence(unit)), unit);
+    // In batches, as a key is some kB long.
+    let pairs = units.chunks(128).flat_map(|batch| batch.par_iter().map(keyed).collect::<Vec<_>>());
+    grouped(pairs).into_iter().map(group).collect()
 }
