@@ -80,6 +80,17 @@ impl<'a> Context<'a> {
         self.declaration(instance).and_then(|found| found.minor).or(self.course.minor_of(instance))
     }
 
+    /// The release that a config or a manifest is written for. What runs on a Node has none: a vendor's build of that
+    /// release may well take what upstream's does not.
+    pub fn written_for(&self, instance: &Instance) -> Option<Minor> {
+        if let Some(declaration) = self.declaration(instance) {
+            return declaration.minor;
+        }
+        // A manifest has its file's name in the place of a Node's.
+        self.snapshot.origins.get(&instance.subject())?.get("").filter(|origin| origin.file == instance.node)?;
+        self.snapshot.control_plane(instance.component).find(|pod| pod.node == instance.node)?.tag()?.parse().ok()
+    }
+
     pub fn is_from_file(&self, instance: &Instance) -> bool {
         self.snapshot.origins.contains_key(&instance.subject())
     }

@@ -83,7 +83,8 @@ fn every_installers_config_is_in_tree_before_its_rewrite_and_not_after() {
     let paths = fs::read_dir("testdata/installers").unwrap().map(|entry| entry.unwrap().path());
     for path in paths.filter(|path| path.file_stem().unwrap() != "k3s") {
         let is_in_tree = path.extension().unwrap() == "before";
-        let is_blocked = path.ends_with("rke1.before") || path.ends_with("kubeone.before");
+        let is_blocked =
+            ["rke1.before", "kubeone.before", "kubeadm-v1beta4.before"].iter().any(|name| path.ends_with(name));
         let audit = audit(&["--from", path.to_str().unwrap()], "", if is_blocked { 3 } else { 0 });
         let found: Vec<_> = findings(&audit, "in-tree-provider").collect();
         assert_eq!(!found.is_empty(), is_in_tree, "{path:?}: {found:?}");
@@ -165,6 +166,41 @@ fn a_folder_that_was_rewritten_is_no_longer_in_tree() {
     assert!(findings(&audit(&from, "", 3), "in-tree-provider").count() > 0);
     run(&["generate", "installer", "--from", file.to_str().unwrap(), "--write"], "", 0);
     assert_eq!(findings(&audit(&from, "", 0), "in-tree-provider").count(), 0);
+}
+
+#[test]
+fn a_file_that_cannot_start_on_its_own_release_is_blocked() {
+    let config = |flag: &str, version: &str| {
+        json!({
+            "apiVersion": "kubeadm.k8s.io/v1beta3",
+            "kind": "ClusterConfiguration",
+            "kubernetesVersion": version,
+            "controllerManager": {"extraArgs": {flag: "aws"}},
+            "apiServer": {"extraArgs": {"enable-admission-plugins": "PersistentVolumeLabel"}},
+        })
+        .to_string()
+    };
+    let manifest = |node: Option<&str>, version: &str| {
+        let name = "kube-controller-manager";
+        let container =
+            json!({"name": name, "image": format!("{name}:{version}"), "command": [name, "--cloud-provider=aws"]});
+        let metadata = json!({"name": name, "namespace": "kube-system"});
+        let spec = json!({"nodeName": node, "containers": [container]});
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}).to_string()
+    };
+    for (input, expected) in [
+        (config("cloud-provider", "v1.26.9"), None),
+        (config("cloud-provider", "v1.27.0"), Some("in-tree-provider")),
+        (config("cluster-name", "v1.30.1"), None),
+        (config("cluster-name", "v1.31.0"), Some("fatal-flag")),
+        (manifest(None, "v1.26.9"), None),
+        (manifest(None, "v1.27.0"), Some("in-tree-provider")),
+        (manifest(Some("cp1"), "v1.27.0"), None),
+    ] {
+        let audit = audit(&["--from", "-"], input.clone(), if expected.is_some() { 3 } else { 0 });
+        let blocker = audit["findings"].as_array().unwrap().iter().find(|found| found["severity"] == "blocker");
+        assert_eq!(blocker.and_then(|found| found["rule"].as_str()), expected, "{input}");
+    }
 }
 
 #[test]

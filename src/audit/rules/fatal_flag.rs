@@ -77,7 +77,9 @@ fn check_use(context: &Context, instance: &Instance, found: &Use, findings: &mut
     let migrated = flags::edited(instance.args, &flags::switchover(instance.component, instance.args, instance.node));
     let goes_with_provider =
         found.is_in(&instance.flags) && !found.is_in(&Flags::of(&migrated)) && (context.migrating || is_declared);
+    let is_fatal_already = setting.is_about_clouds && context.written_for(instance) >= Some(when.certain);
     let (severity, fix) = match () {
+        () if is_fatal_already => (Severity::Blocker, "remove it: this file is for such a release"),
         () if is_kubeadms_own(context, instance, found) => (Severity::Info, "`kubeadm upgrade` drops it by itself"),
         () if reaches(when.certain) && goes_with_provider => (Severity::Blocker, "the migration removes it"),
         () if reaches(when.certain) => (Severity::Blocker, "remove it before that upgrade"),

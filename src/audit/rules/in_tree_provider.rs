@@ -80,14 +80,16 @@ fn in_tree(context: &Context, instance: &Instance, minor: Minor, findings: &mut 
     } else {
         String::new()
     };
+    let too_late = context.written_for(instance).filter(|own| *own >= minor);
+    let own = too_late.map(|own| format!(". This file is for {own}")).unwrap_or_default();
     findings.add(
-        if context.options.target.is_some_and(|target| target >= minor) { Severity::Blocker } else { severity },
+        if context.options.target.max(too_late) >= Some(minor) { Severity::Blocker } else { severity },
         instance.subject(),
         match instance.component {
             Component::ApiServer => {
-                format!("names the in-tree provider {name}, and refuses that name from {minor}{crutch}")
+                format!("names the in-tree provider {name}, and refuses that name from {minor}{crutch}{own}")
             }
-            _ => format!("runs the in-tree provider {name}{part}, which stops working in {minor}{crutch}"),
+            _ => format!("runs the in-tree provider {name}{part}, which stops working in {minor}{crutch}{own}"),
         },
         provider::advice(&name.to_lowercase()).unwrap_or(fix.into()),
     );
