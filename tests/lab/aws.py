@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import boto3
+from moto.ec2.exceptions import VolumeInUseError
+from moto.ec2.models.elastic_block_store import EBSBackend
 from moto.elb.models import FakeHealthCheck, LoadBalancer
 from moto.server import ThreadedMotoServer
 
@@ -27,6 +29,18 @@ def give_balancers_a_health_check() -> None:
         self.health_check = FakeHealthCheck("5", "10", "2", "30", "TCP:80")
 
     LoadBalancer.__init__ = patched
+
+
+def refuse_a_second_attachment() -> None:
+    """As AWS does. moto takes the volume from the instance that has it."""
+    original = EBSBackend.attach_volume
+
+    def patched(self: Any, volume_id: str, *args: Any, **kwargs: Any) -> Any:
+        if attachment := self.get_volume(volume_id).attachment:
+            raise VolumeInUseError(volume_id, attachment.instance.id)
+        return original(self, volume_id, *args, **kwargs)
+
+    EBSBackend.attach_volume = patched
 
 
 def create_network(ec2: Any) -> tuple[str, str]:
@@ -91,6 +105,7 @@ def cloud_conf(endpoint: str) -> str:
 
 def main(listen: str, run: str, *addresses: str) -> None:
     give_balancers_a_health_check()
+    refuse_a_second_attachment()
     ThreadedMotoServer(listen, 5000).start()
     endpoint = f"http://{listen}:5000"
     ec2 = boto3.client("ec2", REGION, endpoint_url=endpoint, aws_access_key_id="lab", aws_secret_access_key="lab")

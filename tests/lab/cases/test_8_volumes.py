@@ -82,8 +82,9 @@ def test_the_volume_moves_to_csi_and_back_with_its_data(cluster):
     assert_moves_through(DRIVER)
     cluster.assert_migrated()
 
+    through_csi = starts()
     cluster.roll_back()
-    assert starts()[: len(first)] == first and cordoned() == []
+    assert starts()[: len(through_csi)] == through_csi and cordoned() == []
     assert_moves_through(PLUGIN)
 
 
