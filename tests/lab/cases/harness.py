@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import yaml
+from logs import refusals
 
 LAB = str(Path(__file__).parent.parent / "lab")
 RUN = Path(os.environ["LAB_RUN"])
@@ -197,11 +198,6 @@ def workload_containers():
     }
 
 
-def forbidden(log_lines):
-    # A CCM that starts while its API server restarts exits with its usage text, which has the word too.
-    return [line for line in log_lines if "forbidden" in line.lower() and not re.search(r" F +--", line)]
-
-
 class Cluster:
     cloud = "aws"
     controllers = "cloud-node,service,cloud-node-lifecycle"
@@ -289,11 +285,18 @@ class Cluster:
     def workload_processes(self):
         return {host: lab("node", host, "pgrep", "-f", "^busybox httpd").stdout for host in self.hosts}
 
-    def ccm_log_lines(self):
+    def log_lines(self, component):
         """From the hosts, as pods that are gone take their logs with them through the API."""
-        script = f"cat /var/log/pods/kube-system_{self.cloud}-cloud-controller-manager-*/*/*.log 2>/dev/null || true"
+        script = f"cat /var/log/pods/kube-system_{component}-*/*/*.log 2>/dev/null || true"
         logs = (lab("node", host, "sh", "-c", script).stdout for host in self.control_planes)
         return {line for log in logs for line in log.splitlines()}
+
+    def ccm_log_lines(self):
+        return self.log_lines(f"{self.cloud}-cloud-controller-manager")
+
+    def forbidden(self, ccm_log):
+        """Ask before any API server restarts again: its old log goes with its pod."""
+        return refusals(ccm_log, self.log_lines("kube-apiserver"))
 
     @contextmanager
     def watched(self):

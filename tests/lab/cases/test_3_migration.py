@@ -19,7 +19,6 @@ from harness import (
     balancers,
     ccmctl,
     eventually,
-    forbidden,
     kubectl,
     lab,
     node_name,
@@ -151,7 +150,7 @@ def test_a_new_service_gets_an_address_and_the_ccm_is_never_forbidden(cluster, r
     logs = run.logs | cluster.ccm_log_lines()
     for work in ("Successfully initialized node", "Ensuring load balancer for service default/later"):
         assert any(work in line for line in logs)
-    assert forbidden(logs) == []
+    assert cluster.forbidden(logs) == []
 
 
 def test_verify_passes_and_nothing_is_left_to_do(cluster, run):

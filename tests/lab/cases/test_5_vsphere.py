@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 from dry_run import files_after, kubeadm_config_after, units
-from harness import RUN, SECRET, SSH, VSphereCluster, address, ccmctl, forbidden, lab, stored_baseline
+from harness import RUN, SECRET, SSH, VSphereCluster, address, ccmctl, lab, stored_baseline
 
 pytestmark = pytest.mark.on("vsphere")
 MIGRATE = ("migrate", *VSphereCluster.image)
@@ -106,7 +106,7 @@ def test_the_plan_named_every_change_to_a_node(cluster, run):
 def test_the_ccm_is_never_forbidden(cluster, run):
     for host in cluster.hosts:
         assert any(f"Successfully initialized node {host} " in line for line in run.logs)
-    assert forbidden(run.logs) == []
+    assert cluster.forbidden(run.logs) == []
 
 
 def test_the_password_is_in_no_log_argument_or_record(run):
