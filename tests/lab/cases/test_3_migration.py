@@ -37,7 +37,9 @@ def run(cluster, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     jump = f"Host * !{address('cp1')}\n  ProxyJump admin@{address('cp1')}\n"
     (folder / "ssh_config").write_text((RUN / "ssh_config").read_text() + jump)
-    access = ["--ssh-config", folder / "ssh_config", "--ssh-user", "admin"]
+    access = ["--ssh-config", folder / "ssh_config", "--ssh-user", "admin", "--as", "operator"]
+    # RBAC does not apply to kubeadm's own login, so that one is never refused by an API server that is starting.
+    kubectl("create", "clusterrolebinding", "operator", "--clusterrole=cluster-admin", "--user=operator")
     lab(
         "node",
         "w1",
