@@ -7,9 +7,9 @@ import pytest
 from clouds import azure
 from clouds.web import serve
 from rig import hosts, kubelet
-from rig.ccm import InTree, assert_untroubled, ccmctl, delete_service, ensured, initialised
+from rig.ccm import InTree, assert_untroubled, delete_service, ensured, initialised
 from rig.cluster import Cluster
-from rig.migration import migration, own_objects
+from rig.migration import migration, own_objects, roll_back
 from rig.network import HOSTS, METADATA_PORT, SERVER
 from rig.objects import TAINT, Identity, add_node, add_service, cloud_labels, identity
 
@@ -113,5 +113,5 @@ def test_ccmctl_proves_a_node_and_rolls_back(cluster: Cluster, in_tree: InTree) 
             assert migrate.child.wait(120) == 0
         assert "ccmctl/proven-by" in cluster.get("node", "cp1")["metadata"]["annotations"]
         assert identity(cluster, "cp1") == machine("cp1")
-        ccmctl(cluster, "rollback", "--yes")
+        roll_back(in_tree)
     assert own_objects(cluster) == []

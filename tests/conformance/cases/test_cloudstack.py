@@ -13,7 +13,7 @@ from clouds.web import serve
 from rig import hosts
 from rig.ccm import InTree, ccmctl, delete_service, ensured, initialised
 from rig.cluster import OLD, Cluster
-from rig.migration import migration, own_objects
+from rig.migration import migration, own_objects, roll_back
 from rig.network import HOSTS, SECOND_CONTROL_PLANE, SERVER
 from rig.objects import (
     TAINT,
@@ -244,7 +244,7 @@ def test_ccmctl_proves_the_nodes_and_rolls_back(cluster: Cluster, in_tree: InTre
         assert identity(cluster, node).labels == cloud_labels("MediumInstance", "ams-1", "ams-1")
     assert own_objects(cluster)
 
-    ccmctl(cluster, "rollback", "--yes")
+    roll_back(in_tree)
     assert own_objects(cluster) == []
     for node in manifests:
         assert identity(cluster, node).labels == from_metadata(node).labels

@@ -31,3 +31,13 @@ def migration(in_tree: InTree, step: str) -> Iterator[Process]:
                 kubelet.report_running(cluster, pod)
             yield migrate
             assert_untroubled(cluster, ccm)
+
+
+def roll_back(in_tree: InTree) -> None:
+    """A rollback waits for the CCM's pods to go, and here no garbage collector or kubelet would remove them."""
+    cluster = in_tree.cluster
+    with Process(command_line(cluster, "rollback", "--yes"), cluster.folder / "rollback.log") as rollback:
+        rollback.until("its wait for the pods", lambda: "an old pod is still there" in rollback.log())
+        assert not cluster.find("daemonset", in_tree.ccm)
+        cluster.kubectl("delete", "pods", f"--selector=app.kubernetes.io/name={in_tree.ccm}", "--force")
+        assert rollback.child.wait(120) == 0, rollback.log()
