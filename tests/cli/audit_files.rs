@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::{OPENSTACK, run};
+use super::{Folder, OPENSTACK, run};
 
 const DUMP: &str = "testdata/dump.yaml";
 const ENV: &str = "testdata/hosts/kubelet.env";
@@ -207,4 +207,26 @@ fn a_file_that_cannot_start_on_its_own_release_is_blocked() {
 fn the_cloud_config_in_kubeones_manifest_is_audited() {
     let audit = audit(&["--from", "testdata/installers/kubeone.before"], "", 3);
     assert!(findings(&audit, "config-credentials").any(|finding| finding["severity"] == "blocker"));
+}
+
+#[test]
+fn stray_lines_and_words_with_spaces_do_not_stop_a_units_merge() {
+    let unit = "[Service]\nEnvironment=\"B=--a --b\"\nEnvironmentFile=/etc/default/kubelet\n\
+                ExecStart=/usr/bin/kubelet --hostname-override=w1 $A ${B}\n";
+    let declared = |file: &str| {
+        let folder = Folder::with(&[("in/kubelet.service", unit), ("in/kubelet", file)]);
+        folder.run("snapshot --from @/in --save @/snapshot", 0);
+        let snapshot: Value = serde_json::from_str(&folder.read("snapshot")).unwrap();
+        snapshot["declarations"].as_array().unwrap().iter().map(|one| one["args"].clone()).collect::<Vec<_>>()
+    };
+    let merged = |flag: &str| json!(["--hostname-override=w1", flag, "--a --b"]);
+    assert_eq!(declared("A=--cloud-provider=aws\nno assignment\n"), [merged("--cloud-provider=aws")]);
+    // A shell would run this line.
+    let with_command = declared("A=--cloud-provider=external\nkubelet --cloud-provider=aws\n");
+    assert!(with_command.contains(&merged("--cloud-provider=external")), "{with_command:?}");
+    assert!(with_command.contains(&json!(["--cloud-provider=aws"])), "{with_command:?}");
+
+    let one_word = unit.replace("--a --b", "--v=2 --cloud-provider=aws");
+    let audit = audit(&["--from", "-", "--target-version", "1.31"], one_word, 3);
+    assert_eq!(findings(&audit, "in-tree-provider").count(), 1);
 }

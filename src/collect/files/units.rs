@@ -47,10 +47,13 @@ impl Collected {
         for mut files in hosts.into_values() {
             let inputs: Vec<_> = files.iter_mut().filter_map(|file| file.reading.unit.take()).collect();
             let Some((kubelet, merged)) = self.merge(&inputs) else { continue };
-            for file in files.iter_mut().filter(|file| merged.contains(&file.name)) {
+            for (file, input) in files.iter_mut().zip(&inputs).filter(|(file, _)| merged.contains(&file.name)) {
+                let has_strays = !systemd::is_unit(&input.text) && !systemd::has_only_assignments(&input.text);
                 // A shell may read a line that systemd passes over, so an in-tree one is never dropped for that.
-                let is_passed_over = !file.reading.findings.is_empty() && kubelet.in_tree_provider().is_none();
-                let is_merged = |one: &Declared| one.source == Source::Unit && one.component == Component::Kubelet;
+                let is_passed_over =
+                    (has_strays || !file.reading.findings.is_empty()) && kubelet.in_tree_provider().is_none();
+                let is_merged =
+                    |one: &Declared| (one.source == Source::Unit || has_strays) && one.component == Component::Kubelet;
                 file.reading
                     .declared
                     .retain(|one| !is_merged(one) || (is_passed_over && one.in_tree_provider().is_some()));
@@ -90,8 +93,12 @@ impl Collected {
         }
         arguments.retain(|argument| !template::has_placeholder(&argument.word));
         let args: Vec<_> = arguments.iter().map(|argument| argument.word.clone()).collect();
-        // As in `ExecStart=kubelet ${ARGS}`, which a template may well turn into several words.
-        args.iter().all(|word| !word.contains(" --")).then_some(())?;
+        // A template may well turn `ExecStart=kubelet ${ARGS}` into several words, so the search reads such a word.
+        let inner = args.iter().filter(|word| word.contains(" --")).flat_map(|word| word.split(' '));
+        let inner: Vec<_> = inner.map(String::from).collect();
+        if origins::names(&Flags::of(&inner)).into_iter().any(|name| release::is_audited(Component::Kubelet, &name)) {
+            return None;
+        }
         let locate = |name: &str| {
             origins::among(&arguments, name, |path| Some(&inputs.iter().find(|input| input.name == path)?.text))
         };

@@ -17,7 +17,7 @@ CASES = {
     "crlf": (f"Environment=A=--a\r\n{RUN} \\\r\n $A --b\r\n", {}),
     "quotes": (f"""{RUN} "--a=1 2" '--b="3"' --c="4 5"6 --d='' "" --e=#f --g=a;b""", {}),
     "escapes": (rf"""{RUN} --a=1\s2 "--b=\"\\" --c=\x41\101\u00e9 --d=a\tb --e=a\db --f=100%%""", {}),
-    "dollars": (f'Environment="A=--a -b" B=\n{RUN} $A ${{A}} x${{A}}y $B ${{B}} $NONE $$A --c=$A', {}),
+    "dollars": (f'Environment="A=--a --b" B=\n{RUN} $A ${{A}} x${{A}}y $B ${{B}} $NONE $$A --c=$A', {}),
     "quotes in a variable": (f"""Environment="A=--a='1 2' --b=\\"3 4\\" --c=5\\\\ 6"\n{RUN} $A""", {}),
     "unquoted variable": (f"""Environment=A=--a --b B='--c --d' 'C=--e'\n{RUN} $A $B $C""", {}),
     "a bad escape ends its line": (f"Environment=A=--a B=\\q C=--c\nEnvironment=D=--d\n{RUN} $A $B $C $D", {}),
@@ -42,7 +42,7 @@ CASES = {
         f"{READ}\n{RUN} $A ${{B}} ${{C}} ${{D}} $E",
         {"a.env": """A="--a=1\n --b=\\"2 3\\" \\\n --c"\nB='x\\y' z"q"  \n C = $A # c\nD=a\\ b\\\nc\n;E=--e"""},
     ),
-    "file with crlf": (f"{READ}\n{RUN} $A ${{B}}", {"a.env": 'A="--a --b"\r\nB=c\r\n#A=--d\r\n'}),
+    "file with crlf": (f"{READ}\n{RUN} $A ${{B}}", {"a.env": 'A="--a --b"\r\nB=c\r\nno assignment\r\n#A=--d\r\n'}),
 }
 # A snapshot masks the values of flags that it does not know, so the cases get real names.
 PUBLIC = {

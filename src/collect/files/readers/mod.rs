@@ -82,7 +82,10 @@ pub fn read(reader: &mut Reader, part: &Part) {
             }
         }
         Kind::Script if is_program_source(part.text) => {}
-        Kind::Script => read_text(reader, part),
+        Kind::Script => {
+            systemd::offer_as_environment_file(reader, part);
+            read_text(reader, part);
+        }
         Kind::Unit | Kind::EnvironmentFile => systemd::read(reader, part),
         Kind::Ini => {
             cloud_config::read(reader, part);

@@ -71,6 +71,15 @@ pub fn read(reader: &mut Reader, written: &Part) {
     read_text(reader, part);
 }
 
+/// Only a unit that names it tells an environment file with stray lines from a script.
+pub fn offer_as_environment_file(reader: &mut Reader, part: &Part) {
+    let is_whole = part.depth == 0 && part.text.len() <= LARGEST_CONFIG && !template::has_control(part.text);
+    if is_whole && systemd::is_env_file(part.text) {
+        let text = template::hide_rendered(part.text).text;
+        reader.reading.unit = Some(Input { text, name: reader.input.name.clone(), ..Input::default() });
+    }
+}
+
 fn note_form(reader: &mut Reader, written: &Part, meant: &str, unit: &str) {
     // systemd takes a byte order mark in a unit, and in no other file.
     if !systemd::is_unit(meant) || reader.input.mark != Some("UTF-8") {
