@@ -175,9 +175,10 @@ async fn visit_other(hosts: &dyn Hosts, snapshot: &Snapshot, address: &str) -> R
     Ok(Visit { host, kubelet_args: None, services })
 }
 
-/// What earlier edits have left, and whether there is room for more.
+/// What earlier edits have left, and whether more can be made.
 async fn add_edits(hosts: &dyn Hosts, target: &HostRef, host: &mut Host) -> Result<(), HostError> {
     backups::add(hosts, target, host).await?;
+    host.machine.timer_error = hosts.try_timer(target).await?;
     let existing = host.files.iter().filter(|(_, file)| file.value().is_some()).map(|(path, _)| path.as_str());
     for path in existing.chain([Host::BACKUP_FOLDER, Host::UNIT_FOLDER]) {
         host.free_space.insert(path.into(), hosts.free_space(target, path).await?);

@@ -161,6 +161,10 @@ impl Hosts for FakeHosts {
         Ok(self.host(&host.name).machine.clone())
     }
 
+    async fn try_timer(&self, host: &HostRef) -> Result<Option<String>> {
+        Ok(self.host(&host.name).machine.timer_error.clone())
+    }
+
     async fn read(&self, host: &HostRef, path: &str) -> Result<Option<Vec<u8>>> {
         Ok(self.host(&host.name).files.get(path).map(|text| text.clone().into()))
     }

@@ -103,6 +103,9 @@ pub struct StoredBackup {
 pub trait Hosts {
     async fn machine(&self, host: &HostRef) -> Result<Machine>;
 
+    /// Sets a timer as for a revert, and removes it. Returns why that failed.
+    async fn try_timer(&self, host: &HostRef) -> Result<Option<String>>;
+
     /// `None` for a file that does not exist.
     async fn read(&self, host: &HostRef, path: &str) -> Result<Option<Vec<u8>>>;
 

@@ -44,9 +44,9 @@ def test_the_old_host_refuses_what_systemd_219_does(host):
         assert host.sh("/proc/1/exe --version").startswith("systemd 219\n")
 
 
-def test_machine_sets_a_timer_and_leaves_nothing(host):
+def test_a_timer_is_tried_and_leaves_nothing(host):
     machine = host.machine()
-    assert "TimerError" not in machine
+    assert host.call("try_timer") == ""
     assert machine["Kubelet"] == "/usr/bin/sleep"
     assert machine["kubelet.FragmentPath"].endswith("/lib/systemd/system/kubelet.service")
     assert (machine["kubelet.NeedDaemonReload"], machine["kube-apiserver.LoadState"]) == ("no", "not-found")
@@ -56,11 +56,11 @@ def test_machine_sets_a_timer_and_leaves_nothing(host):
 
 
 @only_on("debian", "centos7")
-def test_machine_says_why_no_timer_can_be_set(host):
+def test_the_trial_says_why_no_timer_can_be_set(host):
     # systemd keeps transient units there.
     host.sh("mount --bind -o ro /run/systemd /run/systemd")
     machine = host.machine()
-    assert machine["TimerError"].startswith("Failed to start transient timer unit: ")
+    assert host.call("try_timer").startswith("Failed to start transient timer unit: ")
     assert (machine["kubelet.LoadState"], host.own_units()) == ("loaded", "")
     result = host.run(replacing(FLAGS, IN_TREE, EXTERNAL, 600))
     assert result.stderr.endswith("could not set the revert timer\n") and host.sh(f"cat {FLAGS}") == IN_TREE

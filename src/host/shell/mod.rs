@@ -149,8 +149,12 @@ impl<T: Transport> Hosts for ShellHosts<T> {
             needs_daemon_reload,
             kubelet_replaced: field("Kubelet").ends_with("(deleted)"),
             has_own_plugin: field("OwnPlugin") == "yes",
-            timer_error: fields.get("TimerError").map(ToString::to_string),
+            timer_error: None,
         })
+    }
+
+    async fn try_timer(&self, host: &HostRef) -> Result<Option<String>> {
+        Ok(self.call(host, &["try_timer"]).await?.lines().next().map(String::from))
     }
 
     async fn read(&self, host: &HostRef, path: &str) -> Result<Option<Vec<u8>>> {
@@ -249,8 +253,15 @@ impl<T: Transport> Hosts for ShellHosts<T> {
     }
 
     async fn log(&self, host: &HostRef, component: Component) -> Result<String> {
-        self.call(host, &["component_log", component.program()]).await
+        Ok(self.call(host, &["component_log", component.program()]).await?.lines().map(logged).collect())
     }
+}
+
+/// What a program wrote, from a line of Docker's JSON log, of a CRI runtime's log, or of the journal.
+fn logged(line: &str) -> String {
+    static CRI: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\S+ std(?:out|err) [FP] "));
+    let json = serde_json::from_str::<serde_json::Value>(line).unwrap_or_default();
+    json["log"].as_str().map_or_else(|| format!("{}\n", CRI.replace(line, "")), String::from)
 }
 
 /// Reads cgroup paths, which name pod and container with every runtime. The systemd driver writes `-` as `_`.

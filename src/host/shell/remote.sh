@@ -27,13 +27,13 @@ set_timer() {
     { printf '%s\n' "${said:-systemd-run gave no reason}" >&2 && return 1; }
 }
 
-# Shows before any edit whether its revert timer could be set.
+# Says why no revert timer could be set, or nothing.
 try_timer() {
   probe=ccmctl-probe-$(date +%s)-$$
   if error=$(set_timer "$probe" 60 true 2>&1); then
     systemctl stop "$probe.timer" 2>/dev/null || :
   else
-    printf 'TimerError=%s\n' "$error" | sed -n 1p
+    printf '%s\n' "$error" | sed -n 1p
   fi
 }
 
@@ -48,7 +48,6 @@ machine() {
   echo "MachineID=$(cat /etc/machine-id)"
   echo "Kubelet=$(readlink "/proc/$(main_process kubelet)/exe")"
   [ ! -e "$1/.ccmctl" ] || echo OwnPlugin=yes
-  try_timer
   for unit in kubelet kube-apiserver kube-controller-manager kube-scheduler; do
     systemctl show "$unit.service" -p LoadState -p FragmentPath -p DropInPaths -p NeedDaemonReload | sed "s/^/$unit./"
   done
@@ -122,6 +121,6 @@ component_log() {
   if [ "$(systemctl show "$1.service" -p LoadState)" = LoadState=loaded ]; then
     journalctl -u "$1.service" -n 200 -o cat --no-pager
   elif [ -f "$newest" ]; then
-    tail -n 200 -- "$newest" | cut -d ' ' -f 4-
+    tail -n 200 -- "$newest"
   fi
 }

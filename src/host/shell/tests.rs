@@ -237,3 +237,12 @@ fn finds_containers_under_both_cgroup_drivers() {
         format!("pod{uid}/{a}\n{slice}/cri-containerd-{b}.scope\n{slice}/crio-conmon-{}.scope\n", "c".repeat(64));
     assert_eq!(containers_in(&cgroups), Containers::from([(uid.into(), [a, b].into())]));
 }
+
+#[test]
+fn reads_the_log_of_each_runtime() {
+    let said = r#"E0101 main.go:1] "bad flag" in a b c"#;
+    let docker = serde_json::json!({"log": format!("{said}\n"), "stream": "stderr", "time": "2022-01-01T00:00:00Z"});
+    for line in [docker.to_string(), format!("2022-01-01T00:00:00.1+00:00 stderr F {said}"), said.into()] {
+        assert_eq!(logged(&line), format!("{said}\n"));
+    }
+}

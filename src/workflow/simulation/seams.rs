@@ -195,6 +195,10 @@ impl Hosts for Rc<World> {
         self.logins(host).await?.machine(host).await
     }
 
+    async fn try_timer(&self, host: &HostRef) -> host::Result<Option<String>> {
+        self.logins(host).await?.try_timer(host).await
+    }
+
     async fn read(&self, host: &HostRef, path: &str) -> host::Result<Option<Vec<u8>>> {
         self.logins(host).await?.read(host, path).await
     }
