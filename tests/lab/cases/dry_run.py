@@ -45,3 +45,19 @@ def kubeadm_config_after(config, shown):
         if "kubeadm-config" in name:
             config = patched(config, hunks)
     return config
+
+
+def unchanged_fields(plan, before, after):
+    """The plan must name every change to a Node. Returns the fields that it named, and that stayed."""
+    planned = {
+        (name, effect["field"])
+        for unit in units(plan)
+        for effect in unit["sideEffects"]
+        if (name := unit["target"].split("/")[-1]) in after
+    }
+    changed = set()
+    for name, node in after.items():
+        changed |= {(name, f"label {key}") for key, _ in before[name]["labels"].items() ^ node["labels"].items()}
+        changed |= {(name, "addresses")} if before[name]["addresses"] != node["addresses"] else set()
+    assert changed - planned == set()
+    return {field for _, field in planned - changed}

@@ -414,3 +414,14 @@ class BareCluster(Cluster):
 
     def boot(self):
         lab("up", 1, 1, env=os.environ | self.settings)
+
+
+def assert_no_password_in(cloud, logs, arguments):
+    """Nor in a journal or the cluster's record."""
+    assert any(f"--cloud-provider={cloud}".encode() in line for line in arguments)
+    assert [line for line in arguments if SECRET.encode() in line] == []
+    assert [line for line in logs if SECRET in line] == []
+    journals = list((RUN / ".state").glob("*/*.jsonl"))
+    assert journals and not any(SECRET in journal.read_text() for journal in journals)
+    baseline = stored_baseline()
+    assert f"{cloud}://" in baseline and SECRET not in baseline
