@@ -16,6 +16,8 @@ pub struct FakeCluster {
     pub objects: RefCell<BTreeMap<ObjectRef, Rc<Value>>>,
     /// Answers to `read`.
     pub paths: RefCell<BTreeMap<String, String>>,
+    /// Lists for which etcd would read every pod of the cluster.
+    pub pod_scans: Cell<usize>,
     node_history: RefCell<Vec<(u64, Rc<Value>)>>,
     version: Cell<u64>,
 }
@@ -86,6 +88,8 @@ impl Cluster for FakeCluster {
     }
 
     async fn list(&self, query: &Query, each: &mut dyn FnMut(Value) -> Result<()>) -> Result<String> {
+        let is_scan = query.kind == Kind::Pod && query.namespace.is_none() && !query.is_cached;
+        self.pod_scans.update(|count| count + usize::from(is_scan));
         let matches = |object: &Value| {
             query.namespace.as_ref().is_none_or(|namespace| object["metadata"]["namespace"] == *namespace)
                 && selects(&query.labels, |key| &object["metadata"]["labels"][key])

@@ -41,7 +41,7 @@ impl UnitRun<'_> {
                 (&pod["metadata"], objects::resident(pod, &budgets).filter(|resident| !resident.stays));
             Ok(resident.map(|resident| (resident, text(&metadata["uid"]), metadata["deletionTimestamp"].is_null())))
         };
-        let mut pods = cluster.collect(&Query::all(Kind::Pod).fields(format!("spec.nodeName={node}")), leaving).await?;
+        let mut pods = cluster.collect(&Query::pods_on(node), leaving).await?;
         // A pod that tolerates the cordon comes straight back, and kubectl does not wait for that one either.
         let first = self
             .marks

@@ -81,8 +81,7 @@ impl UnitRun<'_> {
                 .then(|| format!("/apis/apps/v1/namespaces/{namespace}/{resource}s/{}", text(&owner["name"])));
             Ok(Some((subject, Workload { namespace, path, uid: text(&owner["uid"]), labels, ready: 0 })))
         };
-        let found =
-            cluster.collect(&Query::all(Kind::Pod).fields(format!("spec.nodeName={node}")), workload_of).await?;
+        let found = cluster.collect(&Query::pods_on(node), workload_of).await?;
         let mut workloads = recorded(&cluster.require(&object).await?);
         let known = workloads.len();
         for (subject, workload) in found {

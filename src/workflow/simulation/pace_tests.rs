@@ -147,3 +147,17 @@ async fn the_units_of_a_wave_share_one_time_out_of_the_lock() {
     assert!(join_all((0..100).map(|_| lock.hold())).await.iter().all(Result::is_err));
     assert_eq!(began.elapsed().as_secs(), 5);
 }
+
+#[tokio::test(start_paused = true)]
+async fn etcd_scans_the_pods_no_more_often_with_more_nodes() {
+    let scans = async |more: u32| {
+        let world = World::new().await;
+        (100..100 + more).for_each(|number| world.add_node(&format!("ip-{number}.ec2.internal"), number as _));
+        world.idle(10).await;
+        world.finishes(MIGRATE).await;
+        world.cluster.pod_scans.get()
+    };
+    let few = scans(0).await;
+    assert!(few > 0);
+    assert_eq!(scans(6).await, few);
+}
