@@ -5,7 +5,7 @@ use super::planner::Planner;
 use super::{Planned, credentials, manual};
 use crate::flags::Instance;
 use crate::model::{
-    AWAITS_PROOF, Address, Change, Failure, Gate, HostRef, Layer, Node, Pace, Stage, Step, StepName, Unit,
+    AWAITS_PROOF, Address, Change, Failure, Gate, HostRef, Layer, Node, Pace, Snapshot, Stage, Step, StepName, Unit,
     same_addresses,
 };
 use crate::provider;
@@ -23,7 +23,18 @@ pub fn step(planner: &mut Planner) -> Planned {
     units.extend(manual_units(planner, &manual));
     let summary = "Restart each kubelet as external, with its Node's name pinned: a canary, then waves, \
                    the control plane last. Containers keep running; one with a readiness probe is not ready until its next";
-    Ok(Step::of(StepName::Kubelets, summary, units))
+    Ok(Step::of(StepName::Kubelets, &with_balancer_effect(planner.snapshot, summary), units))
+}
+
+/// A kubelet that starts reports NotReady until it has seen its runtime (kubernetes#100277).
+pub fn with_balancer_effect(snapshot: &Snapshot, summary: &str) -> String {
+    const EFFECT: &str = ". A Node can be NotReady for about 10 s, and is out of its load balancers for that long";
+    let workers = snapshot.nodes.items().iter().filter(|node| !snapshot.is_control_plane(node));
+    match (snapshot.load_balancers.items().is_empty(), workers.count()) {
+        (true, _) => summary.into(),
+        (false, 0 | 1) => format!("{summary}{EFFECT}. With no second worker, they may have no backend meanwhile"),
+        (false, _) => format!("{summary}{EFFECT}"),
+    }
 }
 
 /// Changes a kubelet's files, checks them, restarts it, and proves that.
