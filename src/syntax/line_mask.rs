@@ -19,7 +19,7 @@ const PUBLIC_KEYS: &str =
     disable|defaultCacheDuration|matchImages|extra_binds|op|v";
 /// What shows wherever it stands as a word of its own.
 const WORDS: &str = r"true|false|null|EOF|if|then|else|fi|for|do|done|echo|cat|tee|export|exec|sudo|systemctl|restart|
-    kubeadm|join|init|servicelb|get-credentials|[A-Z]\w+=(?:true|false)|\[(?:Unit|Service|Install)\]|
+    kubeadm|join|init|servicelb|get-credentials|[A-Z]\w+=(?:true|false)|
     (?:(?:/usr|/local|/opt|/s?bin|/etc|/default|/sysconfig)*/)?(?:kubelet|kube-(?:apiserver|controller-manager|scheduler))";
 const KEY: &str = r"[A-Za-z](?:[A-Za-z_./-]|k8s|v[0-9]|s3|ec2){0,62}";
 /// A placeholder that is only a variable's name. Any other can have a secret as its default.
@@ -58,7 +58,8 @@ impl<'a> Masker<'a> {
     fn line(&mut self, line: &'a str) -> String {
         static LEAD: LazyLock<Regex> =
             LazyLock::new(|| pattern(&format!(r#"^\s*(?:-(?: +|$))*(?:["']?({KEY})["']?:(?: +|$))?"#)));
-        static BARE: LazyLock<Regex> = LazyLock::new(|| whole(r"---|[|>][+-]?|[&*][A-Za-z_-]+"));
+        static BARE: LazyLock<Regex> =
+            LazyLock::new(|| whole(r"---|[|>][+-]?|[&*][A-Za-z_-]+|\[(?:Unit|Service|Install)\]"));
         if let Some(at) = comments::start_in(line) {
             return format!("{}# ...", self.line(&line[..at]));
         }
@@ -137,7 +138,9 @@ fn names(line: &str, from: usize, is_command: bool) -> Vec<Range<usize>> {
     static FLOW: LazyLock<Regex> =
         LazyLock::new(|| pattern(&format!(r#"(?:^|[{{,] *)("{KEY}": *|{KEY}: )|"(?:[^"\\]|\\.)*"|'[^']*'"#)));
     static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?:^|[\s"'])((?:Environment="?)?[A-Z]+(?:_[A-Z]+)+=|Exec[A-Z][A-Za-z]+=|Environment(?:File)?=)[^=]"#)
+        pattern(
+            r#"(?:^|[\s"'])((?:Environment="?)?[A-Z]+(?:_[A-Z]+)+=|Exec[A-Z][A-Za-z]+=|Environment(?:File)?=)(?:[^=]|$)"#,
+        )
     });
     static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:^ExecStart=|[\s"',;>\[]|^)([^\s"',;>}]+)"#));
     static IS_FIXED: LazyLock<Regex> = LazyLock::new(|| whole(WORDS));
@@ -187,6 +190,7 @@ mod tests {
             ("matchImages:\n- '*.gcr.io'", "matchImages:\n- '*.gcr.io'"),
             ("cloud-config: aHVudGVyMg==\ncloud-config: /a", "cloud-config: REDACTED\ncloud-config: /a"),
             ("cloud-provider-config: \"[Global]\\npw = hunter2\"", "cloud-provider-config: \"[REDACTED\""),
+            ("[Service]\nKUBELET_ARGS=\nAB_CD==", "[Service]\nKUBELET_ARGS=\nREDACTED"),
             ("name: ${NAME:-hunter2}", "name: REDACTED}"),
             ("docker login -u bob -p hunter2 && kubelet --v=2", "REDACTED kubelet --v=2"),
             (
