@@ -130,6 +130,10 @@ pub enum Gate {
         plugins: Vec<String>,
         free_to_go: Vec<String>,
     },
+    /// The plugin's CSI driver has registered each in-tree volume with the cloud.
+    VolumesRegistered {
+        plugin: String,
+    },
     /// The kubelet has mounted the pod's volumes through this driver.
     VolumeMounted {
         pod: ObjectRef,
@@ -238,6 +242,8 @@ impl Gate {
             Self::LoadBalancersEnsured { .. } => 180,
             Self::ApiAnswers | Self::VolumesDetached { .. } | Self::PodsReplaced { .. } => 300,
             Self::VolumeMounted { .. } => 180,
+            // The driver's full sync, which takes up what its watch has missed, runs every 30 minutes.
+            Self::VolumesRegistered { .. } => 35 * 60,
             Self::BalancerHasAddress { .. } => 300,
             Self::TaintCleared { poll_seconds: Some(poll), .. } => 120 + u64::from(*poll),
             Self::AddressesHeld { .. } => 120 + ADDRESS_ROUND.as_secs(),
@@ -257,6 +263,7 @@ impl Gate {
             Self::CcmRunning { .. } | Self::KubeletRunning { .. } => 15,
             Self::ServiceRunning { .. } => 25,
             Self::VolumesDetached { .. } | Self::VolumeMounted { .. } | Self::PodsReplaced { .. } => 30,
+            Self::VolumesRegistered { .. } => 60,
             Self::CcmReleased { .. } | Self::AuditClean => 10,
             Self::TaintCleared { poll_seconds: Some(poll), .. } => u64::from(*poll),
             Self::LoadBalancersEnsured { services } => 10 + 3 * services.len() as u64,
@@ -311,6 +318,7 @@ impl fmt::Display for Gate {
                 write!(f, "its CSINode lists {}", [&plugins[..], drivers].concat().join(", "))
             }
             Self::VolumesMigrated { .. } => f.write_str("no Node uses an in-tree volume plugin"),
+            Self::VolumesRegistered { plugin } => write!(f, "the CSI driver has registered the volumes of {plugin}"),
             Self::VolumeMounted { driver, .. } => {
                 write!(f, "the scratch volume is attached and mounted through {driver}")
             }

@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 
 use crate::model::{Change, Gate, Kind, ObjectRef, Permission, Plan, SYSTEM_NAMESPACE};
+use crate::release::VolumePlugin;
 
 /// What running a plan, and undoing it, asks of the operator's account beyond what an audit reads.
 pub fn permissions(plan: &Plan) -> BTreeSet<Permission> {
@@ -44,6 +45,14 @@ pub fn permissions(plan: &Plan) -> BTreeSet<Permission> {
             Gate::AccessAllowed { .. } => on(&["create"], &Kind::SubjectAccessReview.named("")),
             Gate::LeaseRenewing { lease } => on(&["get"], lease),
             Gate::CsiMigration { node, .. } => on(&["get"], &Kind::CSINode.named(node)),
+            Gate::VolumesRegistered { plugin } => {
+                let registration = VolumePlugin::named(plugin).and_then(|plugin| plugin.registration.as_ref());
+                Vec::from_iter(registration.map(|registration| Permission {
+                    group: registration.group.into(),
+                    resource: registration.resource.into(),
+                    ..Permission::on("list", Kind::PersistentVolume, None)
+                }))
+            }
             Gate::AddressesHeld { .. } => on(&["watch"], &Kind::Node.named("")),
             Gate::KubeletRunning { .. } => on(&["get"], &Kind::Lease.within("kube-node-lease", "")),
             Gate::StaticPodRunning { .. } => on(&["list"], &Kind::Pod.within(SYSTEM_NAMESPACE, "")),

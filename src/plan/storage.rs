@@ -35,6 +35,10 @@ pub fn step(planner: &mut Planner) -> Planned {
         afterwards: drain::await_replacements(node),
         ..Unit::default()
     }));
+    for plugin in planner.course.plugins.iter().filter(|plugin| plugin.registration.is_some() && !nodes.is_empty()) {
+        let stages = vec![Stage::new([], [Gate::VolumesRegistered { plugin: plugin.name.into() }])];
+        units.push(Unit { target: plugin.driver().to_string(), stages, ..Unit::default() });
+    }
     // One that an earlier run left cordoned goes first, and the operator is asked last.
     nodes.sort_by_key(|node| (!node.annotations.contains_key(CORDONED), planner.snapshot.is_manual(node)));
     for node in &nodes {

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::Minor;
+use serde_json::Value;
+
+use crate::model::{Kind, Minor, ObjectRef};
 
 /// Off by default before 1.17. No plugin's gate works without it.
 pub const UMBRELLA_GATE: &str = "CSIMigration";
@@ -35,11 +37,49 @@ pub struct VolumePlugin {
     driver_versions: &'static [(u16, &'static str)],
     /// A ConfigMap whose key `csi-migration` the driver obeys, and the namespaces that its releases keep it in.
     pub switch: Option<(&'static str, [&'static str; 2])>,
+    pub registration: Option<Registration>,
+}
+
+/// The objects in which a driver records the in-tree volumes that it has registered with the cloud. A disk that is
+/// detached before that can drop out of vCenter's catalogue (vsphere-csi-driver#2165).
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Registration {
+    pub group: &'static str,
+    version: &'static str,
+    pub resource: &'static str,
+    /// JSON pointers to the disk's path: in a PersistentVolume, and in such an object.
+    in_volume: &'static str,
+    in_record: &'static str,
+}
+
+impl Registration {
+    pub fn list_path(&self) -> String {
+        format!("/apis/{}/{}/{}", self.group, self.version, self.resource)
+    }
+
+    /// The driver cannot attach a volume that it has not registered, so one that was made by hand counts too.
+    pub fn awaited<'a>(&self, volume: &'a Value) -> Option<&'a str> {
+        let is_synced = ["Bound", "Available", "Released"].iter().any(|phase| volume["status"]["phase"] == *phase);
+        volume.pointer(self.in_volume)?.as_str().filter(|_| is_synced)
+    }
+
+    pub fn recorded<'a>(&self, record: &'a Value) -> Option<&'a str> {
+        record.pointer(self.in_record)?.as_str()
+    }
 }
 
 impl VolumePlugin {
     pub fn named(name: &str) -> Option<&'static Self> {
         VOLUME_PLUGINS.iter().find(|plugin| plugin.name == name)
+    }
+
+    /// A cloud's plugin for disks.
+    pub fn of_cloud(cloud: &str) -> Option<&'static Self> {
+        VOLUME_PLUGINS.iter().find(|plugin| plugin.cloud == cloud)
+    }
+
+    pub fn driver(&self) -> ObjectRef {
+        Kind::CSIDriver.named(self.csi_driver)
     }
 
     /// Whether a class of some in-tree plugin can have this parameter. None of those holds a secret.
@@ -84,7 +124,13 @@ impl VolumePlugin {
     /// From the drivers' own compatibility tables, and the versions that kOps and Rancher pin.
     pub fn driver_version(&self, minor: Minor) -> String {
         let known = self.driver_versions.iter().find(|(last, _)| minor.0 <= *last);
-        known.map_or_else(|| format!("the release for Kubernetes {minor}"), |(_, version)| version.to_string())
+        let Some((last, version)) = known else { return format!("the release for Kubernetes {minor}") };
+        // The registry that its manifests name up to v3.3.1 was deleted, and only v3.1.2 and later were published again.
+        match (self.field, last) {
+            ("vsphereVolume", ..=25) => format!("{version}, from a mirror: upstream has deleted its images"),
+            ("vsphereVolume", _) => format!("{version}, with its images from registry.k8s.io/csi-vsphere"),
+            _ => version.to_string(),
+        }
     }
 }
 
@@ -101,6 +147,7 @@ pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
         driver_config: "an IAM role that may create, attach and tag EBS volumes",
         driver_versions: &[(17, "v0.10.1"), (19, "v1.6.2"), (20, "v1.10.0"), (28, "v1.28.0")],
         switch: None,
+        registration: None,
     },
     VolumePlugin {
         name: "kubernetes.io/gce-pd",
@@ -122,6 +169,7 @@ pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
             (29, "v1.12"),
         ],
         switch: None,
+        registration: None,
     },
     VolumePlugin {
         name: "kubernetes.io/azure-disk",
@@ -135,6 +183,7 @@ pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
         driver_config: "the cluster's azure.json",
         driver_versions: &[(17, "v1.2"), (18, "v1.8"), (19, "v1.10"), (20, "v1.21"), (30, "v1.34")],
         switch: None,
+        registration: None,
     },
     VolumePlugin {
         name: "kubernetes.io/azure-file",
@@ -148,6 +197,7 @@ pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
         driver_config: "the cluster's azure.json",
         driver_versions: &[(17, "v1.2"), (18, "v1.7"), (19, "v1.9"), (20, "v1.21"), (30, "v1.35")],
         switch: None,
+        registration: None,
     },
     VolumePlugin {
         name: "kubernetes.io/cinder",
@@ -161,6 +211,7 @@ pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
         driver_config: "the output of `ccmctl generate cloud-conf --csi`",
         driver_versions: &[],
         switch: None,
+        registration: None,
     },
     VolumePlugin {
         name: "kubernetes.io/vsphere-volume",
@@ -185,5 +236,12 @@ pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
             (30, "v3.3.0"),
         ],
         switch: Some(("internal-feature-states.csi.vsphere.vmware.com", ["vmware-system-csi", "kube-system"])),
+        registration: Some(Registration {
+            group: "cns.vmware.com",
+            version: "v1alpha1",
+            resource: "cnsvspherevolumemigrations",
+            in_volume: "/spec/vsphereVolume/volumePath",
+            in_record: "/spec/volumepath",
+        }),
     },
 ];

@@ -59,11 +59,7 @@ fn check_plugin(context: &Context, plugin: &VolumePlugin, findings: &mut Finding
             "set csi-migration to \"true\" in the ConfigMap {origin}, give the driver{version} {}, and restart it",
             plugin.driver_config
         );
-        findings.block(
-            format!("csidriver/{driver}"),
-            "has its own migration switch off, and refuses in-tree volumes",
-            fix,
-        );
+        findings.block(plugin.driver(), "has its own migration switch off, and refuses in-tree volumes", fix);
     }
     for node in context.nodes_at_stake().filter(|_| snapshot.csi_nodes.value().is_some()) {
         if !snapshot.csi_node(&node.name).is_some_and(|csi| csi.drivers.iter().any(|name| name == driver)) {

@@ -180,6 +180,7 @@ impl UnitRun<'_> {
                 self.csi_migration(node, plugins, *is_on, drivers).await
             }
             Gate::VolumesMigrated { plugins, free_to_go } => self.volumes_migrated(plugins, free_to_go).await,
+            Gate::VolumesRegistered { plugin } => self.volumes_registered(plugin).await,
             Gate::VolumeMounted { pod, node, driver } => self.volume_mounted(pod, node, driver).await,
             Gate::ObjectsGone { objects } => self.objects_gone(objects).await,
             Gate::KubeletConfigured { host, args } => self.kubelet_configured(host, args).await,

@@ -1,10 +1,13 @@
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use super::{Unmet, Verdict, expect, insist};
-use crate::cluster::Query;
 use crate::cluster::objects::{self, items, text};
+use crate::cluster::{ApiError, Query};
 use crate::execute::unit::UnitRun;
 use crate::model::{CsiNode, Kind, Node, ObjectRef};
+use crate::release::VolumePlugin;
 
 pub fn detached(node: &Node, prefixes: &[String]) -> Verdict {
     let left = node.volumes.iter().find(|volume| prefixes.iter().any(|prefix| volume.starts_with(prefix)));
@@ -45,6 +48,28 @@ impl UnitRun<'_> {
             detached(node, plugins)?;
         }
         Ok(())
+    }
+
+    pub(super) async fn volumes_registered(&self, plugin: &str) -> Verdict {
+        let cluster = self.executor.cluster;
+        let registration = VolumePlugin::named(plugin).and_then(|plugin| plugin.registration.as_ref());
+        let registration =
+            registration.ok_or_else(|| Unmet::Broken(format!("no driver registers those of {plugin}")))?;
+        // The driver defines this kind itself, as it starts with its migration switch on.
+        let list = match cluster.read(&registration.list_path()).await {
+            Err(error) if error.is(404) => Value::Null,
+            list => list?.parse().map_err(|_| ApiError::Malformed(registration.resource.into()))?,
+        };
+        let recorded: BTreeSet<_> = items(&list["items"]).iter().filter_map(|one| registration.recorded(one)).collect();
+        let unregistered = |volume: &Value| {
+            let path = registration.awaited(volume).filter(|path| !recorded.contains(path));
+            Ok(path.map(|_| ObjectRef::of(Kind::PersistentVolume, volume)))
+        };
+        let left = cluster.collect(&Query::all(Kind::PersistentVolume), unregistered).await?;
+        expect(left.is_empty(), || {
+            let (count, first, resource) = (left.len(), &left[0], registration.resource);
+            format!("{resource} lacks {count} of them, such as {first}; see the log of the driver's syncer")
+        })
     }
 
     /// The pod's image does not exist. A kubelet looks for it only once every volume is mounted.

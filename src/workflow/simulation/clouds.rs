@@ -56,6 +56,7 @@ impl World {
 
     pub(super) fn design_options(&self) -> DesignOptions {
         let has_image = self.cloud().provider().image(Minor(self.cloud().minor)).is_some();
+        let has_image = has_image && !(self.cloud().cloud == "vsphere" && self.has_volume());
         DesignOptions { image: (!has_image).then(|| "mirror/ccm:v1".into()), ..DesignOptions::default() }
     }
 

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use super::fixture::{CONTROL_PLANE, KUBELET_FLAGS, WORKERS};
 use super::schedule_tests::{assert_same, play_sample};
-use super::volumes::database;
+use super::volumes::{DISK, database};
 use super::*;
 use crate::model::Losses;
 
@@ -49,6 +49,29 @@ async fn volumes_move_before_the_provider_goes_and_come_back_after_it() {
     world.finishes(ROLLBACK).await;
     assert_same(&world.state(), &start, "after the rollback");
     assert!(names(&world.finishes(MIGRATE).await).contains("storage"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_node_is_drained_until_vcenter_has_each_volume() {
+    let world = World::with_volume_on("vsphere").await;
+    let register = |path: &str| {
+        let list = json!({"items": [{"spec": {"volumepath": path}}]}).to_string();
+        world
+            .cluster
+            .paths
+            .borrow_mut()
+            .insert("/apis/cns.vmware.com/v1alpha1/cnsvspherevolumemigrations".into(), list);
+    };
+    let run = || world.run_with(UP_TO_STORAGE, Extras { allow: vec!["node-deletion"], ..Extras::default() });
+    let uid = world.object(&database())["metadata"]["uid"].clone();
+    register("[store] other.vmdk");
+    let stop = run().await.stop();
+    assert!(stop.failed[0].seen.contains("lacks 1 of them, such as persistentvolume/data"), "{stop:#?}");
+    assert_eq!((world.cordoned(), &world.object(&database())["metadata"]["uid"]), (vec![], &uid));
+
+    register(DISK);
+    run().await.plan();
+    assert!(world.texts().0[WORKERS[0]][KUBELET_FLAGS].contains("CSIMigrationvSphere=true"));
 }
 
 #[tokio::test(start_paused = true)]

@@ -9,28 +9,35 @@ use super::fixture::{CONTROL_PLANE, WORKERS};
 use crate::cluster::objects::{items, text};
 use crate::flags::{Flags, VOLUME_PLUGIN};
 use crate::model::{Kind, ObjectRef};
+use crate::release::VolumePlugin;
 
-const PLUGIN: &str = "kubernetes.io/aws-ebs";
-const DRIVER: &str = "ebs.csi.aws.com";
+pub const DISK: &str = "[store] kubevols/data.vmdk";
 
 pub fn database() -> ObjectRef {
     Kind::Pod.within("default", "db-0")
 }
 
-fn uses_csi(args: &[String]) -> bool {
-    Flags::of(args).feature_gates().get("CSIMigrationAWS") == Some(&true)
-}
-
 impl World {
+    fn plugin(&self) -> &'static VolumePlugin {
+        VolumePlugin::of_cloud(self.cloud().cloud).unwrap()
+    }
+
     pub async fn with_volume() -> Rc<Self> {
-        let world = Self::new().await;
+        Self::with_volume_on("aws").await
+    }
+
+    pub async fn with_volume_on(cloud: &'static str) -> Rc<Self> {
+        let world = Self::on(cloud).await;
+        let VolumePlugin { name: plugin, field, .. } = *world.plugin();
         world.cluster.paths.borrow_mut().insert("/version".into(), json!({"gitVersion": "v1.22.4"}).to_string());
-        let volume =
-            json!({"spec": {"awsElasticBlockStore": {}, "claimRef": {"namespace": "default", "name": "data"}}});
+        let volume = json!({
+            "spec": {field: {"volumePath": DISK}, "claimRef": {"namespace": "default", "name": "data"}},
+            "status": {"phase": "Bound"},
+        });
         world.cluster.put(&Kind::PersistentVolume.named("data"), &volume);
         world
             .cluster
-            .put(&Kind::StorageClass.named("gp2"), &json!({"provisioner": PLUGIN, "parameters": {"type": "gp2"}}));
+            .put(&Kind::StorageClass.named("gp2"), &json!({"provisioner": plugin, "parameters": {"type": "gp2"}}));
         for pod in world.cluster.all(Kind::Pod).iter().filter(|pod| pod["metadata"]["namespace"] == "default") {
             let owner =
                 json!({"metadata": {"ownerReferences": [{"kind": "DaemonSet", "name": "web", "controller": true}]}});
@@ -45,16 +52,22 @@ impl World {
         for node in CONTROL_PLANE.into_iter().chain(WORKERS) {
             self.cluster.put(
                 &Kind::CSINode.named(node),
-                &json!({"spec": {"drivers": is_there.then(|| [json!({"name": DRIVER})])}}),
+                &json!({"spec": {"drivers": is_there.then(|| [json!({"name": self.plugin().csi_driver})])}}),
             );
         }
     }
 
+    pub(super) fn has_volume(&self) -> bool {
+        self.cluster.peek(&Kind::PersistentVolume.named("data")).is_some()
+    }
+
     /// Also checks, at every instant, that each volume is served, and by the implementation that attached it.
     pub(super) fn run_volumes(&self) {
-        if self.cluster.peek(&Kind::PersistentVolume.named("data")).is_none() {
+        if !self.has_volume() {
             return;
         }
+        let VolumePlugin { name: plugin, csi_driver: driver, gate, .. } = *self.plugin();
+        let uses_csi = |args: &[String]| Flags::of(args).feature_gates().get(gate) == Some(&true);
         let managers: Vec<_> =
             CONTROL_PLANE.iter().filter_map(|node| self.process(node, "kube-controller-manager")).collect();
         let has_provider = |args: &[String]| Flags::of(args).is_in_tree() || Flags::of(args).has(VOLUME_PLUGIN);
@@ -62,7 +75,7 @@ impl World {
         for name in WORKERS.into_iter().chain(CONTROL_PLANE) {
             let Some(kubelet) = self.process(name, "kubelet") else { continue };
             let (node, on_csi) = (Kind::Node.named(name), uses_csi(&kubelet.args));
-            let annotations = json!({"storage.alpha.kubernetes.io/migrated-plugins": on_csi.then_some(PLUGIN)});
+            let annotations = json!({"storage.alpha.kubernetes.io/migrated-plugins": on_csi.then_some(plugin)});
             self.cluster.put(&Kind::CSINode.named(name), &json!({"metadata": {"annotations": annotations}}));
             let is_served = |args: &[String]| {
                 if on_csi { uses_csi(args) } else { has_provider(args) && has_provider(&kubelet.args) }
@@ -73,7 +86,7 @@ impl World {
                 pod["spec"]["nodeName"] == name && pod["spec"]["volumes"][0]["persistentVolumeClaim"].is_object()
             };
             let pods: Vec<_> = self.cluster.all(Kind::Pod).into_iter().filter(|pod| has_claim(pod)).collect();
-            let prefix = if on_csi { format!("kubernetes.io/csi/{DRIVER}^") } else { format!("{PLUGIN}/") };
+            let prefix = if on_csi { format!("kubernetes.io/csi/{driver}^") } else { format!("{plugin}/") };
             let wanted: Vec<_> = pods.iter().map(|pod| format!("{prefix}{}", text(&pod["metadata"]["name"]))).collect();
             let attached: Vec<_> = items(&self.object(&node)["status"]["volumesInUse"]).iter().map(text).collect();
             assert!(
