@@ -61,7 +61,7 @@ impl<'a> Context<'a> {
                 snapshot.ccm().is_none() && Some(*finding) != design.conversion.unread_secret.as_ref()
             };
             of_provider.extend(design.conversion.findings.iter().filter(stands).cloned());
-            if let Some(target) = options.target.filter(|target| *target > design.minor) {
+            if let Some(target) = options.target_minor().filter(|target| *target > design.minor) {
                 let (now, mut later) = (design.config_findings(design.minor), design.config_findings(target));
                 later.retain(|finding| finding.severity == Severity::Blocker && !now.contains(finding));
                 of_provider
@@ -69,7 +69,7 @@ impl<'a> Context<'a> {
                 of_provider.extend(later.into_iter().filter(|_| design.source_config().value().is_some()));
             }
             if migrating {
-                of_provider.extend(design.provider.hazards(design));
+                of_provider.extend(design.hazards());
             }
         }
         Ok(Self {

@@ -21,7 +21,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use self::context::Context;
-use crate::model::{Failure, Finding, Minor, NODE_NOT_READY, Node, Severity, SkippedFile, Snapshot, Unknown, Waiver};
+use crate::model::{
+    Failure, Finding, Minor, NODE_NOT_READY, Node, Severity, SkippedFile, Snapshot, Unknown, Version, Waiver,
+};
 use crate::provider::DesignOptions;
 
 pub use self::course::Course;
@@ -35,12 +37,17 @@ pub use self::upgrade::UpgradeStep;
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Whatever is fatal in this release is a blocker.
-    pub target: Option<Minor>,
-    pub target_patch: Option<u16>,
+    pub target: Option<Version>,
     pub waivers: Vec<Waiver>,
     pub design: DesignOptions,
     /// The audit is for a taint of these Nodes, and not for a migration.
     pub tainting: Option<BTreeSet<String>>,
+}
+
+impl Options {
+    pub fn target_minor(&self) -> Option<Minor> {
+        self.target.map(|target| target.minor)
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

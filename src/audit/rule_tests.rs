@@ -64,6 +64,11 @@ pub fn set_file(snapshot: &mut Snapshot, path: &str, text: &str) {
     snapshot.edit_host(W1).files.insert(path.into(), Fact::known(text.into(), path));
 }
 
+fn add_ipv6(snapshot: &mut Snapshot) {
+    snapshot.edit_node(W1).addresses.push(Address::new(Address::INTERNAL_IP, "2001:db8::1"));
+    snapshot.cloud_config.edit().push_str("\n[Global]\nNodeIPFamilies = ipv4\nNodeIPFamilies = ipv6\n");
+}
+
 fn use_node_ip(snapshot: &mut Snapshot, annotated: bool) {
     snapshot.add_flags(Kubelet, "--node-ip=192.0.2.1");
     let nodes = snapshot.nodes.edit().iter_mut().filter(|_| annotated);
@@ -167,9 +172,9 @@ const BLOCKERS: &[(&str, Edit, Edit)] = &[
         "known-fault",
         |s| {
             use_node_ip(s, true);
-            s.edit_node(W1).addresses.push(Address::new(Address::INTERNAL_IP, "2001:db8::1"));
+            add_ipv6(s);
         },
-        |s| s.edit_node(W1).addresses.push(Address::new(Address::INTERNAL_IP, "2001:db8::1")),
+        add_ipv6,
     ),
     ("csi-driver-missing", |s| add_volume(s, "", EBS), |s| add_volume(s, EBS_DRIVER, EBS)),
     (

@@ -41,7 +41,7 @@ fn a_rename_is_foreseen_with_or_without_a_login() {
 fn a_target_version_turns_what_is_fatal_there_into_blockers() {
     let blockers = |minor| {
         let gate = |s: &mut Snapshot| _ = s.edit_node(W1).kubelet_gates.edit().insert("CSIMigrationAWS".into(), true);
-        let audit = audit_of(gate, &Options { target: Some(Minor(minor)), ..Options::default() });
+        let audit = audit_of(gate, &Options { target: Some(Minor(minor).into()), ..Options::default() });
         audit.at_least(Severity::Blocker).map(|finding| finding.message.clone()).collect::<BTreeSet<_>>()
     };
     assert_eq!(blockers(26), [].into());

@@ -57,7 +57,7 @@ pub fn list(context: &Context) -> (Vec<Unknown>, Vec<Unknown>) {
     }
     if let Some((what, last)) = [("releases", LAST_KNOWN[0]), ("what is not about clouds", LAST_KNOWN[1])]
         .into_iter()
-        .find(|(_, last)| context.options.target.is_some_and(|target| target > *last))
+        .find(|(_, last)| context.options.target_minor().is_some_and(|target| target > *last))
     {
         unasked.push(Unknown {
             subject: "target version".into(),

@@ -25,7 +25,7 @@ pub struct UpgradeStep {
 }
 
 pub fn steps(context: &Context) -> Vec<UpgradeStep> {
-    let Some((now, target)) = context.snapshot.minor().zip(context.options.target) else { return Vec::new() };
+    let Some((now, target)) = context.snapshot.minor().zip(context.options.target_minor()) else { return Vec::new() };
     let mut fatal = BTreeSet::new();
     for instance in context.all() {
         fatal.extend(

@@ -51,11 +51,7 @@ pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
     let mut access = global.access(false);
     args.manner.add_to(&mut access.choices)?;
     let sources = args.inputs.sources(access)?;
-    let options = Options {
-        target: args.target_version.map(|version| version.minor),
-        target_patch: args.target_version.and_then(|version| version.patch),
-        ..global.audit_options()
-    };
+    let options = Options { target: args.target_version, ..global.audit_options() };
     let audit =
         if sources.files.is_empty() { live(&sources, &options).await? } else { files::audit(&sources, &options)? };
     match args.output {
@@ -73,6 +69,6 @@ async fn live(sources: &Sources, options: &Options) -> Result<Audit, Failure> {
     if let Some(session) = session.filter(|_| options.target.is_some()) {
         session.add_running_config(&mut collected, &sources.given).await?;
     }
-    files::require_later_target(&collected.snapshot, options.target)?;
+    files::require_later_target(&collected.snapshot, options.target_minor())?;
     Ok(Audited::new(collected, options, false)?.audit)
 }

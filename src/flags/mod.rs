@@ -122,6 +122,11 @@ impl<'a> Flags<'a> {
         self.switch("rotate-server-certificates") == Some(true)
     }
 
+    /// A kubelet's `--node-ip`, unless that only chooses an IP family.
+    pub fn node_ip(&self) -> Option<&'a str> {
+        self.get("node-ip").filter(|ip| !["0.0.0.0", "::"].contains(ip))
+    }
+
     pub fn cluster_name(&self) -> &str {
         self.get("cluster-name").unwrap_or("kubernetes")
     }

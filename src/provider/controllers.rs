@@ -26,6 +26,7 @@ impl Design<'_> {
                 let can = ccm.and_then(|ccm| ccm.switch(CLOUD_ROUTES)).unwrap_or(self.conversion.needs.supports_routes);
                 can && flags.wants_routes() && flags.mode() != Mode::NoProvider
             }
+            Controller::Service => !self.conversion.needs.lacks_balancers || self.source_config().value().is_none(),
             Controller::NodeIpam => flags.allocates_from_cloud() && ccm.is_none_or(|ccm| ccm.allocates_from_cloud()),
             _ => true,
         };

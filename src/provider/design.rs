@@ -8,7 +8,7 @@ use crate::flags::Flags;
 use crate::model::{
     CCM_ROLE_LABEL, CcmConfig, Component, ConfigChange, ControlPlanePod, Controller, Fact, Failure, Finding, Kind,
     MANAGED_BY, Manifest, Minor, Node, ObjectRef, Permission, ROLE_LABELS, SYSTEM_NAMESPACE, Secrets, Snapshot,
-    StepName, TRIAL,
+    StepName, TRIAL, Version,
 };
 use crate::release;
 use crate::syntax::redact::MASK;
@@ -45,6 +45,10 @@ pub struct Design<'a> {
     pub conversion: Conversion,
     /// The CCM's own config needs no change for this minor, and is taken byte for byte.
     pub is_verbatim: bool,
+    /// That of the CCM that runs, or else of the one that will.
+    pub ccm_version: Version,
+    /// Whether the CCM reports IPv4 and IPv6 addresses, as far as the config is known.
+    pub families: [bool; 2],
 }
 
 fn base_name(provider: &dyn Provider) -> String {
@@ -114,14 +118,21 @@ impl<'a> Design<'a> {
     ) -> Result<Self, Failure> {
         let program = provider.program(minor);
         let conversion = Conversion::default();
-        let mut design = Self { provider, program, snapshot, options, minor, conversion, is_verbatim: false };
-        design.conversion = design.convert_for(minor, &Secrets::default())?;
+        let (is_verbatim, ccm_version, families) = (false, minor.into(), [true; 2]);
+        let mut design =
+            Self { provider, program, snapshot, options, minor, conversion, is_verbatim, ccm_version, families };
+        let image = snapshot.ccm().map(|ccm| ccm.image.clone()).or_else(|| design.image().ok());
+        design.ccm_version = image.and_then(|image| design.version_of_image(&image)).unwrap_or(ccm_version);
+        design.conversion = design.convert_for(minor, design.chosen_release(), &Secrets::default())?;
         design.is_verbatim = design.needs_no_conversion();
         if design.is_verbatim {
             design.conversion = design.convert(&Secrets::default())?;
         }
         if design.is_verbatim || design.source_config().unknown_reason().is_some() {
             design.conversion.findings.clear();
+        }
+        if design.source_config().unknown_reason().is_none() {
+            design.families = provider.families(&design.conversion.config);
         }
         Ok(design)
     }
@@ -148,12 +159,13 @@ impl<'a> Design<'a> {
     /// config that a CCM runs with, unless this minor's CCM needs it changed.
     fn needs_no_conversion(&self) -> bool {
         let needs = &self.conversion.needs;
-        let running = self.snapshot.ccm().and_then(|ccm| self.minor_of_image(&ccm.image)).unwrap_or(self.minor);
+        let release = self.snapshot.ccm().and_then(|ccm| self.version_of_image(&ccm.image));
+        let running = release.map_or(self.minor, |release| release.minor);
         let is_alike = |now: Conversion| now.config.text() == self.conversion.config.text();
         self.keeps_secret()
             && needs.env.is_empty()
             && needs.secret_files.is_empty()
-            && self.convert_for(running, &Secrets::default()).is_ok_and(is_alike)
+            && self.convert_for(running, release, &Secrets::default()).is_ok_and(is_alike)
     }
 
     fn source_text<'s>(&'s self, sources: &'s Secrets) -> &'s str {
@@ -169,8 +181,12 @@ impl<'a> Design<'a> {
         }
     }
 
+    fn chosen_release(&self) -> Option<Version> {
+        self.version_of_image(self.options.image.as_ref()?)
+    }
+
     fn convert(&self, sources: &Secrets) -> Result<Conversion, Failure> {
-        let mut conversion = self.convert_for(self.minor, sources)?;
+        let mut conversion = self.convert_for(self.minor, self.chosen_release(), sources)?;
         if let Some(config) = self.is_verbatim.then(|| Config::parse(self.source_text(sources)).ok()).flatten() {
             conversion.config = config;
         }
@@ -178,7 +194,7 @@ impl<'a> Design<'a> {
     }
 
     /// What `sources` lacks is taken masked from the snapshot.
-    fn convert_for(&self, minor: Minor, sources: &Secrets) -> Result<Conversion, Failure> {
+    fn convert_for(&self, minor: Minor, release: Option<Version>, sources: &Secrets) -> Result<Conversion, Failure> {
         let (snapshot, config) = (self.snapshot, self.source_config());
         // The Secret that the in-tree config refers to is merged into the CCM's config already, and may be older.
         let mut secret = self.deployed_config().map_or_else(|| snapshot.config_secret.clone(), |_| Fact::Absent);
@@ -197,6 +213,7 @@ impl<'a> Design<'a> {
                 .collect(),
             secret,
             minor,
+            release,
             is_of_ccm: self.deployed_config().is_some(),
             cluster_uid: snapshot.cluster.uid.as_deref(),
             load_balancers: snapshot.load_balancers.value().map(Vec::as_slice),
@@ -209,7 +226,7 @@ impl<'a> Design<'a> {
 
     /// What there is to say of the config to a minor's CCM.
     pub fn config_findings(&self, minor: Minor) -> Vec<Finding> {
-        self.convert_for(minor, &Secrets::default()).map(|conversion| conversion.findings).unwrap_or_default()
+        self.convert_for(minor, None, &Secrets::default()).map(|conversion| conversion.findings).unwrap_or_default()
     }
 
     /// The CCM's real config, from the real config and environment in `sources`.

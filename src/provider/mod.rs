@@ -19,6 +19,7 @@ mod manifest_tests;
 mod node_manager;
 mod openstack;
 mod others;
+mod prediction;
 mod program;
 mod rbac;
 mod recognition;
@@ -47,10 +48,11 @@ pub use rbac::turns_access;
 pub use recognition::{candidates, cloud_of, has_known_keys, named, names, of_cluster, of_config, referenced_secret};
 pub use registry::{RegistryLogin, is_cloud_image};
 pub use settings::{Setting, with_settings};
-pub use switchover::{Switchover, final_identity, pinned_ip};
+pub use switchover::{Switchover, final_identity};
 pub use workload::CONTAINER;
 
 use self::key::{Key, Variable};
+use self::prediction::pinned_ip;
 use self::program::Program;
 use crate::model::{Minor, ObjectRef};
 use crate::syntax::SyntaxError;
@@ -112,6 +114,11 @@ pub trait Provider: Switchover + Sync {
     /// How its CCM for a minor differs from the stock one.
     fn program(&self, _minor: Minor) -> Program {
         Program::default()
+    }
+
+    /// The program's path, where this image has no entry point.
+    fn command(&self, _image: &str, minor: Minor) -> Option<&'static str> {
+        self.program(minor).command
     }
 
     fn registry_login(&self) -> Option<&'static RegistryLogin> {

@@ -26,6 +26,8 @@ pub struct Program {
     pub deletes_nodes_from_the_start: bool,
     /// Whether its allocator reads only the mask sizes that name an IP family.
     pub needs_mask_family: bool,
+    /// Its `--node-cidr-mask-size` defaults to 24, which is fatal beside the sizes of an IP family.
+    pub has_default_mask: bool,
     /// It exits if `--controllers` selects node IPAM while `--allocate-node-cidrs` is off.
     pub exits_on_idle_ipam: bool,
     /// Some take the flags of leader migration, and ignore them.
@@ -68,6 +70,7 @@ impl Default for Program {
             taint_poll_seconds: None,
             deletes_nodes_from_the_start: false,
             needs_mask_family: false,
+            has_default_mask: false,
             exits_on_idle_ipam: false,
             takes_turns: true,
             node_manager: None,

@@ -128,6 +128,7 @@ pub fn source(minor: u16, text: &str) -> Source<'_> {
         env: Default::default(),
         secret: Fact::Absent,
         minor: Minor(minor),
+        release: None,
         is_of_ccm: false,
         cluster_uid: None,
         load_balancers: None,

@@ -27,12 +27,6 @@ impl Design<'_> {
         self.version_skew(format!("--image {image}"), image)
     }
 
-    /// That of the CCM that runs, or else of the one that will.
-    pub fn ccm_version(&self) -> Version {
-        let image = self.snapshot.ccm().map(|ccm| ccm.image.clone()).or_else(|| self.image().ok());
-        image.and_then(|image| self.version_of_image(&image)).unwrap_or(self.minor.into())
-    }
-
     pub fn minor_of_image(&self, image: &str) -> Option<Minor> {
         self.version_of_image(image).map(|version| version.minor)
     }

@@ -4,9 +4,8 @@ use super::{Config, Design};
 use crate::flags::Flags;
 use crate::model::{
     Address, CLOUD_LABELS, Change, Difference, FROM_THE_CLOUD, Finding, HOSTNAME_LABEL, LoadBalancer, Minor, Mode,
-    Node, NodeIdentity, PROVIDED_NODE_IP, REMOVED, internal_ips, primary_addresses,
+    Node, NodeIdentity, primary_addresses,
 };
-use crate::release::{NODE_IP_FILTERS, faults};
 
 pub trait Switchover {
     /// What a providerID that its CCM can read looks like.
@@ -20,9 +19,19 @@ pub trait Switchover {
     /// The Node once the CCM has initialised it.
     fn predict(&self, node: &Node) -> NodeIdentity;
 
-    /// Whether the CCM gives Nodes addresses of an IP family, with this converted config.
-    fn reports_family(&self, _config: &Config, _is_v6: bool) -> bool {
-        true
+    /// Whether the CCM gives Nodes IPv4 and IPv6 addresses, with this converted config.
+    fn families(&self, _config: &Config) -> [bool; 2] {
+        [true; 2]
+    }
+
+    /// How to have the CCM report each IP family of this Node, if it can.
+    fn family_setting(&self, _node: &Node) -> Option<String> {
+        None
+    }
+
+    /// Cloud labels whose values the in-tree provider took from this config, and the CCM does not.
+    fn labels_from_cloud(&self, _config: &Config) -> &'static [[&'static str; 2]] {
+        &[]
     }
 
     /// Cloud labels that this config has the CCM give to Nodes that lack them.
@@ -101,38 +110,6 @@ pub(super) fn initialised(node: &Node, labels: &[[&str; 2]], kinds: &[&str]) -> 
 /// A Node that has never had a provider: all but its primary addresses are up to the cloud.
 pub(super) fn adopted(node: &Node) -> NodeIdentity {
     initialised(node, &CLOUD_LABELS, &[Address::INTERNAL_IP, Address::EXTERNAL_IP, Address::HOSTNAME])
-}
-
-impl Design<'_> {
-    /// The Node once this release of the CCM has initialised it.
-    pub fn predict(&self, node: &Node) -> NodeIdentity {
-        let (mut identity, others) = (self.provider.predict(node), Address::new(Address::INTERNAL_IP, FROM_THE_CLOUD));
-        // An in-tree kubelet hides the addresses beside its --node-ip, and an old CCM does not.
-        let shows_others = pinned_ip(node).is_some() && self.ccm_version().minor < NODE_IP_FILTERS;
-        if shows_others && !identity.addresses.contains(&others) {
-            identity.addresses.push(others);
-        }
-        let is_at_risk = node.is_dual_stack() && self.snapshot.node_managers.is_empty();
-        let is_v6 = node.internal_ip().is_some_and(|ip| ip.contains(':'));
-        let is_dropped = || {
-            let is_config_known = self.source_config().value().is_some();
-            (is_config_known && !self.provider.reports_family(&self.conversion.config, !is_v6))
-                || faults::drops_second_family(self.provider.name(), self.ccm_version(), node)
-        };
-        if is_at_risk && is_dropped() {
-            let lost: Vec<_> = internal_ips(&node.addresses, !is_v6).collect();
-            identity.addresses.retain(|found| found.kind != Address::INTERNAL_IP || !lost.contains(&&*found.address));
-            identity.addresses.push(Address::new(Address::INTERNAL_IP, REMOVED));
-        }
-        identity
-    }
-}
-
-/// Its kubelet's `--node-ip`, unless that only chooses an IP family.
-pub fn pinned_ip(node: &Node) -> Option<&str> {
-    let of_flags = node.kubelet_args.value().and_then(|args| Flags::of(args).get("node-ip"));
-    let ip = of_flags.or(node.annotations.get(PROVIDED_NODE_IP).map(String::as_str));
-    ip.filter(|ip| !["0.0.0.0", "::"].contains(ip))
 }
 
 /// A Node once the CCM has initialised it and its kubelet is external. Pinning the name sets the hostname label too.

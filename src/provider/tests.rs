@@ -148,3 +148,29 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_loss_of_an_ip_family_blocks_until_the_config_keeps_it() {
+    use crate::model::{Address, recorded::W1};
+    let gate = r#"{"Global": {"clusterID": "c", "featureGates": "IPv6DualStack=true"}}"#;
+    let no_ipv6 = format!("{}[Networking]\nipv6-support-disabled\n", super::samples::sample("openstack").config);
+    for (cloud, config, fix) in [
+        ("aws", None, Some("NodeIPFamilies")),
+        ("aws", Some("[Global]\nNodeIPFamilies = ipv4\nNodeIPFamilies = ipv6\n"), None),
+        ("alibabacloud", None, Some("IPv6DualStack=true")),
+        ("alibabacloud", Some(gate), None),
+        ("openstack", None, None),
+        ("openstack", Some(&*no_ipv6), Some("ipv6-support-disabled=false")),
+        ("digitalocean", None, Some("no setting")),
+        ("ibm", None, Some("no setting")),
+    ] {
+        let mut hazards = super::samples::sample(cloud).hazards_of(|s| {
+            let node = s.edit_node(W1);
+            node.addresses.push(Address::new(Address::INTERNAL_IP, "2001:db8::9"));
+            config.into_iter().for_each(|text| *s.cloud_config.edit() = text.into());
+        });
+        hazards.retain(|found| found.starts_with("blocker node-addresses: would lose 2001:db8::9"));
+        assert_eq!(hazards.len(), usize::from(fix.is_some()), "{cloud} {config:?}");
+        assert!(hazards.concat().contains(fix.unwrap_or_default()), "{hazards:?}");
+    }
+}

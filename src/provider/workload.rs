@@ -49,6 +49,8 @@ pub fn args(design: &Design, step: StepName) -> Vec<String> {
         };
         args.push(format!("--{name}{family}={}", inherited.get(name).unwrap_or("true")));
     }
+    let clears_mask = ipam && program.has_default_mask && !inherited.has("node-cidr-mask-size");
+    args.extend(clears_mask.then(|| "--node-cidr-mask-size=0".into()));
     let fixed = [&["--leader-elect=true"], program.listen_args, program.extra_args, &["--v=2"]].concat();
     args.extend(fixed.into_iter().map(String::from));
     args
@@ -111,7 +113,7 @@ pub fn daemon_set(design: &Design, step: StepName) -> Result<Manifest, Failure> 
     json_patch::merge(
         &mut container,
         &json!({
-            "command": design.program.command.map(|command| [command]),
+            "command": design.provider.command(&design.image()?, design.minor).map(|command| [command]),
             "args": args(design, step),
             "env": non_empty(env),
             "resources": {"requests": {"cpu": "100m", "memory": "64Mi"}},

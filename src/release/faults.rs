@@ -91,6 +91,14 @@ fn has_ranges_twice(balancer: &LoadBalancer, annotation: &str) -> bool {
             .is_some_and(|value| !value.is_empty())
 }
 
+/// Whether it has one of these annotations of AWS, and is a network load balancer or is not.
+fn has_on_aws(balancer: &LoadBalancer, is_network: bool, names: &[&str]) -> bool {
+    let value = |name: &str| balancer.annotation(&format!("service.beta.kubernetes.io/aws-load-balancer-{name}"));
+    (value("type") == Some("nlb")) == is_network && names.iter().any(|name| value(name).is_some())
+}
+
+const TARGET_GROUP_ATTRIBUTES: &str = "1.32.6..1.33.0 1.33.3..1.34.1 1.34.2..";
+
 pub static KNOWN_FAULTS: &[KnownFault] = &[
     KnownFault {
         program: Program::CsiMigration,
@@ -179,6 +187,39 @@ pub static KNOWN_FAULTS: &[KnownFault] = &[
         effect: "network interfaces are not sorted, so another InternalIP can become the Node's first",
         workaround: Some("from 1.24, set its kubelet's --node-ip"),
         report: "cloud-provider-aws, commit e6377089",
+    },
+    KnownFault {
+        program: Program::Ccm(Some("aws")),
+        releases: "1.35.0..",
+        condition: Condition::Balancers(|balancer| {
+            has_on_aws(balancer, true, &["security-groups", "extra-security-groups"])
+        }),
+        severity: Blocker,
+        effect: "a network load balancer with an annotation for security groups is never synced",
+        workaround: Some("remove that annotation, which has had no effect"),
+        report: "cloud-provider-aws, commit 2f6df288",
+    },
+    KnownFault {
+        program: Program::Ccm(Some("aws")),
+        releases: TARGET_GROUP_ATTRIBUTES,
+        condition: Condition::Balancers(|balancer| has_on_aws(balancer, false, &["target-group-attributes"])),
+        severity: Blocker,
+        effect: "a classic load balancer with the annotation aws-load-balancer-target-group-attributes is never synced",
+        workaround: Some("remove that annotation, which has had no effect"),
+        report: "cloud-provider-aws, commit 32347f71",
+    },
+    KnownFault {
+        program: Program::Ccm(Some("aws")),
+        releases: TARGET_GROUP_ATTRIBUTES,
+        condition: Condition::Balancers(|balancer| has_on_aws(balancer, true, &["target-group-attributes"])),
+        severity: Blocker,
+        effect: "the annotation aws-load-balancer-target-group-attributes takes effect: it can turn the proxy protocol \
+            on, and a key other than that and client IP preservation stops every sync",
+        workaround: Some(
+            "remove it; or allow elasticloadbalancing:DescribeTargetGroupAttributes and ModifyTargetGroupAttributes, \
+             and waive this",
+        ),
+        report: "cloud-provider-aws, commit 32347f71",
     },
     KnownFault {
         program: Program::Ccm(Some("azure")),

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{Audited, Sources};
 use crate::audit::{Audit, GroupSummary, Options};
 use crate::collect::files::{self, Group};
-use crate::model::{Exit, Failure, Location, Minor, Snapshot, Unknown};
+use crate::model::{Exit, Failure, Location, Minor, Snapshot, Unknown, Version};
 
 pub fn require_later_target(snapshot: &Snapshot, target: Option<Minor>) -> Result<(), Failure> {
     target.zip(snapshot.minor()).filter(|(target, now)| target < now).map_or(Ok(()), |(target, now)| {
@@ -31,11 +31,11 @@ pub fn audit(sources: &Sources, options: &Options) -> Result<Audit, Failure> {
         let main_file = group.files.iter().find(|file| !file.reading.declared.is_empty()).or(group.files.first());
         let main_file = main_file.map_or(name.clone(), |file| file.name.clone());
         let audit = group.collect(given, choices).and_then(|collected| {
-            is_alone.then(|| require_later_target(&collected.snapshot, options.target)).transpose()?;
+            is_alone.then(|| require_later_target(&collected.snapshot, options.target_minor())).transpose()?;
             // Among several, a cluster that is past the target is checked for its own release.
-            let target = options.target.map(|target| collected.snapshot.minor().unwrap_or(target).max(target));
-            let target_patch = options.target_patch.filter(|_| target == options.target);
-            Ok(Audited::new(collected, &Options { target, target_patch, ..options.clone() }, true)?.audit)
+            let own = collected.snapshot.minor().filter(|own| options.target_minor().is_some_and(|minor| minor < *own));
+            let target = own.map(Version::from).or(options.target);
+            Ok(Audited::new(collected, &Options { target, ..options.clone() }, true)?.audit)
         });
         let mut audit = audit.map_err(|failure| (name.clone(), failure))?;
         let has_folder = sources.files.iter().any(|path| path.is_dir());

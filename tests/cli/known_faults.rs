@@ -112,3 +112,16 @@ fn gce_s_later_ccms_lack_the_flag_of_source_ranges() {
     let objects = external("gce", "v1.30.4", "--cloud-provider-gce-lb-src-cidrs=192.0.2.0/24", json!({}));
     assert_eq!(["", "1.31"].map(|target| found(&objects, target, "097b93b")), ["", "blocker"]);
 }
+
+#[test]
+fn later_aws_ccms_refuse_annotations_that_had_no_effect() {
+    let of = |version, kind: &str, name: &str, report| {
+        let key = |name: &str| format!("service.beta.kubernetes.io/aws-load-balancer-{name}");
+        let balancer = service(json!({}), json!({key("type"): kind, key(name): "a"}));
+        found(&external("aws", "v1.31.4", "", balancer), version, report)
+    };
+    let groups = |version, kind| of(version, kind, "extra-security-groups", "2f6df288");
+    assert_eq!([groups("1.34", "nlb"), groups("1.35", "nlb"), groups("1.35", "")], ["", "blocker", ""]);
+    let attributes = |version, kind| of(version, kind, "target-group-attributes", "32347f71");
+    assert_eq!([attributes("", "nlb"), attributes("1.32", "nlb"), attributes("1.32", "")], ["", "blocker", "blocker"]);
+}

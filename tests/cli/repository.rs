@@ -277,7 +277,10 @@ fn nodes_and_volumes_tell_the_cloud() {
     );
     let addresses = list(&audit, "findings").find(|found| found["rule"] == "node-addresses").unwrap();
     assert!(
-        addresses["message"].as_str().unwrap().ends_with("InternalDNS a.b to InternalDNS (removed)"),
+        addresses["message"]
+            .as_str()
+            .unwrap()
+            .ends_with("InternalDNS a.b to InternalIP (also IPv6, if the machine has it), InternalDNS (removed)"),
         "{addresses}"
     );
 }

@@ -62,7 +62,7 @@ fn check(context: &Context, findings: &mut Findings) {
 
 /// What has nothing to do with clouds is reported only on the way to a target.
 fn check_use(context: &Context, instance: &Instance, found: &Use, findings: &mut Findings) {
-    let (target, setting) = (context.options.target, found.setting);
+    let (target, setting) = (context.options.target_minor(), found.setting);
     if target.is_some_and(|target| target < setting.since) {
         findings.block(
             instance.subject(),
@@ -124,7 +124,7 @@ fn wrong_today(context: &Context, instance: &Instance, findings: &mut Findings) 
         findings.at(context.locate(instance, &word));
     }
     let is_checked =
-        context.options.target.is_some_and(|target| (PROVIDERS_OFF_BY_DEFAULT..Minor(31)).contains(&target));
+        context.options.target_minor().is_some_and(|target| (PROVIDERS_OFF_BY_DEFAULT..Minor(31)).contains(&target));
     let has_gate_off = [DISABLE_PROVIDERS_GATE, DISABLE_LOGINS_GATE]
         .iter()
         .any(|gate| flags.feature_gates().get(*gate) == Some(&false));

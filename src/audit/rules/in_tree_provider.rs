@@ -83,7 +83,7 @@ fn in_tree(context: &Context, instance: &Instance, minor: Minor, findings: &mut 
     let too_late = context.written_for(instance).filter(|own| *own >= minor);
     let own = too_late.map(|own| format!(". This file is for {own}")).unwrap_or_default();
     findings.add(
-        if context.options.target.max(too_late) >= Some(minor) { Severity::Blocker } else { severity },
+        if context.options.target_minor().max(too_late) >= Some(minor) { Severity::Blocker } else { severity },
         instance.subject(),
         match instance.component {
             Component::ApiServer => {

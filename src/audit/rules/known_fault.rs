@@ -15,8 +15,9 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
+    let running = running(context.snapshot);
     for fault in KNOWN_FAULTS {
-        let hits = releases(context, fault.program).into_iter().filter_map(|(version, is_new)| {
+        let hits = releases(context, fault.program, &running).into_iter().filter_map(|(version, is_new)| {
             let affected = fault.affects(version)?;
             // A finding that no change to the cluster can clear blocks only if it is certain.
             let can_block = is_new && (affected.is_certain || fault.workaround.is_some());
@@ -38,10 +39,10 @@ fn fix(fault: &KnownFault, program: &str, affected: &Affected) -> String {
 }
 
 /// Those of a program that the cluster has or will have, each with whether its faults are yet to come.
-fn releases(context: &Context, program: Program) -> Vec<(Version, bool)> {
+fn releases(context: &Context, program: Program, running: &[Version]) -> Vec<(Version, bool)> {
     let (snapshot, options) = (context.snapshot, context.options);
-    let first_new = snapshot.minor().map(|now| Minor(now.0.saturating_add(1))).or(options.target);
-    let way = first_new.zip(options.target).into_iter();
+    let first_new = snapshot.minor().map(|now| Minor(now.0.saturating_add(1))).or(options.target_minor());
+    let way = first_new.zip(options.target_minor()).into_iter();
     let way = way.flat_map(|(first, target)| first.0..=target.min(LAST_KNOWN[0]).0).map(Minor);
     match program {
         Program::Ccm(cloud) => {
@@ -54,15 +55,14 @@ fn releases(context: &Context, program: Program) -> Vec<(Version, bool)> {
                 design.provider.image(minor).and_then(|image| design.version_of_image(&image)).unwrap_or(minor.into())
             };
             let later = way.map(|minor| (of_minor(minor), true));
-            [(design.ccm_version(), context.migrating)].into_iter().chain(later).collect()
+            [(design.ccm_version, context.migrating)].into_iter().chain(later).collect()
         }
         _ => {
-            let target =
-                options.target.zip(options.target_patch).map(|(minor, patch)| Version { minor, patch: Some(patch) });
+            let target = options.target.filter(|target| target.patch.is_some());
             let later = way.filter(|minor| target.is_none_or(|target| target.minor != *minor)).map(Version::from);
             let is_new = program == Program::CsiMigration && context.migrating && !context.course.is_halfway;
             let later = later.chain(target).map(|version| (version, true));
-            running(snapshot).into_iter().map(|version| (version, is_new)).chain(later).collect()
+            running.iter().map(|version| (*version, is_new)).chain(later).collect()
         }
     }
 }
@@ -104,7 +104,8 @@ fn subjects(context: &Context, condition: &Condition) -> Vec<(String, String)> {
         }
         Condition::Nodes(applies) | Condition::SecondFamily(applies) => {
             let is_of_kind = |node: &Node| matches!(condition, Condition::Nodes(_)) || node.is_dual_stack();
-            let nodes = snapshot.nodes.items().iter().filter(|_| snapshot.node_managers.is_empty());
+            let has_manager = context.design.as_ref().is_some_and(|design| design.has_node_manager());
+            let nodes = snapshot.nodes.items().iter().filter(|_| !has_manager);
             let nodes = nodes.filter(|node| is_of_kind(node) && applies(node));
             return nodes.map(|node| (node.subject(), first_addresses(node))).collect();
         }

@@ -1,6 +1,5 @@
 use super::{Check, Context, Findings, Rule};
 use crate::model::{Component, Minor, Mode, PROVIDED_NODE_IP, Severity, same_addresses};
-use crate::release::NODE_IP_FILTERS;
 
 pub const RULE: Rule = Rule {
     id: "node-addresses",
@@ -39,7 +38,7 @@ fn check(context: &Context, findings: &mut Findings) {
         }
     }
     for (kubelet, node, _) in context.pending_kubelets() {
-        let node_ip = kubelet.flags.get("node-ip").filter(|ip| !["0.0.0.0", "::"].contains(ip));
+        let node_ip = kubelet.flags.node_ip();
         let unseen = node_ip.filter(|_| !node.annotations.contains_key(PROVIDED_NODE_IP));
         // A kubelet with no provider deletes the annotation.
         if unseen.is_some() && kubelet.flags.mode() == Mode::NoProvider {
@@ -56,9 +55,9 @@ fn check(context: &Context, findings: &mut Findings) {
         } else if node_ip.is_none() && node.has_secondary_ips() {
             let message =
                 "has several InternalIPs and no --node-ip; the gates hold only the first of each IP family fixed";
-            let fix = match context.design.as_ref().filter(|design| design.ccm_version().minor < NODE_IP_FILTERS) {
-                Some(_) => format!("check which the cloud lists first; before {NODE_IP_FILTERS}, --node-ip has no say"),
-                None => "to pin it, set --node-ip, which hides the others".into(),
+            let fix = match context.design.as_ref().filter(|design| !design.obeys_node_ip()) {
+                Some(_) => "check which the cloud lists first; --node-ip has no say with this CCM",
+                None => "to pin it, set --node-ip, which hides the others",
             };
             findings.add(Severity::Warning, node.subject(), message, fix);
         }

@@ -50,7 +50,7 @@ fn check(context: &Context, findings: &mut Findings) {
         ),
     };
     let severity =
-        if context.options.target.is_some_and(|target| target >= end) { Severity::Blocker } else { severity };
+        if context.options.target_minor().is_some_and(|target| target >= end) { Severity::Blocker } else { severity };
     for kubelet in
         relying.iter().filter(|kubelet| snapshot.image_uses.value().is_none() && context.is_from_file(kubelet))
     {

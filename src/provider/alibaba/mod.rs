@@ -11,8 +11,8 @@ use super::key::{Key, Variable};
 use super::program::Program;
 use super::rbac::{READ, Rule};
 use super::switchover::adopted;
-use super::{Config, Conversion, Design, Provider, Source, Switchover};
-use crate::model::{Controller, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity};
+use super::{Config, Conversion, Design, Provider, Source, Switchover, pinned_ip};
+use crate::model::{Address, Controller, FROM_THE_CLOUD, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity};
 use crate::syntax::SyntaxError;
 
 pub struct Alibaba;
@@ -32,6 +32,28 @@ const VARIABLES: &[Variable] = &[
     ("", "ACCESS_KEY_ID", &["ALIBABA_CLOUD_ACCESS_KEY_ID", "ACCESS_KEY_ID"]),
     ("", "ACCESS_KEY_SECRET", &["ALIBABA_CLOUD_ACCESS_KEY_SECRET", "ACCESS_KEY_SECRET"]),
 ];
+
+/// The CCM compares the whole flag with each address.
+fn pinned_address(node: &Node) -> Option<Finding> {
+    let (severity, message) = match pinned_ip(node)?.contains(',') {
+        true => (Severity::Blocker, "the CCM skips a Node whose --node-ip has two addresses, so its taint would stay"),
+        false => (
+            if node.is_dual_stack() { Severity::Blocker } else { Severity::Warning },
+            "with --node-ip, the CCM keeps only that address: no other InternalIP, no ExternalIP and no Hostname",
+        ),
+    };
+    Some(Finding::new("node-addresses", severity, node.subject(), message).fix("first remove its kubelet's --node-ip"))
+}
+
+fn exclusion(node: &Node) -> Option<Finding> {
+    let labels = ["service.alibabacloud.com/exclude-node", "service.beta.kubernetes.io/exclude-node"];
+    let label = labels.into_iter().find(|label| node.labels.contains_key(*label))?;
+    let message = format!("the CCM skips a Node with the label {label}, so its taint would stay");
+    Some(
+        Finding::new("provider-id", Severity::Blocker, node.subject(), message)
+            .fix("remove that label for the migration"),
+    )
+}
 
 impl Provider for Alibaba {
     fn name(&self) -> &'static str {
@@ -132,8 +154,26 @@ impl Switchover for Alibaba {
         r"^(alicloud://)?[a-z0-9-]+\.i-[a-z0-9]+$"
     }
 
+    fn families(&self, config: &Config) -> [bool; 2] {
+        let is_gate = |[.., key, value]: &[String; 4]| {
+            key.eq_ignore_ascii_case("featureGates") && value.replace(' ', "").contains("IPv6DualStack=true")
+        };
+        [true, config.entries().iter().any(is_gate)]
+    }
+
+    fn family_setting(&self, _: &Node) -> Option<String> {
+        Some("pass --set Global.featureGates=IPv6DualStack=true".into())
+    }
+
+    /// With a `--node-ip`, the CCM reports that address alone.
     fn predict(&self, node: &Node) -> NodeIdentity {
-        adopted(node)
+        let mut identity = adopted(node);
+        if let Some(ip) = pinned_ip(node).filter(|ip| node.internal_ip() == Some(ip)) {
+            identity
+                .addresses
+                .retain(|found| found.kind != Address::INTERNAL_IP || [ip, FROM_THE_CLOUD].contains(&&*found.address));
+        }
+        identity
     }
 
     fn finds_by_name(&self, _: &Node, _: Minor) -> bool {
@@ -148,14 +188,16 @@ impl Switchover for Alibaba {
         let message = "its one node controller also deletes Nodes that stop reporting and that it cannot \
             find, so it can do that before any is proven";
         let finding = Finding::new("config-scope", Severity::Warning, design.workload(), message);
-        vec![finding.fix(
+        let finding = finding.fix(
             "check its credentials' account and each providerID's region, and stop no node until \
              `prove-nodes` has passed",
-        )]
+        );
+        let nodes = design.snapshot.nodes.items().iter();
+        [finding].into_iter().chain(nodes.flat_map(|node| [pinned_address(node), exclusion(node)]).flatten()).collect()
     }
 
     fn own_keys(&self) -> &'static [&'static str] {
-        &["service.k8s.alibaba/"]
+        &["service.k8s.alibaba/", "node.alibabacloud.com/"]
     }
 
     fn account_notes(&self) -> &'static [&'static str] {

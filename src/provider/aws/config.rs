@@ -1,4 +1,4 @@
-use crate::model::{Minor, Severity};
+use crate::model::{Minor, Severity, Version};
 use crate::provider::conversion::{Conversion, Fate, Source};
 use crate::provider::key::Key;
 use crate::syntax::SyntaxError;
@@ -27,6 +27,8 @@ const LISTS_ZONES: Minor = Minor(26);
 const NO_ZONE_CHECK: Minor = Minor(27);
 /// The images that ccmctl picks from this minor on are built on version 2 of the SDK.
 const SDK2: Minor = Minor(29);
+/// For that minor and those after it, the first patch that is.
+const SDK2_PATCHES: [u16; 5] = [9, 10, 9, 4, 1];
 /// Version 2 has other names for services, and calls the public endpoint when no override has its name.
 const SDK2_SERVICES: [(&str, &str); 4] =
     [("ec2", "EC2"), ("elasticloadbalancing", "Elastic Load Balancing"), ("kms", "KMS"), ("ec2metadata", "ec2imds")];
@@ -56,10 +58,15 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
             "remove it from the CCM's config before the CCM goes to 1.27",
         );
     }
-    if source.minor >= SDK2 {
+    if has_sdk2(source.release.unwrap_or(source.minor.into())) {
         rename_overrides(&mut conversion, &old)?;
     }
     Ok(conversion.finish())
+}
+
+fn has_sdk2(release: Version) -> bool {
+    let Some(index) = release.minor.0.checked_sub(SDK2.0) else { return false };
+    release.patch.zip(SDK2_PATCHES.get(usize::from(index))).is_none_or(|(patch, first)| patch >= *first)
 }
 
 fn rename_overrides(conversion: &mut Conversion<Document>, old: &Document) -> Result<(), SyntaxError> {

@@ -4,9 +4,9 @@ mod tests;
 
 use super::key::Key;
 use super::switchover::initialised;
-use super::{Conversion, Design, Proof, Provider, RegistryLogin, Source, Switchover, pinned_ip, tag_for};
+use super::{Config, Conversion, Design, Proof, Provider, RegistryLogin, Source, Switchover, pinned_ip, tag_for};
 use crate::model::{Address, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity, VolumeUse};
-use crate::release::NODE_IP_FILTERS;
+use crate::release::VolumePlugin;
 use crate::syntax::SyntaxError;
 
 pub struct Aws;
@@ -15,20 +15,19 @@ pub struct Aws;
 const TAGS: &str = "v1.20.3 v1.21.3 v1.22.8 v1.23.20 v1.24.19 v1.25.15 v1.26.14 v1.27.10 v1.28.11 v1.29.10 v1.30.10 \
                     v1.31.9 v1.32.8 v1.33.4 v1.34.3 v1.35.2";
 
-const EBS: &str = "kubernetes.io/aws-ebs";
-
 fn has_private_dns_name(node: &Node) -> bool {
     node.name.contains('.') && (node.name.starts_with("ip-") || node.name.starts_with("i-"))
 }
 
 /// The driver's usual policies may delete only what has one of the driver's own tags (eksctl#7451).
 fn undeletable_volumes(design: &Design) -> Option<Finding> {
-    let is_deleted_later = |volume: &&VolumeUse| volume.has("reclaimPolicy", "Delete") && volume.plugin == EBS;
+    let plugin = VolumePlugin::of_cloud(Aws.name())?;
+    let is_deleted_later = |volume: &&VolumeUse| volume.has("reclaimPolicy", "Delete") && volume.plugin == plugin.name;
     design.snapshot.in_tree_volumes().find(is_deleted_later)?;
     let message =
         "volumes that the in-tree plugin made lack the driver's tags, so its IAM policy may not let it delete them";
     let fix = "allow its role ec2:DeleteVolume where the tag kubernetes.io/created-for/pvc/name exists";
-    Some(Finding::new("permissions", Severity::Warning, "csidriver/ebs.csi.aws.com", message).fix(fix))
+    Some(Finding::new("permissions", Severity::Warning, plugin.driver(), message).fix(fix))
 }
 
 impl Provider for Aws {
@@ -83,11 +82,27 @@ impl Provider for Aws {
 }
 
 impl Switchover for Aws {
-    /// The zone, and the whole prefix, are optional.
+    fn families(&self, config: &Config) -> [bool; 2] {
+        let entries = config.ini().into_iter().flat_map(|config| config.entries());
+        let named: Vec<_> = entries
+            .filter(|entry| entry.is("Global", "NodeIPFamilies"))
+            .filter_map(|entry| entry.value.as_deref())
+            .collect();
+        if named.is_empty() { [true, false] } else { ["ipv4", "ipv6"].map(|family| named.contains(&family)) }
+    }
+
+    fn family_setting(&self, _: &Node) -> Option<String> {
+        Some(
+            "from 1.22, give --cloud-config a file with one NodeIPFamilies line for each family, the primary first"
+                .into(),
+        )
+    }
+
     fn internal_annotation(&self) -> Option<(&'static str, &'static str)> {
         Some(("service.beta.kubernetes.io/aws-load-balancer-internal", "true"))
     }
 
+    /// The zone, and the whole prefix, are optional.
     fn id_pattern(&self) -> &'static str {
         r"^(aws:///([a-z0-9-]*/)?)?i-[0-9a-f]+$"
     }
@@ -116,7 +131,7 @@ impl Switchover for Aws {
 
     fn hazards(&self, design: &Design) -> Vec<Finding> {
         let has_vpc_cni = design.snapshot.system_workloads.contains("aws-node");
-        let (message, fix) = match design.ccm_version().minor >= NODE_IP_FILTERS {
+        let (message, fix) = match design.obeys_node_ip() {
             true => (
                 "has no --node-ip, and the VPC CNI gives its instance the pods' addresses, which the CCM reports as the Node's",
                 "set --node-ip, which hides the others",
@@ -127,7 +142,7 @@ impl Switchover for Aws {
                 "upgrade to 1.24 first, and set --node-ip",
             ),
         };
-        let is_pinned = |node: &Node| pinned_ip(node).is_some() && design.ccm_version().minor >= NODE_IP_FILTERS;
+        let is_pinned = |node: &Node| pinned_ip(node).is_some() && design.obeys_node_ip();
         let is_affected = |node: &&Node| has_vpc_cni && node.kubelet_args.value().is_some() && !is_pinned(node);
         let finding = |node: &Node| Finding::new("node-addresses", Severity::Warning, node.subject(), message).fix(fix);
         let of_nodes = design.snapshot.nodes.items().iter().filter(is_affected).map(finding);

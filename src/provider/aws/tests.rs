@@ -34,3 +34,16 @@ fn the_iam_actions_that_are_new_are_named_from_the_ccm_that_needs_them() {
     assert_eq!(fixes(25), [""; 0]);
     assert_each_says(&fixes(26), &["ec2:DescribeAvailabilityZones"]);
 }
+
+#[test]
+fn the_names_of_services_follow_the_image() {
+    let renames = |tag: &str| {
+        let mut snapshot = sample("aws").snapshot();
+        *snapshot.version.edit() = "v1.31.4".into();
+        *snapshot.cloud_config.edit() = "[ServiceOverride \"a\"]\nService=ec2\n".into();
+        let options = DesignOptions { image: Some(format!("mirror/ccm:{tag}")), ..DesignOptions::default() };
+        Design::new(&super::Aws, &snapshot, &options).unwrap().conversion.value("Service").unwrap() == "EC2"
+    };
+    let tags = ["v1.28.11", "v1.31.8", "v1.31.9", "v1.34.0", "ours"];
+    assert_eq!(tags.map(renames), [false, false, true, true, true]);
+}

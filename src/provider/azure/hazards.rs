@@ -4,7 +4,10 @@ use crate::provider::conversion::field;
 use crate::provider::{Config, Design};
 
 pub fn all(design: &Design) -> Vec<Finding> {
-    [changed_probes, weak_proof, control_plane_in_pool, foreign_machines].iter().flat_map(|find| find(design)).collect()
+    [changed_probes, unpinnable_probes, weak_proof, ipv6_primaries, control_plane_in_pool, foreign_machines]
+        .iter()
+        .flat_map(|find| find(design))
+        .collect()
 }
 
 fn changed_probes(design: &Design) -> Vec<Finding> {
@@ -15,6 +18,26 @@ fn changed_probes(design: &Design) -> Vec<Finding> {
             .fix("`ccmctl migrate` first annotates it, so that its ports are probed as before")
     };
     design.balancers_to_hand_over().filter(is_changed).map(finding).collect()
+}
+
+fn unpinnable_probes(design: &Design) -> Vec<Finding> {
+    let finding = |balancer: &LoadBalancer| {
+        let port = probes::unpinnable_port(balancer, design.minor)?.port;
+        let message = format!("this CCM would probe port {port} by its appProtocol, which can take every Node out");
+        let finding = Finding::new("load-balancer", Severity::Blocker, &balancer.service, message);
+        Some(finding.fix("remove that port's appProtocol, or upgrade to 1.24 first"))
+    };
+    design.balancers_to_hand_over().filter_map(finding).collect()
+}
+
+fn ipv6_primaries(design: &Design) -> Vec<Finding> {
+    let is_at_risk = |node: &&Node| design.has_node_manager() && node.internal_ip().is_some_and(|ip| ip.contains(':'));
+    let finding = |node: &Node| {
+        let message = "its primary address is IPv6, and the node manager puts the machine's IPv4 address first";
+        Finding::new("node-addresses", Severity::Blocker, node.subject(), message)
+            .fix("first give its kubelet the IPv4 address as --node-ip, and see that the cluster works")
+    };
+    design.snapshot.nodes.items().iter().filter(is_at_risk).map(finding).collect()
 }
 
 fn weak_proof(design: &Design) -> Vec<Finding> {
@@ -37,10 +60,10 @@ fn control_plane_in_pool(design: &Design) -> Vec<Finding> {
             && !node.labels.contains_key("node.kubernetes.io/exclude-from-external-load-balancers")
     };
     let finding = |node: &Node| {
-        let message = "the CCM takes this control-plane Node out of the balancer's pool, and with that goes \
-            any outbound access that the pool gave it";
+        let message = "the CCM adds no control-plane Node to the balancer's pool, so a machine that replaces this \
+            one lacks any outbound access that the pool gives";
         Finding::new("load-balancer", Severity::Warning, node.subject(), message)
-            .fix("to keep it in, pass --set excludeMasterFromStandardLB=false")
+            .fix("to have it added, pass --set excludeMasterFromStandardLB=false")
     };
     design.nodes().into_iter().filter(|node| is_excluded && is_in_pool(node)).map(finding).collect()
 }

@@ -89,6 +89,7 @@ impl Provider for Azure {
                 Vec::new()
             },
             needs_mask_family: minor >= Minor(22),
+            has_default_mask: minor == Minor(21),
             node_manager: Some(NodeManager {
                 is_required: minor >= NO_NODE_WORKERS,
                 command: "cloud-node-manager",

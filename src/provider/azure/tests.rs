@@ -150,7 +150,7 @@ fn from_1_27_there_must_be_exactly_one_node_manager() {
 }
 
 #[test]
-fn a_control_plane_node_leaves_only_a_standard_pool_that_excludes_it() {
+fn only_a_standard_pool_excludes_new_control_plane_nodes() {
     let hazards = |more: &'static str| {
         sample("azure").hazards_of(|s| {
             *s.cloud_config.edit() =
@@ -158,7 +158,7 @@ fn a_control_plane_node_leaves_only_a_standard_pool_that_excludes_it() {
             s.edit_node(CP1).labels.remove("node.kubernetes.io/exclude-from-external-load-balancers");
         })
     };
-    assert_each_says(&hazards(""), &["warning load-balancer", "out of the balancer's pool"]);
+    assert_each_says(&hazards(""), &["warning load-balancer", "adds no control-plane Node"]);
     assert_eq!(hazards("excludeMasterFromStandardLB: false"), [""; 0]);
 }
 
@@ -167,4 +167,52 @@ fn a_node_that_is_no_azure_machine_blocks() {
     let label = ("kubernetes.azure.com/managed".to_string(), "false".to_string());
     let hazards = sample("azure").hazards_of(|s| s.edit_node(CP1).labels.extend([label.clone()]));
     assert_each_says(&hazards, &["blocker provider-id"]);
+}
+
+#[test]
+fn before_1_24_a_path_lets_app_protocol_change_the_probe() {
+    let blockers = |minor: u16, app_protocol: &str, setting: &str, value: &str| {
+        let hazards = sample("azure").hazards_of(|s| {
+            *s.version.edit() = format!("v1.{minor}.0");
+            let balancer = &mut s.load_balancers.edit()[0];
+            balancer.ports = vec![Port { port: 80, protocol: "TCP".into(), app_protocol: Some(app_protocol.into()) }];
+            let key = format!("service.beta.kubernetes.io/azure-load-balancer-health-probe-{setting}");
+            balancer.annotations.insert(key, value.into());
+        });
+        hazards.iter().filter(|found| found.starts_with("blocker load-balancer") && found.contains("port 80")).count()
+    };
+    assert_eq!([blockers(23, "http", "request-path", "/a"), blockers(23, "tcp", "protocol", "http")], [1, 1]);
+    let harmless = [(24, "request-path", "/a"), (23, "protocol", "http"), (23, "interval", "5")]
+        .map(|(minor, setting, value)| blockers(minor, "http", setting, value));
+    assert_eq!(harmless, [0; 3]);
+}
+
+#[test]
+fn the_allocator_of_1_21_loses_its_default_mask() {
+    let clears = |version: &str, more: &str| {
+        let (mut snapshot, options) = (sample("azure").snapshot(), DesignOptions::default());
+        *snapshot.version.edit() = version.into();
+        snapshot.add_flags(Component::ControllerManager, "--cidr-allocator-type=CloudAllocator");
+        snapshot.add_flags(Component::ControllerManager, more);
+        let args = Design::new(&Azure, &snapshot, &options).unwrap().args(StepName::Handover);
+        args.contains(&"--node-cidr-mask-size=0".into())
+    };
+    let (family, plain) = ("--node-cidr-mask-size-ipv4=25", "--node-cidr-mask-size=25");
+    assert_eq!([clears("v1.21.2", family), clears("v1.21.2", plain), clears("v1.22.2", family)], [true, false, false]);
+}
+
+#[test]
+fn the_node_manager_reports_every_address_and_ipv4_first() {
+    let (mut snapshot, options) = (sample("azure").snapshot(), DesignOptions::default());
+    *snapshot.version.edit() = "v1.27.3".into();
+    let node = snapshot.edit_node(CP1);
+    let pin = format!("--node-ip={}", node.internal_ip().unwrap());
+    node.kubelet_args.edit().push(pin);
+    let with_ipv6 = [&node.addresses[..], &[Address::new(Address::INTERNAL_IP, "2001:db8::1")]].concat();
+    let planned = Design::new(&Azure, &snapshot, &options).unwrap().predict(snapshot.node(CP1).unwrap());
+    assert!(crate::model::same_addresses(&planned.addresses, &with_ipv6));
+
+    snapshot.edit_node(CP1).addresses = vec![Address::new(Address::INTERNAL_IP, "2001:db8::1")];
+    let hazards = Design::new(&Azure, &snapshot, &options).unwrap().hazards();
+    assert_eq!(hazards.iter().filter(|found| found.message.contains("IPv4 address first")).count(), 1);
 }

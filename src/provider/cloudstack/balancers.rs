@@ -29,7 +29,8 @@ pub fn take_over(balancer: &LoadBalancer) -> Takeover {
         Difference::new("firewall rules of its ports", "as made by hand", &format!("only {}", sources(balancer)));
     let members =
         Difference::new("members", "no master", "every Node without the label exclude-from-external-load-balancers");
-    Takeover { changes: pin.into_iter().collect(), effects: vec![firewall, members] }
+    let acl = Difference::new("in a VPC, a port with no ACL rule of its own", "as the ACL has it", "open to 0.0.0.0/0");
+    Takeover { changes: pin.into_iter().collect(), effects: vec![firewall, acl, members] }
 }
 
 pub fn hazards(balancer: &LoadBalancer) -> Vec<Finding> {
@@ -43,8 +44,15 @@ pub fn hazards(balancer: &LoadBalancer) -> Vec<Finding> {
         ));
     let firewall = finding(
         Severity::Warning,
-        &format!("the CCM deletes every firewall rule of its address and ports, and allows {}", sources(balancer)),
+        &format!(
+            "the CCM replaces the firewall rules of exactly its ports, and allows {}. In a VPC it \
+                  allows everyone, unless the network's ACL has a rule for exactly that port",
+            sources(balancer)
+        ),
     )
-    .fix("first copy any restriction that was made by hand into spec.loadBalancerSourceRanges");
+    .fix(
+        "first copy any restriction that was made by hand into spec.loadBalancerSourceRanges; in a VPC, \
+         give each port an ACL rule of its own",
+    );
     vec![clash, firewall]
 }

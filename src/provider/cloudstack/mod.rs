@@ -6,8 +6,12 @@ use super::key::{Key, Variable};
 use super::program::{Program, WITHOUT_ROUTES};
 use super::rbac::Rule;
 use super::switchover::{Takeover, initialised};
-use super::{Conversion, Design, Proof, Provider, Source, Switchover};
-use crate::model::{Address, Finding, INSTANCE_TYPE_LABELS, LoadBalancer, Minor, Node, NodeIdentity, Severity};
+use super::{Config, Conversion, Design, Proof, Provider, Source, Switchover};
+use crate::flags::Flags;
+use crate::model::{
+    Address, Component, Finding, INSTANCE_TYPE_LABELS, LoadBalancer, Minor, Node, NodeIdentity, REGION_LABELS,
+    Severity, ZONE_LABELS,
+};
 use crate::syntax::SyntaxError;
 
 pub struct CloudStack;
@@ -24,6 +28,20 @@ const VARIABLES: &[Variable] = &[
     (GLOBAL, "api-key", &["CLOUDSTACK_API_KEY"]),
     (GLOBAL, "secret-key", &["CLOUDSTACK_SECRET_KEY"]),
 ];
+
+/// The API server's default is to reach a kubelet by its Node's Hostname address.
+fn hypervisor_names(design: &Design) -> impl Iterator<Item = Finding> {
+    design.snapshot.control_plane(Component::ApiServer).filter_map(|server| {
+        let flags = Flags::of(&server.args);
+        let kinds = flags.list("kubelet-preferred-address-types");
+        let first = kinds.iter().find(|kind| [Address::INTERNAL_IP, Address::HOSTNAME].contains(kind));
+        let message =
+            "it reaches kubelets by their Node's Hostname address, which the CCM sets to the hypervisor's name";
+        let finding = Finding::new("node-addresses", Severity::Blocker, server.subject(), message);
+        (kinds.is_empty() || first == Some(&Address::HOSTNAME))
+            .then(|| finding.fix("put InternalIP first in its --kubelet-preferred-address-types"))
+    })
+}
 
 impl Provider for CloudStack {
     fn name(&self) -> &'static str {
@@ -63,10 +81,10 @@ impl Provider for CloudStack {
         }
         conversion.report(
             "config-credentials",
-            Severity::Info,
+            Severity::Warning,
             "api-key",
-            "the CCM exits unless this account may call listManagementServersMetrics",
-            "grant that call to the account's role",
+            "the CCM exits unless this account may call listManagementServersMetrics, which CloudStack has from 4.17",
+            "check its version, and grant that call to the account's role: by default only root admins have it",
         );
         conversion.report(
             "provider-id",
@@ -108,6 +126,12 @@ impl Switchover for CloudStack {
         initialised(node, &[INSTANCE_TYPE_LABELS], &[Address::EXTERNAL_IP, Address::HOSTNAME])
     }
 
+    /// In-tree, `zone` is both labels' value. The CCM takes the machine's zone, and `region`.
+    fn labels_from_cloud(&self, config: &Config) -> &'static [[&'static str; 2]] {
+        let has = |key: &&str| config.ini().is_some_and(|config| config.value(GLOBAL, key).is_some());
+        if ["zone", "region"].iter().any(has) { &[REGION_LABELS, ZONE_LABELS] } else { &[] }
+    }
+
     fn take_over(&self, balancer: &LoadBalancer, _: Minor) -> Takeover {
         balancers::take_over(balancer)
     }
@@ -122,7 +146,12 @@ impl Switchover for CloudStack {
             )
             .fix("if there is none, `prove-nodes` stops before any host is touched")
         });
-        design.balancers_to_hand_over().flat_map(balancers::hazards).chain(long_names).collect()
+        design
+            .balancers_to_hand_over()
+            .flat_map(balancers::hazards)
+            .chain(long_names)
+            .chain(hypervisor_names(design))
+            .collect()
     }
 
     fn own_keys(&self) -> &'static [&'static str] {

@@ -16,7 +16,7 @@ fn an_endpoint_that_others_can_listen_to_is_reported() {
     let text = "[Global]\napi-url = http://cloud\napi-key = a\nsecret-key = hunter2==\nssl-no-verify = true\n";
     let conversion = convert("cloudstack", 15, text);
     assert_eq!(conversion.config.text(), text);
-    assert_eq!(conversion.faults(), ["warning config-credentials c:2", "warning config-credentials c:5"]);
+    assert_eq!(conversion.faults(), [2, 5, 3].map(|line| format!("warning config-credentials c:{line}")));
 }
 
 #[test]
@@ -32,4 +32,30 @@ fn the_address_is_pinned_once_and_the_firewall_reset_is_foreseen() {
 fn the_clash_names_each_rule_that_is_to_be_renamed() {
     let (clash, base) = (&balancers::hazards(&balancer())[0], "a0123456789abcdef0123456789abcde");
     assert!(clash.severity == Severity::Blocker && clash.fix.contains(&format!("{base}-443 to {base}-tcp-443")));
+}
+
+#[test]
+fn an_api_server_that_prefers_host_names_would_reach_the_hypervisor() {
+    let with = |kinds: &str| {
+        let flag = format!("--kubelet-preferred-address-types={kinds}");
+        sample("cloudstack").hazards_of(|s| {
+            for pod in s.pods.edit().control_plane.iter_mut().filter(|pod| pod.component == Component::ApiServer) {
+                pod.args.retain(|arg| !arg.contains("preferred-address"));
+                pod.args.extend((!kinds.is_empty()).then(|| flag.clone()));
+            }
+        })
+    };
+    assert_each_says(&[with(""), with("Hostname,InternalIP")].concat(), &["blocker node-addresses", "hypervisor"]);
+    assert_eq!((with("").len(), with("InternalIP,Hostname").len()), (3, 0));
+}
+
+#[test]
+fn a_zone_in_the_config_leaves_the_labels_to_the_cloud() {
+    let zone = |more: &str| {
+        let (mut snapshot, options) = (sample("cloudstack").snapshot(), Default::default());
+        snapshot.cloud_config.edit().push_str(more);
+        let design = Design::new(&CloudStack, &snapshot, &options).unwrap();
+        design.predict(&snapshot.nodes.items()[0]).labels[ZONE_LABELS[1]] == crate::model::FROM_THE_CLOUD
+    };
+    assert_eq!([zone(""), zone("zone = a\n")], [false, true]);
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::config::Config;
 use super::key::{Key, Variable};
-use crate::model::{Fact, Finding, LoadBalancer, Location, Minor, ObjectRef, Severity};
+use crate::model::{Fact, Finding, LoadBalancer, Location, Minor, ObjectRef, Severity, Version};
 use crate::syntax::gcfg::Document;
 
 pub use self::tree::field;
@@ -24,6 +24,8 @@ pub struct Source<'a> {
     /// The data of the Secret that the config refers to.
     pub secret: Fact<BTreeMap<String, String>>,
     pub minor: Minor,
+    /// The CCM's release, where it is not the one that ccmctl names for that minor.
+    pub release: Option<Version>,
     /// A CCM runs with this config already, so a key that it lacks has the CCM's default.
     pub is_of_ccm: bool,
     pub cluster_uid: Option<&'a str>,
@@ -79,6 +81,8 @@ pub struct Needs {
     /// The region that the CCM will look in, where the config fixes one.
     pub region: Option<String>,
     pub supports_routes: bool,
+    /// With this config the service controller could only fail.
+    pub lacks_balancers: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -24,6 +24,9 @@ const VARIABLES: &[Variable] = &[("", TOKEN, &[TOKEN, "DIGITALOCEAN_ACCESS_TOKEN
 /// From 1.22 on, the tag that was built with each minor's libraries. The later one of 1.31 cannot find a droplet by name.
 const PATCHES: [u16; 15] = [36, 37, 39, 41, 42, 44, 45, 49, 55, 56, 59, 63, 64, 66, 68];
 
+const BALANCER_TYPE: &str = "service.beta.kubernetes.io/do-loadbalancer-type";
+const NETWORK_BALANCERS: Minor = Minor(33);
+
 /// From 1.28 it knows no others: unlike the stock program, it has no aliases for the old ones.
 const NEW_NAMES: &[(Controller, &str)] = &[
     (Controller::CloudNode, "cloud-node-controller"),
@@ -95,6 +98,10 @@ impl Provider for DigitalOcean {
 }
 
 impl Switchover for DigitalOcean {
+    fn families(&self, _: &Config) -> [bool; 2] {
+        [true, false]
+    }
+
     fn id_pattern(&self) -> &'static str {
         r"^digitalocean://[0-9]+$"
     }
@@ -110,11 +117,15 @@ impl Switchover for DigitalOcean {
         minor < Minor(32) || (minor > Minor(32) && node.name.parse::<IpAddr>().is_err())
     }
 
-    fn take_over(&self, _: &LoadBalancer, _: Minor) -> Takeover {
-        Takeover {
-            effects: vec![Difference::new("annotation load-balancer-id", "none", "the balancer's ID")],
-            ..Takeover::default()
-        }
+    fn take_over(&self, balancer: &LoadBalancer, minor: Minor) -> Takeover {
+        let id = Difference::new("annotation load-balancer-id", "none", "the balancer's ID");
+        let kind = (minor >= NETWORK_BALANCERS && balancer.annotation(BALANCER_TYPE).is_none())
+            .then(|| Difference::new("type of a new balancer", "none", "REGIONAL_NETWORK, or that of DEFAULT_LB_TYPE"));
+        Takeover { effects: [id].into_iter().chain(kind).collect(), ..Takeover::default() }
+    }
+
+    fn own_keys(&self) -> &'static [&'static str] {
+        &["kubernetes.digitalocean.com/load-balancer-id", BALANCER_TYPE]
     }
 
     /// A kubelet with no provider reports a droplet's public address as its InternalIP.

@@ -44,3 +44,11 @@ fn a_kubelet_with_no_provider_is_not_asked_for_an_annotation_that_it_would_delet
     });
     assert_each_says(&hazards, &["warning node-addresses", "primary private address"]);
 }
+
+#[test]
+fn from_1_33_the_plan_names_the_new_default_type() {
+    let (provider, snapshot) = (sample("digitalocean").provider(), sample("digitalocean").snapshot());
+    let effects =
+        |minor| format!("{:?}", provider.take_over(&snapshot.load_balancers.items()[0], Minor(minor)).effects);
+    assert_eq!([32, 33].map(|minor| effects(minor).contains("REGIONAL_NETWORK")), [false, true]);
+}

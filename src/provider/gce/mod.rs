@@ -80,7 +80,6 @@ impl Provider for Gce {
     fn program(&self, minor: Minor) -> Program {
         let stock = Program::default();
         Program {
-            command: (minor <= Minor(27)).then_some("/cloud-controller-manager"),
             controllers: &Controller::ALL,
             rules: vec![
                 Rule::on("nodes/status", &["update"]),
@@ -96,6 +95,13 @@ impl Provider for Gce {
             needs_mask_family: minor <= Minor(26),
             ..stock
         }
+    }
+
+    /// From v28 the images have an entry point, and those up to v32.2.4 lack this path. v32.2.5 alone has none.
+    fn command(&self, image: &str, minor: Minor) -> Option<&'static str> {
+        let tag = image.split('@').next().and_then(|name| name.rsplit_once(":v")).map_or("", |(_, tag)| tag);
+        let release = tag.split('.').next().and_then(|major| major.parse().ok()).filter(|major| *major >= 20);
+        (release.unwrap_or(minor.0) <= 27 || tag == "32.2.5").then_some("/cloud-controller-manager")
     }
 
     fn second_account(&self) -> Option<&'static str> {
@@ -121,9 +127,13 @@ impl Switchover for Gce {
         Some(id.into())
     }
 
-    /// The CCM reports only IP addresses, and the node controller keeps the old Hostname.
+    /// The CCM reports only IP addresses, and the node controller keeps the old Hostname. Among them is a network
+    /// card's IPv6 address, which the in-tree provider left out.
     fn predict(&self, node: &Node) -> NodeIdentity {
         let mut identity = initialised(node, &[], &[]);
+        if node.internal_ip().is_some() && !node.is_dual_stack() {
+            identity.addresses.push(Address::new(Address::INTERNAL_IP, "(also IPv6, if the machine has it)"));
+        }
         identity.addresses.retain(|address| address.kind != INTERNAL_DNS);
         identity.addresses.push(Address::new(INTERNAL_DNS, REMOVED));
         identity
@@ -135,7 +145,9 @@ impl Switchover for Gce {
 
     /// Those of the other kind belong to GKE's own controller.
     fn manages(&self, balancer: &LoadBalancer) -> bool {
-        let is_gkes = |name: &String| name.starts_with("gke.networking.io/l4-") && name.ends_with("-v2");
+        let is_gkes = |name: &String| {
+            name.starts_with("gke.networking.io/l4-") && (name.ends_with("-v2") || name.ends_with("-v3"))
+        };
         balancer.class.is_none() && !balancer.finalizers.iter().any(is_gkes)
     }
 

@@ -7,7 +7,7 @@ use super::program::{Program, WITHOUT_ROUTES};
 use super::rbac::{READ, Rule};
 use super::switchover::adopted;
 use super::workload::CONFIG_FOLDER;
-use super::{Conversion, Design, Provider, Source, Switchover};
+use super::{Config, Conversion, Design, Provider, Source, Switchover};
 use crate::model::{Finding, Minor, Node, NodeIdentity, Severity};
 use crate::syntax::SyntaxError;
 use crate::syntax::gcfg::Document;
@@ -31,11 +31,13 @@ const KEYS: &[Key] = &[
         PROVIDER,
         "g2Credentials g2workerServiceAccountID g2EndpointOverride iamEndpointOverride rmEndpointOverride",
     ),
+    Key::text(PROVIDER, "iksPrivateEndpointHostname cloudCredentials"),
     Key::text(PROVIDER, PER_NODE),
     Key::text("load-balancer-deployment", "image application vlan-ip-config-map"),
 ];
 const VARIABLES: &[Variable] = &[(PROVIDER, API_KEY, &["IBMCLOUD_API_KEY", "IC_API_KEY"])];
 const VPC_LOOKUP: Minor = Minor(23);
+const BUILT_IN_BALANCERS: Minor = Minor(24);
 const NODE_LABELS: [&str; 5] = ["internal-ip", "worker-id", "machine-type", "zone", "region"];
 
 fn is_vpc(config: &Document) -> bool {
@@ -93,7 +95,9 @@ impl Provider for Ibm {
         } else if is_vpc(&old) {
             conversion.lack(&[API_KEY], VARIABLES);
         }
+        old.value(PROVIDER, "cloudCredentials").into_iter().for_each(|path| conversion.mount("cloudCredentials", path));
         if !is_vpc(&old) {
+            conversion.needs.lacks_balancers = true;
             conversion.require(PROVIDER, "accountID clusterID", VARIABLES);
             conversion.report(
                 "load-balancer",
@@ -120,6 +124,11 @@ impl Provider for Ibm {
                 "without it, the CCM does not look machines up",
             )?;
         }
+        if source.minor < BUILT_IN_BALANCERS {
+            let message = "this CCM builds load balancers with a program of its own, vpcctl, whose needs are not known";
+            let fix = format!("upgrade to {BUILT_IN_BALANCERS} first, or prove them with a test Service");
+            conversion.report("load-balancer", Severity::Warning, "cluster-default-provider", message, fix);
+        }
         conversion.needs.region = old.value(PROVIDER, "region").map(String::from);
         Ok(conversion.finish())
     }
@@ -140,6 +149,10 @@ impl Provider for Ibm {
 }
 
 impl Switchover for Ibm {
+    fn families(&self, _: &Config) -> [bool; 2] {
+        [true, false]
+    }
+
     fn id_pattern(&self) -> &'static str {
         r"^ibm://[^/]*/[^/]*/[^/]*/[^/]+/[^/]+$"
     }
@@ -155,26 +168,26 @@ impl Switchover for Ibm {
             !NODE_LABELS.iter().all(|key| node.labels.contains_key(&format!("ibm-cloud.kubernetes.io/{key}")))
         };
         let needs_labels = is_classic || design.minor < VPC_LOOKUP;
-        let nodes = design.snapshot.nodes.items().iter().filter(|_| needs_labels).filter(is_unlabelled);
-        let fix = format!("label it with each of {}, below ibm-cloud.kubernetes.io/", NODE_LABELS.join(", "));
-        nodes
-            .map(|node| {
-                Finding::new(
-                    "provider-id",
-                    Severity::Blocker,
-                    node.subject(),
-                    "outside a VPC, and before 1.23, the CCM knows a Node only by its labels",
-                )
-                .fix(&fix)
-            })
-            .collect()
+        let labels = format!("label it with each of {}, below ibm-cloud.kubernetes.io/", NODE_LABELS.join(", "));
+        let finding = |node: &Node| {
+            let finding = |severity, message| Finding::new("provider-id", severity, node.subject(), message);
+            if needs_labels {
+                let message = "outside a VPC, and before 1.23, the CCM knows a Node only by its labels";
+                return Some(finding(Severity::Blocker, message).fix(&labels));
+            }
+            let message = "the CCM looks for an instance with this whole name, whatever its providerID";
+            node.name
+                .contains('.')
+                .then(|| finding(Severity::Warning, message).fix(format!("if there is none, {labels}")))
+        };
+        design.snapshot.nodes.items().iter().filter(is_unlabelled).filter_map(finding).collect()
     }
 
     fn account_notes(&self) -> &'static [&'static str] {
         &[
             "This CCM never removes the Node of a deleted machine.",
-            "It starts even with a bad VPC config, and uses IBM's private endpoints. Prove load \
-             balancers with a test Service.",
+            "It starts even with a bad VPC config, and reaches load balancers through IBM's private endpoints. Prove \
+             them with a test Service.",
         ]
     }
 }

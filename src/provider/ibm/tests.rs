@@ -24,3 +24,23 @@ fn before_1_23_so_does_each_node_in_one() {
     assert_each_says(&hazards(22), &["blocker provider-id", "only by its labels"]);
     assert_eq!(hazards(23), [""; 0]);
 }
+
+#[test]
+fn only_a_vpc_gets_the_service_controller() {
+    let gets_it = |config: &str| {
+        let (mut snapshot, options) = (sample("ibm").snapshot(), Default::default());
+        *snapshot.cloud_config.edit() = config.into();
+        crate::provider::Design::new(&super::Ibm, &snapshot, &options).unwrap().gets(crate::model::Controller::Service)
+    };
+    assert_eq!([sample("ibm").config, "[provider]\naccountID=a\nclusterID=c"].map(gets_it), [true, false]);
+}
+
+#[test]
+fn a_name_that_is_no_instances_is_foreseen() {
+    let hazards = |name: &str| {
+        let mut found = sample("ibm").hazards_of(|s| s.edit_node(crate::model::recorded::W1).name = name.into());
+        found.retain(|found| found.contains("this whole name"));
+        found.len()
+    };
+    assert_eq!(["w1.example", "w1"].map(hazards), [1, 0]);
+}

@@ -7,11 +7,12 @@ use crate::provider::switchover::Takeover;
 
 const SHARES_BALANCERS: Minor = Minor(23);
 const HTTP_MONITORS: Minor = Minor(23);
-const GROUPS_ON_NODES: Minor = Minor(25);
+const GROUPS_ON_NODES: Minor = Minor(24);
 const OPENS_MONITOR_PORT: Minor = Minor(26);
 const SKIPS_IDLE_CONTROLLER: Minor = Minor(27);
 const NO_INTERNAL_SHARING: Minor = Minor(27);
 const OWNS_SECURITY_GROUPS: Minor = Minor(28);
+const TAGS_LISTENERS_LATE: Minor = Minor(29);
 const PREFIX: &str = "loadbalancer.openstack.org/";
 const READ_IN_TREE: [&str; 2] = ["floating-network-id", "subnet-id"];
 
@@ -50,13 +51,19 @@ pub fn take_over(balancer: &LoadBalancer, minor: Minor) -> Takeover {
 pub fn hazards(design: &Design) -> Vec<Finding> {
     // An unread config is taken for one with Octavia.
     let known = design.conversion.config.ini().filter(|_| design.snapshot.cloud_config.value().is_some());
-    if known.is_some_and(|known| !config::has_balancers(known)) {
+    if known.is_some_and(config::turns_running_balancers_off) && design.balancers_to_hand_over().next().is_some() {
+        let message =
+            "the config has enabled = false, which only the CCM reads, so nothing would update the load balancers";
+        let finding = Finding::new("load-balancer", Severity::Blocker, design.workload(), message);
+        return vec![finding.fix("pass --set LoadBalancer.enabled=true")];
+    } else if known.is_some_and(|known| !config::has_balancers(known)) {
         return balancers_of_others(design);
     }
     let has_octavia = !known.is_some_and(config::uses_neutron);
     let monitors_a_closed_port = has_octavia
         && known.is_none_or(config::creates_monitors)
-        && (HTTP_MONITORS..OPENS_MONITOR_PORT).contains(&design.minor);
+        && design.minor >= HTTP_MONITORS
+        && (design.minor < OPENS_MONITOR_PORT || !known.is_some_and(config::manages_groups));
     let mut findings = Vec::new();
     for balancer in design.balancers_to_hand_over() {
         let mut add = |severity, message: &str, fix: &str| {
@@ -70,6 +77,13 @@ pub fn hazards(design: &Design) -> Vec<Finding> {
         );
         let is_internal =
             balancer.annotation("service.beta.kubernetes.io/openstack-internal-load-balancer") == Some("true");
+        if known.is_some_and(config::makes_all_internal) && !is_internal {
+            add(
+                Severity::Blocker,
+                "the config has internal-lb = true, which only the CCM reads, so it would lose its floating IP",
+                "pass --set LoadBalancer.internal-lb=false",
+            );
+        }
         if monitors_a_closed_port && balancer.local_traffic {
             add(
                 Severity::Blocker,
@@ -119,6 +133,12 @@ pub fn hazards(design: &Design) -> Vec<Finding> {
         let fix =
             "check its version; if it is older, rename each balancer right after the handover, which ends the way back";
         findings.push(Finding::new("load-balancer", Severity::Warning, design.workload(), message).fix(fix));
+    }
+    if has_octavia && design.minor >= TAGS_LISTENERS_LATE && design.balancers_to_hand_over().next().is_some() {
+        let message =
+            "if a balancer's first sync breaks off, each later one fails with \"the listener port already exists\"";
+        let fix = format!("in that case, remove the annotation {PREFIX}load-balancer-id from its Service");
+        findings.push(Finding::new("load-balancer", Severity::Info, design.workload(), message).fix(fix));
     }
     if design.inherited_flags().cluster_name() == "kubernetes" && design.balancers_to_hand_over().next().is_some() {
         let message = "the CCM names balancers after --cluster-name, which is the default: a cluster of that \

@@ -2,10 +2,11 @@ use crate::model::{Kind, Minor, ObjectRef, Severity};
 use crate::provider::conversion::{Conversion, CsiConfig, Fate, Source};
 use crate::provider::key::{Key, Variable};
 use crate::syntax::SyntaxError;
-use crate::syntax::gcfg::Document;
+use crate::syntax::gcfg::{Document, Entry};
 
 const GLOBAL: &str = "Global";
 const BALANCER: &str = "LoadBalancer";
+const NETWORKING: &str = "Networking";
 const STORAGE: &str = "BlockStorage";
 
 pub const KEYS: &[Key] = &[
@@ -40,11 +41,11 @@ pub const KEYS: &[Key] = &[
     Key::boolean(STORAGE, "trust-device-path ignore-volume-az rescan-on-resize ignore-volume-microversion"),
     Key::text("Route", "router-id"),
     Key::text("Metadata", "search-order request-timeout"),
-    Key::text("Networking", "public-network-name internal-network-name address-sort-order"),
-    Key::boolean("Networking", "ipv6-support-disabled"),
+    Key::text(NETWORKING, "public-network-name internal-network-name address-sort-order"),
+    Key::boolean(NETWORKING, "ipv6-support-disabled"),
 ];
 
-/// The in-tree provider takes these from its environment where the file has no value. The CCM does not.
+/// The in-tree provider takes all but the password from its environment where the file has no value. The CCM does not.
 pub const VARIABLES: &[Variable] = &[
     (GLOBAL, "auth-url", &["OS_AUTH_URL"]),
     (GLOBAL, "username", &["OS_USERNAME"]),
@@ -58,6 +59,12 @@ pub const VARIABLES: &[Variable] = &[
     (GLOBAL, "domain-name", &["OS_DOMAIN_NAME", "OS_USER_DOMAIN_NAME"]),
 ];
 
+/// All that the in-tree provider reads of the section. From 1.25 it passes over other keys.
+const IN_TREE_BALANCER_KEYS: Key = Key::text(
+    BALANCER,
+    "lb-version use-octavia subnet-id floating-network-id lb-method lb-provider create-monitor monitor-delay \
+     monitor-timeout monitor-max-retries manage-security-groups",
+);
 const SECRET_KEY: &str = "clouds.conf";
 const CAN_DISABLE_BALANCERS: Minor = Minor(24);
 const MANAGES_GROUPS: Minor = Minor(24);
@@ -78,10 +85,11 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
         effective.value(GLOBAL, key).into_iter().for_each(|path| conversion.mount(key, path));
     }
     load_balancers(&mut conversion, &effective, source)?;
+    report_dormant_keys(&mut conversion, &effective, source);
     storage(&mut conversion, effective.clone())?;
-    if effective.get("Networking", "public-network-name").is_none() {
+    if effective.get(NETWORKING, "public-network-name").is_none() {
         let reason = "in-tree, addresses on a network named public are external";
-        conversion.write("Networking", None, "public-network-name", "public", reason)?;
+        conversion.write(NETWORKING, None, "public-network-name", "public", reason)?;
     }
     Ok(conversion.finish())
 }
@@ -158,6 +166,42 @@ fn scope(conversion: &mut Conversion<Document>, source: &Source) -> Result<(), S
     Ok(())
 }
 
+fn report_dormant_keys(conversion: &mut Conversion<Document>, old: &Document, source: &Source) {
+    let is_dormant = |entry: &&Entry| {
+        let is_balancers = entry.section.eq_ignore_ascii_case(BALANCER) && !entry.is(BALANCER, "enabled");
+        let is_public = entry.is(NETWORKING, "public-network-name") && entry.value.as_deref() == Some("public");
+        let is_networks = entry.section.eq_ignore_ascii_case(NETWORKING) && !is_public;
+        (is_networks || is_balancers) && !IN_TREE_BALANCER_KEYS.is(&entry.section, &entry.key) && !is_zero(entry)
+    };
+    for entry in old.entries().iter().filter(|_| !source.is_of_ccm).filter(is_dormant) {
+        let message = format!("the in-tree provider does not read {}, and the CCM does", entry.key);
+        conversion.report(
+            "config-changed-default",
+            Severity::Warning,
+            &entry.key,
+            message,
+            "remove it, unless it is meant",
+        );
+    }
+}
+
+/// The in-tree provider does not read `enabled`.
+pub fn turns_running_balancers_off(config: &Document) -> bool {
+    setting(config, "enabled") == Some(false) && !is_all_zero(config)
+}
+
+pub fn makes_all_internal(config: &Document) -> bool {
+    config.is_on(BALANCER, "internal-lb")
+}
+
+pub fn manages_groups(config: &Document) -> bool {
+    config.is_on(BALANCER, "manage-security-groups")
+}
+
+pub fn reports_ipv6(config: &Document) -> bool {
+    !config.is_on(NETWORKING, "ipv6-support-disabled")
+}
+
 /// Of a converted config.
 pub fn has_balancers(config: &Document) -> bool {
     setting(config, "enabled").unwrap_or(!is_all_zero(config))
@@ -196,8 +240,11 @@ fn storage(conversion: &mut Conversion<Document>, mut config: Document) -> Resul
 
 /// In-tree, balancers are off when each value of the section is Go's zero value.
 fn is_all_zero(config: &Document) -> bool {
-    let mut entries = config.entries().iter().filter(|entry| entry.section.eq_ignore_ascii_case(BALANCER));
-    entries.all(|entry| entry.as_bool() == Some(false) || matches!(entry.value.as_deref(), Some("" | "0s")))
+    config.entries().iter().filter(|entry| IN_TREE_BALANCER_KEYS.is(&entry.section, &entry.key)).all(is_zero)
+}
+
+fn is_zero(entry: &Entry) -> bool {
+    entry.as_bool() == Some(false) || matches!(entry.value.as_deref(), Some("" | "0s"))
 }
 
 /// In-tree, an empty method is round robin. In the CCM it wipes that default out, and no pool can be made.

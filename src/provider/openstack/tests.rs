@@ -106,7 +106,13 @@ fn a_monitor_of_local_traffic_moves_to_a_port_that_only_later_ccms_open() {
         s.cloud_config.edit().push_str("create-monitor\n");
     };
     assert_each_says(&blockers(25, monitored), &["healthCheckNodePort"]);
-    assert_eq!([blockers(22, monitored), blockers(26, monitored)].concat(), [""; 0]);
+    assert_each_says(&blockers(26, monitored), &["healthCheckNodePort"]);
+    let with_groups = |s: &mut Snapshot| {
+        monitored(s);
+        s.cloud_config.edit().push_str("manage-security-groups\n");
+    };
+    assert_each_says(&blockers(25, with_groups), &["healthCheckNodePort"]);
+    assert_eq!([blockers(22, monitored), blockers(26, with_groups)].concat(), [""; 0]);
 }
 
 #[test]
@@ -118,4 +124,37 @@ fn with_balancers_off_the_services_of_others_are_kept_from_the_ccm() {
         s.add_flags(Component::ControllerManager, "--controllers=-service");
     };
     assert_eq!([blockers(25, heeded), blockers(27, off)].concat(), [""; 0]);
+}
+
+#[test]
+fn keys_that_only_the_ccm_reads_are_named_and_block_if_they_move_a_balancer() {
+    let text = format!("{LOGIN}[LoadBalancer]\nflavor-id = a\n[Networking]\ninternal-network-name = b\n");
+    let conversion = convert("openstack", 25, &text);
+    assert_eq!(conversion.faults(), ["warning config-changed-default c:5", "warning config-changed-default c:7"]);
+    assert_eq!(conversion.value("enabled").unwrap(), "false");
+
+    let with = |line: &'static str| blockers(25, move |s| s.cloud_config.edit().push_str(line));
+    assert_each_says(&with("internal-lb = true\n"), &["lose its floating IP"]);
+    assert_each_says(&with("enabled = false\n"), &["LoadBalancer.enabled=true"]);
+    assert_eq!(with("internal-lb = false\nenabled = true\n"), [""; 0]);
+}
+
+#[test]
+fn a_secret_that_only_variables_name_blocks_until_the_config_names_it() {
+    let with = |more: &'static str| {
+        let found = blockers(25, |s| {
+            let pods = s.pods.edit().control_plane.iter_mut();
+            pods.for_each(|pod| pod.env.extend(["SECRET_NAME", "SECRET_NAMESPACE"].map(String::from)));
+            s.cloud_config.edit().push_str(more);
+        });
+        found.iter().filter(|found| found.contains("SECRET_NAME")).count()
+    };
+    assert_eq!([with(""), with("[Global]\nsecret-name=a\nsecret-namespace=b\n")], [1, 0]);
+}
+
+#[test]
+fn a_region_in_a_provider_id_needs_1_25() {
+    let regional = |s: &mut Snapshot| s.nodes.edit()[0].provider_id = Some("openstack://north/a".into());
+    assert_each_says(&blockers(24, regional), &["names a region"]);
+    assert_eq!(blockers(25, regional), [""; 0]);
 }

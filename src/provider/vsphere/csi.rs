@@ -4,6 +4,7 @@ use super::vcenter::{GLOBAL, SECTION, VCenter};
 use crate::model::{Finding, Minor, Severity};
 use crate::provider::conversion::CsiConfig;
 use crate::provider::{Design, Source};
+use crate::release::VolumePlugin;
 use crate::syntax::SyntaxError;
 use crate::syntax::gcfg::Document;
 
@@ -52,7 +53,7 @@ pub fn config(vcenters: &[VCenter], old: &Document, source: &Source) -> Result<C
             .iter()
             .filter_map(|vcenter| vcenter.user)
             .any(|user| !user.contains(['@', '\\']))
-            .then(|| "From version 3.1 the driver refuses a user name with no domain.".into()),
+            .then(|| "In v2.6.4, and from v3.1.2, the driver refuses a user name with no domain.".into()),
         vcenters.iter().find_map(|vcenter| vcenter.ca_file).map(|path| format!("Mount {path} into the driver's pods.")),
         (vcenters.len() > 1).then(|| "With several vCenters the driver takes over no in-tree volume.".into()),
     ];
@@ -61,12 +62,12 @@ pub fn config(vcenters: &[VCenter], old: &Document, source: &Source) -> Result<C
 
 /// In-tree volumes that the driver cannot take over with this config.
 pub fn hazards(design: &Design) -> Vec<Finding> {
-    let has_volumes = design.snapshot.in_tree_volumes().any(|volume| volume.plugin == "kubernetes.io/vsphere-volume");
-    let Some(CsiConfig { config, .. }) = design.conversion.csi.as_ref().filter(|_| has_volumes) else {
+    let is_used = |plugin: &&VolumePlugin| design.snapshot.in_tree_volumes().any(|volume| volume.plugin == plugin.name);
+    let plugin = VolumePlugin::of_cloud(design.provider.name()).filter(is_used);
+    let Some((plugin, CsiConfig { config, .. })) = plugin.zip(design.conversion.csi.as_ref()) else {
         return Vec::new();
     };
-    let finding =
-        |severity, message| Finding::new("csi-driver-missing", severity, "csidriver/csi.vsphere.vmware.com", message);
+    let finding = |severity, message| Finding::new("csi-driver-missing", severity, plugin.driver(), message);
     let (vcenters, mut findings) = (config.subsections(SECTION), Vec::new());
     if vcenters.len() > 1 && !design.snapshot.choices.keep_in_tree_volumes {
         let message = "the config has several vCenters, and the driver then takes over no in-tree volume";

@@ -12,7 +12,7 @@ use super::{Config, Conversion, Design, Proof, Provider, Source, Switchover, tag
 use crate::flags::Flags;
 use crate::model::{
     Address, Controller, Finding, INSTANCE_TYPE_LABELS, LoadBalancer, Minor, Node, NodeIdentity, ObjectRef,
-    REGION_LABELS, Severity, ZONE_LABELS, primary_addresses,
+    REGION_LABELS, Severity, ZONE_LABELS,
 };
 use crate::syntax::SyntaxError;
 
@@ -92,30 +92,22 @@ fn stray_id(node: &Node) -> Option<Finding> {
 const NAME_THE_SUBNET: &str = "name the Nodes' subnet with --set Nodes.internal-network-subnet-cidr=CIDR and \
     --set Nodes.external-network-subnet-cidr=CIDR";
 
-/// In-tree reports both IP families.
-fn lost_family(design: &Design, node: &Node) -> Option<Finding> {
-    let lost = primary_addresses(&node.addresses).into_iter().zip([false, true]);
-    let mut lost = lost.filter(|(_, is_v6)| !VSphere.reports_family(&design.conversion.config, *is_v6));
-    let message = format!(
-        "would lose {}, as the CCM reports only the IP families that its config names",
-        lost.find_map(|(ip, _)| ip)?
-    );
-    let families = match (node.is_dual_stack(), node.internal_ip()?.contains(':')) {
-        (true, false) => "ipv4,ipv6",
-        (true, true) => "ipv6,ipv4",
-        (false, false) => "ipv4",
-        (false, true) => "ipv6",
-    };
-    let finding = Finding::new("node-addresses", Severity::Blocker, node.subject(), message);
-    Some(finding.fix(format!("pass --set Global.ip-family={families}")))
-}
-
 impl Switchover for VSphere {
-    fn reports_family(&self, config: &Config, is_v6: bool) -> bool {
+    fn families(&self, config: &Config) -> [bool; 2] {
         let is_setting = |key: &str| key.replace('-', "").eq_ignore_ascii_case("ipFamily");
         let named: String =
             config.entries().into_iter().filter(|[.., key, _]| is_setting(key)).map(|[.., value]| value).collect();
-        if named.is_empty() { !is_v6 } else { named.contains(if is_v6 { "ipv6" } else { "ipv4" }) }
+        if named.is_empty() { [true, false] } else { ["ipv4", "ipv6"].map(|family| named.contains(family)) }
+    }
+
+    fn family_setting(&self, node: &Node) -> Option<String> {
+        let families = match (node.is_dual_stack(), node.internal_ip()?.contains(':')) {
+            (true, false) => "ipv4,ipv6",
+            (true, true) => "ipv6,ipv4",
+            (false, false) => "ipv4",
+            (false, true) => "ipv6",
+        };
+        Some(format!("pass --set Global.ip-family={families}"))
     }
 
     fn id_pattern(&self) -> &'static str {
@@ -153,10 +145,9 @@ impl Switchover for VSphere {
                 .fix("set spec.providerID to vsphere://UUID first, from the machine's BIOS UUID")
         }));
         findings.extend(strays);
-        findings.extend(design.snapshot.nodes.items().iter().filter_map(|node| lost_family(design, node)));
         let chooses_network = has_section(&design.conversion.config, "nodes");
         for node in design.snapshot.nodes.items().iter().filter(|_| !chooses_network) {
-            let is_pinned = node.kubelet_args.value().is_some_and(|args| Flags::of(args).get("node-ip").is_some());
+            let is_pinned = node.kubelet_args.value().is_some_and(|args| Flags::of(args).node_ip().is_some());
             if node.has_secondary_ips() {
                 let finding = Finding::new(
                     "node-addresses",

@@ -28,8 +28,10 @@ impl World {
     fn cloud_flags(&self, component: Component, form: fn(&str, &str) -> String) -> String {
         let provider = (!self.is_adoption()).then_some(("cloud-provider", self.cloud().cloud));
         let allocates = component == Component::ControllerManager && self.cloud().cloud == "gce";
+        let needs_ips = component == Component::ApiServer && self.cloud().cloud == "cloudstack";
         provider
             .into_iter()
+            .chain(needs_ips.then_some(("kubelet-preferred-address-types", "InternalIP")))
             .chain(ALLOCATOR.into_iter().filter(|_| allocates))
             .map(|(name, value)| form(name, value))
             .collect()
