@@ -220,7 +220,9 @@ fn stray_lines_and_words_with_spaces_do_not_stop_a_units_merge() {
         snapshot["declarations"].as_array().unwrap().iter().map(|one| one["args"].clone()).collect::<Vec<_>>()
     };
     let merged = |flag: &str| json!(["--hostname-override=w1", flag, "--a --b"]);
-    assert_eq!(declared("A=--cloud-provider=aws\nno assignment\n"), [merged("--cloud-provider=aws")]);
+    for file in ["A=FLAG\nno assignment\n", "set -a\nA=FLAG\n", "#!/bin/sh\nA=FLAG\n"] {
+        assert_eq!(declared(&file.replace("FLAG", "--cloud-provider=aws")), [merged("--cloud-provider=aws")], "{file}");
+    }
     // A shell would run this line.
     let with_command = declared("A=--cloud-provider=external\nkubelet --cloud-provider=aws\n");
     assert!(with_command.contains(&merged("--cloud-provider=external")), "{with_command:?}");

@@ -13,6 +13,7 @@ use crate::model::{
     Component, Declaration, Fact, Finding, HOSTNAME_LABEL, Location, Origins, Scope, Severity, Unknown,
 };
 use crate::release;
+use crate::syntax::kind::{self, Kind};
 use crate::syntax::redact::{pattern, scrub_args};
 use crate::syntax::systemd::{self, Service};
 use crate::syntax::{template, text};
@@ -48,7 +49,7 @@ impl Collected {
             let inputs: Vec<_> = files.iter_mut().filter_map(|file| file.reading.unit.take()).collect();
             let Some((kubelet, merged)) = self.merge(&inputs) else { continue };
             for (file, input) in files.iter_mut().zip(&inputs).filter(|(file, _)| merged.contains(&file.name)) {
-                let has_strays = !systemd::is_unit(&input.text) && !systemd::has_only_assignments(&input.text);
+                let has_strays = ![Kind::Unit, Kind::EnvironmentFile].contains(&kind::of(&input.text));
                 // A shell may read a line that systemd passes over, so an in-tree one is never dropped for that.
                 let is_passed_over =
                     (has_strays || !file.reading.findings.is_empty()) && kubelet.in_tree_provider().is_none();

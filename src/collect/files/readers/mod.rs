@@ -96,7 +96,10 @@ pub fn read(reader: &mut Reader, part: &Part) {
             terraform::read(reader, part);
             read_text(reader, part);
         }
-        Kind::Yaml => documents::read(reader, part),
+        Kind::Yaml => {
+            systemd::offer_as_environment_file(reader, part);
+            documents::read(reader, part);
+        }
     }
     reader.claimed = outer_claims;
 }
