@@ -43,10 +43,10 @@ impl<'a> Context<'a> {
         let course = Course::of(snapshot);
         let is_pending = |instance: &Instance| Layer::ALL.iter().any(|layer| course.is_pending(*layer, instance));
         let declared = flags::declared(snapshot);
-        // Of a dump with no pods, nothing says that the migration is done.
+        // Nothing says that the migration is done: in a dump with no pods, or in one of a cluster that is to adopt a CCM.
         let is_unseen = snapshot.cluster.server.is_none()
             && snapshot.nodes.value().is_some()
-            && snapshot.pods.value().is_none()
+            && (snapshot.pods.value().is_none() || snapshot.chosen_provider.is_some())
             && snapshot.ccm().is_none()
             && instances.iter().chain(&declared).all(|instance| instance.flags.mode() != Mode::External);
         let has_work = ccm_is_unfinished

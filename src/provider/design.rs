@@ -3,6 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::program::Program;
+use super::switchover::Families;
 use super::{Config, Conversion, Provider, Source, deployed_key, node_manager, rbac, workload};
 use crate::flags::Flags;
 use crate::model::{
@@ -47,8 +48,8 @@ pub struct Design<'a> {
     pub is_verbatim: bool,
     /// That of the CCM that runs, or else of the one that will.
     pub ccm_version: Version,
-    /// Whether the CCM reports IPv4 and IPv6 addresses, as far as the config is known.
-    pub families: [bool; 2],
+    /// Of the addresses that the CCM reports, as far as the config is known.
+    pub families: Families,
 }
 
 fn base_name(provider: &dyn Provider) -> String {
@@ -118,7 +119,7 @@ impl<'a> Design<'a> {
     ) -> Result<Self, Failure> {
         let program = provider.program(minor);
         let conversion = Conversion::default();
-        let (is_verbatim, ccm_version, families) = (false, minor.into(), [true; 2]);
+        let (is_verbatim, ccm_version, families) = (false, minor.into(), Families::Any);
         let mut design =
             Self { provider, program, snapshot, options, minor, conversion, is_verbatim, ccm_version, families };
         let image = snapshot.ccm().map(|ccm| ccm.image.clone()).or_else(|| design.image().ok());

@@ -108,7 +108,7 @@ pub trait Provider: Switchover + Sync {
     /// Converts the in-tree config, keeping its behaviour. It works on masked and on real text alike.
     fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError>;
 
-    /// The newest published image for a minor.
+    /// The newest published image for a minor that has no grave fault.
     fn image(&self, minor: Minor) -> Option<String>;
 
     /// How its CCM for a minor differs from the stock one.

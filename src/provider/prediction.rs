@@ -1,6 +1,7 @@
 //! What one release of a CCM, with one config, makes of a Node.
 
 use super::Design;
+use super::switchover::Families;
 use crate::flags::Flags;
 use crate::model::{
     Address, FROM_THE_CLOUD, Finding, Node, NodeIdentity, PROVIDED_NODE_IP, REMOVED, Severity, internal_ips,
@@ -41,23 +42,37 @@ impl Design<'_> {
         let is_v6 = !node.internal_ip()?.contains(':');
         let is_lost = node.is_dual_stack()
             && !self.has_node_manager()
-            && (!self.families[usize::from(is_v6)]
+            && (self.families.lacks(is_v6)
                 || faults::drops_second_family(self.provider.name(), self.ccm_version, node));
         is_lost.then_some(is_v6)
     }
 
     /// What the CCM can get wrong in this cluster.
     pub fn hazards(&self) -> Vec<Finding> {
-        let unreported = |node: &Node| {
-            let mut lost = primary_addresses(&node.addresses).into_iter().zip(self.families);
-            let lost = lost.find_map(|(ip, is_reported)| ip.filter(|_| !is_reported))?;
-            let message = format!("would lose {lost}, as the CCM reports no InternalIP of that IP family");
-            let fix = self.provider.family_setting(node);
-            let fix = fix.unwrap_or_else(|| "no setting changes that; waive this if nothing uses that address".into());
-            Some(Finding::new("node-addresses", Severity::Blocker, node.subject(), message).fix(fix))
-        };
         let nodes = self.snapshot.nodes.items().iter().filter(|_| self.snapshot.ccm().is_none());
-        self.provider.hazards(self).into_iter().chain(nodes.filter_map(unreported)).collect()
+        self.provider.hazards(self).into_iter().chain(nodes.filter_map(|node| self.family_hazard(node))).collect()
+    }
+
+    fn family_hazard(&self, node: &Node) -> Option<Finding> {
+        let ips = primary_addresses(&node.addresses);
+        let is_v6 = node.internal_ip()?.contains(':');
+        let message = match self.families {
+            Families::Only { is_v6 } => {
+                format!("would lose {}, as the CCM reports no InternalIP of that IP family", ips[usize::from(!is_v6)]?)
+            }
+            Families::Both { is_v6_first }
+                if is_v6_first != is_v6 && !(pinned_ip(node).is_some() && self.obeys_node_ip()) =>
+            {
+                format!(
+                    "{} would become its primary address, as the CCM lists that IP family first",
+                    ips[usize::from(is_v6_first)]?
+                )
+            }
+            _ => return None,
+        };
+        let fix = self.provider.family_setting(node);
+        let fix = fix.unwrap_or_else(|| "no setting changes that; waive this if nothing uses that address".into());
+        Some(Finding::new("node-addresses", Severity::Blocker, node.subject(), message).fix(fix))
     }
 }
 

@@ -19,9 +19,9 @@ pub trait Switchover {
     /// The Node once the CCM has initialised it.
     fn predict(&self, node: &Node) -> NodeIdentity;
 
-    /// Whether the CCM gives Nodes IPv4 and IPv6 addresses, with this converted config.
-    fn families(&self, _config: &Config) -> [bool; 2] {
-        [true; 2]
+    /// The IP families of the addresses that the CCM gives Nodes, with this converted config.
+    fn families(&self, _config: &Config) -> Families {
+        Families::Any
     }
 
     /// How to have the CCM report each IP family of this Node, if it can.
@@ -80,6 +80,34 @@ pub trait Switchover {
     /// What only the operator can do afterwards.
     fn account_notes(&self) -> &'static [&'static str] {
         &[]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Families {
+    /// Those that the in-tree provider reported, in the same order.
+    Any,
+    Only {
+        is_v6: bool,
+    },
+    Both {
+        is_v6_first: bool,
+    },
+}
+
+impl Families {
+    pub const IPV4: Self = Self::Only { is_v6: false };
+
+    /// From a config's list of `ipv4` and `ipv6`, whose default is IPv4.
+    pub fn listed(list: &str) -> Self {
+        match (list.find("ipv4"), list.find("ipv6")) {
+            (Some(v4), Some(v6)) => Self::Both { is_v6_first: v6 < v4 },
+            (_, v6) => Self::Only { is_v6: v6.is_some() },
+        }
+    }
+
+    pub fn lacks(self, is_v6: bool) -> bool {
+        self == Self::Only { is_v6: !is_v6 }
     }
 }
 

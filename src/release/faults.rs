@@ -91,10 +91,15 @@ fn has_ranges_twice(balancer: &LoadBalancer, annotation: &str) -> bool {
             .is_some_and(|value| !value.is_empty())
 }
 
+fn is_network_on_aws(balancer: &LoadBalancer) -> bool {
+    balancer.annotation("service.beta.kubernetes.io/aws-load-balancer-type") == Some("nlb")
+}
+
 /// Whether it has one of these annotations of AWS, and is a network load balancer or is not.
 fn has_on_aws(balancer: &LoadBalancer, is_network: bool, names: &[&str]) -> bool {
-    let value = |name: &str| balancer.annotation(&format!("service.beta.kubernetes.io/aws-load-balancer-{name}"));
-    (value("type") == Some("nlb")) == is_network && names.iter().any(|name| value(name).is_some())
+    let has =
+        |name: &&str| balancer.annotation(&format!("service.beta.kubernetes.io/aws-load-balancer-{name}")).is_some();
+    is_network_on_aws(balancer) == is_network && names.iter().any(has)
 }
 
 const TARGET_GROUP_ATTRIBUTES: &str = "1.32.6..1.33.0 1.33.3..1.34.1 1.34.2..";
@@ -167,7 +172,7 @@ pub static KNOWN_FAULTS: &[KnownFault] = &[
         }),
         severity: Blocker,
         effect: "with one address in --node-ip, the Node loses its InternalIP of the other IP family",
-        workaround: Some("remove its kubelet's --node-ip until 1.29, which takes an address of each family"),
+        workaround: Some("remove its kubelet's --node-ip, or from 1.29 give it an address of each family"),
         report: "kubernetes#111695",
     },
     KnownFault {
@@ -187,6 +192,15 @@ pub static KNOWN_FAULTS: &[KnownFault] = &[
         effect: "network interfaces are not sorted, so another InternalIP can become the Node's first",
         workaround: Some("from 1.24, set its kubelet's --node-ip"),
         report: "cloud-provider-aws, commit e6377089",
+    },
+    KnownFault {
+        program: Program::Ccm(Some("aws")),
+        releases: "1.29.9..1.30.0 1.30.10..1.31.0 1.31.9..1.32.0 1.32.4..1.32.5 1.33.1..1.33.2",
+        condition: Condition::Balancers(|balancer| !is_network_on_aws(balancer)),
+        severity: Blocker,
+        effect: "every sync of a classic load balancer fails, as the rules of its security group are added again",
+        workaround: Some("before 1.32, go back to v1.29.8, v1.30.9 or v1.31.8"),
+        report: "cloud-provider-aws#1222",
     },
     KnownFault {
         program: Program::Ccm(Some("aws")),
@@ -223,12 +237,11 @@ pub static KNOWN_FAULTS: &[KnownFault] = &[
     },
     KnownFault {
         program: Program::Ccm(Some("azure")),
-        // No release mends it, but from 1.27 only the node manager writes addresses.
-        releases: "1.13.0..1.27.0",
+        releases: "1.13.0..",
         condition: Condition::SecondFamily(|_| true),
         severity: Blocker,
         effect: "only one InternalIP is reported for a machine other than the CCM's own, so the Node loses an IP family",
-        workaround: None,
+        workaround: Some("upgrade Kubernetes to 1.27 first, from which a node manager writes the addresses"),
         report: "cloud-provider-azure, pkg/provider/azure_instances.go",
     },
     KnownFault {

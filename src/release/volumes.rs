@@ -225,7 +225,7 @@ pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
         csi_driver: "csi.vsphere.vmware.com",
         driver_config: "the output of `ccmctl generate cloud-conf --csi`",
         driver_versions: &[
-            (19, "v2.3"),
+            (19, "v2.3.2"),
             (20, "v2.4.3"),
             (21, "v2.5.4"),
             (22, "v2.6.3"),

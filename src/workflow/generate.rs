@@ -43,7 +43,8 @@ pub fn cloud_conf(mut collected: Collected, request: &Request, for_csi: bool) ->
         .hint("to convert a file, name it with --cloud-config; `ccmctl generate manifests` has the CCM's variables"));
     }
     let text = if for_csi { Design::csi_config_text } else { Design::config_text };
-    let mut generated = finish(&design, request, || text(&design, &collected.secrets))?;
+    let hazards = hazards(&design).filter(|finding| finding.rule == "config-credentials").collect();
+    let mut generated = finish(&design, request, hazards, || text(&design, &collected.secrets))?;
     match &design.conversion.csi {
         Some(csi) if for_csi => generated.notes.extend(csi.notes.iter().cloned()),
         Some(_) if design.deployed().is_some() => {}
@@ -122,7 +123,7 @@ pub(super) fn manifests_of(
             .exit(Exit::Usage)
             .hint(format!("pass --stage {safe}, or --stage finish for objects to apply at the end")));
     }
-    let mut generated = finish(&design, request, || {
+    let mut generated = finish(&design, request, hazards(&design).collect(), || {
         let mut manifests = design.manifests(stage)?;
         for Manifest { content, .. } in &mut manifests {
             if let Some(Value::Object(data)) = content.get_mut("stringData") {
@@ -228,12 +229,23 @@ fn require_config(design: &Design) -> Result<(), Failure> {
         .hint("read it from the hosts with --host-access ssh, or give a copy with --cloud-config"))
 }
 
+/// The cloud's own blockers. Only those that strike as the CCM starts keep the objects from being written.
+fn hazards(design: &Design) -> impl Iterator<Item = Finding> {
+    let hazards = if design.snapshot.ccm().is_none() { design.hazards() } else { Vec::new() };
+    let blockers = hazards.into_iter().filter(|finding| finding.severity == Severity::Blocker);
+    blockers.map(|finding| match finding.rule.as_str() {
+        "node-addresses" | "config-credentials" | "unsupported" => finding,
+        _ => Finding { severity: Severity::Warning, ..finding },
+    })
+}
+
 fn finish<T>(
     design: &Design,
     request: &Request,
+    hazards: Vec<Finding>,
     product: impl FnOnce() -> Result<T, Failure>,
 ) -> Result<Generated<T>, Failure> {
-    let mut findings = design.conversion.findings.clone();
+    let mut findings = [design.conversion.findings.clone(), hazards].concat();
     let snapshot = design.snapshot;
     let unread = provider::referenced_secret(design.provider, snapshot).zip(snapshot.config_secret.unknown_reason());
     let origin = design.deployed().map(|own| match own.change {

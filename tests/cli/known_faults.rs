@@ -125,3 +125,13 @@ fn later_aws_ccms_refuse_annotations_that_had_no_effect() {
     let attributes = |version, kind| of(version, kind, "target-group-attributes", "32347f71");
     assert_eq!([attributes("", "nlb"), attributes("1.32", "nlb"), attributes("1.32", "")], ["", "blocker", "blocker"]);
 }
+
+#[test]
+fn some_aws_ccms_sync_no_classic_balancer_and_none_of_them_is_advised() {
+    let of = |version, target, kind: &str| {
+        let balancer = service(json!({}), json!({"service.beta.kubernetes.io/aws-load-balancer-type": kind}));
+        found(&external("aws", version, "", balancer), target, "#1222")
+    };
+    assert_eq!([of("v1.31.9", "", ""), of("v1.31.9", "", "nlb"), of("v1.31.8", "", "")], ["warning", "", ""]);
+    assert_eq!(of("v1.28.11", "1.35", ""), "");
+}

@@ -332,3 +332,28 @@ fn vsphere_s_gate_can_still_be_off_in_1_26() {
     let objects = [manager, vec![driver, volume(json!({"vsphereVolume": {"volumePath": "[a] b"}}))]].concat();
     assert!(has(findings(&objects, ""), "action csi-migration kube-controller-manager", "CSIMigrationvSphere"));
 }
+
+#[test]
+fn a_pod_security_label_blocks_where_the_api_server_enforces_it() {
+    let labels = json!({"pod-security.kubernetes.io/enforce": "baseline"});
+    let namespace =
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system", "labels": labels}});
+    for (version, start) in [("v1.21.9", "warning ccm-placement"), ("v1.23.9", "blocker ccm-placement")] {
+        let objects = [cluster("aws", version, "--cloud-provider=aws"), vec![namespace.clone()]].concat();
+        assert!(has(findings(&objects, ""), start, "Pod Security"), "{version}");
+    }
+}
+
+#[test]
+fn the_loss_of_an_ip_family_stops_an_adoption_from_a_dump_and_its_manifests() {
+    let mut dual = node("digitalocean", "w", "v1.28.4", &["10.0.0.7", "2001:db8::7"]);
+    dual["spec"]["providerID"] = "digitalocean://7".into();
+    let objects = [&cluster("digitalocean", "v1.28.4", "")[1..], &[dual]].concat();
+    assert!(has(findings(&objects, "--provider digitalocean"), "blocker node-addresses", "would lose 2001:db8::7"));
+
+    let folder = Folder::with(&[("dump.json", dump(&objects)), ("config.json", r#"{"DO_ACCESS_TOKEN": "a"}"#.into())]);
+    let line = "generate manifests --provider digitalocean --from @/dump.json --cloud-config @/config.json";
+    let refused = folder.run(line, 3);
+    assert!(refused.out.is_empty() && refused.err.contains("would lose 2001:db8::7"));
+    assert!(folder.run(&format!("{line} --allow node-addresses"), 0).out.contains("kind: DaemonSet"));
+}

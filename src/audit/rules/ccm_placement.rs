@@ -1,7 +1,7 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::{Flags, Instance};
 use crate::model::{
-    CCM_ROLE_LABEL, Ccm, Component, Controller, Kind, ObjectRef, ROLE_LABELS, SYSTEM_NAMESPACE, Severity, Taint,
+    CCM_ROLE_LABEL, Ccm, Component, Controller, Kind, Minor, ObjectRef, ROLE_LABELS, SYSTEM_NAMESPACE, Severity, Taint,
     UNINITIALIZED_TAINT, is_managed,
 };
 use crate::provider::{Design, SECURE_PORT};
@@ -79,7 +79,11 @@ fn check(context: &Context, findings: &mut Findings) {
 /// The CCM is on the host's network. Static pods run whatever admission says, so the control plane shows nothing.
 fn check_admission(context: &Context, design: &Design, findings: &mut Findings) {
     if let Some(level) = context.snapshot.pod_security.as_ref().filter(|level| *level != "privileged") {
-        findings.block(
+        // Before 1.23 it takes a feature gate or a webhook to enforce the label.
+        let is_gated = |server: &Instance| server.flags.feature_gates().get("PodSecurity") == Some(&true);
+        let is_certain = design.minor >= Minor(23) || context.of(Component::ApiServer).any(is_gated);
+        findings.add(
+            if is_certain { Severity::Blocker } else { Severity::Warning },
             Kind::Namespace.named(SYSTEM_NAMESPACE),
             format!("enforces the Pod Security level {level}, which refuses the CCM's pods"),
             "label it pod-security.kubernetes.io/enforce=privileged; or waive this, if the API server exempts it",

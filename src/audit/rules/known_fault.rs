@@ -34,7 +34,12 @@ fn check(context: &Context, findings: &mut Findings) {
 }
 
 fn fix(fault: &KnownFault, program: &str, affected: &Affected) -> String {
-    let upgrade = affected.mended_in.map(|version| format!("use {program} {version} or later"));
+    let proof = if affected.is_certain || matches!(fault.program, Program::Ccm(_)) {
+        ""
+    } else {
+        ", and say so with --target-version or a waiver"
+    };
+    let upgrade = affected.mended_in.map(|version| format!("use {program} {version} or later{proof}"));
     upgrade.into_iter().chain(fault.workaround.map(String::from)).collect::<Vec<_>>().join("; or ")
 }
 

@@ -10,7 +10,7 @@ use super::conversion::field;
 use super::key::{Key, Variable};
 use super::program::Program;
 use super::rbac::{READ, Rule};
-use super::switchover::adopted;
+use super::switchover::{Families, adopted};
 use super::{Config, Conversion, Design, Provider, Source, Switchover, pinned_ip};
 use crate::model::{Address, Controller, FROM_THE_CLOUD, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity};
 use crate::syntax::SyntaxError;
@@ -48,7 +48,7 @@ fn pinned_address(node: &Node) -> Option<Finding> {
 fn exclusion(node: &Node) -> Option<Finding> {
     let labels = ["service.alibabacloud.com/exclude-node", "service.beta.kubernetes.io/exclude-node"];
     let label = labels.into_iter().find(|label| node.labels.contains_key(*label))?;
-    let message = format!("the CCM skips a Node with the label {label}, so its taint would stay");
+    let message = format!("the CCM does not look again at a Node with the label {label}, so its taint would stay");
     Some(
         Finding::new("provider-id", Severity::Blocker, node.subject(), message)
             .fix("remove that label for the migration"),
@@ -154,15 +154,16 @@ impl Switchover for Alibaba {
         r"^(alicloud://)?[a-z0-9-]+\.i-[a-z0-9]+$"
     }
 
-    fn families(&self, config: &Config) -> [bool; 2] {
+    fn families(&self, config: &Config) -> Families {
         let is_gate = |[.., key, value]: &[String; 4]| {
             key.eq_ignore_ascii_case("featureGates") && value.replace(' ', "").contains("IPv6DualStack=true")
         };
-        [true, config.entries().iter().any(is_gate)]
+        if config.entries().iter().any(is_gate) { Families::Both { is_v6_first: false } } else { Families::IPV4 }
     }
 
-    fn family_setting(&self, _: &Node) -> Option<String> {
-        Some("pass --set Global.featureGates=IPv6DualStack=true".into())
+    fn family_setting(&self, node: &Node) -> Option<String> {
+        let fix = "pass --set Global.featureGates=IPv6DualStack=true, with any gates that the config has already";
+        (!node.internal_ip()?.contains(':')).then(|| fix.into())
     }
 
     /// With a `--node-ip`, the CCM reports that address alone.

@@ -1,6 +1,8 @@
+use super::TAGS;
 use crate::model::{Minor, Severity, Version};
 use crate::provider::conversion::{Conversion, Fate, Source};
 use crate::provider::key::Key;
+use crate::provider::tag_for;
 use crate::syntax::SyntaxError;
 use crate::syntax::gcfg::Document;
 
@@ -23,11 +25,12 @@ pub const KEYS: &[Key] = &[
 ];
 
 const ZONE_CHECK: &str = "DisableStrictZoneCheck";
+pub const FAMILIES: &str = "NodeIPFamilies";
+const READS_FAMILIES: Minor = Minor(22);
 const LISTS_ZONES: Minor = Minor(26);
 const NO_ZONE_CHECK: Minor = Minor(27);
-/// The images that ccmctl picks from this minor on are built on version 2 of the SDK.
 const SDK2: Minor = Minor(29);
-/// For that minor and those after it, the first patch that is.
+/// For that minor and those after it, the first patch that is built on version 2 of the SDK.
 const SDK2_PATCHES: [u16; 5] = [9, 10, 9, 4, 1];
 /// Version 2 has other names for services, and calls the public endpoint when no override has its name.
 const SDK2_SERVICES: [(&str, &str); 4] =
@@ -58,8 +61,14 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
             "remove it from the CCM's config before the CCM goes to 1.27",
         );
     }
-    if has_sdk2(source.release.unwrap_or(source.minor.into())) {
+    let release = source.release.or_else(|| tag_for(TAGS, source.minor)?.parse().ok()).unwrap_or(source.minor.into());
+    if release.minor < READS_FAMILIES {
+        conversion.take_out("Global", FAMILIES, Fate::Dropped(format!("no CCM before {READS_FAMILIES} has it")))?;
+    }
+    if has_sdk2(release) {
         rename_overrides(&mut conversion, &old)?;
+    } else {
+        restore_overrides(&mut conversion, &old)?;
     }
     Ok(conversion.finish())
 }
@@ -67,6 +76,17 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
 fn has_sdk2(release: Version) -> bool {
     let Some(index) = release.minor.0.checked_sub(SDK2.0) else { return false };
     release.patch.zip(SDK2_PATCHES.get(usize::from(index))).is_none_or(|(patch, first)| patch >= *first)
+}
+
+/// A CCM can go back to an earlier patch.
+fn restore_overrides(conversion: &mut Conversion<Document>, old: &Document) -> Result<(), SyntaxError> {
+    for service in old.entries().iter().filter(|entry| entry.is(OVERRIDE, "Service")) {
+        if let Some((name, _)) = SDK2_SERVICES.iter().find(|(_, name)| service.value.as_deref() == Some(name)) {
+            let reason = format!("this CCM calls the service {name}");
+            conversion.write(OVERRIDE, service.subsection.as_deref(), "Service", name, &reason)?;
+        }
+    }
+    Ok(())
 }
 
 fn rename_overrides(conversion: &mut Conversion<Document>, old: &Document) -> Result<(), SyntaxError> {

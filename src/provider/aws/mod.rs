@@ -3,7 +3,7 @@ mod config;
 mod tests;
 
 use super::key::Key;
-use super::switchover::initialised;
+use super::switchover::{Families, initialised};
 use super::{Config, Conversion, Design, Proof, Provider, RegistryLogin, Source, Switchover, pinned_ip, tag_for};
 use crate::model::{Address, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity, VolumeUse};
 use crate::release::VolumePlugin;
@@ -11,9 +11,10 @@ use crate::syntax::SyntaxError;
 
 pub struct Aws;
 
-/// The newest tag of each minor in the registry's promotion list.
-const TAGS: &str = "v1.20.3 v1.21.3 v1.22.8 v1.23.20 v1.24.19 v1.25.15 v1.26.14 v1.27.10 v1.28.11 v1.29.10 v1.30.10 \
-                    v1.31.9 v1.32.8 v1.33.4 v1.34.3 v1.35.2";
+/// The newest tag of each minor in the registry's promotion list. Those of 1.29 to 1.31 sync no classic load balancer
+/// (cloud-provider-aws#1222), so there it is the last one on version 1 of the SDK.
+const TAGS: &str = "v1.20.3 v1.21.3 v1.22.8 v1.23.20 v1.24.19 v1.25.15 v1.26.14 v1.27.10 v1.28.11 v1.29.8 v1.30.9 \
+                    v1.31.8 v1.32.8 v1.33.4 v1.34.3 v1.35.2";
 
 fn has_private_dns_name(node: &Node) -> bool {
     node.name.contains('.') && (node.name.starts_with("ip-") || node.name.starts_with("i-"))
@@ -82,13 +83,10 @@ impl Provider for Aws {
 }
 
 impl Switchover for Aws {
-    fn families(&self, config: &Config) -> [bool; 2] {
+    fn families(&self, config: &Config) -> Families {
         let entries = config.ini().into_iter().flat_map(|config| config.entries());
-        let named: Vec<_> = entries
-            .filter(|entry| entry.is("Global", "NodeIPFamilies"))
-            .filter_map(|entry| entry.value.as_deref())
-            .collect();
-        if named.is_empty() { [true, false] } else { ["ipv4", "ipv6"].map(|family| named.contains(&family)) }
+        let named = entries.filter(|entry| entry.is("Global", config::FAMILIES));
+        Families::listed(&named.filter_map(|entry| entry.value.as_deref()).collect::<String>())
     }
 
     fn family_setting(&self, _: &Node) -> Option<String> {

@@ -1,4 +1,4 @@
-use crate::model::{Component, FROM_THE_CLOUD};
+use crate::model::{Address, Component, FROM_THE_CLOUD};
 use crate::provider::samples::*;
 use crate::provider::{Design, DesignOptions};
 
@@ -22,7 +22,9 @@ fn the_file_is_kept_until_the_ccm_reads_it_otherwise() {
     let text = "# ours\n[global]\nzone=eu-west-1b\nDisableStrictZoneCheck\n[ServiceOverride \"a\"]\nService=elasticloadbalancing\nURL=https://vpce\n";
     assert_eq!(convert("aws", 26, text).config.text(), text);
     assert_eq!(convert("aws", 27, text).config.text(), text.replace("DisableStrictZoneCheck\n", ""));
-    let sdk2 = convert("aws", 29, text);
+    assert_eq!(convert("aws", 31, text).value("Service").unwrap(), "elasticloadbalancing");
+    let sdk2 = convert("aws", 32, text);
+    assert!(convert("aws", 31, sdk2.config.text()).config.entries().concat().contains(&"elasticloadbalancing".into()));
     let overrides: Vec<_> = sdk2.config.entries().into_iter().skip(1).map(|[.., value]| value).collect();
     assert_eq!(overrides, ["Elastic Load Balancing", "https://vpce", "Elastic Load Balancing v2", "https://vpce"]);
     assert_eq!(sdk2.needs.region.unwrap(), "eu-west-1");
@@ -45,5 +47,21 @@ fn the_names_of_services_follow_the_image() {
         Design::new(&super::Aws, &snapshot, &options).unwrap().conversion.value("Service").unwrap() == "EC2"
     };
     let tags = ["v1.28.11", "v1.31.8", "v1.31.9", "v1.34.0", "ours"];
-    assert_eq!(tags.map(renames), [false, false, true, true, true]);
+    assert_eq!(tags.map(renames), [false, false, true, true, false]);
+}
+
+#[test]
+fn the_config_must_list_the_primary_ip_family_first_and_1_21_has_no_such_list() {
+    let blockers = |version: &str, [first, second]: [u8; 2]| {
+        let mut hazards = sample("aws").hazards_of(|s| {
+            *s.version.edit() = version.into();
+            s.nodes.edit()[0].addresses.push(Address::new(Address::INTERNAL_IP, "2001:db8::9"));
+            *s.cloud_config.edit() = format!("[Global]\nNodeIPFamilies=ipv{first}\nNodeIPFamilies=ipv{second}\n");
+        });
+        hazards.retain(|found| found.starts_with("blocker node-addresses"));
+        hazards
+    };
+    assert_eq!(blockers("v1.25.3", [4, 6]), [""; 0]);
+    assert_each_says(&blockers("v1.25.3", [6, 4]), &["2001:db8::9 would become its primary"]);
+    assert_each_says(&blockers("v1.21.3", [4, 6]), &["would lose 2001:db8::9"]);
 }

@@ -58,6 +58,7 @@ pub const VARIABLES: &[Variable] = &[
 const SECRET_KEY: &str = "cloud-config";
 const ONE_STANDARD_BALANCER: Minor = Minor(28);
 const NEW_CACHE_KEY: Minor = Minor(29);
+const NO_RATE_LIMITS: Minor = Minor(32);
 
 fn config_type(fields: &Fields) -> &str {
     field(fields, "cloudConfigType").and_then(Value::as_str).unwrap_or("merge")
@@ -98,6 +99,15 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
             "",
             "from 1.28 the CCM ignores enableMultipleStandardLoadBalancers, and moves every Service to one balancer",
             "write multipleStandardLoadBalancerConfigurations by hand: it cannot be derived",
+        );
+    }
+    if source.minor >= NO_RATE_LIMITS && conversion.is_on("cloudProviderRateLimit") {
+        conversion.report(
+            "config-changed-default",
+            Severity::Warning,
+            "cloudProviderRateLimit",
+            "from 1.32 the CCM ignores every rate limit in its config",
+            "watch the subscription for throttled requests",
         );
     }
     if source.minor >= NEW_CACHE_KEY {

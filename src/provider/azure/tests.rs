@@ -160,6 +160,8 @@ fn only_a_standard_pool_excludes_new_control_plane_nodes() {
     };
     assert_each_says(&hazards(""), &["warning load-balancer", "adds no control-plane Node"]);
     assert_eq!(hazards("excludeMasterFromStandardLB: false"), [""; 0]);
+    let by_address = hazards("excludeMasterFromStandardLB: false\nloadBalancerBackendPoolConfigurationType: nodeIP");
+    assert_each_says(&by_address, &["out of a nodeIP pool"]);
 }
 
 #[test]
@@ -215,4 +217,20 @@ fn the_node_manager_reports_every_address_and_ipv4_first() {
     snapshot.edit_node(CP1).addresses = vec![Address::new(Address::INTERNAL_IP, "2001:db8::1")];
     let hazards = Design::new(&Azure, &snapshot, &options).unwrap().hazards();
     assert_eq!(hazards.iter().filter(|found| found.message.contains("IPv4 address first")).count(), 1);
+}
+
+#[test]
+fn an_image_that_needs_a_node_manager_is_refused_on_a_cluster_that_gets_none() {
+    let is_refused = |tag: &str| {
+        let snapshot = sample("azure").snapshot();
+        let options = DesignOptions { image: Some(format!("mirror/{IMAGE}:{tag}")), ..Default::default() };
+        Design::new(&Azure, &snapshot, &options).unwrap().hazards().iter().any(|found| found.rule == "unsupported")
+    };
+    assert_eq!(["v1.26.22", "v1.27.0"].map(is_refused), [false, true]);
+}
+
+#[test]
+fn from_1_32_rate_limits_have_no_effect() {
+    let text = format!("{IDENTITY}loadBalancerSku: standard\ncloudProviderRateLimit: true\n");
+    assert_eq!([31, 32].map(|minor| convert("azure", minor, &text).faults().len()), [0, 1]);
 }

@@ -29,7 +29,11 @@ pub fn take_over(balancer: &LoadBalancer) -> Takeover {
         Difference::new("firewall rules of its ports", "as made by hand", &format!("only {}", sources(balancer)));
     let members =
         Difference::new("members", "no master", "every Node without the label exclude-from-external-load-balancers");
-    let acl = Difference::new("in a VPC, a port with no ACL rule of its own", "as the ACL has it", "open to 0.0.0.0/0");
+    let acl = Difference::new(
+        "in a VPC with a custom ACL, a port with no rule of its own",
+        "as the ACL has it",
+        "open to 0.0.0.0/0",
+    );
     Takeover { changes: pin.into_iter().collect(), effects: vec![firewall, acl, members] }
 }
 
@@ -45,8 +49,8 @@ pub fn hazards(balancer: &LoadBalancer) -> Vec<Finding> {
     let firewall = finding(
         Severity::Warning,
         &format!(
-            "the CCM replaces the firewall rules of exactly its ports, and allows {}. In a VPC it \
-                  allows everyone, unless the network's ACL has a rule for exactly that port",
+            "the CCM replaces the firewall rules of exactly its ports, and allows {}. In a VPC's \
+             custom ACL it allows everyone, unless there is a rule for exactly that protocol and port",
             sources(balancer)
         ),
     )

@@ -7,7 +7,7 @@ use core::net::{IpAddr, Ipv4Addr};
 
 use super::key::{Key, Variable};
 use super::program::{Program, WITHOUT_ROUTES};
-use super::switchover::{Takeover, adopted};
+use super::switchover::{Families, Takeover, adopted};
 use super::{Config, Conversion, Design, Provider, Source, Switchover};
 use crate::model::{Controller, Difference, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity, ZONE_LABELS};
 use crate::syntax::SyntaxError;
@@ -98,8 +98,8 @@ impl Provider for DigitalOcean {
 }
 
 impl Switchover for DigitalOcean {
-    fn families(&self, _: &Config) -> [bool; 2] {
-        [true, false]
+    fn families(&self, _: &Config) -> Families {
+        Families::IPV4
     }
 
     fn id_pattern(&self) -> &'static str {

@@ -99,7 +99,8 @@ impl Provider for Gce {
 
     /// From v28 the images have an entry point, and those up to v32.2.4 lack this path. v32.2.5 alone has none.
     fn command(&self, image: &str, minor: Minor) -> Option<&'static str> {
-        let tag = image.split('@').next().and_then(|name| name.rsplit_once(":v")).map_or("", |(_, tag)| tag);
+        let tag = image.split('@').next().and_then(|name| name.rsplit('/').next()?.split_once(':'));
+        let tag = tag.map_or("", |(_, tag)| tag.trim_start_matches('v'));
         let release = tag.split('.').next().and_then(|major| major.parse().ok()).filter(|major| *major >= 20);
         (release.unwrap_or(minor.0) <= 27 || tag == "32.2.5").then_some("/cloud-controller-manager")
     }

@@ -41,6 +41,6 @@ fn the_command_follows_the_image() {
     let has_command =
         |(tag, minor)| sample("gce").provider().command(&format!("a:5000/ccm{tag}"), Minor(minor)).is_some();
     let with = [(":v27.1.6", 28), (":v32.2.5@sha256:0", 32), ("", 27), (":v1", 26)];
-    let without = [(":v28.2.1", 27), (":v32.2.4", 32), ("", 28)];
+    let without = [(":v28.2.1", 27), (":32.2.4", 27), ("", 28)];
     assert_eq!((with.map(has_command), without.map(has_command)), ([true; 4], [false; 3]));
 }

@@ -5,7 +5,7 @@ use super::conversion::Fate;
 use super::key::{Key, Variable};
 use super::program::{Program, WITHOUT_ROUTES};
 use super::rbac::{READ, Rule};
-use super::switchover::adopted;
+use super::switchover::{Families, adopted};
 use super::workload::CONFIG_FOLDER;
 use super::{Config, Conversion, Design, Provider, Source, Switchover};
 use crate::model::{Finding, Minor, Node, NodeIdentity, Severity};
@@ -149,8 +149,8 @@ impl Provider for Ibm {
 }
 
 impl Switchover for Ibm {
-    fn families(&self, _: &Config) -> [bool; 2] {
-        [true, false]
+    fn families(&self, _: &Config) -> Families {
+        Families::IPV4
     }
 
     fn id_pattern(&self) -> &'static str {

@@ -80,7 +80,7 @@ pub fn hazards(design: &Design) -> Vec<Finding> {
         if known.is_some_and(config::makes_all_internal) && !is_internal {
             add(
                 Severity::Blocker,
-                "the config has internal-lb = true, which only the CCM reads, so it would lose its floating IP",
+                "the config has internal-lb = true, which only the CCM reads, so its address would become the private one",
                 "pass --set LoadBalancer.internal-lb=false",
             );
         }

@@ -5,7 +5,7 @@ mod tests;
 
 use super::key::{Key, Variable};
 use super::program::Program;
-use super::switchover::{Takeover, initialised};
+use super::switchover::{Families, Takeover, initialised};
 use super::{Config, Conversion, Design, Proof, Provider, Source, Switchover, tag_for};
 use crate::model::{
     Address, BALANCER_FINALIZER, Finding, INSTANCE_TYPE_LABELS, LoadBalancer, Minor, Node, NodeIdentity, ObjectRef,
@@ -82,8 +82,8 @@ impl Provider for OpenStack {
 }
 
 impl Switchover for OpenStack {
-    fn families(&self, config: &Config) -> [bool; 2] {
-        [true, config.ini().is_none_or(config::reports_ipv6)]
+    fn families(&self, config: &Config) -> Families {
+        if config.ini().is_none_or(config::reports_ipv6) { Families::Any } else { Families::IPV4 }
     }
 
     fn family_setting(&self, _: &Node) -> Option<String> {

@@ -134,7 +134,7 @@ fn keys_that_only_the_ccm_reads_are_named_and_block_if_they_move_a_balancer() {
     assert_eq!(conversion.value("enabled").unwrap(), "false");
 
     let with = |line: &'static str| blockers(25, move |s| s.cloud_config.edit().push_str(line));
-    assert_each_says(&with("internal-lb = true\n"), &["lose its floating IP"]);
+    assert_each_says(&with("internal-lb = true\n"), &["become the private one"]);
     assert_each_says(&with("enabled = false\n"), &["LoadBalancer.enabled=true"]);
     assert_eq!(with("internal-lb = false\nenabled = true\n"), [""; 0]);
 }

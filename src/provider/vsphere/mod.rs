@@ -7,7 +7,7 @@ mod vcenter;
 use super::key::{Key, Variable};
 use super::program::Program;
 use super::rbac::Rule;
-use super::switchover::initialised;
+use super::switchover::{Families, initialised};
 use super::{Config, Conversion, Design, Proof, Provider, Source, Switchover, tag_for};
 use crate::flags::Flags;
 use crate::model::{
@@ -93,11 +93,11 @@ const NAME_THE_SUBNET: &str = "name the Nodes' subnet with --set Nodes.internal-
     --set Nodes.external-network-subnet-cidr=CIDR";
 
 impl Switchover for VSphere {
-    fn families(&self, config: &Config) -> [bool; 2] {
+    fn families(&self, config: &Config) -> Families {
         let is_setting = |key: &str| key.replace('-', "").eq_ignore_ascii_case("ipFamily");
         let named: String =
             config.entries().into_iter().filter(|[.., key, _]| is_setting(key)).map(|[.., value]| value).collect();
-        if named.is_empty() { [true, false] } else { ["ipv4", "ipv6"].map(|family| named.contains(family)) }
+        Families::listed(&named)
     }
 
     fn family_setting(&self, node: &Node) -> Option<String> {
