@@ -34,9 +34,14 @@ def version() -> str:
 
 
 @pytest.fixture
-def cluster(version: str, keys: Path) -> Iterator[Cluster]:
+def admission_plugins() -> list[str]:
+    return []
+
+
+@pytest.fixture
+def cluster(version: str, keys: Path, admission_plugins: list[str]) -> Iterator[Cluster]:
     """Each test has a new one."""
-    cluster = Cluster(version, keys, Path(mkdtemp(dir=SCRATCH)))
+    cluster = Cluster(version, keys, Path(mkdtemp(dir=SCRATCH)), admission_plugins)
     with cluster.running():
         yield cluster
     shutil.rmtree(cluster.folder)

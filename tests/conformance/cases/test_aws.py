@@ -6,11 +6,11 @@ from typing import Any
 import boto3
 import pytest
 
-from rig import kubelet
-from rig.ccm import InTree, assert_untroubled, delete_service, ensured, initialised
-from rig.cluster import Cluster
+from rig import images, kubelet
+from rig.ccm import External, InTree, assert_untroubled, delete_service, ensured, initialised
+from rig.cluster import CURRENT, Cluster
 from rig.network import HOSTS, METADATA_PORT, SERVER
-from rig.objects import TAINT, Identity, add_node, add_service, cloud_labels
+from rig.objects import TAINT, Identity, add_node, add_service, cloud_labels, events
 from rig.process import Process
 
 STAND_IN = Path(__file__).parents[2] / "lab/aws.py"
@@ -20,6 +20,7 @@ ENV = {
     "AWS_SECRET_ACCESS_KEY": "shop-secret",
 }
 CP1, W1 = (f"ip-{address.replace('.', '-')}.ec2.internal" for address in HOSTS.values())
+KINDS = {"classic": {}, "network": {"service.beta.kubernetes.io/aws-load-balancer-type": "nlb"}}
 
 
 def client(service: str) -> Any:
@@ -40,6 +41,11 @@ def balancers() -> set[str]:
     return {balancer["DNSName"] for balancer in classic + client("elbv2").describe_load_balancers()["LoadBalancers"]}
 
 
+@pytest.fixture(params=[CURRENT, pytest.param("1.31.4", marks=pytest.mark.given_ccm("aws_1_31_8")), "1.33.4"])
+def version(request: pytest.FixtureRequest) -> str:
+    return request.param
+
+
 @pytest.fixture
 def in_tree(cluster: Cluster) -> Iterator[InTree]:
     config = cluster.folder / "cloud.conf"
@@ -47,7 +53,7 @@ def in_tree(cluster: Cluster) -> Iterator[InTree]:
     with Process(command, cluster.folder / "moto.log") as moto:
         moto.until("moto", lambda: config.exists() and config.read_text())
         add_node(cluster, CP1, machine(CP1), control_plane=True)
-        in_tree = InTree(cluster, "aws", CP1, ENV)
+        in_tree = (InTree if cluster.version == CURRENT else External)(cluster, "aws", CP1, ENV)
         in_tree.config.write_text(config.read_text())
         yield in_tree
 
@@ -56,23 +62,45 @@ def test_an_old_node_and_a_new_one_are_initialised(cluster: Cluster, in_tree: In
     cluster.patch("node", CP1, spec={"taints": [TAINT]})
     add_node(cluster, W1, Identity(), tainted=True)
     with in_tree.conforming_ccm("--stage=start-ccm") as ccm:
-        initialised(cluster, ccm, CP1, machine(CP1))
-        initialised(cluster, ccm, W1, machine(W1))
+        for node in (CP1, W1):
+            expected = machine(node)
+            if cluster.version != CURRENT:
+                [zone] = client("ec2").describe_availability_zones(ZoneNames=["us-east-1a"])["AvailabilityZones"]
+                expected.labels["topology.k8s.aws/zone-id"] = zone["ZoneId"]
+            initialised(cluster, ccm, node, expected)
 
 
-def test_in_tree_balancers_are_adopted_and_others_come_and_go(cluster: Cluster, in_tree: InTree) -> None:
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_in_tree_balancer_is_adopted(cluster: Cluster, in_tree: InTree, kind: str) -> None:
     add_node(cluster, W1, machine(W1))
-    add_service(cluster, "classic")
-    add_service(cluster, "network", {"service.beta.kubernetes.io/aws-load-balancer-type": "nlb"})
-    before = in_tree.make_balancers("classic", "network")
+    add_service(cluster, "web", KINDS[kind])
+    address = in_tree.make_balancers("web")["web"]
     with in_tree.conforming_ccm() as ccm:
-        assert {service: ensured(cluster, ccm, service) for service in before} == before
-        assert balancers() == set(before.values())
+        assert ensured(cluster, ccm, "web") == address
+        assert balancers() == {address}
 
-        add_service(cluster, "new")
-        assert {ensured(cluster, ccm, "new"), *before.values()} == balancers()
-        delete_service(cluster, ccm, "new")
-        assert balancers() == set(before.values())
+
+@pytest.mark.given_ccm("aws_1_31_9")
+@pytest.mark.parametrize("version", ["1.31.4"])
+def test_v1_31_9_cannot_sync_an_existing_classic_balancer(cluster: Cluster, in_tree: InTree) -> None:
+    """This is why ccmctl names the patch before it."""
+    add_node(cluster, W1, machine(W1))
+    add_service(cluster, "web")
+    in_tree.make_balancers("web")
+    with in_tree.conforming_ccm(f"--image={images.AWS}:v1.31.9") as ccm:
+        failures = ccm.until("a failed sync", lambda: events(cluster, "web", "SyncLoadBalancerFailed"))
+        assert "InvalidPermission.Duplicate" in failures[0]
+        assert events(cluster, "web", "EnsuredLoadBalancer") == []
+
+
+def test_new_balancers_come_and_go(cluster: Cluster, in_tree: InTree) -> None:
+    add_node(cluster, W1, machine(W1))
+    with in_tree.conforming_ccm() as ccm:
+        for kind, annotations in KINDS.items():
+            add_service(cluster, kind, annotations)
+            assert {ensured(cluster, ccm, kind)} == balancers()
+            delete_service(cluster, ccm, kind)
+            assert balancers() == set()
 
 
 def test_a_node_with_no_machine_is_deleted(cluster: Cluster, in_tree: InTree) -> None:
@@ -82,6 +110,7 @@ def test_a_node_with_no_machine_is_deleted(cluster: Cluster, in_tree: InTree) ->
         ccm.until("the Node to go", lambda: not cluster.find("node", W1))
 
 
+@pytest.mark.parametrize("version", [CURRENT])
 def test_the_suite_notices_a_missing_permission(cluster: Cluster, in_tree: InTree) -> None:
     add_node(cluster, W1, Identity(), tainted=True)
     in_tree.apply_manifests("--stage=start-ccm")

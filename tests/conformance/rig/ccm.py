@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from rig import kubelet
-from rig.cluster import Cluster, Object, is_healthy
+from rig.cluster import CURRENT, Cluster, Object, is_healthy
 from rig.objects import Identity, add_mirror_pod, address_of, events, identity, internal_ip, is_tainted
 from rig.process import Process, run
 
@@ -36,26 +36,32 @@ class InTree:
         self.manifests: dict[str, list[Object]] = {}
         self.add_static_pods(node)
 
+    def kubelet_flags(self) -> list[str]:
+        return [f"--cloud-provider={self.provider}"]
+
+    def manager_flags(self) -> list[str]:
+        return [*self.flags, f"--cloud-config={CONFIG}"]
+
     def add_static_pods(self, node: str) -> None:
         server = [f"--advertise-address={internal_ip(self.cluster.get('node', node))}", "--secure-port=6443"]
-        manager = [*self.flags, f"--cloud-config={CONFIG}"]
+        server += ["--kubelet-preferred-address-types=InternalIP", *self.cluster.admission_flags]
         self.manifests[node] = [
             add_mirror_pod(self.cluster, "kube-apiserver", node, server, {}),
-            add_mirror_pod(self.cluster, "kube-controller-manager", node, manager, self.env),
+            add_mirror_pod(self.cluster, "kube-controller-manager", node, self.manager_flags(), self.env),
         ]
 
     def make_balancers(self, *services: str) -> dict[str, str]:
         """Has the real in-tree provider make them, and returns their addresses."""
         args = [*self.flags, f"--cloud-config={self.config}", "--controllers=service", "--leader-elect=false"]
-        with self.cluster.controller_manager(self.node, *args, env=self.env) as manager:
+        with self.cluster.controller_manager(self.node, *args, env=self.env, version=CURRENT) as manager:
             addresses = {service: ensured(self.cluster, manager, service) for service in services}
         self.cluster.kubectl("delete", "events", "--all")  # Any that come now are the CCM's.
         return addresses
 
     def apply_manifests(self, *options: str) -> None:
         stage = () if any(option.startswith("--stage") for option in options) else ("--stage=finish",)
-        options = (f"--cloud-config={self.config}", *self.options, *stage, *options)
-        manifests = ccmctl(self.cluster, "generate", "manifests", *options)
+        config = [f"--cloud-config={self.config}"] if self.config.read_text() else []
+        manifests = ccmctl(self.cluster, "generate", "manifests", *config, *self.options, *stage, *options)
         self.cluster.kubectl("apply", "--validate=strict", "-f-", stdin=manifests)
 
     def start_ccm(self, *options: str) -> Process:
@@ -74,6 +80,34 @@ class InTree:
             yield ccm
             ccm.until("a renewal of its lock", lambda: ("update", "leases", True) in self.cluster.requests())
             assert_untroubled(self.cluster, ccm)
+
+
+class External(InTree):
+    """A control plane of a release that has lost the in-tree provider. The old config is still at hand."""
+
+    def __init__(self, cluster: Cluster, provider: str, node: str, env: Mapping[str, str]) -> None:
+        super().__init__(cluster, provider, node, env)
+        self.options = [f"--provider={provider}"]
+
+    def kubelet_flags(self) -> list[str]:
+        return ["--cloud-provider=external"]
+
+    def manager_flags(self) -> list[str]:
+        return ["--cloud-provider=external", *self.flags[1:]]
+
+
+class Adoption(InTree):
+    """A control plane that has never had a provider. The credentials come from ccmctl's own environment."""
+
+    def __init__(self, cluster: Cluster, provider: str, node: str, *options: str) -> None:
+        super().__init__(cluster, provider, node)
+        self.options = [f"--provider={provider}", "--from-env", *options]
+
+    def kubelet_flags(self) -> list[str]:
+        return []
+
+    def manager_flags(self) -> list[str]:
+        return self.flags[1:]
 
 
 def assert_untroubled(cluster: Cluster, process: Process, *excused: str) -> None:

@@ -3,7 +3,7 @@
 import json
 import os
 import ssl
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -45,8 +45,9 @@ def is_healthy(url: str) -> bool:
 
 
 class Cluster:
-    def __init__(self, version: str, keys: Path, folder: Path) -> None:
+    def __init__(self, version: str, keys: Path, folder: Path, admission_plugins: Sequence[str] = ()) -> None:
         self.version, self.keys, self.folder = version, keys, folder
+        self.admission_flags = [f"--enable-admission-plugins={name}" for name in admission_plugins]
         self.minor = version.rpartition(".")[0]
         self.kubeconfig = keys / "admin.conf"
 
@@ -84,10 +85,13 @@ class Cluster:
         if self.version == OLD:
             # As on 1.15, the last release with CloudStack in it.
             flags["feature-gates"] = "ServerSideApply=false"
-        return [binary("kube-apiserver", self.version), *(f"--{name}={value}" for name, value in flags.items())]
+        args = [f"--{name}={value}" for name, value in flags.items()]
+        return [binary("kube-apiserver", self.version), *args, *self.admission_flags]
 
-    def controller_manager(self, hostname: str, *args: str, env: Mapping[str, str] | None = None) -> Process:
-        program = binary("kube-controller-manager", self.version)
+    def controller_manager(
+        self, hostname: str, *args: str, env: Mapping[str, str] | None = None, version: str = ""
+    ) -> Process:
+        program = binary("kube-controller-manager", version or self.version)
         named = ["unshare", "--uts", "sh", "-c", 'hostname "$0" && exec "$@"', hostname]
         command = [*named, str(program), f"--kubeconfig={self.kubeconfig}", *args]
         return Process(command, self.folder / f"{program.name}.log", env)

@@ -25,7 +25,7 @@ esac
 
 
 def lay_out(in_tree: InTree, node: str) -> Path:
-    kubelet = ["/usr/bin/kubelet", f"--cloud-provider={in_tree.provider}", f"--pod-manifest-path=/{STATIC_PODS}"]
+    kubelet = ["/usr/bin/kubelet", *in_tree.kubelet_flags(), f"--pod-manifest-path=/{STATIC_PODS}"]
     files = {
         CONFIG.lstrip("/"): in_tree.config.read_text(),
         UNIT: f"[Service]\nExecStart={shlex.join(kubelet)}\n",

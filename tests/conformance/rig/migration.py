@@ -1,5 +1,6 @@
 """`ccmctl migrate` itself, with the rig as the scheduler and the kubelets."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,7 +16,7 @@ def own_objects(cluster: Cluster) -> list[str]:
 
 
 @contextmanager
-def migration(in_tree: InTree, step: str) -> Iterator[Process]:
+def migration(in_tree: InTree, step: str, *options: str) -> Iterator[Process]:
     """Runs one process of the CCM that it creates. A DaemonSet controller must be running."""
     cluster = in_tree.cluster
 
@@ -23,8 +24,8 @@ def migration(in_tree: InTree, step: str) -> Iterator[Process]:
         found = cluster.get("pods", f"--selector=app.kubernetes.io/name={in_tree.ccm}")["items"]
         return found if len(found) == len(in_tree.manifests) else []
 
-    command = command_line(cluster, "migrate", f"--until={step}", "--yes", "--verbose", *in_tree.options)
-    with Process(command, cluster.folder / "ccmctl.log") as migrate:
+    command = command_line(cluster, "migrate", f"--until={step}", "--yes", "--verbose", *in_tree.options, *options)
+    with Process(command, cluster.folder / "ccmctl.log", os.environ) as migrate:
         created = migrate.until("the CCM's pods", pods)
         with kubelet.start(cluster, in_tree.ccm, in_tree.node) as ccm:
             for pod in created:

@@ -8,7 +8,7 @@ from rig.process import run
 HOSTS = {"cp1": "198.18.0.11", "w1": "198.18.0.21"}
 SECOND_CONTROL_PLANE = "198.18.0.12"
 SERVER = HOSTS["cp1"]
-METADATA_PORT = 5001
+API_PORT, METADATA_PORT = 8080, 5001
 
 
 def set_up() -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from rig.cluster import Cluster, Object
+from rig.network import HOSTS
 
 TAINT = {"key": "node.cloudprovider.kubernetes.io/uninitialized", "value": "true", "effect": "NoSchedule"}
 ROLE = "node-role.kubernetes.io/"
@@ -20,6 +21,11 @@ class Identity:
     def __post_init__(self) -> None:
         # A CCM leaves the order alone when the addresses are the same.
         self.addresses = sorted(self.addresses)
+
+
+def without_provider(name: str) -> Identity:
+    """As a kubelet with no provider registers its Node."""
+    return Identity(addresses=[f"InternalIP={HOSTS[name]}", f"Hostname={name}"])
 
 
 def beta_labels(instance_type: str = "", region: str = "", zone: str = "") -> dict[str, str]:
