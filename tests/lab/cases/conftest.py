@@ -3,6 +3,7 @@ import pytest
 # Before its import, so that its assertions too show what they compared.
 pytest.register_assert_rewrite("harness")
 from harness import BareCluster, Cluster, OpenStackCluster, VSphereCluster, lab  # noqa: E402
+from old_hosts import OldCluster  # noqa: E402
 
 CLUSTERS = {
     "small": Cluster(1, 1, {"cp1": "none", "w1": "stale"}),
@@ -21,6 +22,7 @@ CLUSTERS = {
     "guarded": Cluster(1, 1, {}, spares="cp2"),
     "upgraded": Cluster(1, 1, {}, release="1.24.3"),
     "inherited": Cluster(1, 1, {"w1": "stale"}),
+    "old-hosts": OldCluster(),
 }
 GENERAL = ("small", "ha", "ha-renamed")
 

@@ -39,13 +39,14 @@ END
 mount_of() { echo "{name: $1, hostPath: $2, mountPath: $2, pathType: $3, readOnly: $4}"; }
 
 kubeadm_config() {
-  local host=$1 ip flags="cloud-provider: $CLOUD" config
+  local host=$1 ip flags="cloud-provider: $CLOUD" config own=''
   [[ ! -e $RUN/$host/upper/etc/kubernetes/cloud.conf ]] || flags+=', cloud-config: /etc/kubernetes/cloud.conf'
   ip=$(address "$host")
   config=$(mount_of cloud-config /etc/kubernetes/cloud.conf File true)
   [[ $CLOUD != none ]] || flags='v: "0"' config=$(mount_of unused /etc/hostname File true)
+  ! has "$host" systemd-cgroups || own=', cgroup-driver: systemd'
   echo "apiVersion: kubeadm.k8s.io/v1beta3"
-  echo "nodeRegistration: {name: $(node_name "$host"), criSocket: 'unix:///run/containerd/containerd.sock', kubeletExtraArgs: {$flags}}"
+  echo "nodeRegistration: {name: $(node_name "$host"), criSocket: '$(cri_socket "$host")', kubeletExtraArgs: {$flags$own}}"
   [[ $host == w* ]] || echo "patches: {directory: /etc/kubernetes/patches}"
   if [[ $host != cp1 ]]; then
     echo "kind: JoinConfiguration"
@@ -91,7 +92,8 @@ join_cluster() {
   if [[ $host == cp1 ]]; then
     command=(init '--skip-phases=preflight,addon')
   else
-    on_host "$host" ln -sf /bin/true /usr/bin/crictl # conda-forge has no crictl, and kubeadm only checks images with it
+    # conda-forge has no crictl, and kubeadm only checks images with it.
+    has "$host" read-only-usr || on_host "$host" ln -sf /bin/true /usr/bin/crictl
     [[ $host == w* ]] ||
       on_host cp1 sh -c 'cd /etc/kubernetes && tar c pki/ca.* pki/sa.* pki/front-proxy-ca.* pki/etcd/ca.*' | on_host "$host" tar x -C /etc/kubernetes
   fi
@@ -106,7 +108,7 @@ upgrade_control_plane() {
   IMAGES=$(images_of "$K8S")
   once "$CACHE/k8s-$K8S/.whole" install_kubernetes
   once "$IMAGES/.whole" build_images
-  for image in "$IMAGES"/kube-*.tar; do on_host cp1 ctr -n k8s.io images import - <"$image" >/dev/null; done
+  for image in "$IMAGES"/kube-*.tar; do load_image cp1 "$image"; done
   on_host cp1 sh -c 'cat >/root/kubeadm && chmod +x /root/kubeadm && ln -sf /bin/true /usr/bin/crictl' <"$K8S_BIN/kubeadm"
   # Its checks of CoreDNS fail, as the lab has none.
   on_host cp1 /root/kubeadm upgrade apply "v$K8S" --yes --etcd-upgrade=false --certificate-renewal=false \

@@ -67,7 +67,7 @@ power_on() {
   parent=$!
   retry 20 pgrep -P "$parent" -x systemd
   remember "$(pgrep -P "$parent" -x systemd)" "$folder/pid"
-  retry 60 on_host "$host" ctr version
+  retry 60 runtime_answers "$host"
 }
 
 # As by a power cut: no service is stopped, and all that is in memory is lost.
@@ -85,18 +85,18 @@ reboot_machine() {
 }
 
 boot_machine() {
-  local host=$1
+  local host=$1 image
   mkdir -p "$RUN/$host"/{root,upper,work,var-lib}
   write_host_files "$host"
   write_kubelet_unit "$host"
+  prepare_traits "$host"
   connect_to_hub "$host"
   prepare_for_cloud "$host"
   power_on "$host"
-  # shellcheck disable=SC2016 # for the host's shell
   on_host "$host" sh -ec '
     useradd -m -p "*" admin && useradd -m -p "*" guest
-    systemctl -q enable kubelet
-    for image in /mnt/*.tar; do ctr -n k8s.io images import "$image" >/dev/null; done'
+    systemctl -q enable kubelet'
+  for image in "$IMAGES"/*.tar; do load_image "$host" "$image"; done
 }
 
 # Runs as PID 1 of the host's namespaces.
@@ -104,8 +104,9 @@ become_machine() {
   local folder=$RUN/$1 root=$RUN/$1/root name
   hostname "$1"
   mount --make-rprivate /
-  mount -t overlay overlay -o "lowerdir=$CACHE/base,upperdir=$folder/upper,workdir=$folder/work" "$root"
+  mount -t overlay overlay -o "lowerdir=$(cat "$folder/layers" 2>/dev/null)$CACHE/base,upperdir=$folder/upper,workdir=$folder/work" "$root"
   mount --bind "$folder/var-lib" "$root/var/lib" # containerd cannot stack an overlay on an overlay
+  ! has "$1" read-only-usr || mount --bind -o ro "$root/usr" "$root/usr"
   mount --bind -o ro "$K8S_BIN" "$root/usr/local/bin"
   mount --bind -o ro "$IMAGES" "$root/mnt"
   mount -t proc proc "$root/proc"
@@ -127,6 +128,8 @@ become_machine() {
     mkdir "$root/sys/fs/cgroup/$name"
     mount -t cgroup -o "${name/systemd/none,name=systemd}" cgroup "$root/sys/fs/cgroup/$name"
   done
+  # Or systemd would try to mount the other hierarchies, and leave empty folders that CRI-O takes for them.
+  if has "$1" centos7 || has "$1" crio; then mount -o remount,ro "$root/sys/fs/cgroup"; fi
   # The kubelet writes these settings of the whole machine, so it gets private copies.
   for name in vm/{overcommit_memory,panic_on_oom} kernel/{panic,panic_on_oops,core_pattern,keys/root_maxkeys,keys/root_maxbytes}; do
     [[ -e $root/proc/sys/$name ]] || continue
