@@ -23,7 +23,7 @@ pub fn step(planner: &mut Planner) -> Planned {
     units.extend(manual_units(planner, &manual));
     let summary = "Restart each kubelet as external, with its Node's name pinned: a canary, then waves, \
                    the control plane last. Containers keep running; one with a readiness probe is not ready until its next";
-    Ok(Step::of(StepName::Kubelets, &with_balancer_effect(planner.snapshot, summary), units))
+    Ok(Step::of(StepName::Kubelets, with_balancer_effect(planner.snapshot, summary), units))
 }
 
 /// A kubelet that starts reports NotReady until it has seen its runtime (kubernetes#100277).

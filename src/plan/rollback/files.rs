@@ -99,7 +99,7 @@ pub fn kubelets(planner: &mut Planner) -> Planned {
     units.extend(tasks::of_installer(planner, Component::Kubelet)?);
     let summary = "Restore each kubelet's files and restart it: a canary, then waves, the control plane \
         last. Containers keep running";
-    Ok(Step::of(StepName::Kubelets, &kubelets::with_balancer_effect(rollback.snapshot, summary), units))
+    Ok(Step::of(StepName::Kubelets, kubelets::with_balancer_effect(rollback.snapshot, summary), units))
 }
 
 pub fn kubelet_unit(

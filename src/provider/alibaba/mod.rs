@@ -11,7 +11,7 @@ use super::key::{Key, Variable};
 use super::program::Program;
 use super::rbac::{READ, Rule};
 use super::switchover::{Families, adopted};
-use super::{Config, Conversion, Design, Provider, Source, Switchover, pinned_ip};
+use super::{Config, Conversion, Design, Proof, Provider, Source, Switchover, pinned_ip};
 use crate::model::{Address, Controller, FROM_THE_CLOUD, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity};
 use crate::syntax::SyntaxError;
 
@@ -66,6 +66,10 @@ impl Provider for Alibaba {
 
     fn was_in_tree(&self) -> bool {
         false
+    }
+
+    fn proof(&self) -> Proof {
+        Proof::Conformance
     }
 
     fn keys(&self) -> &'static [Key] {

@@ -8,7 +8,7 @@ use core::net::{IpAddr, Ipv4Addr};
 use super::key::{Key, Variable};
 use super::program::{Program, WITHOUT_ROUTES};
 use super::switchover::{Families, Takeover, adopted};
-use super::{Config, Conversion, Design, Provider, Source, Switchover};
+use super::{Config, Conversion, Design, Proof, Provider, Source, Switchover};
 use crate::model::{Controller, Difference, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity, ZONE_LABELS};
 use crate::syntax::SyntaxError;
 
@@ -46,6 +46,10 @@ impl Provider for DigitalOcean {
 
     fn was_in_tree(&self) -> bool {
         false
+    }
+
+    fn proof(&self) -> Proof {
+        Proof::Conformance
     }
 
     fn keys(&self) -> &'static [Key] {
