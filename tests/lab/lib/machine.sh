@@ -108,7 +108,6 @@ become_machine() {
   mount --bind "$folder/var-lib" "$root/var/lib" # containerd cannot stack an overlay on an overlay
   ! has "$1" read-only-usr || mount --bind -o ro "$root/usr" "$root/usr"
   mount --bind -o ro "$K8S_BIN" "$root/usr/local/bin"
-  mount --bind -o ro "$IMAGES" "$root/mnt"
   mount -t proc proc "$root/proc"
   mount -t sysfs -o ro sysfs "$root/sys"
   if [[ -d $folder/sys-class ]]; then # Made-up hardware. Of the real classes, the kubelet needs only this one.
