@@ -232,3 +232,9 @@ fn stray_lines_and_words_with_spaces_do_not_stop_a_units_merge() {
     let audit = audit(&["--from", "-", "--target-version", "1.31"], one_word, 3);
     assert_eq!(findings(&audit, "in-tree-provider").count(), 1);
 }
+
+#[test]
+fn a_script_that_no_unit_reads_is_no_environment_file() {
+    let script = "#!/bin/sh\nA=b\nsystemctl restart kubelet\n";
+    assert!(run(&["audit", "--from", "-"], script, 1).err.contains("holds nothing that ccmctl reads"));
+}

@@ -85,8 +85,13 @@ pub fn read(paths: &[PathBuf], options: &Options) -> Repository {
         found.retain(|(file, _)| seen.insert(file.canonicalize().unwrap_or(file.clone())));
     }
     let outcomes: Vec<_> = found.par_iter().map(|(file, folder)| read_file(file, *folder, options)).collect();
-    for (outcome, (path, _)) in outcomes.into_iter().zip(&found) {
-        match outcome {
+    let wanted = units::environment_files(outcomes.iter().filter_map(|outcome| match outcome {
+        Outcome::Read(file) => file.reading.unit.as_ref(),
+        _ => None,
+    }));
+    for (outcome, (path, folder)) in outcomes.into_iter().zip(&found) {
+        let is_wanted = path.file_name().is_some_and(|name| wanted.contains(&*name.to_string_lossy()));
+        match if is_wanted { as_environment_file(outcome, path, folder.is_none(), options) } else { outcome } {
             Outcome::Read(file) => repository.files.push(file),
             Outcome::Skipped(file) => repository.skipped.push(file),
             Outcome::Failed(failure, is_named) => {
@@ -102,13 +107,27 @@ pub fn read(paths: &[PathBuf], options: &Options) -> Repository {
     repository
 }
 
+fn input_of(path: &Path, options: &Options) -> Result<Input, Unreadable> {
+    match options.texts.get(path) {
+        Some(text) => Ok(Input { name: name_of(path), text: text.to_string(), ..Input::default() }),
+        None => Input::read_lossy(path),
+    }
+}
+
+/// Only a unit that names it tells an environment file with stray lines from any other text.
+fn as_environment_file(outcome: Outcome, path: &Path, is_named: bool, options: &Options) -> Outcome {
+    let Some(unit) = input_of(path, options).ok().and_then(units::environment_file) else { return outcome };
+    let mut file = match outcome {
+        Outcome::Read(file) => file,
+        _ => File { path: path.into(), name: name_of(path), is_named, reading: Box::default() },
+    };
+    file.reading.unit.get_or_insert(unit);
+    Outcome::Read(file)
+}
+
 fn read_file(path: &Path, folder: Option<&PathBuf>, options: &Options) -> Outcome {
     let (name, is_named) = (name_of(path), folder.is_none());
-    let input = match options.texts.get(path) {
-        Some(text) => Ok(Input { name: name.clone(), text: text.to_string(), ..Input::default() }),
-        None => Input::read_lossy(path),
-    };
-    let input = match input {
+    let input = match input_of(path, options) {
         Ok(input) => input,
         Err(Unreadable::Binary) if !is_named && !walk::has_extension(path, TEXT_EXTENSIONS) => {
             return Outcome::Skipped(SkippedFile::new(name, "it is binary"));

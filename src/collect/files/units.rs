@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::reader::FROM_A_VARIABLE;
 use super::reading::{Declared, File, Source};
+use crate::collect::input::LARGEST_CONFIG;
 use crate::collect::{Collected, Input};
 use crate::flags::{self, CLOUD_PROVIDER, Flags, HOSTNAME_OVERRIDE, origins};
 use crate::model::{
@@ -36,6 +37,24 @@ fn host_of(file: &File) -> &str {
         )
     });
     INSIDE.find(&file.name).filter(|_| !file.is_named).map_or("", |inside| &file.name[..inside.start()])
+}
+
+/// The base names of the environment files that these units read.
+pub fn environment_files<'a>(inputs: impl Iterator<Item = &'a Input>) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for unit in inputs.filter(|input| systemd::is_unit(&input.text)) {
+        let service = Service::merge([(unit.name.as_str(), unit.text.as_str())]);
+        names.extend(service.environment_files().map(|path| base_name(path).to_string()));
+    }
+    names
+}
+
+/// The file as it is merged, if it has an assignment and no template chooses among its lines.
+pub fn environment_file(input: Input) -> Option<Input> {
+    static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m-u)^\w+="));
+    let text = &input.text;
+    let is_plain = text.len() <= LARGEST_CONFIG && ASSIGNMENT.is_match(text) && !template::has_control(text);
+    is_plain.then(|| Input { text: template::hide_rendered(text).text, name: input.name.clone(), ..Input::default() })
 }
 
 impl Collected {

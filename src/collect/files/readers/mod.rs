@@ -82,10 +82,7 @@ pub fn read(reader: &mut Reader, part: &Part) {
             }
         }
         Kind::Script if is_program_source(part.text) => {}
-        Kind::Script => {
-            systemd::offer_as_environment_file(reader, part);
-            read_text(reader, part);
-        }
+        Kind::Script => read_text(reader, part),
         Kind::Unit | Kind::EnvironmentFile => systemd::read(reader, part),
         Kind::Ini => {
             cloud_config::read(reader, part);
@@ -96,10 +93,7 @@ pub fn read(reader: &mut Reader, part: &Part) {
             terraform::read(reader, part);
             read_text(reader, part);
         }
-        Kind::Yaml => {
-            systemd::offer_as_environment_file(reader, part);
-            documents::read(reader, part);
-        }
+        Kind::Yaml => documents::read(reader, part),
     }
     reader.claimed = outer_claims;
 }

@@ -71,16 +71,6 @@ pub fn read(reader: &mut Reader, written: &Part) {
     read_text(reader, part);
 }
 
-/// Only a unit that names it tells an environment file with stray lines from any other text.
-pub fn offer_as_environment_file(reader: &mut Reader, part: &Part) {
-    static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m-u)^\w+="));
-    let is_whole = part.depth == 0 && part.text.len() <= LARGEST_CONFIG;
-    if is_whole && ASSIGNMENT.is_match(part.text) && !template::has_control(part.text) {
-        let text = template::hide_rendered(part.text).text;
-        reader.reading.unit = Some(Input { text, name: reader.input.name.clone(), ..Input::default() });
-    }
-}
-
 fn note_form(reader: &mut Reader, written: &Part, meant: &str, unit: &str) {
     // systemd takes a byte order mark in a unit, and in no other file.
     if !systemd::is_unit(meant) || reader.input.mark != Some("UTF-8") {
