@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import yaml
+from dry_run import files_after, kubeadm_config_after
 from logs import refusals
 
 LAB = str(Path(__file__).parent.parent / "lab")
@@ -319,6 +320,15 @@ class Cluster:
             expected += [("cloud-controller-manager", host, f"--cloud-provider={self.cloud}", controllers)]
         assert self.cloud_flags() == sorted(expected)
         assert re.findall(r"cloud-(?:provider|config).*", kubeadm_config()) == ["cloud-provider: external"]
+
+    def assert_no_cloud_config_flag(self):
+        for program in ("kubelet", "kube-controller-manager", "kube-apiserver"):
+            assert [line for _, line in self.command_lines(program) if "--cloud-config" in " ".join(line)] == []
+
+    def assert_changed_as_shown(self, run):
+        assert run.result.stdout == run.shown
+        assert run.after["files"] == files_after(self, self.start["files"], run.shown) != self.start["files"]
+        assert run.after["kubeadm-config"] == kubeadm_config_after(self.start["kubeadm-config"], run.shown)
 
     def assert_restored(self):
         # An in-tree kubelet puts its own addresses back at its next status update.

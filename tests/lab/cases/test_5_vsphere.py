@@ -4,7 +4,7 @@ import json
 from types import SimpleNamespace
 
 import pytest
-from dry_run import files_after, kubeadm_config_after, unchanged_fields
+from dry_run import files_after, unchanged_fields
 from harness import SECRET, SSH, VSphereCluster, address, assert_no_password_in, ccmctl, lab
 
 pytestmark = pytest.mark.on("vsphere")
@@ -71,16 +71,13 @@ def run(cluster):
 
 
 def test_the_real_run_does_what_the_dry_run_showed(cluster, run):
-    assert run.result.stdout == run.shown
-    assert run.after["files"] == files_after(cluster, cluster.start["files"], run.shown) != cluster.start["files"]
-    assert run.after["kubeadm-config"] == kubeadm_config_after(cluster.start["kubeadm-config"], run.shown)
+    cluster.assert_changed_as_shown(run)
 
 
 def test_no_in_tree_flag_is_left_and_no_node_or_container_is_lost(cluster, run):
     assert len(cluster.start["containers"]) == len(cluster.hosts)
     cluster.assert_migrated()
-    for program in ("kubelet", "kube-controller-manager", "kube-apiserver"):
-        assert [line for _, line in cluster.command_lines(program) if "--cloud-config" in " ".join(line)] == []
+    cluster.assert_no_cloud_config_flag()
 
 
 def test_nodes_have_what_vcenter_says(cluster, run):

@@ -36,8 +36,6 @@ END
 
 start_balancers() {
   operator kubectl apply -f "$HERE/balancers.yaml" >/dev/null
-  retry 120 has_address classic
-  retry 120 has_address network
+  retry 120 has_address classic hostname
+  retry 120 has_address network hostname
 }
-
-has_address() { [[ -n $(operator kubectl get service "$1" -o 'jsonpath={.status.loadBalancer.ingress[0].hostname}') ]]; }

@@ -28,6 +28,9 @@ retry() {
   done
 }
 
+# has_address SERVICE ip|hostname
+has_address() { [[ -n $(operator kubectl get service "$1" -o "jsonpath={.status.loadBalancer.ingress[0].$2}") ]]; }
+
 address() {
   case $1 in
     cp*) echo "$NET.$((10 + ${1#cp}))" ;;

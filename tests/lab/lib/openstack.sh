@@ -71,8 +71,6 @@ END
 
 start_balancers() {
   operator kubectl apply -f "$HERE/openstack-balancers.yaml" >/dev/null
-  retry 120 has_address floating
-  retry 120 has_address internal
+  retry 120 has_address floating ip
+  retry 120 has_address internal ip
 }
-
-has_address() { [[ -n $(operator kubectl get service "$1" -o 'jsonpath={.status.loadBalancer.ingress[0].ip}') ]]; }
