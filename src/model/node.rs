@@ -82,6 +82,11 @@ impl Node {
         primary_address(&self.addresses)
     }
 
+    /// Whether the primary InternalIP is IPv6. None if the Node has no InternalIP.
+    pub fn is_ipv6_primary(&self) -> Option<bool> {
+        self.internal_ip().map(|ip| ip.contains(':'))
+    }
+
     pub fn is_dual_stack(&self) -> bool {
         primary_addresses(&self.addresses).iter().all(Option::is_some)
     }

@@ -214,7 +214,7 @@ impl<'a> Design<'a> {
                 .collect(),
             secret,
             minor,
-            release,
+            release: release.unwrap_or_else(|| super::skew::default_release(self.provider, minor)),
             is_of_ccm: self.deployed_config().is_some(),
             cluster_uid: snapshot.cluster.uid.as_deref(),
             load_balancers: snapshot.load_balancers.value().map(Vec::as_slice),

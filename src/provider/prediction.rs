@@ -39,7 +39,7 @@ impl Design<'_> {
 
     /// Where the CCM takes a dual-stack Node's second IP family away: whether that is IPv6.
     fn lost_family(&self, node: &Node) -> Option<bool> {
-        let is_v6 = !node.internal_ip()?.contains(':');
+        let is_v6 = !node.is_ipv6_primary()?;
         let is_lost = node.is_dual_stack()
             && !self.has_node_manager()
             && (self.families.lacks(is_v6)
@@ -55,7 +55,7 @@ impl Design<'_> {
 
     fn family_hazard(&self, node: &Node) -> Option<Finding> {
         let ips = primary_addresses(&node.addresses);
-        let is_v6 = node.internal_ip()?.contains(':');
+        let is_v6 = node.is_ipv6_primary()?;
         let message = match self.families {
             Families::Only { is_v6 } => {
                 format!("would lose {}, as the CCM reports no InternalIP of that IP family", ips[usize::from(!is_v6)]?)

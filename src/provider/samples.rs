@@ -128,7 +128,7 @@ pub fn source(minor: u16, text: &str) -> Source<'_> {
         env: Default::default(),
         secret: Fact::Absent,
         minor: Minor(minor),
-        release: None,
+        release: Minor(minor).into(),
         is_of_ccm: false,
         cluster_uid: None,
         load_balancers: None,
@@ -141,7 +141,8 @@ pub fn with_secret<'a>(data: &[(&str, &str)], source: Source<'a>) -> Source<'a> 
 }
 
 pub fn convert(cloud: &str, minor: u16, text: &str) -> Conversion {
-    convert_from(cloud, source(minor, text))
+    let release = super::skew::default_release(named(cloud).unwrap(), Minor(minor));
+    convert_from(cloud, Source { release, ..source(minor, text) })
 }
 
 /// Also checks what must hold of every conversion.

@@ -1,6 +1,6 @@
 //! How far a CCM's release is from the cluster's.
 
-use super::Design;
+use super::{Design, Provider};
 use crate::model::{Finding, Minor, Severity, Version};
 
 /// From a tag such as `v1.28.2`, or `v28.2.1`, whose other numbers are no patch of Kubernetes.
@@ -8,6 +8,12 @@ fn version_of(image: &str) -> Option<Version> {
     let (_, tag) = image.split('@').next()?.rsplit('/').next()?.split_once(':')?;
     let major = || tag.strip_prefix('v')?.split_once('.')?.0.parse().ok().filter(|major| *major >= 13);
     tag.parse().ok().or_else(|| major().map(|major| Minor(major).into()))
+}
+
+/// The release of the image that ccmctl names for a minor.
+pub(super) fn default_release(provider: &dyn Provider, minor: Minor) -> Version {
+    let release = provider.image(minor).and_then(|image| version_of(&image));
+    release.filter(|release| release.minor == minor).unwrap_or(minor.into())
 }
 
 impl Design<'_> {

@@ -124,13 +124,7 @@ impl VolumePlugin {
     /// From the drivers' own compatibility tables, and the versions that kOps and Rancher pin.
     pub fn driver_version(&self, minor: Minor) -> String {
         let known = self.driver_versions.iter().find(|(last, _)| minor.0 <= *last);
-        let Some((last, version)) = known else { return format!("the release for Kubernetes {minor}") };
-        // The registry that its manifests name up to v3.3.1 was deleted, and only v3.1.2 and later were published again.
-        match (self.field, last) {
-            ("vsphereVolume", ..=25) => format!("{version}, from a mirror: upstream has deleted its images"),
-            ("vsphereVolume", _) => format!("{version}, with its images from registry.k8s.io/csi-vsphere"),
-            _ => version.to_string(),
-        }
+        known.map_or_else(|| format!("the release for Kubernetes {minor}"), |(_, version)| version.to_string())
     }
 }
 
@@ -224,16 +218,17 @@ pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
         locked: Minor(27),
         csi_driver: "csi.vsphere.vmware.com",
         driver_config: "the output of `ccmctl generate cloud-conf --csi`",
+        // The registry that its manifests name up to v3.3.1 was deleted. Only v3.1.2 and later were published again.
         driver_versions: &[
-            (19, "v2.3.2"),
-            (20, "v2.4.3"),
-            (21, "v2.5.4"),
-            (22, "v2.6.3"),
-            (23, "v2.7.2"),
-            (25, "v3.0.2"),
-            (26, "v3.1.2"),
-            (27, "v3.2.0"),
-            (30, "v3.3.0"),
+            (19, "v2.3.2, from a mirror: upstream has deleted its images"),
+            (20, "v2.4.3, from a mirror: upstream has deleted its images"),
+            (21, "v2.5.4, from a mirror: upstream has deleted its images"),
+            (22, "v2.6.3, from a mirror: upstream has deleted its images"),
+            (23, "v2.7.2, from a mirror: upstream has deleted its images"),
+            (25, "v3.0.2, from a mirror: upstream has deleted its images"),
+            (26, "v3.1.2, with its images from registry.k8s.io/csi-vsphere"),
+            (27, "v3.2.0, with its images from registry.k8s.io/csi-vsphere"),
+            (30, "v3.3.0, with its images from registry.k8s.io/csi-vsphere"),
         ],
         switch: Some(("internal-feature-states.csi.vsphere.vmware.com", ["vmware-system-csi", "kube-system"])),
         registration: Some(Registration {

@@ -116,12 +116,15 @@ fn input_of(path: &Path, options: &Options) -> Result<Input, Unreadable> {
 
 /// Only a unit that names it tells an environment file with stray lines from any other text.
 fn as_environment_file(outcome: Outcome, path: &Path, is_named: bool, options: &Options) -> Outcome {
+    if matches!(&outcome, Outcome::Read(file) if file.reading.unit.is_some()) {
+        return outcome;
+    }
     let Some(unit) = input_of(path, options).ok().and_then(units::environment_file) else { return outcome };
     let mut file = match outcome {
         Outcome::Read(file) => file,
         _ => File { path: path.into(), name: name_of(path), is_named, reading: Box::default() },
     };
-    file.reading.unit.get_or_insert(unit);
+    file.reading.unit = Some(unit);
     Outcome::Read(file)
 }
 

@@ -167,7 +167,7 @@ impl Switchover for Alibaba {
 
     fn family_setting(&self, node: &Node) -> Option<String> {
         let fix = "pass --set Global.featureGates=IPv6DualStack=true, with any gates that the config has already";
-        (!node.internal_ip()?.contains(':')).then(|| fix.into())
+        (!node.is_ipv6_primary()?).then(|| fix.into())
     }
 
     /// With a `--node-ip`, the CCM reports that address alone.

@@ -1,8 +1,6 @@
-use super::TAGS;
 use crate::model::{Minor, Severity, Version};
 use crate::provider::conversion::{Conversion, Fate, Source};
 use crate::provider::key::Key;
-use crate::provider::tag_for;
 use crate::syntax::SyntaxError;
 use crate::syntax::gcfg::Document;
 
@@ -61,7 +59,7 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
             "remove it from the CCM's config before the CCM goes to 1.27",
         );
     }
-    let release = source.release.or_else(|| tag_for(TAGS, source.minor)?.parse().ok()).unwrap_or(source.minor.into());
+    let release = source.release;
     if release.minor < READS_FAMILIES {
         conversion.take_out("Global", FAMILIES, Fate::Dropped(format!("no CCM before {READS_FAMILIES} has it")))?;
     }

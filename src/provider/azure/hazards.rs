@@ -39,7 +39,7 @@ fn unpinnable_probes(design: &Design) -> Vec<Finding> {
 }
 
 fn ipv6_primaries(design: &Design) -> Vec<Finding> {
-    let is_at_risk = |node: &&Node| design.has_node_manager() && node.internal_ip().is_some_and(|ip| ip.contains(':'));
+    let is_at_risk = |node: &&Node| design.has_node_manager() && node.is_ipv6_primary() == Some(true);
     let finding = |node: &Node| {
         let message = "its primary address is IPv6, and the node manager can put the machine's IPv4 address first";
         Finding::new("node-addresses", Severity::Blocker, node.subject(), message)

@@ -24,8 +24,8 @@ pub struct Source<'a> {
     /// The data of the Secret that the config refers to.
     pub secret: Fact<BTreeMap<String, String>>,
     pub minor: Minor,
-    /// The CCM's release, where it is not the one that ccmctl names for that minor.
-    pub release: Option<Version>,
+    /// The release of the CCM that will read the result.
+    pub release: Version,
     /// A CCM runs with this config already, so a key that it lacks has the CCM's default.
     pub is_of_ccm: bool,
     pub cluster_uid: Option<&'a str>,

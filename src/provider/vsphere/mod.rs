@@ -101,7 +101,7 @@ impl Switchover for VSphere {
     }
 
     fn family_setting(&self, node: &Node) -> Option<String> {
-        let families = match (node.is_dual_stack(), node.internal_ip()?.contains(':')) {
+        let families = match (node.is_dual_stack(), node.is_ipv6_primary()?) {
             (true, false) => "ipv4,ipv6",
             (true, true) => "ipv6,ipv4",
             (false, false) => "ipv4",
