@@ -37,7 +37,7 @@ complete -c ccmctl -n "__fish_ccmctl_needs_command" -l ssh-user -d 'The user to 
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_needs_command" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -120,7 +120,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l ssh-user -d 'The
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -178,7 +178,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l ssh-user -d '
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -217,7 +217,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_s
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -274,7 +274,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -347,7 +347,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -411,7 +411,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -469,7 +469,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -559,7 +559,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l ssh-user -d 'T
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -607,7 +607,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l ssh-user -d 'Th
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand status" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -648,7 +648,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l ssh-user -d 'Th
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand verify" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -689,7 +689,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l ssh-user -d 'Th
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -747,7 +747,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l ssh-user -d '
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -800,7 +800,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l ssh-user -d 'T
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -843,7 +843,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l ssh-user -d 'The
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -886,7 +886,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l ssh-user -d 'T
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand untaint" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -926,7 +926,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l ssh-user -d 'T
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand explain" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -964,7 +964,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l ssh-user -
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l installer -d 'What installed the cluster [default: told from its marks]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''

@@ -10,14 +10,18 @@ mod execute;
 mod flags;
 mod host;
 mod installer;
-mod journal;
 mod model;
 mod plan;
 mod provider;
 mod release;
 mod report;
+#[cfg(test)]
+mod sim;
+mod state;
+mod strategy;
 mod syntax;
 mod workflow;
+mod workload;
 
 pub use cli::main;
 

@@ -1,7 +1,6 @@
 //! From a snapshot to findings. One rule a file, in `rules`.
 
 mod context;
-mod course;
 mod groups;
 mod ownership;
 mod rollback;
@@ -15,40 +14,18 @@ mod unknown;
 mod upgrade;
 pub mod verify;
 
-use std::collections::BTreeSet;
-
 use rayon::prelude::*;
 use serde::Serialize;
 
 use self::context::Context;
-use crate::model::{
-    Failure, Finding, Minor, NODE_NOT_READY, Node, Severity, SkippedFile, Snapshot, Unknown, Version, Waiver,
-};
-use crate::provider::DesignOptions;
+use crate::model::{Failure, Finding, MigrationSpec, Node, RuleId, Severity, SkippedFile, Snapshot, Unknown, Waiver};
 
-pub use self::course::Course;
 pub use self::groups::GroupSummary;
 pub use self::ownership::{controller_owners, unsafe_state};
-pub use self::rollback::{Rollback, for_rollback};
+pub use self::rollback::for_rollback;
 pub use self::rules::RULES;
 pub use self::summary::{ComponentGroup, FlagOrigin, Summary};
 pub use self::upgrade::UpgradeStep;
-
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// Whatever is fatal in this release is a blocker.
-    pub target: Option<Version>,
-    pub waivers: Vec<Waiver>,
-    pub design: DesignOptions,
-    /// The audit is for a taint of these Nodes, and not for a migration.
-    pub tainting: Option<BTreeSet<String>>,
-}
-
-impl Options {
-    pub fn target_minor(&self) -> Option<Minor> {
-        self.target.map(|target| target.minor)
-    }
-}
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -79,12 +56,12 @@ impl Audit {
     fn new(context: &Context, mut findings: Vec<Finding>, (asked, unasked): (Vec<Unknown>, Vec<Unknown>)) -> Self {
         for finding in findings.iter_mut().filter(|finding| finding.location.is_none()) {
             finding.location =
-                context.snapshot.origins.get(&finding.subject).and_then(|origins| origins.get("")).cloned();
+                context.snapshot.origins.get(&*finding.subject).and_then(|origins| origins.get("")).cloned();
         }
-        waive(&mut findings, &context.options.waivers);
+        waive(&mut findings, &context.spec.waivers);
         findings.sort_by_key(|finding| finding.severity);
         let is_used = |waiver: &Waiver| {
-            findings.iter().any(|finding| waiver.covers(&finding.rule, &finding.subject))
+            findings.iter().any(|finding| waiver.covers(finding.rule, &finding.subject))
                 || context
                     .snapshot
                     .load_balancers
@@ -92,7 +69,7 @@ impl Audit {
                     .iter()
                     .any(|one| one.is_excused_by(std::slice::from_ref(waiver)))
         };
-        let unused_waivers = context.options.waivers.iter().filter(|waiver| !is_used(waiver)).cloned().collect();
+        let unused_waivers = context.spec.waivers.iter().filter(|waiver| !is_used(waiver)).cloned().collect();
         Self {
             schema_version: 1,
             cluster: summary::of_cluster(context),
@@ -117,21 +94,20 @@ impl Audit {
     }
 }
 
-pub fn audit(snapshot: &Snapshot, options: &Options) -> Result<Audit, Failure> {
-    let context = Context::new(snapshot, options)?;
+pub fn audit(snapshot: &Snapshot, spec: &MigrationSpec) -> Result<Audit, Failure> {
+    let context = Context::new(snapshot, spec, None)?;
     let findings = RULES.par_iter().with_max_len(1).flat_map_iter(|rule| rule.findings(&context)).collect();
     Ok(Audit::new(&context, findings, unknown::list(&context)))
 }
 
 /// What stands in the way of having the CCM initialise these Nodes: the rules that guard `prove-nodes`.
-pub fn for_taint(snapshot: &Snapshot, options: &Options, nodes: &[&Node]) -> Result<Audit, Failure> {
-    const GUARDS: [&str; 4] = [NODE_NOT_READY, "provider-id", "node-addresses", "node-labels"];
-    let options = Options { tainting: Some(nodes.iter().map(|node| node.name.clone()).collect()), ..options.clone() };
-    let context = Context::new(snapshot, &options)?;
+pub fn for_taint(snapshot: &Snapshot, spec: &MigrationSpec, nodes: &[&Node]) -> Result<Audit, Failure> {
+    const GUARDS: [RuleId; 4] = [RuleId::NodeNotReady, RuleId::ProviderId, RuleId::NodeAddresses, RuleId::NodeLabels];
+    let context = Context::new(snapshot, spec, Some(nodes.iter().map(|node| node.name.clone()).collect()))?;
     let mut findings: Vec<_> =
         RULES.iter().filter(|rule| GUARDS.contains(&rule.id)).flat_map(|rule| rule.findings(&context)).collect();
     findings.retain(|finding| {
-        let node = finding.subject.split_once('/').and_then(|(_, name)| snapshot.node(name));
+        let node = finding.subject.node.as_ref().and_then(|name| snapshot.node(name));
         node.is_none_or(|node| context.is_at_stake(node))
     });
     let lists = [
@@ -145,6 +121,6 @@ pub fn for_taint(snapshot: &Snapshot, options: &Options, nodes: &[&Node]) -> Res
 pub fn waive(findings: &mut [Finding], waivers: &[Waiver]) {
     for finding in findings {
         let may_be_waived = RULES.iter().any(|rule| rule.id == finding.rule && rule.waivable);
-        finding.waived = may_be_waived && waivers.iter().any(|waiver| waiver.covers(&finding.rule, &finding.subject));
+        finding.waived = may_be_waived && waivers.iter().any(|waiver| waiver.covers(finding.rule, &finding.subject));
     }
 }

@@ -1,16 +1,18 @@
 //! Who runs each cloud controller.
 
-use super::{Context, Options};
+use super::Context;
 use crate::flags::{self, CONTROLLERS, Flags};
 use crate::model::{
-    CONTROLLER_MISSING, Ccm, Component, Controller, ControllerOwner, Failure, FlagEdit, Mode, NEW_CCM, Owner, Snapshot,
-    StepName,
+    Ccm, Component, Controller, ControllerOwner, Failure, FlagEdit, MigrationSpec, Mode, NEW_CCM, Owner, RuleId,
+    Snapshot, StepName,
 };
 
 /// The controllers that this cluster needs. None for a cloud that ccmctl does not know, or that a vendor runs.
 pub(super) fn owners(context: &Context) -> Vec<ControllerOwner> {
     let snapshot = context.snapshot;
-    let Some(design) = context.design.as_ref().filter(|_| !context.course.is_managed()) else { return Vec::new() };
+    let Some(ccm_spec) = context.ccm_spec.as_ref().filter(|_| !context.strategy.is_managed()) else {
+        return Vec::new();
+    };
     let managers: Vec<_> = context.of(Component::ControllerManager).collect();
     let is_known = !managers.is_empty() && snapshot.ccms.value().is_some() && snapshot.nodes.value().is_some();
     let running = snapshot.ccms.items().iter().filter(|ccm| ccm.ready_pods > 0 || ccm.is_only_declared());
@@ -24,20 +26,23 @@ pub(super) fn owners(context: &Context) -> Vec<ControllerOwner> {
             managers.iter().filter(|one| one.flags.in_tree_controllers().contains(&controller)).collect();
         match ccm {
             _ if !is_known => Owner::Unknown,
-            Some(ccm) if in_tree.iter().any(|manager| !manager.flags.takes_turns_with(ccm)) => Owner::Both,
+            Some(ccm) if in_tree.iter().any(|manager| !manager.flags.shares_migration_lease(ccm)) => Owner::Both,
             Some(ccm) if is_under_lease(controller) && managers.iter().any(|one| one.flags.starves(ccm)) => {
                 Owner::Nothing
             }
             Some(_) if in_tree.len() < managers.len() => Owner::Ccm,
             // Any of them can become the leader.
             _ if in_tree.len() == managers.len() => Owner::ControllerManager,
-            _ if controller == Controller::CloudNode && !has_external_kubelet && design.provider.was_in_tree() => {
+            _ if controller == Controller::CloudNode
+                && !has_external_kubelet
+                && ccm_spec.provider.info().was_in_tree =>
+            {
                 Owner::Kubelets
             }
             _ => Owner::Nothing,
         }
     };
-    let needed = design.controllers_after(StepName::Finish).into_iter();
+    let needed = ccm_spec.controllers_after(StepName::Finish).into_iter();
     needed.map(|controller| ControllerOwner { controller, owner: owner(controller) }).collect()
 }
 
@@ -56,20 +61,20 @@ pub(super) fn missing(context: &Context) -> Vec<Controller> {
     unowned.map(|found| found.controller).filter(|controller| is_owed(*controller)).collect()
 }
 
-pub fn controller_owners(snapshot: &Snapshot, options: &Options) -> Result<Vec<ControllerOwner>, Failure> {
-    Ok(owners(&Context::new(snapshot, options)?))
+pub fn controller_owners(snapshot: &Snapshot, spec: &MigrationSpec) -> Result<Vec<ControllerOwner>, Failure> {
+    Ok(owners(&Context::new(snapshot, spec, None)?))
 }
 
 /// Why the cluster must not be left as it is, if it must not. The snapshot must not be rewound.
-pub fn unsafe_state(snapshot: &Snapshot, options: &Options) -> Result<Option<String>, Failure> {
-    let context = Context::new(snapshot, options)?;
+pub fn unsafe_state(snapshot: &Snapshot, spec: &MigrationSpec) -> Result<Option<String>, Failure> {
+    let context = Context::new(snapshot, spec, None)?;
     let mut missing = missing(&context);
-    let has_gap = context.design.as_ref().is_some_and(|design| design.has_lifecycle_gap());
+    let has_gap = context.ccm_spec.as_ref().is_some_and(|ccm_spec| ccm_spec.has_lifecycle_gap());
     missing.retain(|controller| !has_gap || *controller != Controller::CloudNodeLifecycle);
     let mut backups = snapshot.backups();
     let is_switching = backups.any(|backup| backup.armed && backup.switches_controller_manager());
     Ok(match () {
-        () if options.waivers.iter().any(|waiver| waiver.rule == CONTROLLER_MISSING) => None,
+        () if spec.waivers.iter().any(|waiver| waiver.rule == RuleId::ControllerMissing) => None,
         () if !missing.is_empty() => Some(format!("nothing runs {}", Controller::in_words(&missing))),
         () if is_switching || snapshot.ccms.items().iter().any(is_in_handover) => {
             Some("the handover is not finished".into())

@@ -9,9 +9,10 @@ use super::*;
 use crate::model::Component::{ApiServer, ControllerManager, Kubelet};
 use crate::model::recorded::{self, CP1, W1, W2};
 use crate::model::{
-    Address, AffinityMismatch, Backup, Content, CsiNode, DeviceUse, Fact, Grant, HOSTNAME_LABEL, Host, KubeProxy,
-    LabelUse, Layer, Migration, PROVIDED_NODE_IP, Placement, Resident, TextKind, Toleration, VolumeUse,
+    Address, AffinityMismatch, Backup, Content, CsiNode, DeviceUse, DrainPod, EditPhase, Fact, Grant, HOSTNAME_LABEL,
+    Host, KubeProxy, LabelUse, Migration, PROVIDED_NODE_IP, Placement, TextKind, Toleration, VolumeUse,
 };
+use crate::strategy::Rollback;
 
 const EBS: &str = "kubernetes.io/aws-ebs";
 const EBS_DRIVER: &str = "ebs.csi.aws.com";
@@ -52,7 +53,7 @@ fn switch_driver(snapshot: &mut Snapshot, is_on: bool) {
 fn give_plugin(snapshot: &mut Snapshot, architecture: &str) {
     snapshot.nodes.edit().iter_mut().for_each(|node| node.architecture = "amd64".into());
     let build = crate::model::PluginBuild { architecture: Some(architecture.into()), sha256: String::new(), bytes: 1 };
-    snapshot.choices.credential_plugins.push(build);
+    snapshot.recorded.choices.credential_plugins.push(build);
 }
 
 fn add_kube_proxy(snapshot: &mut Snapshot, name: Option<&str>) {
@@ -99,11 +100,11 @@ const BLOCKERS: &[(&str, Edit, Edit)] = &[
         "csi-migration",
         |s| {
             in_release(s, "v1.22.4");
-            s.choices.lasting.installer = Some("kops".into())
+            s.recorded.choices.lasting.installer = Some("kops".into())
         },
         |s| {
             in_release(s, "v1.25.3");
-            s.choices.lasting.installer = Some("kops".into())
+            s.recorded.choices.lasting.installer = Some("kops".into())
         },
     ),
     (
@@ -233,7 +234,7 @@ fn run_autoscaler(snapshot: &mut Snapshot, replicas: u8) {
 }
 
 fn take_turns(snapshot: &mut Snapshot, version: &str) {
-    snapshot.choices.lasting.handover = Some(crate::model::Handover::LeaderMigration);
+    snapshot.recorded.choices.lasting.handover = Some(crate::model::Handover::LeaderMigration);
     *snapshot.version.edit() = version.into();
 }
 
@@ -249,7 +250,7 @@ fn pull(snapshot: &mut Snapshot, image: &str) {
 
 fn must_evict(snapshot: &mut Snapshot, has_controller: bool) {
     in_release(snapshot, "v1.22.4");
-    let resident = Resident {
+    let drain_pod = DrainPod {
         pod: crate::model::Kind::Pod.in_system("a"),
         node: W1.into(),
         stays: false,
@@ -258,7 +259,7 @@ fn must_evict(snapshot: &mut Snapshot, has_controller: bool) {
         has_in_tree_volume: false,
         budgets: Vec::new(),
     };
-    snapshot.drains = Fact::known(crate::model::Drains { residents: vec![resident], budgets: Vec::new() }, "");
+    snapshot.drains = Fact::known(crate::model::Drains { pods: vec![drain_pod], budgets: Vec::new() }, "");
 }
 
 /// W1's kubelet, as a migration leaves it.
@@ -271,7 +272,7 @@ fn switch(snapshot: &mut Snapshot) -> &mut Backup {
     host.files.insert(PATH.into(), Fact::known(external(&original), PATH));
     host.backups.push(Backup {
         migration: "1".into(),
-        layer: Layer::Provider,
+        phase: EditPhase::Provider,
         path: PATH.into(),
         component: Kubelet,
         kind: TextKind::EnvironmentFile,
@@ -365,7 +366,7 @@ const OTHERS: &[(&str, Edit, Edit)] = &[
         |s| s.edit_pods(ControllerManager).for_each(|pod| pod.is_service = true),
         |s| {
             s.edit_pods(ControllerManager).for_each(|pod| pod.is_service = true);
-            s.choices.lasting.control_plane_hosts.push("a".into());
+            s.recorded.choices.lasting.control_plane_hosts.push("a".into());
         },
     ),
     ("rollback-unavailable", |s| switch(s).missing_config = Some("/a".into()), |s| _ = switch(s)),
@@ -374,11 +375,11 @@ const OTHERS: &[(&str, Edit, Edit)] = &[
 
 /// Whether the audit or a rollback finds anything under this rule.
 fn fires(rule: &str, edit: Edit) -> bool {
-    let (mut snapshot, options) = (recorded::snapshot(), Options::default());
-    let migration = Migration { id: "1".into(), baseline: snapshot.baseline(), ..Migration::default() };
+    let (mut snapshot, spec) = (recorded::snapshot(), MigrationSpec::default());
+    let migration = Migration { id: "1".into(), baseline: snapshot.baseline(&snapshot.spec()), ..Migration::default() };
     edit(&mut snapshot);
-    let of_rollback = for_rollback(&Rollback::new(&snapshot, &migration, None, &[]), &options).unwrap();
-    [audit_of(edit, &options), of_rollback].iter().flat_map(|audit| &audit.findings).any(|finding| finding.rule == rule)
+    let of_rollback = for_rollback(&Rollback::new(&snapshot, &migration, None, &snapshot.spec())).unwrap();
+    [audit_of(edit, &spec), of_rollback].iter().flat_map(|audit| &audit.findings).any(|finding| finding.rule == rule)
 }
 
 #[test]
@@ -389,7 +390,11 @@ fn each_other_case_fires_and_its_near_miss_does_not() {
 
 #[test]
 fn every_rule_has_a_case_and_a_row_in_the_manual() {
-    let ids: BTreeSet<_> = RULES.iter().map(|rule| rule.id).collect();
+    let known: Vec<_> =
+        <crate::model::RuleId as clap::ValueEnum>::value_variants().iter().map(ToString::to_string).collect();
+    let ids: BTreeSet<_> = known.iter().map(String::as_str).collect();
+    let checked: Vec<_> = RULES.iter().map(|rule| rule.id.to_string()).collect();
+    assert_eq!(checked.iter().map(String::as_str).collect::<BTreeSet<_>>(), ids);
     // It is found as a file is read: `what_the_real_reader_would_refuse_is_said` has its cases.
     let tested = BLOCKERS.iter().chain(OTHERS).map(|(rule, ..)| *rule).chain(["file-encoding"]);
     assert_eq!(tested.collect::<BTreeSet<_>>(), ids);

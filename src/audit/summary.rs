@@ -46,7 +46,7 @@ pub fn of_cluster(context: &Context) -> Summary {
         server: snapshot.cluster.server.clone(),
         version: snapshot.version.value().cloned().or_else(|| snapshot.minor().map(String::from)),
         provider: context.cloud.clone(),
-        installer: context.course.installer.map(|installer| installer.name),
+        installer: context.strategy.installer.map(|installer| installer.name),
         nodes: snapshot.nodes.value().map(Vec::len),
         stops_working_in: context.all().filter_map(|instance| in_tree_provider::stops_in(context, instance)).min(),
         ccm: snapshot.ccm().map(|ccm| CcmSummary {

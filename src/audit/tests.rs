@@ -3,34 +3,39 @@ use std::collections::BTreeSet;
 use super::rule_tests::set_file;
 use super::*;
 use crate::model::Component::ApiServer;
-use crate::model::Fact;
 use crate::model::recorded::{self, CP1, W1, W2};
+use crate::model::{Fact, Minor};
 
 pub type Edit = fn(&mut Snapshot);
 
-pub fn audit_of(edit: impl Fn(&mut Snapshot), options: &Options) -> Audit {
+pub fn audit_of(edit: impl Fn(&mut Snapshot), spec: &MigrationSpec) -> Audit {
     let mut snapshot = recorded::snapshot();
     edit(&mut snapshot);
-    audit(&snapshot, options).unwrap()
+    let crate::model::RecordedSpec { provider, choices } = snapshot.recorded.clone();
+    audit(&snapshot, &MigrationSpec { provider, choices, ..spec.clone() }).unwrap()
 }
 
 pub fn rules_at(severity: Severity, edit: impl Fn(&mut Snapshot)) -> BTreeSet<String> {
-    let findings = audit_of(edit, &Options::default()).findings;
-    findings.into_iter().filter(|finding| finding.severity == severity).map(|finding| finding.rule).collect()
+    let findings = audit_of(edit, &MigrationSpec::default()).findings;
+    findings
+        .into_iter()
+        .filter(|finding| finding.severity == severity)
+        .map(|finding| finding.rule.to_string())
+        .collect()
 }
 
 #[test]
 fn the_recorded_cluster_has_work_and_no_noise() {
     let actions = ["in-tree-provider", "installer-drift", "node-addresses", "node-labels", "node-rename"];
     assert_eq!(rules_at(Severity::Action, |_| {}), actions.map(String::from).into());
-    let audit = audit_of(|_| {}, &Options::default());
+    let audit = audit_of(|_| {}, &MigrationSpec::default());
     assert!(audit.findings.iter().all(|finding| finding.severity == Severity::Action) && audit.unknown.is_empty());
 }
 
 #[test]
 fn a_rename_is_foreseen_with_or_without_a_login() {
     for edit in [(|_| {}) as Edit, |s| s.hosts.clear()] {
-        let findings = audit_of(edit, &Options::default()).findings;
+        let findings = audit_of(edit, &MigrationSpec::default()).findings;
         let renames = findings.iter().filter(|finding| finding.rule == "node-rename");
         let names: Vec<_> = renames.map(|finding| finding.message.split([' ', ',']).nth(8).unwrap()).collect();
         assert_eq!(names, ["cp2", "w1", "stale-w2"]);
@@ -41,7 +46,7 @@ fn a_rename_is_foreseen_with_or_without_a_login() {
 fn a_target_version_turns_what_is_fatal_there_into_blockers() {
     let blockers = |minor| {
         let gate = |s: &mut Snapshot| _ = s.edit_node(W1).kubelet_gates.edit().insert("CSIMigrationAWS".into(), true);
-        let audit = audit_of(gate, &Options { target: Some(Minor(minor).into()), ..Options::default() });
+        let audit = audit_of(gate, &MigrationSpec { target: Some(Minor(minor).into()), ..MigrationSpec::default() });
         audit.at_least(Severity::Blocker).map(|finding| finding.message.clone()).collect::<BTreeSet<_>>()
     };
     assert_eq!(blockers(26), [].into());
@@ -62,7 +67,7 @@ fn a_cluster_with_no_provider_gets_no_finding() {
         s.nodes.edit().iter_mut().for_each(|node| node.kubelet_args.edit().clear());
         s.edit_node(W1).ready = false;
     };
-    let audit = audit_of(no_provider, &Options::default());
+    let audit = audit_of(no_provider, &MigrationSpec::default());
     assert_eq!((audit.findings, audit.cluster.provider), (vec![], None));
 }
 
@@ -78,9 +83,9 @@ fn whatever_could_not_be_read_makes_the_audit_incomplete() {
         |s| s.pods.edit().control_plane.retain(|pod| pod.node != CP1 || pod.component == ApiServer),
     ];
     for (index, gap) in gaps.into_iter().enumerate() {
-        assert!(audit_of(gap, &Options::default()).incomplete, "gap {index}");
+        assert!(audit_of(gap, &MigrationSpec::default()).incomplete, "gap {index}");
     }
-    let without_hosts = audit_of(|s| s.hosts.clear(), &Options::default());
+    let without_hosts = audit_of(|s| s.hosts.clear(), &MigrationSpec::default());
     assert!(!without_hosts.incomplete && without_hosts.unknown[0].subject == "hosts");
 }
 
@@ -91,21 +96,21 @@ fn a_waiver_covers_only_its_subject_and_never_a_rename() {
         *s.edit_host(CP1).kubelet_identity.edit() = "system:node:other".into();
     };
     let waivers = [format!("node-not-ready:{W1}"), "node-rename".into()].map(|text| text.parse().unwrap()).into();
-    let audit = audit_of(broken, &Options { waivers, ..Options::default() });
+    let audit = audit_of(broken, &MigrationSpec { waivers, ..MigrationSpec::default() });
     let standing: Vec<_> = audit.at_least(Severity::Blocker).map(|finding| finding.subject.clone()).collect();
     assert_eq!(standing, [format!("node/{CP1}"), format!("node/{W2}")]);
 }
 
 #[test]
 fn verify_notices_what_changed_since_the_baseline() {
-    let baseline = recorded::snapshot().baseline();
+    let baseline = recorded::snapshot().baseline(&MigrationSpec::default());
     let faults = |edit: Edit| {
         let mut snapshot = recorded::snapshot();
         edit(&mut snapshot);
         let checks = verify::checks(
             &snapshot,
-            &Options::default(),
-            &audit(&snapshot, &Options::default()).unwrap(),
+            &MigrationSpec::default(),
+            &audit(&snapshot, &MigrationSpec::default()).unwrap(),
             Some(&baseline),
         );
         checks[3..].iter().flat_map(|check| check.details.clone()).collect::<String>()

@@ -1,7 +1,7 @@
 //! What could not be read. Rules pass over it in silence, so all of it must be listed here.
 
 use super::Context;
-use crate::model::{Component, Fact, Layer, Node, Snapshot, Unknown};
+use crate::model::{Component, ConfigChange, EditPhase, Fact, Node, Snapshot, Unknown};
 use crate::provider;
 use crate::release::LAST_KNOWN;
 
@@ -44,7 +44,7 @@ pub fn list(context: &Context) -> (Vec<Unknown>, Vec<Unknown>) {
         of("csidrivers", &snapshot.csi_drivers).filter(|_| uses_volumes),
         of("csinodes", &snapshot.csi_nodes).filter(|_| uses_volumes),
         of("kubeadm-config", &snapshot.kubeadm_config),
-        of("pods to drain", &snapshot.drains).filter(|_| context.pending_in(Layer::Storage).next().is_some()),
+        of("pods to drain", &snapshot.drains).filter(|_| context.pending_in(EditPhase::Storage).next().is_some()),
     ];
     let mut asked: Vec<_> = snapshot.unread_files.iter().cloned().chain(lists.into_iter().flatten()).collect();
     let mut unasked = Vec::new();
@@ -57,7 +57,7 @@ pub fn list(context: &Context) -> (Vec<Unknown>, Vec<Unknown>) {
     }
     if let Some((what, last)) = [("releases", LAST_KNOWN[0]), ("what is not about clouds", LAST_KNOWN[1])]
         .into_iter()
-        .find(|(_, last)| context.options.target_minor().is_some_and(|target| target > *last))
+        .find(|(_, last)| context.spec.target_minor().is_some_and(|target| target > *last))
     {
         unasked.push(Unknown {
             subject: "target version".into(),
@@ -76,8 +76,9 @@ pub fn list(context: &Context) -> (Vec<Unknown>, Vec<Unknown>) {
         snapshot.hosts.keys().filter(|name| snapshot.node(name).is_none()).flat_map(|name| of_host(snapshot, name)),
     );
 
-    for component in
-        Component::CONTROL_PLANE.into_iter().filter(|_| snapshot.pods.value().is_some() && !context.course.is_managed())
+    for component in Component::CONTROL_PLANE
+        .into_iter()
+        .filter(|_| snapshot.pods.value().is_some() && !context.strategy.is_managed())
     {
         let mut subjects: Vec<_> =
             nodes_without(snapshot, component).iter().map(|node| format!("{component}/{node}")).collect();
@@ -95,23 +96,23 @@ pub fn list(context: &Context) -> (Vec<Unknown>, Vec<Unknown>) {
         let mut of_node: Vec<_> = of(&kubelet, &node.kubelet_args).into_iter().collect();
         // Gates in its config file matter only for an upgrade.
         let gates = of(format!("feature gates of {kubelet}"), &node.kubelet_gates).filter(|_| of_node.is_empty());
-        if context.options.target.is_some() {
+        if context.spec.target.is_some() {
             of_node.extend(gates)
         } else {
             unasked.extend(gates)
         }
         of_node.extend(of_host(snapshot, &node.name));
-        if snapshot.is_free_to_go(node, &context.options.waivers) {
+        if snapshot.is_free_to_go(node, &context.spec.waivers) {
             unasked.extend(of_node)
         } else {
             asked.extend(of_node)
         }
     }
 
-    asked.extend(super::upgrade::unread_config(context));
+    asked.extend(unread_config(context));
     let config = of("cloud config", &snapshot.cloud_config)
-        .filter(|_| context.new_ccm().is_some() && !context.course.is_managed());
-    let reference = context.new_ccm().and_then(|design| provider::referenced_secret(design.provider, snapshot));
+        .filter(|_| context.new_ccm().is_some() && !context.strategy.is_managed());
+    let reference = context.new_ccm().and_then(|ccm_spec| provider::referenced_secret(ccm_spec.provider, snapshot));
     asked.extend(reference.and_then(|secret| of(secret, &snapshot.config_secret)));
     if snapshot.hosts.is_empty() {
         unasked.extend(config);
@@ -127,4 +128,10 @@ pub fn list(context: &Context) -> (Vec<Unknown>, Vec<Unknown>) {
         asked.extend(config);
     }
     (asked, unasked)
+}
+
+/// Without the CCM's config, what an upgrade does to that config cannot be told.
+fn unread_config(context: &Context) -> Option<Unknown> {
+    let own = context.snapshot.ccm_config.as_ref().filter(|_| context.spec.config_change != ConfigChange::Replaced)?;
+    context.spec.target.and_then(|_| of("config of the CCM", &own.text))
 }

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::context::Context;
 use super::rules::{fatal_flag, in_tree_provider};
-use crate::model::{ConfigChange, Minor, Severity, Unknown};
-use crate::provider::{Design, Fate};
+use crate::model::{Minor, Severity};
+use crate::provider::{CcmSpec, Fate};
 use crate::release::{self, LAST_KNOWN};
 
 #[derive(Clone, Debug, Serialize)]
@@ -25,7 +25,7 @@ pub struct UpgradeStep {
 }
 
 pub fn steps(context: &Context) -> Vec<UpgradeStep> {
-    let Some((now, target)) = context.snapshot.minor().zip(context.options.target_minor()) else { return Vec::new() };
+    let Some((now, target)) = context.snapshot.minor().zip(context.spec.target_minor()) else { return Vec::new() };
     let mut fatal = BTreeSet::new();
     for instance in context.all() {
         fatal.extend(
@@ -47,40 +47,36 @@ pub fn steps(context: &Context) -> Vec<UpgradeStep> {
         fatal: fatal.iter().filter(|(minor, _)| *minor == version).map(|(_, what)| what.clone()).collect(),
         ccm_changes: &traits(context, version) - &traits(context, Minor(version.0 - 1)),
         ends_rollback: provider.is_some_and(|provider| {
-            provider.was_in_tree() && release::provider_stops_in(provider.name(), false) == version
+            provider.info().was_in_tree && release::provider_stops_in(provider.name(), false) == version
         }),
     };
     (now.0.saturating_add(1)..=target.min(LAST_KNOWN[0]).0).map(Minor).map(step).collect()
 }
 
-/// Without the CCM's config, what an upgrade does to that config cannot be told.
-pub fn unread_config(context: &Context) -> Option<Unknown> {
-    let own = context.snapshot.ccm_config.as_ref().filter(|own| own.change != ConfigChange::Replaced)?;
-    context.options.target.and_then(|_| super::unknown::of("config of the CCM", &own.text))
-}
-
 /// All that can be said of a minor's CCM in this cluster. What the next one adds to it is what changes.
 fn traits(context: &Context, minor: Minor) -> BTreeSet<String> {
-    let design = context
+    let ccm_spec = context
         .provider()
-        .and_then(|provider| Design::for_minor(provider, context.snapshot, &context.options.design, minor).ok());
-    let Some(design) = design else { return BTreeSet::new() };
+        .and_then(|provider| CcmSpec::for_minor(provider, context.snapshot, context.spec, minor, false).ok());
+    let Some(ccm_spec) = ccm_spec else { return BTreeSet::new() };
     // With the old config out of sight, what holds for every config is still worth saying.
-    let findings = design.config_findings(minor).into_iter().filter(|finding| finding.severity <= Severity::Warning);
+    let findings = ccm_spec.config_findings(minor).into_iter().filter(|finding| finding.severity <= Severity::Warning);
     let mut traits: BTreeSet<_> = findings.map(|finding| format!("{}; {}", finding.message, finding.fix)).collect();
-    traits.extend(design.conversion.keys.iter().filter_map(|key| match &key.fate {
+    traits.extend(ccm_spec.conversion.keys.iter().filter_map(|key| match &key.fate {
         Fate::Changed(reason) | Fate::Added(reason) | Fate::Dropped(reason) => {
             Some(format!("its config's {} changes: {reason}", key.key))
         }
         Fate::Renamed(name) => Some(format!("its config's {} becomes {name}", key.key)),
         _ => None,
     }));
-    traits.extend(design.permissions().iter().map(|permission| format!("it needs to {permission}")));
-    traits
-        .extend(design.program.needs_node_manager().then(|| "it initialises no Node without its node manager".into()));
-    for balancer in context.snapshot.load_balancers.items().iter().filter(|balancer| design.provider.manages(balancer))
+    traits.extend(ccm_spec.permissions().iter().map(|permission| format!("it needs to {permission}")));
+    traits.extend(
+        ccm_spec.profile.needs_node_manager().then(|| "it initialises no Node without its node manager".into()),
+    );
+    for balancer in
+        context.snapshot.load_balancers.items().iter().filter(|balancer| ccm_spec.provider.manages(balancer))
     {
-        let takeover = design.provider.take_over(balancer, minor);
+        let takeover = ccm_spec.provider.take_over(balancer, minor);
         let changes = takeover.changes.iter().map(|change| format!("first {change}"));
         traits.extend(
             changes

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Audit, Options};
+use super::Audit;
 use crate::flags;
 use crate::installer;
-use crate::model::{Severity, Snapshot};
+use crate::model::{MigrationSpec, Severity, Snapshot, Subject};
 
 pub const SYNC: &str = "load balancers sync";
 pub const NODE_PROBE: &str = "the CCM can initialise a Node";
@@ -43,23 +43,22 @@ impl Check {
 }
 
 /// Blockers and actions that stand, but for those of Nodes that are free to go.
-pub fn objections(snapshot: &Snapshot, options: &Options, audit: &Audit) -> Vec<String> {
-    let is_let_go = |subject: &str| {
-        let node = subject.split_once('/').and_then(|(_, name)| snapshot.node(name));
-        node.is_some_and(|node| snapshot.is_free_to_go(node, &options.waivers))
+pub fn objections(snapshot: &Snapshot, spec: &MigrationSpec, audit: &Audit) -> Vec<String> {
+    let is_let_go = |subject: &Subject| {
+        let node = subject.node.as_ref().and_then(|name| snapshot.node(name));
+        node.is_some_and(|node| snapshot.is_free_to_go(node, &spec.waivers))
     };
     let standing = audit.at_least(Severity::Action).filter(|finding| !is_let_go(&finding.subject));
     standing.map(|finding| format!("{}: {}", finding.subject, finding.message)).collect()
 }
 
-pub fn checks(snapshot: &Snapshot, options: &Options, audit: &Audit, baseline: Option<&Snapshot>) -> Vec<Check> {
-    let mut clean =
-        Check::of("the audit finds no blocker, and nothing to migrate", objections(snapshot, options, audit));
+pub fn checks(snapshot: &Snapshot, spec: &MigrationSpec, audit: &Audit, baseline: Option<&Snapshot>) -> Vec<Check> {
+    let mut clean = Check::of("the audit finds no blocker, and nothing to migrate", objections(snapshot, spec, audit));
     if clean.outcome == Outcome::Passed && audit.incomplete {
         clean = clean.unless_unknown(Some("not everything could be read; `ccmctl audit` lists what"));
     }
     let has_ccm = flags::node_initialiser(snapshot).is_some();
-    let nodes = snapshot.nodes.items().iter().filter(|node| !snapshot.is_free_to_go(node, &options.waivers));
+    let nodes = snapshot.nodes.items().iter().filter(|node| !snapshot.is_free_to_go(node, &spec.waivers));
     let node_faults = nodes.filter_map(|node| {
         let faults = [
             (!node.ready, "is not Ready"),
@@ -73,8 +72,7 @@ pub fn checks(snapshot: &Snapshot, options: &Options, audit: &Audit, baseline: O
         None => Check::with(check, Outcome::Skipped, "there is no baseline to compare with"),
     };
     const NODES_KEPT: &str = "Nodes have their old UID, providerID and primary address";
-    let nodes_kept = match installer::recognise(snapshot).value().filter(|installer| installer.replaces_nodes(snapshot))
-    {
+    let nodes_kept = match installer::recognise(snapshot, spec).filter(|installer| installer.replaces_nodes(snapshot)) {
         Some(installer) => Check {
             check: NODES_KEPT,
             outcome: Outcome::Skipped,
@@ -96,7 +94,7 @@ pub fn checks(snapshot: &Snapshot, options: &Options, audit: &Audit, baseline: O
         nodes_kept,
         against_baseline(
             "load balancers have their old address",
-            &|baseline| moved_balancers(snapshot, baseline, options),
+            &|baseline| moved_balancers(snapshot, baseline, spec),
             snapshot.load_balancers.unknown_reason(),
         ),
     ]
@@ -116,8 +114,8 @@ fn changed_nodes(snapshot: &Snapshot, baseline: &Snapshot) -> Vec<String> {
     faults.collect()
 }
 
-fn moved_balancers(snapshot: &Snapshot, baseline: &Snapshot, options: &Options) -> Vec<String> {
-    let balancers = snapshot.load_balancers.items().iter().filter(|now| !now.is_excused_by(&options.waivers));
+fn moved_balancers(snapshot: &Snapshot, baseline: &Snapshot, spec: &MigrationSpec) -> Vec<String> {
+    let balancers = snapshot.load_balancers.items().iter().filter(|now| !now.is_excused_by(&spec.waivers));
     let faults = balancers.filter_map(|now| {
         let old = match snapshot.recorded_balancers {
             Some(_) => snapshot.recorded_address(now)?,

@@ -1,12 +1,12 @@
 use anyhow::Result;
 
-use super::choices::Manner;
+use super::migration_args::MigrationArgs;
 use super::options::{Global, Inputs};
 use super::output;
 use super::values::target_version;
-use crate::audit::{Audit, Options};
+use crate::audit::Audit;
 use crate::collect;
-use crate::model::{Exit, Failure, Severity, Version};
+use crate::model::{Exit, Failure, MigrationSpec, Severity, Version};
 use crate::report;
 use crate::syntax::yaml;
 use crate::workflow::{Audited, Sources, exit_of, files};
@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(long)]
     print_rbac: bool,
     #[command(flatten)]
-    manner: Manner,
+    migration: MigrationArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -48,12 +48,10 @@ pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
         return output::emit(&yaml::write(&collect::least_role())?).map(|()| Exit::Done);
     }
     report::command::set_dry_run_flags(global.invocation.dry_run());
-    let mut access = global.access(false);
-    args.manner.add_to(&mut access.choices)?;
-    let sources = args.inputs.sources(access)?;
-    let options = Options { target: args.target_version, ..global.audit_options() };
-    let audit =
-        if sources.files.is_empty() { live(&sources, &options).await? } else { files::audit(&sources, &options)? };
+    let mut spec = MigrationSpec { target: args.target_version, ..global.spec() };
+    args.migration.add_to(&mut spec.choices)?;
+    let sources = args.inputs.sources(global.access(false), spec)?;
+    let audit = if sources.files.is_empty() { live(&sources).await? } else { files::audit(&sources)? };
     match args.output {
         Output::Table => output::show(&report::audit::table(&audit))?,
         Output::Json => output::emit_json(&audit)?,
@@ -64,11 +62,11 @@ pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
     Ok(exit_of(&audit, args.fail_on))
 }
 
-async fn live(sources: &Sources, options: &Options) -> Result<Audit, Failure> {
+async fn live(sources: &Sources) -> Result<Audit, Failure> {
     let (mut collected, session) = sources.collect().await?;
-    if let Some(session) = session.filter(|_| options.target.is_some()) {
-        session.add_running_config(&mut collected, &sources.given).await?;
+    if let Some(session) = session.filter(|_| sources.spec.target.is_some()) {
+        session.add_running_config(&mut collected, &sources.overrides).await?;
     }
-    files::require_later_target(&collected.snapshot, options.target_minor())?;
-    Ok(Audited::new(collected, options, false)?.audit)
+    files::require_later_target(&collected.snapshot, sources.spec.target_minor())?;
+    Ok(Audited::new(collected, false)?.audit)
 }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::interrupt::Interrupts;
-use super::job::{Conduct, Dialogue};
+use super::job::{Dialogue, RunArgs};
 use super::options::Global;
 use crate::model::{Exit, Purpose};
 use crate::workflow::cleanup;
@@ -11,11 +11,11 @@ use crate::workflow::cleanup;
 #[command(after_help = "Example:\n  ccmctl cleanup --dry-run")]
 pub struct Args {
     #[command(flatten)]
-    pub conduct: Conduct,
+    pub run: RunArgs,
 }
 
 pub async fn run(args: &Args, global: &Global, interrupts: &Interrupts) -> Result<Exit> {
-    let (conduct, access, options) = (&args.conduct, global.access(true), global.audit_options());
-    let dialogue = Dialogue { purpose: Purpose::Cleanup, conduct, global, interrupts, access, check: None };
-    Ok(dialogue.carry_out(Default::default(), async |approach| cleanup::propose(approach, &options).await).await?.0)
+    let (run, access, spec) = (&args.run, global.access(true), global.spec());
+    let dialogue = Dialogue { purpose: Purpose::Cleanup, run, global, interrupts, access, spec, check: None };
+    Ok(dialogue.carry_out(Default::default(), async |context| cleanup::propose(context).await).await?.0)
 }

@@ -14,18 +14,18 @@ use super::output;
 use crate::audit::Audit;
 use crate::execute::Limits;
 use crate::host;
-use crate::journal::StateFolder;
-use crate::model::{Event, Exit, Failure, Format, Pause, Plan, Purpose, Severity};
+use crate::model::{Event, Exit, Failure, Format, MigrationSpec, Pause, Plan, Purpose, Severity};
 use crate::report::progress::Progress;
 use crate::report::{self, Page};
-use crate::workflow::{Access, Approach, HostAccess, Job, Operator, Proposal, Session};
+use crate::state::StateFolder;
+use crate::workflow::{Access, HostAccess, Job, Operator, PlanContext, Proposal, Session};
 
 /// A shorter timer would fire while a healthy component is still starting.
 const SHORTEST_TIMER: Duration = Duration::from_secs(30);
 const LONGEST: Duration = Duration::from_secs(30 * 24 * 3600);
 
 #[derive(clap::Args)]
-pub struct Conduct {
+pub struct RunArgs {
     /// Show every step, diff, gate and undo, and change nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -79,16 +79,17 @@ fn timer(text: &str) -> Result<Duration, String> {
 /// One command's dealings with its operator.
 pub struct Dialogue<'a> {
     pub purpose: Purpose,
-    pub conduct: &'a Conduct,
+    pub run: &'a RunArgs,
     pub global: &'a Global,
     pub interrupts: &'a Interrupts,
     pub access: Access,
+    pub spec: MigrationSpec,
     pub check: Option<&'a str>,
 }
 
 impl Dialogue<'_> {
     fn limits(&self) -> Limits {
-        let Conduct { window, pacing, revert_after, drain_timeout, api_balancer_delay, wait, .. } = self.conduct;
+        let RunArgs { window, pacing, revert_after, drain_timeout, api_balancer_delay, wait, .. } = self.run;
         Limits {
             window_closes: window.map(|window| Instant::now() + window),
             revert_after: *revert_after,
@@ -104,7 +105,7 @@ impl Dialogue<'_> {
         let mut job = match proposal {
             Proposal::Job(job) => job,
             Proposal::Refused { audit, exit } => {
-                return Err(refuse(self.purpose, &audit, exit, self.conduct.output == Output::Json)?.into());
+                return Err(refuse(self.purpose, &audit, exit, self.run.output == Output::Json)?.into());
             }
         };
         if let HostAccess::Pod { image } = &self.access.hosts {
@@ -116,8 +117,8 @@ impl Dialogue<'_> {
             ));
         }
         let (plan, limits) = (&job.plan, self.limits());
-        match self.conduct.output {
-            Output::Json if self.conduct.dry_run => output::emit_json(&plan.labelled())?,
+        match self.run.output {
+            Output::Json if self.run.dry_run => output::emit_json(&plan.labelled())?,
             Output::Json => output::emit(&(serde_json::to_string(&plan.labelled())? + "\n"))?,
             _ if plan.steps.is_empty() => output::show(&report::paragraph(job.nothing_to_do))?,
             Output::Text => output::show(&report::plan::text(plan, &limits))?,
@@ -131,15 +132,15 @@ impl Dialogue<'_> {
     pub async fn carry_out(
         &self,
         programs: BTreeMap<String, Vec<u8>>,
-        propose: impl AsyncFn(&Approach) -> Result<Proposal, Failure>,
+        propose: impl AsyncFn(&PlanContext) -> Result<Proposal, Failure>,
     ) -> Result<(Exit, Plan)> {
-        let Self { conduct, global, interrupts, .. } = self;
+        let Self { run, global, interrupts, .. } = self;
         // A dry run can do without a journal.
         let journals = StateFolder(
-            global.state_folder().or_else(|error| if conduct.dry_run { Ok(Default::default()) } else { Err(error) })?,
+            global.state_folder().or_else(|error| if run.dry_run { Ok(Default::default()) } else { Err(error) })?,
         );
         let progress = Progress::new(true, global.verbose);
-        let events = |event: Event| match conduct.output {
+        let events = |event: Event| match run.output {
             Output::Json if !matches!(event, Event::Notice { .. }) => {
                 drop(serde_json::to_string(&event).map(|line| output::emit(&(line + "\n"))))
             }
@@ -153,16 +154,16 @@ impl Dialogue<'_> {
             programs,
             ..operator(&journals, &events, &is_interrupted, self.limits())
         };
-        let session = Session::open(&self.access).await?;
-        let approach = Approach::new(&session, &operator, conduct.dry_run);
+        let session = Session::open(&self.access, &self.spec).await?;
+        let context = PlanContext::new(&session, &operator, run.dry_run);
         loop {
-            let job = self.show(propose(&approach).await?)?;
+            let job = self.show(propose(&context).await?)?;
             let done = if job.is_incomplete { Exit::Unknown } else { Exit::Done };
-            if conduct.dry_run || job.plan.steps.is_empty() {
+            if run.dry_run || job.plan.steps.is_empty() {
                 return Ok((done, job.plan));
             }
             job.check_permissions(&session).await?;
-            if !conduct.yes {
+            if !run.yes {
                 confirm(&job.plan).await?;
             }
             let result = interrupts.deferred(job.run(&session, &operator)).await;

@@ -2,12 +2,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::choices::Manner;
 use super::interrupt::Interrupts;
-use super::job::{Conduct, Dialogue};
+use super::job::{Dialogue, RunArgs};
+use super::migration_args::MigrationArgs;
 use super::options::{Global, Images, Inputs};
 use super::{output, save};
-use crate::audit::Options;
 use crate::collect::Input;
 use crate::model::{Exit, Failure, Format, Plan, Purpose, StepName};
 use crate::report;
@@ -23,7 +22,7 @@ use crate::workflow::migrate::{self, Request};
 #[command(mut_arg("from", |from| from.requires("dry_run")))]
 pub struct Args {
     #[command(flatten)]
-    pub conduct: Conduct,
+    pub run: RunArgs,
     #[command(flatten)]
     inputs: Inputs,
     /// Save the dry run's plan, for --plan
@@ -41,35 +40,36 @@ pub struct Args {
     #[arg(long, value_name = "COMMAND")]
     check_cmd: Option<String>,
     #[command(flatten)]
-    manner: Manner,
+    migration: MigrationArgs,
 }
 
 pub async fn run(args: &Args, global: &Global, interrupts: &Interrupts) -> Result<Exit> {
-    let Sources { files, given, mut access } =
-        args.inputs.sources(global.access(!args.conduct.dry_run || args.plan.is_some()))?;
-    let programs = args.manner.add_to(&mut access.choices)?;
-    let options = Options { design: args.images.design(), ..global.audit_options() };
-    let mut request = Request { options, until: args.until, given, saved: None };
+    let access = global.access(!args.run.dry_run || args.plan.is_some());
+    let Sources { files, overrides, access, mut spec } =
+        args.inputs.sources(access, args.images.add_to(global.spec()))?;
+    let programs = args.migration.add_to(&mut spec.choices)?;
+
+    let mut request = Request { until: args.until, overrides, saved: None };
     if let Some(path) = &args.plan {
         let (saved, name) = read_plan(path)?;
-        if request.options.waivers.iter().any(|waiver| !saved.waivers.contains(waiver)) {
-            let failure = Failure::new(format!("--allow names a waiver that {name} does not have"));
-            return Err(failure.exit(Exit::Usage).hint("save a new plan with that waiver").into());
+        if spec.waivers.iter().any(|waiver| !saved.spec.waivers.contains(waiver)) {
+            let failure = Failure::usage(format!("--allow names a waiver that {name} does not have"));
+            return Err(failure.hint("save a new plan with that waiver").into());
         }
-        if access.choices.credential_plugins != saved.choices.credential_plugins {
+        if spec.choices.credential_plugins != saved.spec.choices.credential_plugins {
             let failure =
-                Failure::new(format!("--credential-plugin does not name the files that {name} was made with"));
-            return Err(failure.exit(Exit::Usage).hint("give the same ones, in the same order").into());
+                Failure::usage(format!("--credential-plugin does not name the files that {name} was made with"));
+            return Err(failure.hint("give the same files, in the same order").into());
         }
-        access.choices = saved.choices.clone();
-        request = request.following(saved, &name)?;
+
+        request = request.following(saved, &name, &mut spec)?;
     }
-    let (conduct, check) = (&args.conduct, args.check_cmd.as_deref());
-    let dialogue = Dialogue { purpose: Purpose::Migrate, conduct, global, interrupts, access, check };
+    let (run, check) = (&args.run, args.check_cmd.as_deref());
+    let dialogue = Dialogue { purpose: Purpose::Migrate, run, global, interrupts, access, spec, check };
     let (exit, plan) = if files.is_empty() {
-        dialogue.carry_out(programs, async |approach| migrate::live(approach, &request).await).await?
+        dialogue.carry_out(programs, async |context| migrate::live(context, &request).await).await?
     } else {
-        let job = dialogue.show(migrate::from_files(&files, &request, &dialogue.access.choices)?)?;
+        let job = dialogue.show(migrate::from_files(&files, &request, &dialogue.spec)?)?;
         (if job.is_incomplete { Exit::Unknown } else { Exit::Done }, job.plan)
     };
     if let Some(path) = &args.save_plan {

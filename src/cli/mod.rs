@@ -1,7 +1,6 @@
 //! The command line. One file a subcommand: its arguments and one function.
 
 mod audit;
-mod choices;
 mod cleanup;
 mod completions;
 mod explain;
@@ -10,6 +9,7 @@ mod interrupt;
 mod invocation;
 mod job;
 mod migrate;
+mod migration_args;
 mod options;
 mod output;
 #[cfg(test)]
@@ -118,10 +118,8 @@ fn run(Cli { command, global }: &Cli) -> Result<Exit> {
     }
     // Other commands have nothing to tidy up, so a signal may simply end them.
     let catches_signals = match command {
-        Command::Migrate(args) => !args.conduct.dry_run,
-        Command::Rollback(rollback::Args { conduct, .. }) | Command::Cleanup(cleanup::Args { conduct }) => {
-            !conduct.dry_run
-        }
+        Command::Migrate(args) => !args.run.dry_run,
+        Command::Rollback(rollback::Args { run, .. }) | Command::Cleanup(cleanup::Args { run }) => !run.dry_run,
         Command::Taint(taint::TaintArgs { dry_run, .. }) | Command::Untaint(taint::UntaintArgs { dry_run, .. }) => {
             !dry_run
         }

@@ -9,14 +9,14 @@ use clap::{Args, ColorChoice, ValueEnum};
 
 use super::invocation::Invocation;
 use super::values::{image, object_name, registry};
-use crate::audit::{Options, RULES};
+use crate::audit::RULES;
 use crate::cluster::Connection;
-use crate::collect::{Given, Input, SshAddress};
+use crate::collect::{ConfigOverrides, Input, SshAddress};
 use crate::execute::{Limits, MaxUnavailable};
 use crate::host::SshOptions;
 use crate::installer;
-use crate::model::{Choices, Exit, Failure, LastingChoices, Secrets, Waiver};
-use crate::provider::{DesignOptions, PROVIDERS, Provider};
+use crate::model::{Exit, Failure, MigrationSpec, Secrets, Waiver};
+use crate::provider::{self, PROVIDERS, Provider};
 use crate::workflow::{Access, HostAccess, Sources};
 
 #[derive(Args)]
@@ -49,7 +49,7 @@ pub struct Global {
     /// Which of a Node's addresses to log in to [default: internal-ip]
     #[arg(long, global = true, value_name = "KIND")]
     ssh_address: Option<SshAddress>,
-    /// What installed the cluster [default: told from its marks]
+    /// What installed the cluster [default: detected from the cluster]
     #[arg(long, global = true, value_name = "NAME", value_parser = PossibleValuesParser::new(installer::all().map(|one| one.id)))]
     pub installer: Option<String>,
     /// A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers' addresses]
@@ -93,14 +93,7 @@ impl Global {
                 request_timeout: self.request_timeout,
             },
             ssh: SshOptions { config: self.ssh_config.clone(), user: self.ssh_user.clone() },
-            choices: Choices {
-                lasting: LastingChoices {
-                    installer: self.installer.clone(),
-                    control_plane_hosts: self.control_plane_host.clone(),
-                    ..LastingChoices::default()
-                },
-                ..Choices::default()
-            },
+
             ssh_address: self.ssh_address.unwrap_or_default(),
             hosts: match self.host_access.unwrap_or(if hosts_by_default || names_ssh { Way::Ssh } else { Way::None }) {
                 Way::Ssh => HostAccess::Ssh,
@@ -114,8 +107,11 @@ impl Global {
         self.host_access == Some(Way::Pod)
     }
 
-    pub fn audit_options(&self) -> Options {
-        Options { waivers: self.allow.clone(), ..Options::default() }
+    pub fn spec(&self) -> MigrationSpec {
+        let mut spec = MigrationSpec { waivers: self.allow.clone(), ..MigrationSpec::default() };
+        spec.choices.lasting.installer = self.installer.clone();
+        spec.choices.lasting.control_plane_hosts = self.control_plane_host.clone();
+        spec
     }
 
     pub fn state_folder(&self) -> Result<PathBuf> {
@@ -149,12 +145,12 @@ pub struct Inputs {
 }
 
 pub fn providers() -> PossibleValuesParser {
-    let value = |provider: &dyn Provider| PossibleValue::new(provider.name()).aliases(provider.aliases());
+    let value = |provider: &dyn Provider| PossibleValue::new(provider.name()).aliases(provider.info().aliases);
     PossibleValuesParser::new(PROVIDERS.map(value))
 }
 
 impl Inputs {
-    pub fn sources(&self, access: Access) -> Result<Sources, Failure> {
+    pub fn sources(&self, access: Access, mut spec: MigrationSpec) -> Result<Sources, Failure> {
         if !self.from.is_empty() && (access.ssh.user.is_some() || access.ssh.config.is_some()) {
             super::output::note("With --from, no host is visited.\n");
         }
@@ -162,9 +158,9 @@ impl Inputs {
         for (name, value) in std::env::vars_os() {
             name.to_str().zip(value.to_str()).into_iter().for_each(|(name, value)| env.insert(name, value));
         }
-        let given = Given {
+        let overrides = ConfigOverrides {
             cloud_config: self.cloud_config.as_deref().map(Input::read_config).transpose()?,
-            provider: self.provider.clone(),
+
             // Parsed here, as clap's own error would quote the value.
             settings: self
                 .set
@@ -174,7 +170,8 @@ impl Inputs {
                 .map_err(|failure| failure.exit(Exit::Usage))?,
             env: self.from_env.then_some(env),
         };
-        Ok(Sources { files: self.from.clone(), given, access })
+        spec.provider = self.provider.as_deref().and_then(provider::named).map(|provider| provider.name().into());
+        Ok(Sources { files: self.from.clone(), overrides, access, spec })
     }
 
     /// The files that must never be written over.
@@ -197,13 +194,9 @@ pub struct Images {
 }
 
 impl Images {
-    pub fn design(&self) -> DesignOptions {
-        DesignOptions {
-            image: self.image.clone(),
-            registry: self.image_registry.clone(),
-            pull_secrets: self.image_pull_secret.clone(),
-            ..DesignOptions::default()
-        }
+    pub fn add_to(&self, spec: MigrationSpec) -> MigrationSpec {
+        let (image, image_registry) = (self.image.clone(), self.image_registry.clone());
+        MigrationSpec { image, image_registry, pull_secrets: self.image_pull_secret.clone(), ..spec }
     }
 }
 
@@ -248,9 +241,8 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 
 fn waiver(text: &str) -> Result<Waiver, String> {
     let waiver: Waiver = text.parse()?;
-    match RULES.iter().find(|rule| rule.id == waiver.rule) {
-        Some(rule) if rule.waivable => Ok(waiver),
-        Some(rule) => Err(format!("this rule cannot be waived; `ccmctl explain {}` says why", rule.id)),
-        None => Err("there is no such rule; `ccmctl explain` lists them".into()),
+    match RULES.iter().any(|rule| rule.id == waiver.rule && rule.waivable) {
+        true => Ok(waiver),
+        false => Err(format!("this rule cannot be waived; `ccmctl explain {}` says why", waiver.rule)),
     }
 }

@@ -3,9 +3,10 @@ use anyhow::Result;
 use super::options::Global;
 use super::output;
 use crate::audit::audit;
-use crate::journal::StateFolder;
-use crate::model::{Exit, Failure};
+use crate::collect::Collected;
+use crate::model::{Exit, Failure, MigrationSpec};
 use crate::report::record::{self, State};
+use crate::state::StateFolder;
 use crate::workflow::Session;
 
 /// Write the latest migration's record for a change ticket, as Markdown: who, when, each step's time, the diffs, before and after
@@ -14,14 +15,15 @@ use crate::workflow::Session;
 pub struct Args {}
 
 pub async fn run(global: &Global) -> Result<Exit> {
-    let now = Session::open(&global.access(false)).await?.collect(None).await?.snapshot;
+    let Collected { snapshot: now, spec, .. } =
+        Session::open(&global.access(false), &global.spec()).await?.collect(None).await?;
     let (migration, entries) = StateFolder(global.state_folder()?).newest(&now.cluster)?.ok_or_else(|| {
         Failure::new("this machine has no journal of a migration of this cluster")
             .hint("run it where the migration ran, with the same --state-dir")
     })?;
-    let options = global.audit_options();
-    let before = State { snapshot: &migration.baseline, audit: &audit(&migration.baseline, &options)? };
-    let after = State { snapshot: &now, audit: &audit(&now, &options)? };
+    let old_spec = MigrationSpec { waivers: spec.waivers.clone(), ..migration.baseline.recorded.to_spec() };
+    let before = State { snapshot: &migration.baseline, audit: &audit(&migration.baseline, &old_spec)? };
+    let after = State { snapshot: &now, audit: &audit(&now, &spec)? };
     output::emit(&record::markdown(&migration, &entries, &before, &after))?;
     Ok(if after.audit.incomplete { Exit::Unknown } else { Exit::Done })
 }

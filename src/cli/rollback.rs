@@ -1,8 +1,8 @@
 use anyhow::Result;
 
-use super::choices::Drain;
 use super::interrupt::Interrupts;
-use super::job::{Conduct, Dialogue};
+use super::job::{Dialogue, RunArgs};
+use super::migration_args::Drain;
 use super::options::Global;
 use crate::model::{Exit, Purpose, StepName};
 use crate::workflow::rollback;
@@ -15,7 +15,7 @@ pub struct Args {
     #[arg(long, value_name = "STEP")]
     to: Option<StepName>,
     #[command(flatten)]
-    pub conduct: Conduct,
+    pub run: RunArgs,
     /// Wait for the CCM's objects to be changed at their source, instead of patching them
     #[arg(long)]
     gitops: bool,
@@ -24,11 +24,8 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, global: &Global, interrupts: &Interrupts) -> Result<Exit> {
-    let (conduct, mut access, options) = (&args.conduct, global.access(true), global.audit_options());
-    (access.choices.losses, access.choices.lasting.gitops) = (args.drain.losses(), args.gitops);
-    let dialogue = Dialogue { purpose: Purpose::Rollback, conduct, global, interrupts, access, check: None };
-    Ok(dialogue
-        .carry_out(Default::default(), async |approach| rollback::propose(approach, &options, args.to).await)
-        .await?
-        .0)
+    let (run, access, mut spec) = (&args.run, global.access(true), global.spec());
+    (spec.choices.losses, spec.choices.lasting.gitops) = (args.drain.losses(), args.gitops);
+    let dialogue = Dialogue { purpose: Purpose::Rollback, run, global, interrupts, access, spec, check: None };
+    Ok(dialogue.carry_out(Default::default(), async |context| rollback::propose(context, args.to).await).await?.0)
 }

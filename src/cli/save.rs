@@ -31,7 +31,7 @@ pub fn is_own(content: &[u8]) -> bool {
 
 /// It has no field and no layout but ccmctl's own.
 fn is_as_saved<T: Format>(text: &str) -> bool {
-    let saved = T::open_quickly(text).and_then(|value| serde_json::to_string_pretty(&value.labelled()).ok());
+    let saved = T::open(text, "").ok().and_then(|value| serde_json::to_string_pretty(&value.labelled()).ok());
     saved.is_some_and(|saved| saved == text.trim_end())
 }
 

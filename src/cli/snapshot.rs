@@ -20,9 +20,10 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
-    let sources = args.inputs.sources(global.access(false))?;
-    let (collected, session) = sources.collect_for_plan().await?;
-    let audited = migrate::audit(collected, &global.audit_options(), session.is_none())?;
+    let sources = args.inputs.sources(global.access(false), global.spec())?;
+    let (mut collected, session) = sources.collect_for_plan().await?;
+    collected.snapshot.recorded = collected.spec.to_record();
+    let audited = migrate::audit(collected, session.is_none())?;
     save::file(
         &args.save,
         &(serde_json::to_string_pretty(&audited.collected.snapshot.labelled())? + "\n"),

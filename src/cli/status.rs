@@ -2,9 +2,9 @@ use anyhow::Result;
 
 use super::options::{Global, TextOrJson};
 use super::output;
-use crate::journal::StateFolder;
 use crate::model::Exit;
 use crate::report;
+use crate::state::StateFolder;
 use crate::workflow::Session;
 use crate::workflow::status::status;
 
@@ -18,9 +18,8 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
-    let session = Session::open(&global.access(false)).await?;
-    let mut status =
-        status(&session, &global.audit_options(), &StateFolder(global.state_folder().unwrap_or_default())).await?;
+    let session = Session::open(&global.access(false), &global.spec()).await?;
+    let mut status = status(&session, &StateFolder(global.state_folder().unwrap_or_default())).await?;
     status.next_command = status.next.as_ref().map(|(subcommand, flags)| report::command::line(subcommand, flags));
     match args.output {
         TextOrJson::Text => output::show(&report::status::text(&status))?,

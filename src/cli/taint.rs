@@ -6,12 +6,12 @@ use super::interrupt::Interrupts;
 use super::options::{Global, Pacing};
 use super::{job, output};
 use crate::execute::Limits;
-use crate::journal::StateFolder;
-use crate::model::{Exit, Failure, Purpose, Unit};
+use crate::model::{Exit, Failure, Operation, Purpose};
 use crate::report;
 use crate::report::progress::Progress;
+use crate::state::StateFolder;
 use crate::workflow::taint::{self, Selection};
-use crate::workflow::{Approach, Proposal, Session};
+use crate::workflow::{PlanContext, Proposal, Session};
 
 /// Mark Nodes uninitialized, and wait for the CCM to initialise them. No running pod is disturbed
 #[derive(clap::Args)]
@@ -68,40 +68,42 @@ impl Nodes {
 }
 
 pub async fn taint(args: &TaintArgs, global: &Global, interrupts: &Interrupts) -> Result<Exit> {
-    let (options, selection) = (global.audit_options(), args.nodes.selection());
+    let selection = args.nodes.selection();
     let limits = (!args.dry_run).then(|| args.pacing.limits());
-    let propose = async |approach: &Approach| taint::propose_taint(approach, &options, &selection, args.force).await;
+    let propose = async |context: &PlanContext| taint::propose_taint(context, &selection, args.force).await;
     show_or_run(Purpose::Taint, propose, limits, !args.yes, global, interrupts).await
 }
 
 pub async fn untaint(args: &UntaintArgs, global: &Global, interrupts: &Interrupts) -> Result<Exit> {
-    let propose = async |approach: &Approach| taint::propose_untaint(approach, &args.nodes.selection()).await;
+    let propose = async |context: &PlanContext| taint::propose_untaint(context, &args.nodes.selection()).await;
     show_or_run(Purpose::Untaint, propose, (!args.dry_run).then(Limits::default), false, global, interrupts).await
 }
 
 /// A dry run has no `limits`.
 async fn show_or_run(
     purpose: Purpose,
-    propose: impl AsyncFn(&Approach) -> Result<Proposal, Failure>,
+    propose: impl AsyncFn(&PlanContext) -> Result<Proposal, Failure>,
     limits: Option<Limits>,
     may_ask: bool,
     global: &Global,
     interrupts: &Interrupts,
 ) -> Result<Exit> {
-    let (session, progress) = (Session::open(&global.access(false)).await?, Progress::new(false, global.verbose));
+    let (session, progress) =
+        (Session::open(&global.access(false), &global.spec()).await?, Progress::new(false, global.verbose));
     let (journals, dry_run) = (StateFolder(Default::default()), limits.is_none());
     let (events, is_interrupted) = (|event| progress.show(&event), || interrupts.is_requested.get());
     let operator = job::operator(&journals, &events, &is_interrupted, limits.unwrap_or_default());
-    let job = match propose(&Approach::new(&session, &operator, dry_run)).await? {
+    let job = match propose(&PlanContext::new(&session, &operator, dry_run)).await? {
         Proposal::Job(job) => job,
         Proposal::Refused { audit, exit } => return Err(job::refuse(purpose, &audit, exit, false)?.into()),
     };
     let Some(step) = job.plan.steps.first() else {
         return output::show(&report::paragraph(job.nothing_to_do)).map(|()| Exit::Done);
     };
-    let asks = may_ask && step.units.iter().filter_map(Unit::node).count() > 1 && std::io::stdin().is_terminal();
+    let asks =
+        may_ask && step.operations.iter().filter_map(Operation::node).count() > 1 && std::io::stdin().is_terminal();
     if dry_run || asks {
-        output::show(&report::plan::units_text(&step.units))?;
+        output::show(&report::plan::operations_text(&step.operations))?;
     }
     if dry_run {
         return Ok(Exit::Done);

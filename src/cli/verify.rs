@@ -7,12 +7,12 @@ use super::options::{Global, TextOrJson, duration};
 use super::{job, output};
 use crate::audit::verify::Outcome;
 use crate::execute::Limits;
-use crate::journal::StateFolder;
 use crate::model::Exit;
 use crate::report;
 use crate::report::progress::Progress;
+use crate::state::StateFolder;
 use crate::workflow::verify::verify;
-use crate::workflow::{Approach, Session};
+use crate::workflow::{PlanContext, Session};
 
 /// Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Without a probe it changes nothing
 #[derive(clap::Args)]
@@ -43,18 +43,18 @@ impl Args {
 }
 
 pub async fn run(args: &Args, global: &Global, interrupts: &Interrupts) -> Result<Exit> {
-    let session = Session::open(&global.access(false)).await?;
+    let session = Session::open(&global.access(false), &global.spec()).await?;
     let journals = StateFolder(global.state_folder().unwrap_or_default());
-    let options = global.audit_options();
-    let mut verified = verify(&session, &options, (!args.no_baseline).then_some(&journals)).await?;
+
+    let mut verified = verify(&session, (!args.no_baseline).then_some(&journals)).await?;
     let mut is_whole = true;
     if args.probes() {
         let progress = Progress::new(false, global.verbose);
         let (events, is_interrupted) = (|event| progress.show(&event), || interrupts.is_requested.get());
         let limits = Limits { gate_timeout: args.gate_timeout, ..Limits::default() };
         let operator = job::operator(&journals, &events, &is_interrupted, limits);
-        let approach = Approach::new(&session, &operator, false);
-        let result = interrupts.deferred(verified.probe(&approach, &options, args.probe_load_balancer)).await;
+        let context = PlanContext::new(&session, &operator, false);
+        let result = interrupts.deferred(verified.probe(&context, args.probe_load_balancer)).await;
         progress.end();
         is_whole = result?;
     }

@@ -1,25 +1,28 @@
 use std::collections::HashSet;
-use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use http::header::RETRY_AFTER;
+use http::StatusCode;
+use http::header::{HeaderValue, RETRY_AFTER, USER_AGENT};
 use http::response::Parts;
-use http::{Method, StatusCode};
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::{Api, AttachParams};
+use kube::Resource;
+use kube::api::{
+    Api, ApiResource, AttachParams, DeleteParams, DynamicObject, GetParams, GroupVersionKind, ListParams, Patch,
+    PatchParams, PostParams, WatchParams,
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Semaphore;
 
 use super::kubeconfig::{Connection, Login};
-use super::{ApiError, Cluster, Query, Result};
+use super::{ApiError, Cluster, Query, Result, root_cause};
 use crate::model::{ClusterRef, Failure, Kind, ObjectRef, SYSTEM_NAMESPACE};
 use crate::syntax::redact::scrub;
 
-const PAGE_SIZE: &str = "500";
+const PAGE_SIZE: u32 = 500;
 /// Kubernetes is built for 150,000 pods. A list far beyond that comes from a server that never ends it.
 const MOST_PAGES: usize = 2000;
 const MOST_OBJECTS: usize = 1_000_000;
@@ -68,16 +71,17 @@ impl KubeCluster {
         read.map(|_| output).map_err(|error| ApiError::Unreachable(error.to_string()))
     }
 
-    async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Vec<u8>> {
-        let (head, body) = self.exchange(method, path, body).await?;
+    async fn send(&self, request: Request) -> Result<Vec<u8>> {
+        let (head, body) = self.exchange(&request).await?;
         if head.status.is_success() { Ok(body) } else { Err(refusal(&head, &body)) }
     }
 
     /// A request keeps its slot while it backs off, so that a busy server gets fewer of them.
-    async fn exchange(&self, method: Method, path: &str, body: Option<&Value>) -> Result<(Parts, Vec<u8>)> {
+    async fn exchange(&self, request: &Request) -> Result<(Parts, Vec<u8>)> {
+        let path = request.uri().path();
         let _slot = match path {
             // The cluster lock is one of these few, and must not expire in the queue behind a wave.
-            _ if path.starts_with(&collection(Kind::Lease, Some(SYSTEM_NAMESPACE))) => None,
+            _ if path.starts_with(&collection(Kind::Lease, Some(SYSTEM_NAMESPACE)).url_path) => None,
             _ if path.contains("/proxy/") => Some(self.kubelet_slots.acquire().await),
             _ => Some(self.slots.acquire().await),
         };
@@ -85,7 +89,7 @@ impl KubeCluster {
         let mut pauses =
             BACK_OFF_MILLISECONDS.into_iter().filter(|_| !path.ends_with("/eviction")).map(Duration::from_millis);
         loop {
-            let (head, answer) = self.exchange_once(method.clone(), path, body).await?;
+            let (head, answer) = self.exchange_once(request.clone()).await?;
             let Some(pause) = pauses.next().filter(|_| head.status == StatusCode::TOO_MANY_REQUESTS) else {
                 return Ok((head, answer));
             };
@@ -94,15 +98,13 @@ impl KubeCluster {
         }
     }
 
-    async fn exchange_once(&self, method: Method, path: &str, body: Option<&Value>) -> Result<(Parts, Vec<u8>)> {
-        let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-        let request = (http::Request::builder().method(method).uri(path).header("Content-Type", content_type))
-            .header("User-Agent", concat!("ccmctl/", env!("CARGO_PKG_VERSION")))
-            .body(body.map(Value::to_string).unwrap_or_default().into_bytes().into())
-            .map_err(|_| ApiError::Malformed(format!("the path {path}")))?;
+    async fn exchange_once(&self, mut request: Request) -> Result<(Parts, Vec<u8>)> {
+        request
+            .headers_mut()
+            .insert(USER_AGENT, HeaderValue::from_static(concat!("ccmctl/", env!("CARGO_PKG_VERSION"))));
         let client = self.login.client().await?;
         let exchange = async {
-            let (head, body) = client.send(request).await?.into_parts();
+            let (head, body) = client.send(request.map(Into::into)).await?.into_parts();
             Ok::<_, kube::Error>((head, body.collect_bytes().await?.into()))
         };
         tokio::time::timeout(self.timeout, exchange)
@@ -111,29 +113,35 @@ impl KubeCluster {
             .map_err(|error| ApiError::Unreachable(root_cause(&error, false)))
     }
 
-    async fn page(&self, path: &str, token: &str) -> Result<(Vec<u8>, Bookmark)> {
+    async fn page(&self, list: &kube::core::Request, mut params: ListParams) -> Result<(Vec<u8>, Bookmark)> {
         #[derive(Default, Deserialize)]
         struct Envelope {
             metadata: Bookmark,
         }
-        let mut token = token.to_string();
+
         for _ in 0..MOST_EXPIRED_TOKENS {
-            let (head, body) = self.exchange(Method::GET, &format!("{path}&continue={}", escape(&token)), None).await?;
+            let (head, body) = self.exchange(&list.list(&params)?).await?;
             let bookmark = serde_json::from_slice::<Envelope>(&body).unwrap_or_default().metadata;
             match bookmark.next() {
                 _ if head.status.is_success() => return Ok((body, bookmark)),
                 // A token expires with etcd's compaction. The refusal has one that goes on from the same key, in newer data.
-                Some(next) if head.status == StatusCode::GONE && next != token => token = next.into(),
+                Some(next) if head.status == StatusCode::GONE && params.continue_token.as_deref() != Some(next) => {
+                    params = params.continue_token(next)
+                }
                 _ => return Err(refusal(&head, &body)),
             }
         }
-        Err(endless(path, format!("{MOST_EXPIRED_TOKENS} continue tokens in a row had expired")))
+        Err(endless(&list.url_path, format!("{MOST_EXPIRED_TOKENS} continue tokens in a row had expired")))
     }
 
     /// The server makes the next page while this one is read.
-    async fn pages(&self, base: &str, query: &Query, each: &mut dyn FnMut(Value) -> Result<()>) -> Result<String> {
-        let (labels, fields) = (escape(&query.labels), escape(&query.fields));
-        let path = format!("{base}?limit={PAGE_SIZE}&labelSelector={labels}&fieldSelector={fields}");
+    async fn pages(
+        &self,
+        list: &kube::core::Request,
+        query: &Query,
+        each: &mut dyn FnMut(Value) -> Result<()>,
+    ) -> Result<String> {
+        let (base, params) = (&list.url_path, ListParams::default().labels(&query.labels).fields(&query.fields));
         let malformed = || ApiError::Malformed(format!("the list {base}"));
         let (mut firsts, mut count) = (HashSet::new(), 0);
         let mut take = |items: Vec<Value>| {
@@ -148,9 +156,9 @@ impl KubeCluster {
             }
             items.into_iter().try_for_each(&mut *each)
         };
-        // A later page may not name a version.
-        let cached = if query.is_cached { "&resourceVersion=0" } else { "" };
-        let (mut body, mut bookmark) = self.page(&format!("{path}{cached}"), "").await?;
+        // The watch cache has no pages.
+        let first = if query.is_cached { params.clone().match_any() } else { params.clone().limit(PAGE_SIZE) };
+        let (mut body, mut bookmark) = self.page(list, first).await?;
         for _ in 0..MOST_PAGES {
             let Some(token) = bookmark.next() else {
                 take(items_of(&body).ok_or_else(malformed)?)?;
@@ -160,14 +168,15 @@ impl KubeCluster {
                 let items = tokio::task::spawn_blocking(move || items_of(&body)).await;
                 take(items.ok().flatten().ok_or_else(malformed)?)
             };
-            ((body, bookmark), ()) = tokio::try_join!(self.page(&path, token), read)?;
+            ((body, bookmark), ()) =
+                tokio::try_join!(self.page(list, params.clone().limit(PAGE_SIZE).continue_token(token)), read)?;
         }
         Err(endless(base, format!("it has more than {MOST_PAGES} pages")))
     }
 
-    async fn json(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
-        serde_json::from_slice(&self.send(method, path, body).await?)
-            .map_err(|_| ApiError::Malformed(format!("the answer to {path}")))
+    async fn json(&self, request: Request) -> Result<Value> {
+        let what = format!("the answer to {}", request.uri().path());
+        serde_json::from_slice(&self.send(request).await?).map_err(|_| ApiError::Malformed(what))
     }
 }
 
@@ -186,7 +195,7 @@ impl Bookmark {
 }
 
 fn endless(path: &str, sign: String) -> ApiError {
-    ApiError::Endless { list: path.split('?').next().unwrap_or(path).into(), sign }
+    ApiError::Endless { list: path.into(), sign }
 }
 
 fn items_of(page: &[u8]) -> Option<Vec<Value>> {
@@ -209,33 +218,10 @@ fn refusal(head: &Parts, body: &[u8]) -> ApiError {
     ApiError::Status { code: head.status.as_u16(), message }
 }
 
-/// The innermost cause is the one that an operator can act on. Only its first line is kept:
-/// a credential plugin's error can go on with that plugin's output.
-pub(super) fn root_cause(error: &(dyn Error + 'static), keep_outer: bool) -> String {
-    let chain = std::iter::successors(Some(error), |error| (*error).source());
-    let cause = if keep_outer { error } else { chain.last().unwrap_or(error) }.to_string();
-    scrub(cause.split(": Output {").next().and_then(|cause| cause.lines().next()).unwrap_or_default())
-}
-
-pub(super) fn escape(text: &str) -> String {
-    let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~:".contains(&byte);
-    text.bytes().map(|byte| if is_safe(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }).collect()
-}
-
-fn collection(kind: Kind, namespace: Option<&str>) -> String {
-    let (group, resource) = kind.resource();
-    let root = if group.is_empty() { "/api/v1".into() } else { format!("/apis/{group}/v1") };
-    format!("{root}{}/{resource}", namespace.map(|name| format!("/namespaces/{}", escape(name))).unwrap_or_default())
-}
-
-fn path(object: &ObjectRef) -> String {
-    format!("{}/{}", collection(object.kind, object.namespace.as_deref()), escape(&object.name))
-}
-
 #[async_trait(?Send)]
 impl Cluster for KubeCluster {
     async fn get(&self, object: &ObjectRef) -> Result<Option<Value>> {
-        match self.json(Method::GET, &path(object), None).await {
+        match self.json(collection_of(object).get(&object.name, &GetParams::default())?).await {
             Err(error) if error.is(404) => Ok(None),
             result => result.map(Some),
         }
@@ -245,14 +231,16 @@ impl Cluster for KubeCluster {
         let base = collection(query.kind, query.namespace.as_deref());
         match self.pages(&base, query, each).await {
             // CSIDrivers and CSINodes are beta before 1.18, and budgets and CronJobs before 1.21.
-            Err(error) if error.is(404) => self.pages(&base.replacen("/v1/", "/v1beta1/", 1), query, each).await,
+            Err(error) if error.is(404) => {
+                self.pages(&kube::core::Request::new(base.url_path.replacen("/v1/", "/v1beta1/", 1)), query, each).await
+            }
             result => result,
         }
     }
 
     async fn changes_since(&self, kind: Kind, version: &str) -> Result<(Vec<Value>, String)> {
-        let path = format!("{}?watch=1&timeoutSeconds=1&resourceVersion={}", collection(kind, None), escape(version));
-        let body = self.send(Method::GET, &path, None).await?;
+        let params = WatchParams::default().timeout(1).disable_bookmarks();
+        let body = self.send(collection(kind, None).watch(&params, version)?).await?;
         let (mut objects, mut version) = (Vec::new(), version.to_string());
         for event in serde_json::Deserializer::from_slice(&body).into_iter::<Value>() {
             let event = event.map_err(|_| ApiError::Malformed("a watch event".into()))?;
@@ -268,19 +256,28 @@ impl Cluster for KubeCluster {
     }
 
     async fn create(&self, object: &ObjectRef, content: &Value) -> Result<Value> {
-        self.json(Method::POST, &collection(object.kind, object.namespace.as_deref()), Some(content)).await
+        self.json(collection_of(object).create(&PostParams::default(), content.to_string().into())?).await
     }
 
     async fn patch(&self, object: &ObjectRef, patch: &Value) -> Result<()> {
-        self.send(Method::PATCH, &path(object), Some(patch)).await.map(drop)
+        self.send(collection_of(object).patch(&object.name, &PatchParams::default(), &Patch::Merge(patch))?)
+            .await
+            .map(drop)
     }
 
     async fn patch_status(&self, object: &ObjectRef, patch: &Value) -> Result<()> {
-        self.send(Method::PATCH, &format!("{}/status", path(object)), Some(patch)).await.map(drop)
+        self.send(collection_of(object).patch_subresource(
+            "status",
+            &object.name,
+            &PatchParams::default(),
+            &Patch::Merge(patch),
+        )?)
+        .await
+        .map(drop)
     }
 
     async fn delete(&self, object: &ObjectRef) -> Result<()> {
-        match self.send(Method::DELETE, &format!("{}?propagationPolicy=Background", path(object)), None).await {
+        match self.send(collection_of(object).delete(&object.name, &DeleteParams::background())?).await {
             Err(error) if !error.is(404) => Err(error),
             _ => Ok(()),
         }
@@ -292,7 +289,14 @@ impl Cluster for KubeCluster {
                 "apiVersion": version, "kind": "Eviction", "metadata": {"name": pod.name, "namespace": pod.namespace},
                 "deleteOptions": {"preconditions": {"uid": uid}},
             });
-            self.send(Method::POST, &format!("{}/eviction", path(pod)), Some(&eviction)).await.map(drop)
+            self.send(collection_of(pod).create_subresource(
+                "eviction",
+                &pod.name,
+                &PostParams::default(),
+                eviction.to_string().into(),
+            )?)
+            .await
+            .map(drop)
         };
         match send("policy/v1").await {
             // Before 1.22.
@@ -302,6 +306,26 @@ impl Cluster for KubeCluster {
     }
 
     async fn read(&self, path: &str) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.send(Method::GET, path, None).await?).into_owned())
+        let request =
+            http::Request::get(path).body(Vec::new()).map_err(|_| ApiError::Malformed(format!("the path {path}")))?;
+        Ok(String::from_utf8_lossy(&self.send(request).await?).into_owned())
+    }
+}
+
+type Request = http::Request<Vec<u8>>;
+
+fn collection(kind: Kind, namespace: Option<&str>) -> kube::core::Request {
+    let (group, plural) = kind.resource();
+    let resource = ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, "v1", ""), plural);
+    kube::core::Request::new(DynamicObject::url_path(&resource, namespace.map(super::escape).as_deref()))
+}
+
+fn collection_of(object: &ObjectRef) -> kube::core::Request {
+    collection(object.kind, object.namespace.as_deref())
+}
+
+impl From<kube::core::request::Error> for ApiError {
+    fn from(_: kube::core::request::Error) -> Self {
+        Self::Malformed("the name of an object".into())
     }
 }

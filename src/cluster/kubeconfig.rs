@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
-use super::kube_client::root_cause;
 use super::oidc::Oidc;
+use super::root_cause;
 use crate::model::{ClusterRef, Failure};
 use crate::syntax::redact::scrub;
 
@@ -38,7 +38,7 @@ impl Login {
 
 fn unusable(cause: String) -> Failure {
     Failure::new(format!("cannot use the kubeconfig: {cause}"))
-        .hint("name one with --kubeconfig or KUBECONFIG, and a context in it with --context")
+        .hint("name a kubeconfig with --kubeconfig or KUBECONFIG, and a context in it with --context")
 }
 
 fn describe(error: KubeconfigError) -> Failure {

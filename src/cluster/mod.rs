@@ -7,10 +7,15 @@ mod kubeconfig;
 pub mod objects;
 mod oidc;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use std::time::Duration;
+
 use async_trait::async_trait;
 use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
 
 use crate::model::{Exit, Failure, Kind, ObjectRef, Permission};
+use crate::syntax::redact::scrub;
 
 #[cfg(test)]
 pub use kube_client::MOST_REQUESTS;
@@ -166,4 +171,31 @@ impl dyn Cluster + '_ {
         let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": kind, "spec": spec});
         Ok(self.create(&kind.named(""), &review).await?["status"]["allowed"] == true)
     }
+}
+
+/// The innermost cause is the one that an operator can act on. Only its first line is kept:
+/// a credential plugin's error can go on with that plugin's output.
+fn root_cause(error: &(dyn std::error::Error + 'static), keep_outer: bool) -> String {
+    let chain = std::iter::successors(Some(error), |error| (*error).source());
+    let cause = if keep_outer { error } else { chain.last().unwrap_or(error) }.to_string();
+    scrub(cause.split(": Output {").next().and_then(|cause| cause.lines().next()).unwrap_or_default())
+}
+
+pub const OUTAGE: Duration = Duration::from_secs(120);
+
+/// Tries a request again through an outage as long as an API server's restart.
+pub async fn persist<T>(request: impl AsyncFn() -> Result<T>) -> Result<T> {
+    let began = Instant::now();
+    loop {
+        match request().await {
+            Err(error) if error.is_transient() && began.elapsed() < OUTAGE => sleep(Duration::from_secs(1)).await,
+            result => return result,
+        }
+    }
+}
+
+/// For a part of a path, or a value in a form.
+fn escape(text: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~').remove(b':');
+    utf8_percent_encode(text, RESERVED).to_string()
 }

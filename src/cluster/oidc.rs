@@ -17,9 +17,8 @@ use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 use tokio::sync::Mutex;
 
-use super::kube_client::{escape, root_cause};
 use super::objects::{items, text};
-use super::{ApiError, Result};
+use super::{ApiError, Result, escape, root_cause};
 use crate::syntax::yaml::{self, Edit};
 
 /// A token with less time left could expire on its way.

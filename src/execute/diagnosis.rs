@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::unit::UnitRun;
+use super::context::Context;
 use crate::cluster::objects::{self, text};
-use crate::cluster::{self, Query};
-use crate::model::{Component, Gate, Kind};
+use crate::cluster::{self, Cluster, Query};
+use crate::model::{Component, Gate, Kind, Secrets};
 use crate::syntax::gcfg::Document;
 use crate::syntax::redact::{MASK, is_secret_name, scrub};
 use crate::syntax::yaml;
@@ -15,86 +15,76 @@ const LINE_LENGTH: usize = 400;
 /// A shorter value would mask ordinary words.
 const SHORTEST_SECRET: usize = 5;
 
-impl UnitRun<'_> {
-    pub(super) async fn diagnose(&self, gate: &Gate) -> Vec<String> {
-        let of_host = async |host, component: Component| {
-            let log = self.executor.hosts.log(host, component).await;
-            vec![(
-                component.to_string(),
-                log.unwrap_or_else(|error| format!("Error: its log could not be read: {error}")),
-            )]
-        };
-        let of_ccm = || async {
-            let logs = self.ccm_logs().await;
-            logs.unwrap_or_else(|error| vec![("the CCM".into(), format!("Error: its log could not be read: {error}"))])
-        };
-        let logs = match gate {
-            Gate::StaticPodRunning { host, component, .. } => {
-                [of_host(host, *component).await, of_host(host, Component::Kubelet).await].concat()
-            }
-            Gate::ServiceRunning { host, component, .. } => of_host(host, *component).await,
-            Gate::KubeletRunning { host, .. } | Gate::PodsSurvived { host } => of_host(host, Component::Kubelet).await,
-            Gate::CcmRunning { .. }
-            | Gate::LeaseRenewing { .. }
-            | Gate::TaintCleared { .. }
-            | Gate::NodeAsPlanned { .. }
-            | Gate::LoadBalancersEnsured { .. }
-            | Gate::BalancerHasAddress { .. }
-            | Gate::RoutesHealthy { .. } => match self.scope.wave {
-                1 => of_ccm().await,
-                _ => self.scope.marks.ccm_logs.get_or_init(of_ccm).await.clone(),
-            },
-            _ => Vec::new(),
-        };
-        let line = |source: &str, line: &str| {
-            format!("{source}: {}", self.scrub(line).chars().take(LINE_LENGTH).collect::<String>())
-        };
-        logs.iter().flat_map(|(source, log)| last_errors(log).into_iter().map(|error| line(source, error))).collect()
-    }
-
-    async fn ccm_logs(&self) -> cluster::Result<Vec<(String, String)>> {
-        let cluster = self.executor.cluster;
-        let pods = cluster
-            .collect(&Query::all(Kind::Pod), |pod| {
-                Ok(objects::ccm(Kind::Pod, pod)?.map(|ccm| (ccm, text(&pod["spec"]["nodeName"]))))
-            })
-            .await?;
-        let mut logs = Vec::new();
-        for (ccm, node) in pods {
-            let (namespace, name) = (ccm.workload.namespace.unwrap_or_default(), ccm.workload.name);
-            let log = cluster
-                .read(&format!(
-                    "/api/v1/namespaces/{namespace}/pods/{name}/log?container={}&tailLines=300",
-                    ccm.container
-                ))
-                .await;
-            logs.push((format!("the CCM on {node}"), log.unwrap_or_else(|error| format!("Error: {error}"))));
+pub async fn diagnose(context: &Context<'_>, gate: &Gate) -> Vec<String> {
+    let of_host = async |host, component: Component| {
+        let log = context.hosts.log(host, component).await;
+        vec![(component.to_string(), log.unwrap_or_else(|error| format!("Error: its log could not be read: {error}")))]
+    };
+    let of_ccm = || async {
+        let logs = ccm_logs(context.cluster).await;
+        logs.unwrap_or_else(|error| vec![("the CCM".into(), format!("Error: its log could not be read: {error}"))])
+    };
+    let logs = match gate {
+        Gate::StaticPodRunning { host, component, .. } => {
+            [of_host(host, *component).await, of_host(host, Component::Kubelet).await].concat()
         }
-        Ok(logs)
-    }
-
-    /// Other programs' words can hold a secret in any shape, so the values that ccmctl knows are masked too.
-    pub(super) fn scrub(&self, words: &str) -> String {
-        let mut known = Vec::new();
-        for (name, value) in self.executor.secrets.expose_all() {
-            known.extend(is_secret_name(name).then(|| value.to_string()));
-            let config = Document::parse(value).unwrap_or_default();
-            known.extend(
-                config
-                    .entries()
-                    .iter()
-                    .filter(|entry| is_secret_name(&entry.key))
-                    .filter_map(|entry| entry.value.clone()),
-            );
-            known.extend(secrets_in(&yaml::document(value).unwrap_or_default()));
-        }
-        scrub(
-            &known
-                .iter()
-                .filter(|value| value.len() >= SHORTEST_SECRET)
-                .fold(words.to_string(), |words, value| words.replace(value, MASK)),
+        Gate::ServiceRunning { host, component, .. } => of_host(host, *component).await,
+        Gate::KubeletRunning { host, .. } | Gate::PodsSurvived { host } => of_host(host, Component::Kubelet).await,
+        Gate::CcmRunning { .. }
+        | Gate::LeaseRenewing { .. }
+        | Gate::TaintCleared { .. }
+        | Gate::NodeAsPlanned { .. }
+        | Gate::LoadBalancersEnsured { .. }
+        | Gate::BalancerHasAddress { .. }
+        | Gate::RoutesHealthy { .. } => match context.scope.wave {
+            1 => of_ccm().await,
+            _ => context.scope.state.ccm_logs.get_or_init(of_ccm).await.clone(),
+        },
+        _ => Vec::new(),
+    };
+    let line = |source: &str, line: &str| {
+        format!(
+            "{source}: {}",
+            scrub_known(context.executor.secrets, line).chars().take(LINE_LENGTH).collect::<String>()
         )
+    };
+    logs.iter().flat_map(|(source, log)| last_errors(log).into_iter().map(|error| line(source, error))).collect()
+}
+
+async fn ccm_logs(cluster: &dyn Cluster) -> cluster::Result<Vec<(String, String)>> {
+    let pods = cluster
+        .collect(&Query::all(Kind::Pod), |pod| {
+            Ok(objects::ccm(Kind::Pod, pod)?.map(|ccm| (ccm, text(&pod["spec"]["nodeName"]))))
+        })
+        .await?;
+    let mut logs = Vec::new();
+    for (ccm, node) in pods {
+        let (namespace, name) = (ccm.workload.namespace.unwrap_or_default(), ccm.workload.name);
+        let log = cluster
+            .read(&format!("/api/v1/namespaces/{namespace}/pods/{name}/log?container={}&tailLines=300", ccm.container))
+            .await;
+        logs.push((format!("the CCM on {node}"), log.unwrap_or_else(|error| format!("Error: {error}"))));
     }
+    Ok(logs)
+}
+
+/// Other programs' words can hold a secret in any shape, so the values that ccmctl knows are masked too.
+pub fn scrub_known(secrets: &Secrets, words: &str) -> String {
+    let mut known = Vec::new();
+    for (name, value) in secrets.expose_all() {
+        known.extend(is_secret_name(name).then(|| value.to_string()));
+        let config = Document::parse(value).unwrap_or_default();
+        known.extend(
+            config.entries().iter().filter(|entry| is_secret_name(&entry.key)).filter_map(|entry| entry.value.clone()),
+        );
+        known.extend(secrets_in(&yaml::document(value).unwrap_or_default()));
+    }
+    scrub(
+        &known
+            .iter()
+            .filter(|value| value.len() >= SHORTEST_SECRET)
+            .fold(words.to_string(), |words, value| words.replace(value, MASK)),
+    )
 }
 
 fn secrets_in(config: &Value) -> Vec<String> {

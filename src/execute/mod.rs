@@ -1,17 +1,16 @@
 //! Makes a plan's changes and waits on its gates. It decides nothing, and has no dry-run branch.
 
+mod ccm_pods;
+mod changes;
+mod context;
 mod departures;
 mod diagnosis;
-mod drain;
 mod gates;
-mod haste;
-mod host_changes;
 mod node_watch;
-mod object_changes;
+mod operation;
 mod pace;
 mod restarts;
 mod task;
-mod unit;
 mod window;
 
 use std::collections::BTreeMap;
@@ -21,12 +20,13 @@ use async_trait::async_trait;
 use futures::future::join_all;
 use tokio::time::Instant;
 
-use self::gates::StepMarks;
-use self::unit::UnitRun;
+use self::context::{Scope, StepState};
+use self::operation::OperationRun;
 use crate::cluster::Cluster;
 use crate::host::Hosts;
-use crate::journal::Journal;
-use crate::model::{Event, Gate, LoadBalancer, Pause, Plan, Purpose, Secrets, Setback, Step, Stop, Unit};
+use crate::model::{Event, Gate, LoadBalancer, Operation, OperationError, Pause, Plan, Purpose, Secrets, Step, Stop};
+use crate::state::Journal;
+use crate::state::lock::LockError;
 
 pub use pace::MaxUnavailable;
 pub use window::{admits_step, estimate, least_window, waves};
@@ -34,18 +34,13 @@ pub use window::{admits_step, estimate, least_window, waves};
 /// How often a condition is looked at. Nothing waits for a fixed time.
 const POLL: Duration = Duration::from_millis(500);
 
-/// In a larger wave a unit looks again only when the watch has seen its Node change, or after a long pause.
+/// In a larger wave an operation looks again only when the watch has seen its Node change, or after a long pause.
 const POLLED_WAVE: usize = 8;
-/// What each further unit of a wave adds to its deadlines. A CCM initialises only a few Nodes a second.
-const PER_UNIT: Duration = Duration::from_millis(500);
+/// What each further operation of a wave adds to its deadlines. A CCM initialises only a few Nodes a second.
+const PER_OPERATION: Duration = Duration::from_millis(500);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(600);
 /// Longer than the longest deadline of a gate that follows an edit.
 const REVERT_AFTER: Duration = Duration::from_secs(360);
-
-pub enum LockError {
-    Unreachable(String),
-    Lost(String),
-}
 
 /// What a run answers to, beside its plan.
 #[async_trait(?Send)]
@@ -88,11 +83,11 @@ pub struct Limits {
 }
 
 fn allowance(wave: usize) -> Duration {
-    PER_UNIT * wave.saturating_sub(1) as u32
+    PER_OPERATION * wave.saturating_sub(1) as u32
 }
 
 impl Limits {
-    /// `wave` is the number of units that run together.
+    /// `wave` is the number of operations that run together.
     pub fn deadline(&self, gate: &Gate, wave: usize) -> Duration {
         self.gate_timeout.unwrap_or(gate.deadline() + allowance(wave))
     }
@@ -127,24 +122,24 @@ pub struct Executor<'a> {
 }
 
 impl Executor<'_> {
-    /// Stops at the first unit that fails, and undoes it.
+    /// Stops at the first operation that fails, and undoes it.
     pub async fn run(&self, plan: &Plan) -> Result<(), Stop> {
-        let marks: Vec<_> = plan.steps.iter().map(|_| StepMarks::default()).collect();
+        let state: Vec<_> = plan.steps.iter().map(|_| StepState::default()).collect();
         let watch = node_watch::NodeWatch::default();
         let mut since_safe_stop = Vec::new();
-        for (index, (step, marks)) in plan.steps.iter().zip(&marks).enumerate() {
+        for (index, (step, state)) in plan.steps.iter().zip(&state).enumerate() {
             if !step.name.is_in_handover() {
                 since_safe_stop.clear();
             }
             if since_safe_stop.is_empty() {
-                self.may_start(step, step.units.first())?;
+                self.may_start(step, step.operations.first())?;
                 window::admits_step(&plan.steps[index..], &self.limits)?;
             }
             (self.events)(Event::StepStarted {
                 step: step.name,
                 number: index + 1,
                 steps: plan.steps.len(),
-                units: step.units.len(),
+                units: step.operations.len(),
             });
             // Once the handover has begun, all is on record, and nothing may stop it here.
             if let Some(supervisor) = self.supervisor
@@ -152,15 +147,16 @@ impl Executor<'_> {
                 && since_safe_stop.is_empty()
             {
                 let expected = "to record the load balancers in the cluster".into();
-                let setback = Setback { unit: step.id_of(step.units.first()), expected, seen, log: Vec::new() };
-                return Err(Stop { failed: vec![setback], ..Stop::default() });
+                let error =
+                    OperationError { unit: step.id_of(step.operations.first()), expected, seen, log: Vec::new() };
+                return Err(Stop { failed: vec![error], ..Stop::default() });
             }
             let holds_addresses = step.gates().any(|gate| matches!(gate, Gate::AddressesHeld { .. }));
-            let watches = holds_addresses || step.units.iter().filter_map(Unit::node).count() > POLLED_WAVE;
+            let watches = holds_addresses || step.operations.iter().filter_map(Operation::node).count() > POLLED_WAVE;
             if watches {
                 watch.start(self.cluster, holds_addresses).await;
             }
-            let scope = Scope { step, purpose: plan.purpose, watch: &watch, marks, wave: 1 };
+            let scope = Scope { step, purpose: plan.purpose, watch: &watch, state, wave: 1 };
             tokio::select! {
                 biased;
                 result = self.run_step(scope, &mut since_safe_stop) => result?,
@@ -172,16 +168,16 @@ impl Executor<'_> {
     }
 
     /// Asked only where the cluster may be left as it is.
-    fn may_start(&self, step: &Step, unit: Option<&Unit>) -> Result<(), Pause> {
+    fn may_start(&self, step: &Step, operation: Option<&Operation>) -> Result<(), Pause> {
         match self.supervisor.is_some_and(Supervisor::is_interrupted) {
-            true => Err(Pause::Interrupted { before: step.id_of(unit) }),
+            true => Err(Pause::Interrupted { before: step.id_of(operation) }),
             false => Ok(()),
         }
     }
 
-    async fn run_step<'r>(&'r self, scope: Scope<'r>, since_safe_stop: &mut Vec<UnitRun<'r>>) -> Result<(), Stop> {
+    async fn run_step<'r>(&'r self, scope: Scope<'r>, since_safe_stop: &mut Vec<OperationRun<'r>>) -> Result<(), Stop> {
         let step = scope.step;
-        let mut queue = pace::Queue::new(&step.units, self.limits.max_unavailable);
+        let mut queue = pace::Queue::new(&step.operations, self.limits.max_unavailable);
         let (mut restarts, mut has_canary_passed) = (restarts::Restarts::default(), false);
         while let Some(batch) = queue.next(self.cluster).await {
             if since_safe_stop.is_empty() {
@@ -189,18 +185,18 @@ impl Executor<'_> {
                 window::admits_wave(step, &batch, &self.limits)?;
             }
             let scope = Scope { wave: batch.len(), ..scope };
-            let runs: Vec<_> = batch.into_iter().map(|unit| UnitRun::new(self, scope, unit)).collect();
+            let runs: Vec<_> = batch.into_iter().map(|operation| OperationRun::new(self, scope, operation)).collect();
             for run in &runs {
                 run.await_operator().await?;
             }
-            let results = join_all(runs.iter().map(UnitRun::forward)).await;
+            let results = join_all(runs.iter().map(OperationRun::forward)).await;
             let (mut stop, mut failed) = (Stop::default(), Vec::new());
             for (run, result) in runs.into_iter().zip(results) {
                 match result {
                     Ok(()) if step.name.is_in_handover() => since_safe_stop.push(run),
                     Ok(()) => restarts.add(run),
-                    Err(setback) => {
-                        stop.failed.push(setback);
+                    Err(error) => {
+                        stop.failed.push(error);
                         failed.push(run);
                     }
                 }
@@ -225,26 +221,16 @@ impl Executor<'_> {
     }
 }
 
-/// What the units of one step share.
-#[derive(Clone, Copy)]
-struct Scope<'a> {
-    step: &'a Step,
-    purpose: Purpose,
-    watch: &'a node_watch::NodeWatch,
-    marks: &'a StepMarks,
-    wave: usize,
-}
-
-/// Undoes the failed units, and then, newest first, those that cannot stand without them. It goes no further
+/// Undoes the failed operations, and then, newest first, those that cannot stand without them. It goes no further
 /// than an undo that fails: giving kube-controller-manager its controllers back is safe only after the CCM's.
-async fn undo<'a>(failed: &[UnitRun<'a>], earlier: &[UnitRun<'a>], stop: &mut Stop) {
+async fn undo<'a>(failed: &[OperationRun<'a>], earlier: &[OperationRun<'a>], stop: &mut Stop) {
     let batches = [failed].into_iter().chain(earlier.chunks(1).rev());
     for batch in batches {
         let touched: Vec<_> = batch.iter().filter(|run| run.needs_undo()).collect();
         for (run, result) in touched.iter().zip(join_all(touched.iter().map(|run| run.backward())).await) {
             match result {
                 Ok(()) => stop.undone.push(run.id.clone()),
-                Err(setback) => stop.undo_failed.push(setback),
+                Err(error) => stop.undo_failed.push(error),
             }
         }
         if !stop.undo_failed.is_empty() {

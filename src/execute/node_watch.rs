@@ -1,4 +1,4 @@
-//! One watch of Nodes, for all the units of a run.
+//! One watch of Nodes, for all the operations of a run.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,9 +1,9 @@
-//! Picks the units to run next.
+//! Picks the operations to run next.
 
 use std::str::FromStr;
 
 use crate::cluster::Cluster;
-use crate::model::{Pace, Unit};
+use crate::model::{Operation, Pace};
 
 /// The largest wave.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,27 +31,27 @@ impl FromStr for MaxUnavailable {
 }
 
 pub struct Queue<'a> {
-    waiting: Vec<&'a Unit>,
+    waiting: Vec<&'a Operation>,
     next_wave: usize,
     largest_wave: usize,
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(units: &'a [Unit], limit: MaxUnavailable) -> Self {
+    pub fn new(operations: &'a [Operation], limit: MaxUnavailable) -> Self {
         let largest_wave = match limit {
             MaxUnavailable::Count(count) => count,
             MaxUnavailable::Percent(percent) => {
-                units.iter().filter(|unit| unit.pace == Pace::Waves).count() * percent / 100
+                operations.iter().filter(|operation| operation.pace == Pace::Waves).count() * percent / 100
             }
         };
-        Self { waiting: units.iter().collect(), next_wave: 1, largest_wave: largest_wave.max(1) }
+        Self { waiting: operations.iter().collect(), next_wave: 1, largest_wave: largest_wave.max(1) }
     }
 
-    pub fn peek(&self) -> Option<&'a Unit> {
+    pub fn peek(&self) -> Option<&'a Operation> {
         self.waiting.first().copied()
     }
 
-    pub async fn next(&mut self, cluster: &dyn Cluster) -> Option<Vec<&'a Unit>> {
+    pub async fn next(&mut self, cluster: &dyn Cluster) -> Option<Vec<&'a Operation>> {
         // The order only shortens the gap in which no one leads, so an unreadable Lease stops nothing.
         let lease = match &self.waiting.first()?.pace {
             Pace::LeaderLast { lease, .. } => cluster.leader_lock(lease).await.unwrap_or_default(),
@@ -61,20 +61,23 @@ impl<'a> Queue<'a> {
         self.next_with(holder.map(|(host, _)| host))
     }
 
-    pub fn next_with(&mut self, leader: Option<&str>) -> Option<Vec<&'a Unit>> {
+    pub fn next_with(&mut self, leader: Option<&str>) -> Option<Vec<&'a Operation>> {
         let range = match &self.waiting.first()?.pace {
             Pace::Alone => 0..1,
             Pace::Waves => {
-                let peers = self.waiting.iter().take_while(|unit| unit.pace == Pace::Waves).count();
+                let peers = self.waiting.iter().take_while(|operation| operation.pace == Pace::Waves).count();
                 let zone = &self.waiting[0].zone;
-                self.waiting[..peers].sort_by_key(|unit| unit.zone != *zone);
-                let size =
-                    self.waiting[..peers].iter().take(self.next_wave).take_while(|unit| unit.zone == *zone).count();
+                self.waiting[..peers].sort_by_key(|operation| operation.zone != *zone);
+                let size = self.waiting[..peers]
+                    .iter()
+                    .take(self.next_wave)
+                    .take_while(|operation| operation.zone == *zone)
+                    .count();
                 self.next_wave = (self.next_wave * 2).min(self.largest_wave);
                 0..size
             }
             Pace::LeaderLast { .. } => {
-                let mut peers = self.waiting.iter().map_while(|unit| match &unit.pace {
+                let mut peers = self.waiting.iter().map_while(|operation| match &operation.pace {
                     Pace::LeaderLast { hostname, .. } => Some(hostname.as_str()),
                     _ => None,
                 });

@@ -1,24 +1,25 @@
 //! Waiting for the operator.
 
+use crate::execute::gates;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::gates::Memory;
-use super::unit::UnitRun;
+use super::gates::WaitState;
+use super::operation::OperationRun;
 use crate::model::{Event, Pause, Task};
 
 const POLL: Duration = Duration::from_secs(2);
 
-impl UnitRun<'_> {
+impl OperationRun<'_> {
     /// Nothing is undone for a task that is not done: the operator may be at it.
-    pub(super) async fn await_operator(&self) -> Result<(), Pause> {
-        let Some(task) = &self.unit.task else { return Ok(()) };
+    pub async fn await_operator(&self) -> Result<(), Pause> {
+        let Some(task) = &self.context.operation.task else { return Ok(()) };
         if self.is_done(task).await {
             return Ok(());
         }
         self.emit(Event::Asking { unit: self.id.clone(), task: task.clone() });
-        let (began, executor) = (Instant::now(), self.executor);
+        let (began, executor) = (Instant::now(), self.context.executor);
         let may_wait = || {
             !task.done_when.is_empty()
                 && began.elapsed() < executor.limits.wait
@@ -36,7 +37,7 @@ impl UnitRun<'_> {
 
     async fn is_done(&self, task: &Task) -> bool {
         for gate in &task.done_when {
-            if self.check(gate, &mut Memory::new()).await.is_err() {
+            if gates::check(&self.context, gate, &mut WaitState::new()).await.is_err() {
                 return false;
             }
         }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::haste::longest_delay;
+use super::changes::fast_path::longest_delay;
 use super::pace::Queue;
 use super::{Limits, restarts};
-use crate::model::{Change, Gate, Pause, Stage, Step, Unit, UnitId};
+use crate::model::{Change, Gate, Operation, OperationId, Pause, Stage, Step};
 
 fn change(change: &Change) -> Duration {
     Duration::from_secs(match change {
@@ -30,8 +30,10 @@ fn typical(stages: &[Stage]) -> Duration {
     stages.iter().map(of).sum()
 }
 
-fn forward(unit: &Unit) -> Duration {
-    unit.preconditions.iter().map(Gate::typical).sum::<Duration>() + typical(&unit.stages) + typical(&unit.afterwards)
+fn forward(operation: &Operation) -> Duration {
+    operation.preconditions.iter().map(Gate::typical).sum::<Duration>()
+        + typical(&operation.stages)
+        + typical(&operation.afterwards)
 }
 
 /// How long a step takes when all goes well.
@@ -41,24 +43,25 @@ pub fn estimate(step: &Step, limits: &Limits) -> Duration {
 
 /// Once for the canary, and once at the end.
 fn pod_watch(step: &Step) -> Duration {
-    restarts::TYPICAL * step.units.iter().filter_map(restarts::gate).take(2).count() as u32
+    restarts::TYPICAL * step.operations.iter().filter_map(restarts::gate).take(2).count() as u32
 }
 
-/// The units that run together, in turn.
-pub fn waves<'a>(step: &'a Step, limits: &Limits) -> impl Iterator<Item = Vec<&'a Unit>> {
-    let mut queue = Queue::new(&step.units, limits.max_unavailable);
+/// The operations that run together, in turn.
+pub fn waves<'a>(step: &'a Step, limits: &Limits) -> impl Iterator<Item = Vec<&'a Operation>> {
+    let mut queue = Queue::new(&step.operations, limits.max_unavailable);
     std::iter::from_fn(move || queue.next_with(None))
 }
 
-/// A unit fails by waiting a gate's deadline out.
-fn failure(unit: &Unit, wave: usize, limits: &Limits) -> Duration {
-    let gates = unit.stages.iter().flat_map(|stage| &stage.gates);
-    let drain = unit.changes().any(|change| matches!(change, Change::Drain { .. })).then(|| limits.drain_timeout());
+/// An operation fails by waiting a gate's deadline out.
+fn failure(operation: &Operation, wave: usize, limits: &Limits) -> Duration {
+    let gates = operation.stages.iter().flat_map(|stage| &stage.gates);
+    let drain =
+        operation.changes().any(|change| matches!(change, Change::Drain { .. })).then(|| limits.drain_timeout());
     let deadline = gates.map(|gate| limits.deadline(gate, wave)).chain(drain).max().unwrap_or_default();
-    deadline.saturating_add(unit.changes().map(longest_delay).sum())
+    deadline.saturating_add(operation.changes().map(longest_delay).sum())
 }
 
-fn admits(before: UnitId, needed: Duration, limits: &Limits) -> Result<(), Pause> {
+fn admits(before: OperationId, needed: Duration, limits: &Limits) -> Result<(), Pause> {
     let left = limits.window_closes.map(|closes| closes.saturating_duration_since(Instant::now()));
     left.filter(|left| *left < needed).map_or(Ok(()), |left| {
         Err(Pause::WindowClosing { before, seconds_needed: needed.as_secs(), seconds_left: left.as_secs() })
@@ -69,29 +72,31 @@ fn admits(before: UnitId, needed: Duration, limits: &Limits) -> Result<(), Pause
 fn needed_by_step(steps: &[Step], limits: &Limits) -> Duration {
     let Some(first) = steps.first() else { return Duration::ZERO };
     if first.name.may_be_left_half_done() {
-        return needed_by_wave(first, &first.units.iter().take(1).collect::<Vec<_>>(), limits);
+        return needed_by_wave(first, &first.operations.iter().take(1).collect::<Vec<_>>(), limits);
     }
     let together = steps.iter().take_while(|step| step.name.is_in_handover()).count();
     let steps = &steps[..together.max(1)];
-    let units = || steps.iter().flat_map(|step| &step.units);
-    let undo = units().map(|unit| typical(&unit.undo));
+    let operations = || steps.iter().flat_map(|step| &step.operations);
+    let undo = operations().map(|operation| typical(&operation.undo));
     let undo = if together > 0 { undo.sum() } else { undo.max().unwrap_or_default() };
-    let failure = units().map(|unit| failure(unit, 1, limits)).max().unwrap_or_default();
+    let failure = operations().map(|operation| failure(operation, 1, limits)).max().unwrap_or_default();
     failure.saturating_add(steps.iter().map(|step| estimate(step, limits)).sum::<Duration>() + undo)
 }
 
 /// The same for a wave of a step that may be left half done. Any other step was admitted as a whole.
-fn needed_by_wave(step: &Step, wave: &[&Unit], limits: &Limits) -> Duration {
-    let of = |unit: &&Unit| failure(unit, wave.len(), limits).saturating_add(forward(unit) + typical(&unit.undo));
+fn needed_by_wave(step: &Step, wave: &[&Operation], limits: &Limits) -> Duration {
+    let of = |operation: &&Operation| {
+        failure(operation, wave.len(), limits).saturating_add(forward(operation) + typical(&operation.undo))
+    };
     wave.iter().filter(|_| step.name.may_be_left_half_done()).map(of).max().unwrap_or_default()
 }
 
 pub fn admits_step(steps: &[Step], limits: &Limits) -> Result<(), Pause> {
     let Some(first) = steps.first() else { return Ok(()) };
-    admits(first.id_of(first.units.first()), needed_by_step(steps, limits), limits)
+    admits(first.id_of(first.operations.first()), needed_by_step(steps, limits), limits)
 }
 
-pub fn admits_wave(step: &Step, wave: &[&Unit], limits: &Limits) -> Result<(), Pause> {
+pub fn admits_wave(step: &Step, wave: &[&Operation], limits: &Limits) -> Result<(), Pause> {
     admits(step.id_of(wave.first().copied()), needed_by_wave(step, wave, limits), limits)
 }
 

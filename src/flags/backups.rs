@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{CLOUD_CONFIG, Flags, Instance, Rebased, VOLUME_PLUGIN, instances, on_disk, pod, rebase, service};
-use crate::model::{Backup, Component, Content, Fact, Host, Layer, Snapshot, TextKind};
+use crate::model::{Backup, Component, Content, EditPhase, Fact, Host, Snapshot, Subject, TextKind};
 use crate::syntax::SyntaxError;
 
 /// The arguments that a component has once these backups of its files are restored. The last of a path counts.
@@ -18,13 +18,13 @@ pub fn original_args(host: &Host, backups: &[&Backup]) -> Result<Vec<String>, Sy
     service::args_on_disk(last.component, host.machine.unit(last.component), &files)
 }
 
-/// One layer of a component that a migration has edited, and that is not back as it was.
+/// One phase of a component that a migration has edited, and that is not back as it was.
 pub struct Restoration<'a> {
     pub component: Component,
     pub node: &'a str,
-    pub layer: Layer,
+    pub phase: EditPhase,
     /// The newest edit first: that is the one that sets the provider. Each is as it will be found, once the
-    /// later layers are restored. Its `original` is what the file is to hold, with others' changes kept.
+    /// later phases are restored. Its `original` is what the file is to hold, with others' changes kept.
     pub backups: Vec<Backup>,
     pub args: Result<Vec<String>, SyntaxError>,
     /// Its arguments until then, if it runs.
@@ -34,8 +34,8 @@ pub struct Restoration<'a> {
 }
 
 impl Restoration<'_> {
-    pub fn subject(&self) -> String {
-        format!("{}/{}", self.component, self.node)
+    pub fn subject(&self) -> Subject {
+        Subject::instance(self.component, self.node)
     }
 
     pub fn is_armed(&self) -> bool {
@@ -53,16 +53,16 @@ impl Restoration<'_> {
     }
 }
 
-fn are_alike(layer: Layer, a: &[String], b: &[String]) -> bool {
+fn are_alike(phase: EditPhase, a: &[String], b: &[String]) -> bool {
     let (a, b) = (Flags::of(a), Flags::of(b));
-    match layer {
-        Layer::Storage => a.migration_gates() == b.migration_gates(),
-        Layer::Turns => a.takes_turns() == b.takes_turns(),
+    match phase {
+        EditPhase::Storage => a.migration_gates() == b.migration_gates(),
+        EditPhase::LeaderMigration => a.has_leader_migration() == b.has_leader_migration(),
         _ => a.mode() == b.mode() && [CLOUD_CONFIG, VOLUME_PLUGIN].iter().all(|name| a.get(name) == b.get(name)),
     }
 }
 
-/// Of each component, the latest layer first.
+/// Of each component, the latest phase first.
 pub fn restorations<'a>(snapshot: &'a Snapshot, migration: &str) -> Vec<Restoration<'a>> {
     let running: BTreeMap<_, _> =
         instances(snapshot).into_iter().map(|instance| ((instance.component, instance.node), instance)).collect();
@@ -97,16 +97,16 @@ fn of_component<'a>(
     let mut running = instance.map(|instance| instance.args.to_vec());
     let mut written = instance.and_then(|instance| on_disk(snapshot, host, instance).ok());
     let (mut found, mut later) = (Vec::new(), Vec::<Backup>::new());
-    for layer in Layer::ALL.into_iter().rev() {
+    for phase in EditPhase::ALL.into_iter().rev() {
         let mut backups: Vec<_> =
-            all.iter().filter(|backup| backup.layer == layer).map(|backup| uncovered(backup, &later)).collect();
+            all.iter().filter(|backup| backup.phase == phase).map(|backup| uncovered(backup, &later)).collect();
         if backups.is_empty() {
             continue;
         }
         let mut conflicts = Vec::new();
         let rebased = backups.iter_mut().try_for_each(|backup| keep_later_changes(backup, &mut conflicts));
         let args = rebased.and_then(|()| original_args(host, &later.iter().chain(&backups).collect::<Vec<_>>()));
-        let is_as_before = |now: &Vec<String>| args.as_ref().is_ok_and(|args| are_alike(layer, args, now));
+        let is_as_before = |now: &Vec<String>| args.as_ref().is_ok_and(|args| are_alike(phase, args, now));
         let is_back = |backup: &Backup| match backup.holds {
             _ if backup.is_in_effect() => false,
             Content::Foreign => written.as_ref().is_some_and(is_as_before),
@@ -116,7 +116,7 @@ fn of_component<'a>(
             later.extend(backups.iter().cloned());
             written = args.clone().ok();
             let running = std::mem::replace(&mut running, written.clone());
-            found.push(Restoration { component, node, layer, backups, args, running, conflicts });
+            found.push(Restoration { component, node, phase, backups, args, running, conflicts });
         }
     }
     found

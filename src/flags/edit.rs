@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
-use super::{CLOUD_CONFIG, CLOUD_PROVIDER, CONTROLLERS, Flags, HOSTNAME_OVERRIDE, VOLUME_PLUGIN, turns};
-use crate::model::{Component, Controller, FlagEdit, Layer, Mode};
+use super::{CLOUD_CONFIG, CLOUD_PROVIDER, CONTROLLERS, Flags, HOSTNAME_OVERRIDE, VOLUME_PLUGIN, leader_migration};
+use crate::model::{Component, Controller, EditPhase, FlagEdit, Mode};
 use crate::syntax::argv::{self, Flag, WordEdit};
 
 /// The edits that take a component off the in-tree provider. None, if it is off it already.
@@ -18,7 +18,7 @@ pub fn switchover(component: Component, args: &[String], node: &str) -> Vec<Flag
         Component::Scheduler => Vec::new(),
         Component::ControllerManager => {
             // An external KCM that keeps leader migration on can win that Lease and run nothing.
-            let unwanted = [VOLUME_PLUGIN, turns::SWITCH, turns::CONFIG];
+            let unwanted = [VOLUME_PLUGIN, leader_migration::SWITCH, leader_migration::CONFIG];
             let switch = flags.is_in_tree().then_some(external);
             switch
                 .into_iter()
@@ -59,12 +59,12 @@ pub fn halfway(component: Component, args: &[String]) -> Vec<FlagEdit> {
     effective(args, others.chain([FlagEdit::set(VOLUME_PLUGIN, &provider)]))
 }
 
-/// The edits that take a layer back, for a component of which ccmctl has no backup.
-pub fn reverse(layer: Layer, old: &[String], now: &[String]) -> Vec<FlagEdit> {
+/// The edits that take a phase back, for a component of which ccmctl has no backup.
+pub fn reverse(phase: EditPhase, old: &[String], now: &[String]) -> Vec<FlagEdit> {
     let (before, after) = (Flags::of(old), Flags::of(now));
     let as_before = |name: &str| before.get(name).map_or(FlagEdit::remove(name), |value| FlagEdit::set(name, value));
-    let edits = match layer {
-        Layer::Storage => {
+    let edits = match phase {
+        EditPhase::Storage => {
             let gates = after
                 .migration_gates()
                 .into_keys()
@@ -142,7 +142,7 @@ pub(super) fn new_value(edit: &FlagEdit, old: Option<&str>) -> Option<String> {
     let items = || old.unwrap_or_default().split(',').filter(|item| !item.is_empty());
     match edit {
         FlagEdit::Set { value, .. } => Some(value.clone()),
-        FlagEdit::SetFile { name, .. } => Some(format!("{}/file", super::pod::folder_of(name))),
+        FlagEdit::SetFile { name, .. } => Some(format!("{}/file", folder_of(name))),
         FlagEdit::Remove { .. } | FlagEdit::RemoveWithMount { .. } => None,
         FlagEdit::RemoveItem { item, .. } => joined(items().filter(|listed| listed != item).map(String::from)),
         FlagEdit::Gates { gates } => {
@@ -179,4 +179,8 @@ pub(super) fn unmounted(args: &[String], edits: &[FlagEdit]) -> Vec<String> {
         .filter(|edit| matches!(edit, FlagEdit::RemoveWithMount { .. }))
         .filter_map(|edit| before.get(edit.name()));
     files.filter(|file| after.values().all(|value| value != *file)).map(String::from).collect()
+}
+
+pub(super) fn folder_of(flag: &str) -> String {
+    format!("/etc/ccmctl/{flag}")
 }

@@ -1,15 +1,11 @@
 //! Flags in kubeadm's ClusterConfiguration: `extraArgs` is a map up to v1beta3, and a list from v1beta4.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
-
 use serde_json::Value;
 
-use super::edit::switchover;
+use super::Flags;
 use super::extra_args::{self, Form};
 use super::pod::mask_env;
-use super::{Flags, Rebased, VOLUME_PLUGIN, effective, halfway, rebase};
-use crate::model::{Component, FlagEdit, Layer, TextKind};
+use crate::model::{Component, FlagEdit};
 use crate::syntax::SyntaxError;
 use crate::syntax::redact::{MASK, is_public_flag, scrub};
 use crate::syntax::yaml::{self, Edit};
@@ -97,78 +93,4 @@ pub fn mask(config: &str) -> Result<String, SyntaxError> {
         if own_keys.into_iter().all(is_known) { yaml::Shown::All } else { yaml::Shown::Nothing }
     };
     Ok(scrub(&yaml::mask(&yaml::edit(config, &edits)?, shown)?))
-}
-
-/// One layer of a component's section in the stored config, and the way back from it.
-pub struct Restored {
-    pub component: Component,
-    pub layer: Layer,
-    /// A config that has the section as it was before.
-    earlier: String,
-    /// The same with this layer's edit.
-    edited: String,
-}
-
-/// The layers that the current config shows, the latest first. Only backups tell of a halfway state that is over.
-pub fn restored(current: &str, baseline: &str, component: Component, was_halfway: bool) -> Vec<Restored> {
-    // An earlier release may have masked less.
-    let mut text = mask(baseline).unwrap_or(baseline.into());
-    let (now, mut found) = (stored_args(current, component), Vec::new());
-    let is_switched = switchover(component, &now, "").is_empty();
-    for layer in Layer::ALL {
-        let args = stored_args(&text, component);
-        let flags = match layer {
-            Layer::Halfway if Flags::of(&now).has(VOLUME_PLUGIN) || (was_halfway && is_switched) => {
-                halfway(component, &args)
-            }
-            Layer::Storage => {
-                let on = Flags::of(&now).migration_gates().into_iter().filter(|(_, is_on)| *is_on);
-                let gates: BTreeMap<_, _> = on.map(|(name, _)| (name, Some(true))).collect();
-                effective(&args, (!gates.is_empty()).then_some(FlagEdit::Gates { gates }))
-            }
-            Layer::Provider if is_switched => switchover(component, &args, ""),
-            _ => Vec::new(),
-        };
-        if let Some(edited) = edit(&text, component, &flags).ok().filter(|_| !flags.is_empty()) {
-            found.insert(
-                0,
-                Restored { component, layer, earlier: std::mem::replace(&mut text, edited.clone()), edited },
-            );
-        }
-    }
-    found
-}
-
-impl Restored {
-    /// No one has changed its section since.
-    pub fn is_as_edited(&self, current: &str) -> bool {
-        let value = |config: &str| yaml::document(config).ok().map(|config| config[section(self.component)].clone());
-        value(current) == value(&self.edited)
-    }
-
-    /// All else stays as it is now: an upgrade changes it.
-    pub fn applied_to(&self, current: &str) -> Result<Rebased, SyntaxError> {
-        if !self.is_as_edited(current) {
-            return rebase(TextKind::KubeadmConfig, self.component, [&self.earlier, &self.edited, current]);
-        }
-        let (name, earlier) = (section(self.component), &self.earlier);
-        let old = block(earlier, name).unwrap_or(0..0);
-        // A section that the edit emptied goes back in front of whatever followed it.
-        let place = block(current, name).unwrap_or_else(|| {
-            let next = earlier[old.end..].split(':').next().and_then(|next| block(current, next));
-            next.map_or(current.len()..current.len(), |next| next.start..next.start)
-        });
-        Ok(Rebased {
-            text: [&current[..place.start], &earlier[old], &current[place.end..]].concat(),
-            conflicts: Vec::new(),
-        })
-    }
-}
-
-/// The lines of a top-level key.
-fn block(config: &str, key: &str) -> Option<Range<usize>> {
-    let starts = config.match_indices('\n').map(|(at, _)| at + 1);
-    let mut keys = [0].into_iter().chain(starts).filter(|at| config[*at..].starts_with(char::is_alphabetic));
-    let start = keys.find(|at| config[*at..].strip_prefix(key).is_some_and(|rest| rest.starts_with(':')))?;
-    Some(start..keys.next().unwrap_or(config.len()))
 }

@@ -4,6 +4,8 @@ pub mod backups;
 mod edit;
 pub mod extra_args;
 pub mod kubeadm;
+pub mod kubeadm_restore;
+pub mod leader_migration;
 mod manifest_mask;
 #[cfg(test)]
 mod masking_tests;
@@ -18,15 +20,17 @@ pub mod service;
 pub mod spelling;
 #[cfg(test)]
 mod tests;
-pub mod turns;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Ccm, Component, Controller, Kind, Mode, ObjectRef, SYSTEM_NAMESPACE, Snapshot};
+use crate::model::{
+    Ccm, Component, Controller, Declaration, Kind, Mode, ObjectRef, SYSTEM_NAMESPACE, Snapshot, Subject,
+};
 use crate::syntax::argv::{self, Flag};
 use crate::syntax::redact::MASK;
 
 pub use edit::{edited, effective, halfway, reverse, switchover};
+pub use manifest_mask::mask_manifest;
 pub use on_host::{HostEdit, host_edit, on_disk};
 pub use rebase::{Rebased, rebase};
 pub use rewind::{rewind, rewind_controller_managers};
@@ -48,7 +52,7 @@ const BOOLEANS: [&str; 6] = [
     CLOUD_ROUTES,
     "allocate-node-cidrs",
     "leader-elect",
-    turns::SWITCH,
+    leader_migration::SWITCH,
 ];
 
 pub struct Flags<'a>(Vec<Flag<'a>>);
@@ -189,18 +193,18 @@ impl<'a> Flags<'a> {
     }
 
     /// With leader migration on in both, a shared Lease keeps two managers from running a controller at once.
-    pub fn takes_turns_with(&self, other: &Flags) -> bool {
-        self.takes_turns() && other.takes_turns()
+    pub fn shares_migration_lease(&self, other: &Flags) -> bool {
+        self.has_leader_migration() && other.has_leader_migration()
     }
 
     /// A kube-controller-manager with no provider competes for that Lease too, and runs nothing under it.
     pub fn starves(&self, ccm: &Flags) -> bool {
-        !self.is_in_tree() && self.takes_turns_with(ccm)
+        !self.is_in_tree() && self.shares_migration_lease(ccm)
     }
 
     /// Without an election the flag does nothing.
-    pub fn takes_turns(&self) -> bool {
-        self.switch(turns::SWITCH) == Some(true) && self.switch("leader-elect") != Some(false)
+    pub fn has_leader_migration(&self) -> bool {
+        self.switch(leader_migration::SWITCH) == Some(true) && self.switch("leader-elect") != Some(false)
     }
 
     /// The Lease that a controller manager with these flags takes.
@@ -253,17 +257,19 @@ pub struct Instance<'a> {
     pub node: &'a str,
     pub args: &'a [String],
     pub flags: Flags<'a>,
+    /// For an instance that only a file has.
+    pub declaration: Option<&'a Declaration>,
 }
 
 impl Instance<'_> {
-    pub fn subject(&self) -> String {
-        format!("{}/{}", self.component, self.node)
+    pub fn subject(&self) -> Subject {
+        Subject::instance(self.component, self.node)
     }
 }
 
 impl<'a> Instance<'a> {
     pub fn new(component: Component, node: &'a str, args: &'a [String]) -> Self {
-        Self { component, node, args, flags: Flags::of(args) }
+        Self { component, node, args, flags: Flags::of(args), declaration: None }
     }
 }
 
@@ -281,5 +287,8 @@ pub fn instances(snapshot: &Snapshot) -> Vec<Instance<'_>> {
 
 /// Those that only files have.
 pub fn declared(snapshot: &Snapshot) -> Vec<Instance<'_>> {
-    snapshot.declarations.iter().map(|found| Instance::new(found.component, &found.place, &found.args)).collect()
+    let declarations = snapshot.declarations.iter();
+    declarations
+        .map(|found| Instance { declaration: Some(found), ..Instance::new(found.component, &found.place, &found.args) })
+        .collect()
 }

@@ -21,7 +21,7 @@ pub fn among<'a>(arguments: &[Argument], name: &str, read: impl Fn(&str) -> Opti
 
 /// From the files that were given, or else from its host's.
 pub fn of(snapshot: &Snapshot, instance: &Instance, name: &str) -> Option<Location> {
-    if let Some(origins) = snapshot.origins.get(&instance.subject()) {
+    if let Some(origins) = snapshot.origins.get(&*instance.subject()) {
         return origins.get(name).or(origins.get("")).cloned();
     }
     let host = snapshot.host(instance.node)?;

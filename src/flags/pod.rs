@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::edit::{unmounted, word_edits};
-pub use super::manifest_mask::mask_manifest;
+use super::edit::{folder_of, unmounted, word_edits};
 use crate::model::{Component, FlagEdit};
 use crate::syntax::SyntaxError;
 use crate::syntax::argv::{self, WordEdit};
@@ -54,10 +53,6 @@ pub(super) fn container_of(spec: &Value, component: Component) -> Result<(usize,
     let container = items(&spec["containers"]).iter().find(|container| runs(container, component));
     let name = container.and_then(|container| container["name"].as_str());
     find(spec, name.unwrap_or(component.program()))
-}
-
-pub(super) fn folder_of(flag: &str) -> String {
-    format!("/etc/ccmctl/{flag}")
 }
 
 /// Makes flag edits in a pod or a pod template, with the files that go with them.

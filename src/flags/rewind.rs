@@ -2,8 +2,8 @@
 //! finds the change in place, and goes through the gates.
 
 use super::backups::original_args;
-use super::{CONTROLLERS, Flags, edited, kubeadm};
-use crate::model::{Backup, Component, Content, Fact, FlagEdit, Host, Layer, Migration, NEW_CCM, Snapshot};
+use super::{CONTROLLERS, Flags, edited, kubeadm_restore};
+use crate::model::{Backup, Component, Content, EditPhase, Fact, FlagEdit, Host, Migration, NEW_CCM, Snapshot};
 
 pub fn rewind(snapshot: &mut Snapshot) {
     rewind_ccm(snapshot);
@@ -33,7 +33,7 @@ pub fn rewind_controller_managers(snapshot: &mut Snapshot, migration: &Migration
     let component = Component::ControllerManager;
     let is_switch = |backup: &Backup| {
         backup.migration == migration.id
-            && matches!(backup.layer, Layer::Halfway | Layer::Provider)
+            && matches!(backup.phase, EditPhase::Halfway | EditPhase::Provider)
             && backup.is_in_effect()
     };
     if snapshot
@@ -59,8 +59,8 @@ pub fn rewind_controller_managers(snapshot: &mut Snapshot, migration: &Migration
         pods.control_plane.iter().all(|pod| pod.component != component || Flags::of(&pod.args).is_in_tree());
     if let (Fact::Known { value: config, .. }, Some(old), true) =
         (kubeadm_config, migration.baseline.kubeadm_config.value(), are_all_back)
-        && let Some(latest) = kubeadm::restored(config, old, component, false).first()
-        && latest.layer != Layer::Storage
+        && let Some(latest) = kubeadm_restore::restored(config, old, component, false).first()
+        && latest.phase != EditPhase::Storage
         && latest.is_as_edited(config)
         && let Ok(restored) = latest.applied_to(config)
     {

@@ -4,6 +4,7 @@ use regex::Regex;
 use similar::{Change, ChangeTag, TextDiff};
 
 use super::edit::word_edits;
+use super::manifest_mask::mask_manifest;
 use super::{kubeadm, pod};
 use crate::model::{Place, Rewrite, TextEdit, TextKind};
 use crate::syntax::redact::{MASK, pattern};
@@ -59,7 +60,7 @@ pub fn is_same_rewrite(saved: &Rewrite, fresh: &Rewrite) -> bool {
 /// A text that cannot be parsed cannot be masked, so none of it is shown.
 pub fn mask(real: &str, kind: TextKind) -> String {
     let masked = match kind {
-        TextKind::Manifest => pod::mask_manifest(real),
+        TextKind::Manifest => mask_manifest(real),
         TextKind::KubeadmConfig => kubeadm::mask(real),
         TextKind::EnvironmentFile => Ok(systemd::mask_env_file(real)),
         TextKind::Unit => Ok(systemd::mask_unit(real)),

@@ -94,7 +94,7 @@ fn a_plan_made_on_masked_text_replays_on_the_real_one() {
         let real = MANIFEST.replace('\n', newline);
         let flags = switchover(Component::ControllerManager, &pod::manifest_args(&real, "kcm").unwrap(), "n");
         let edits = vec![TextEdit { place: Place::Container { name: "kcm".into() }, flags }];
-        let planned = rewrite(&pod::mask_manifest(&real).unwrap(), edits).unwrap();
+        let planned = rewrite(&mask_manifest(&real).unwrap(), edits).unwrap();
         assert!(!format!("{planned:?}").contains("hunter2"));
         let expected = MANIFEST
             .replace("    - --cloud-config\n", "")
@@ -145,7 +145,7 @@ fn masks_a_secret_argument_of_a_manifest_whatever_is_in_it() {
         let manifest = format!(
             "spec:\n  containers:\n  - command:\n    - kube-apiserver\n    - --oidc-client-secret={secret}\n    - --v=2\n"
         );
-        assert_eq!(pod::mask_manifest(&manifest).unwrap(), manifest.replace(secret, "REDACTED"));
+        assert_eq!(mask_manifest(&manifest).unwrap(), manifest.replace(secret, "REDACTED"));
     }
 }
 

@@ -1,9 +1,11 @@
 //! Cluster API. Its objects are in the management cluster, and a change of them replaces machines.
 
+pub use super::templates::is_its;
+
 use serde_json::{Value, json};
 
-use super::marks::node_has;
-use super::references::{self, SUFFIX, Template};
+use super::detection::node_has;
+use super::templates::{self, SUFFIX, Template};
 use super::tree::{edit_at, items_at};
 use super::{Handling, Installer, Rewriter, Rollout, kubeadm, user_data};
 use crate::flags::extra_args::{self, Form};
@@ -31,10 +33,6 @@ pub const CLUSTER_API: Installer = Installer {
     },
     rewrites,
 };
-
-pub fn is_its(document: &Value) -> bool {
-    document["apiVersion"].as_str().is_some_and(|version| version.contains("cluster.x-k8s.io/"))
-}
 
 /// Where an object has kubeadm's settings, and whether it is a template. A changed template rolls nothing, or is
 /// refused, so it is copied under a new name.
@@ -137,7 +135,7 @@ fn add_copy(
         [&namespace, &Value::Null].contains(&&document["metadata"]["namespace"]) || namespace.is_null()
     };
     let followed = [template].into();
-    documents.iter_mut().filter(|document| is_near(document)).for_each(|user| _ = references::follow(user, &followed));
+    documents.iter_mut().filter(|document| is_near(document)).for_each(|user| _ = templates::follow(user, &followed));
     rewriter.copied.extend(followed);
     let is_new =
         !documents.iter().any(|other| other["kind"] == kind && other["metadata"]["name"] == new && is_near(other));

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::config::Rewriter;
+use super::rewriter::Rewriter;
 use crate::flags::mentions::{Program, in_context};
 use crate::flags::{self, CLOUD_PROVIDER, Flags, HOSTNAME_OVERRIDE};
 use crate::model::{Component, FlagEdit, TextEdit};

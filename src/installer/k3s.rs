@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::marks::{node_has, version_has};
+use super::detection::{node_has, version_has};
 use super::{Handling, Installer, Rewriter, Rollout, rke2};
 use crate::flags::CLOUD_PROVIDER;
 use crate::flags::extra_args::{self, Form};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::marks::{node_has, runs};
+use super::detection::{node_has, runs};
 use super::tree::{edit_at, is_of, remove_at, set_at};
 use super::{Handling, Installer, Rewriter, Rollout};
 use crate::model::{Component, Minor};
@@ -106,7 +106,7 @@ fn cluster(spec: &mut Value, rewriter: &mut Rewriter) {
         }
     }
     rewriter.note("kops-controller knows a Node only by its providerID. A new Node has no role labels until the CCM has set that.");
-    rewriter.note("kOps replaces every node. On AWS the new ones are named after their instance IDs.");
+    rewriter.note("kOps replaces every node. On AWS the new Nodes are named after their instance IDs.");
     if rewriter.goal.controllers.is_some() {
         rewriter.note(
             "kOps starts the CCM before it rolls the control plane, so the CCM gets its controllers in stages. \

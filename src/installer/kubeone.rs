@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::marks::node_has;
+use super::detection::node_has;
 use super::tree::{is_of, set_at};
 use super::{Handling, Installer, Rewriter};
 use crate::syntax::SyntaxError;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::marks::runs;
+use super::detection::runs;
 use super::{Goal, Handling, Installer, Rewriter};
 use crate::flags::extra_args::{self, Form};
 use crate::flags::{self, CLOUD_CONFIG};

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Rewriter;
 use super::cluster_api::CLUSTER_API;
-use super::references::{SUFFIX, Template};
+use super::templates::{SUFFIX, Template};
 use super::tree::items_at;
 use crate::syntax::SyntaxError;
 

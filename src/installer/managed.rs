@@ -1,6 +1,6 @@
 //! Services whose vendor runs the control plane and the CCM, and replaces the nodes.
 
-use super::marks::{node_has, server_has, version_has};
+use super::detection::{node_has, server_has, version_has};
 use super::{Handling, Installer};
 use crate::model::Snapshot;
 

@@ -2,7 +2,7 @@
 #![allow(clippy::ptr_arg, reason = "every installer rewrites with one signature, and one of them adds documents")]
 
 pub mod cluster_api;
-mod config;
+mod detection;
 pub mod host_files;
 mod k3s;
 pub mod kops;
@@ -11,22 +11,29 @@ pub mod kubeone;
 pub mod kubespray;
 mod kustomize;
 mod managed;
-mod marks;
 pub mod references;
+mod rewriter;
 pub mod rke1;
 pub mod rke2;
 mod script;
 mod systemd;
 pub mod talos;
+mod templates;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod user_data;
 
-pub use self::config::{Goal, Rewriter, rewrite};
+pub use self::rewriter::{Goal, Rewriter};
+pub use self::templates::Template;
 pub use self::tree::is_of;
-use crate::model::{Fact, Snapshot};
-use crate::syntax::SyntaxError;
+
+use serde_json::Value;
+
+use crate::flags::CLOUD_PROVIDER;
+use crate::model::{MigrationSpec, Snapshot};
+use crate::syntax::kind::{self, Kind};
+use crate::syntax::{SyntaxError, template, text, yaml};
 
 pub enum Handling {
     /// `migrate` edits the hosts.
@@ -86,26 +93,15 @@ pub fn named(id: &str) -> Option<&'static Installer> {
     all().find(|installer| installer.id == id)
 }
 
-pub fn recognise(snapshot: &Snapshot) -> Fact<&'static Installer> {
-    if let Some(chosen) = snapshot.choices.lasting.installer.as_deref().and_then(named) {
-        return Fact::known(chosen, "--installer");
-    }
-    if let Some(declared) =
-        snapshot.declared_installer.as_deref().and_then(named).filter(|_| snapshot.nodes.value().is_none())
-    {
-        return Fact::known(declared, "its config");
-    }
-    match all().find(|installer| (installer.recognises)(snapshot)) {
-        Some(installer) => Fact::known(installer, "its marks on the cluster"),
-        None => Fact::unknown(
-            snapshot.kubeadm_config.unknown_reason().or(snapshot.nodes.unknown_reason()).unwrap_or_default(),
-        ),
-    }
+pub fn recognise(snapshot: &Snapshot, spec: &MigrationSpec) -> Option<&'static Installer> {
+    let chosen = spec.choices.lasting.installer.as_deref().and_then(named);
+    let declared = snapshot.declared_installer.as_deref().and_then(named).filter(|_| snapshot.nodes.value().is_none());
+    chosen.or(declared).or_else(|| all().find(|installer| (installer.recognises)(snapshot)))
 }
 
 /// `None` where ccmctl edits the hosts itself.
-pub fn rollout(snapshot: &Snapshot) -> Option<&'static Rollout> {
-    recognise(snapshot).value()?.rollout()
+pub fn rollout(snapshot: &Snapshot, spec: &MigrationSpec) -> Option<&'static Rollout> {
+    recognise(snapshot, spec)?.rollout()
 }
 
 impl Installer {
@@ -127,5 +123,83 @@ impl Installer {
 
     pub fn is_driven_by_cluster_api(&self, snapshot: &Snapshot) -> bool {
         self.id != cluster_api::CLUSTER_API.id && (cluster_api::CLUSTER_API.recognises)(snapshot)
+    }
+}
+
+const DEEPEST: usize = 8;
+
+/// `None` for a file that is no installer's. What no rewriter understands stays as it is: the audit's readers tell
+/// whether an in-tree provider is left.
+pub fn rewrite(file: &str, goal: Goal) -> Result<Option<(String, Rewriter)>, SyntaxError> {
+    let has_flags = |(_, line): &(usize, &str)| line.contains("--cloud") && !line.trim_start().starts_with('#');
+    for (start, line) in text::lines_at(file).filter(has_flags) {
+        if let Some(odd) = line.chars().find(|c| text::is_odd_space(*c)) {
+            return Err(SyntaxError::at(file, start, format!("U+{:04X} does not part two flags", u32::from(odd))));
+        }
+    }
+    let mut rewriter = Rewriter { is_minor_given: goal.minor.is_some(), goal, ..Rewriter::default() };
+    let rewritten = rewriter.file(file)?;
+    rewriter.note_gates_that_are_off(&rewritten);
+    Ok(rewriter.installer.is_some().then_some((rewritten, rewriter)))
+}
+
+/// Files hold files, so each rewriter comes back here for what it finds inside.
+impl Rewriter {
+    fn file(&mut self, file: &str) -> Result<String, SyntaxError> {
+        match kind::of(file) {
+            Kind::Mime => user_data::rewrite_mime(file, self),
+            Kind::Script | Kind::Terraform | Kind::Ini => script::rewrite(file, self),
+            Kind::Unit | Kind::EnvironmentFile => script::rewrite(&host_files::rewrite(file, self), self),
+            Kind::Yaml => match yaml::documents(&template::hide(file).text) {
+                Ok(documents) if documents.iter().any(|one| one.is_object() || one.is_array()) => {
+                    yaml::rewrite(file, |documents| self.values(documents))
+                }
+                // A script need not start with `#!`.
+                parsed => match (script::rewrite(file, self)?, parsed) {
+                    (new, Err(error)) if new == file && self.depth == 0 => Err(error),
+                    (new, _) => Ok(new),
+                },
+            },
+        }
+    }
+
+    /// A file inside the one in hand.
+    fn embedded(&mut self, file: &str) -> Result<String, SyntaxError> {
+        let signs =
+            [CLOUD_PROVIDER, kubeadm::GROUP, "kubelet.config.k8s.io", "cluster.x-k8s.io/", "configRef", "write_files"];
+        if self.depth >= DEEPEST || !signs.iter().any(|sign| file.contains(sign)) {
+            return Ok(file.into());
+        }
+        self.depth += 1;
+        // Its own lines would be taken for those of the file around it.
+        let rewritten = self.file(file).map_err(|error| SyntaxError::new(format!("in a file inside it, {error}")));
+        self.depth -= 1;
+        rewritten
+    }
+
+    fn values(&mut self, documents: &mut Vec<Value>) -> Result<(), SyntaxError> {
+        for document in documents.iter_mut() {
+            match document["items"].is_array() && document["kind"] == "List" {
+                true => document["items"].as_array_mut().into_iter().try_for_each(|items| self.values(items))?,
+                false if kustomize::is_kustomization(document) => kustomize::rewrite(document, self)?,
+                // It copies a template before it changes the files in that.
+                false if cluster_api::is_its(document) => {}
+                false => user_data::rewrite_files_in(document, self)?,
+            }
+            if templates::follow(document, &self.goal.followed) {
+                self.installer = Some(cluster_api::CLUSTER_API.name);
+            }
+        }
+        // Other installers embed kubeadm's documents.
+        let chosen = self.goal.installer;
+        let is_wanted =
+            |installer: &&Installer| chosen.is_none_or(|id| [id, kubeadm::KUBEADM.id].contains(&installer.id));
+        for installer in all().filter(is_wanted) {
+            if (installer.rewrites)(documents, self)? {
+                self.installer = Some(installer.name);
+                break;
+            }
+        }
+        Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::marks::{node_has, version_has};
+use super::detection::{node_has, version_has};
 use super::tree::{items_at, remove_at};
 use super::{Handling, Installer, Rewriter, Rollout};
 use crate::flags::Flags;

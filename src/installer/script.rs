@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Rewriter, user_data};
+use super::Rewriter;
+use super::rewriter::USER_DATA;
 use crate::flags::{self, CLOUD_CONFIG, CLOUD_PROVIDER, HOSTNAME_OVERRIDE, mentions};
 use crate::model::{Component, FlagEdit};
 use crate::syntax::redact::pattern;
@@ -20,7 +21,7 @@ pub fn rewrite(script: &str, rewriter: &mut Rewriter) -> Result<String, SyntaxEr
         let old = document.text(script);
         let new = rewriter.embedded(&old)?;
         result += &if new == old { script[document.body.clone()].into() } else { document.written(&new) };
-        rewriter.installer = rewriter.installer.map(|name| if new == old { name } else { user_data::NAME });
+        rewriter.installer = rewriter.installer.map(|name| if new == old { name } else { USER_DATA });
         done = document.body.end;
     }
     result += &commands(&script[done..], rewriter);
@@ -52,7 +53,7 @@ fn command(old: &str, rewriter: &mut Rewriter) -> String {
         else {
             continue;
         };
-        rewriter.installer.get_or_insert(user_data::NAME);
+        rewriter.installer.get_or_insert(USER_DATA);
         let edited = edit(&new, component, offset, rewriter);
         new = edited.filter(|edited| shell::outline(edited) == shell::outline(old)).unwrap_or(new);
     }

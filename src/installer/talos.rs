@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::marks::node_has;
+use super::detection::node_has;
 use super::tree::{edit_at, set_at};
 use super::{Handling, Installer, Rewriter, Rollout};
 use crate::flags::extra_args::{self, Form};

@@ -3,7 +3,7 @@ use std::fs;
 use super::*;
 use crate::flags::Flags;
 use crate::model::recorded::{self, W1};
-use crate::model::{CredentialSetup, Minor};
+use crate::model::{CredentialSetup, Fact, Minor};
 use crate::provider;
 use crate::syntax::line_mask::lines as masked;
 use crate::syntax::yaml;
@@ -59,7 +59,7 @@ fn no_sample_s_secret_is_shown() {
 
 #[test]
 fn the_plugin_and_the_gates_are_added_once() {
-    let login = provider::named("aws").unwrap().registry_login().unwrap();
+    let login = provider::named("aws").unwrap().info().registry_login.unwrap();
     let credentials = login.setup(Minor(22), &Flags::of(&[]), None).ok();
     for (name, before) in samples()
         .into_iter()
@@ -136,12 +136,12 @@ fn installers_that_run_kubeadm_are_told_from_it() {
         ("kubespray", |s| s.system_workloads.extend(["nodelocaldns".into(), "dns-autoscaler".into()])),
         ("kubespray", |s| _ = s.edit_host(W1).files.insert("/etc/kubernetes/kubelet.env".into(), Fact::Absent)),
         ("systemd", |s| s.kubeadm_config = Fact::Absent),
-        ("rke2", |s| s.choices.lasting.installer = Some("rke2".into())),
+        ("rke2", |s| s.recorded.choices.lasting.installer = Some("rke2".into())),
     ];
     for (id, edit) in cases {
         let mut snapshot = recorded::snapshot();
         edit(&mut snapshot);
-        assert_eq!(recognise(&snapshot).value().map(|installer| installer.id), Some(id));
+        assert_eq!(recognise(&snapshot, &snapshot.spec()).map(|installer| installer.id), Some(id));
     }
 }
 #[test]

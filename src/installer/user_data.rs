@@ -2,11 +2,10 @@
 
 use serde_json::Value;
 
+use super::rewriter::USER_DATA;
 use super::tree::items_at;
 use super::{Rewriter, script};
 use crate::syntax::{SyntaxError, encoded, kind, text};
-
-pub(super) const NAME: &str = "user-data";
 
 pub fn rewrite_mime(file: &str, rewriter: &mut Rewriter) -> Result<String, SyntaxError> {
     let bodies = kind::mime_bodies(file).into_iter().map(|body| Ok((body.clone(), rewriter.embedded(&file[body])?)));
@@ -16,7 +15,7 @@ pub fn rewrite_mime(file: &str, rewriter: &mut Rewriter) -> Result<String, Synta
 pub fn rewrite_files_in(document: &mut Value, rewriter: &mut Rewriter) -> Result<(), SyntaxError> {
     if ["write_files", "runcmd", "bootcmd"].iter().any(|key| document[key].is_array()) {
         files_and_commands(document, "/write_files", &["/bootcmd", "/runcmd"], rewriter)?;
-        rewriter.installer = Some(NAME);
+        rewriter.installer = Some(USER_DATA);
     }
     strings(document, rewriter)
 }

@@ -2,13 +2,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ObjectRef, Waiver};
+use super::{ObjectRef, RuleId, Subject, Waiver};
 
 /// The service controller's, from 1.16.
 pub const BALANCER_FINALIZER: &str = "service.kubernetes.io/load-balancer-cleanup";
-
-/// The rule whose waiver, with a Service's name, also excuses that Service from every gate.
-pub const LOAD_BALANCER: &str = "load-balancer";
 
 /// On a Service for a moment: any change of an annotation has its balancer ensured again.
 pub const RESYNC: &str = "ccmctl/resync";
@@ -35,7 +32,7 @@ pub struct LoadBalancer {
     pub source_ranges: Vec<String>,
     /// Those that a cloud provider reads, masked.
     pub annotations: BTreeMap<String, String>,
-    #[serde(default)]
+
     pub finalizers: Vec<String>,
     /// The error of the last attempt to ensure it, if that attempt failed.
     pub sync_error: Option<String>,
@@ -54,8 +51,11 @@ impl LoadBalancer {
         !self.ingress.is_empty() && self.sync_error.is_none()
     }
 
+    /// A waiver with its name also excuses a Service from every gate.
     pub fn is_excused_by(&self, waivers: &[Waiver]) -> bool {
-        waivers.iter().any(|waiver| waiver.subject.is_some() && waiver.covers(LOAD_BALANCER, &self.service.to_string()))
+        waivers.iter().any(|waiver| {
+            waiver.subject.is_some() && waiver.covers(RuleId::LoadBalancer, &Subject::from(&self.service))
+        })
     }
 
     pub fn annotation(&self, key: &str) -> Option<&str> {

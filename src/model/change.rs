@@ -4,7 +4,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Component, CredentialSetup, HostRef, Layer, Losses, Manifest, ObjectRef, PluginBuild};
+use super::{
+    Component, CredentialSetup, EditPhase, FlagEdit, HostRef, Losses, Manifest, ObjectRef, PluginBuild, Rewrite,
+};
 
 /// Everything that ccmctl can do to a cluster. Each can be made twice without harm.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,8 +67,8 @@ pub enum Change {
     EditFile {
         host: HostRef,
         path: String,
-        #[serde(default)]
-        layer: Layer,
+        #[serde(rename = "layer")]
+        phase: EditPhase,
         component: Component,
         rewrite: Rewrite,
     },
@@ -74,16 +76,16 @@ pub enum Change {
     Confirm {
         host: HostRef,
         paths: Vec<String>,
-        #[serde(default)]
-        layer: Layer,
+        #[serde(rename = "layer")]
+        phase: EditPhase,
     },
     /// Puts back the bytes that an `EditFile` replaced: from `rewrite.after` to `rewrite.before`. The timer is armed
     /// too, so that the host finishes the job if the run cannot.
     RestoreFile {
         host: HostRef,
         path: String,
-        #[serde(default)]
-        layer: Layer,
+        #[serde(rename = "layer")]
+        phase: EditPhase,
         rewrite: Rewrite,
         /// Someone has changed the file since. Only ccmctl's own edit is taken back, and the host keeps a copy.
         overwrite: bool,
@@ -92,8 +94,8 @@ pub enum Change {
     RedoFile {
         host: HostRef,
         path: String,
-        #[serde(default)]
-        layer: Layer,
+        #[serde(rename = "layer")]
+        phase: EditPhase,
     },
     /// Stops the timer after a `RestoreFile` or a `RedoFile`.
     Disarm {
@@ -207,7 +209,7 @@ impl fmt::Display for Change {
                 write!(f, "release the Lease {}, if its holder's process has exited", lease.name)
             }
             Self::PromptKubelet { .. } => {
-                f.write_str("annotate its old mirror pod, so that the kubelet starts the new one sooner")
+                f.write_str("annotate its old mirror pod, so that the kubelet starts the new pod sooner")
             }
             Self::EditFile { path, .. } => write!(f, "back up and edit {path}, with a timer to revert it"),
             Self::Confirm { .. } => f.write_str("confirm the edit, which stops the timer"),
@@ -237,136 +239,13 @@ impl fmt::Display for Change {
             Self::RemovePlugin { .. } => write!(f, "remove {}, if ccmctl made it", CredentialSetup::HOME),
             Self::Cordon { .. } => f.write_str("cordon the Node"),
             Self::Uncordon { .. } => f.write_str("uncordon the Node, unless it was cordoned before"),
-            Self::Drain { .. } => f.write_str("evict its pods, but for those of DaemonSets and static ones"),
+            Self::Drain { .. } => f.write_str("evict its pods, except DaemonSet pods and static pods"),
 
             Self::Taint { .. } => f.write_str("add the uninitialized taint"),
             Self::Untaint { .. } => f.write_str("remove the uninitialized taint"),
             Self::SetLabels { .. } => f.write_str("restore the Node's cloud labels"),
             Self::MarkProven { .. } => write!(f, "record the proof in the annotation {}", super::PROVEN_BY),
             Self::UnmarkProven { .. } => write!(f, "remove the annotation {}", super::PROVEN_BY),
-        }
-    }
-}
-
-/// A text's edits, with the masked text before and after. The executor makes the same edits in the real text,
-/// and only if that masks to `before`: so the diff that was shown is the one that is made.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Rewrite {
-    pub kind: TextKind,
-    /// None in a rollback, which goes by the backup.
-    pub edits: Vec<TextEdit>,
-    pub before: String,
-    pub after: String,
-}
-
-/// Decides how a text is masked.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum TextKind {
-    Manifest,
-    KubeadmConfig,
-    EnvironmentFile,
-    Unit,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TextEdit {
-    pub place: Place,
-    pub flags: Vec<FlagEdit>,
-}
-
-/// Where in a text a program's flags are.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "camelCase")]
-pub enum Place {
-    /// A container of a static pod manifest.
-    Container {
-        name: String,
-    },
-    /// A component's `extraArgs` in kubeadm's ClusterConfiguration.
-    KubeadmArgs {
-        component: Component,
-    },
-    /// A variable in a systemd environment file.
-    FileVariable {
-        name: String,
-    },
-    /// A variable in a unit's `Environment=`.
-    UnitVariable {
-        name: String,
-    },
-    ExecStart,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "camelCase")]
-pub enum FlagEdit {
-    /// Gives the flag this one value, adding it if it is absent.
-    Set {
-        name: String,
-        value: String,
-    },
-    Remove {
-        name: String,
-    },
-    /// Points a pod's flag at a file with this content, which comes from an annotation: a static pod can mount no
-    /// ConfigMap. `Remove` takes it all away again.
-    SetFile {
-        name: String,
-        content: String,
-    },
-    /// Removes a flag that names a file, and the mount of exactly that file.
-    RemoveWithMount {
-        name: String,
-    },
-    /// Takes an item out of a comma-separated list, and removes the flag if that empties it.
-    RemoveItem {
-        name: String,
-        item: String,
-    },
-    /// Turns feature gates on, or with no value takes them out. The other gates stay.
-    Gates {
-        gates: BTreeMap<String, Option<bool>>,
-    },
-}
-
-impl FlagEdit {
-    pub fn set(name: &str, value: &str) -> Self {
-        Self::Set { name: name.into(), value: value.into() }
-    }
-
-    pub fn remove(name: &str) -> Self {
-        Self::Remove { name: name.into() }
-    }
-
-    pub fn gates_on<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
-        Self::Gates { gates: names.into_iter().map(|name| (name.into(), Some(true))).collect() }
-    }
-
-    pub fn name(&self) -> &str {
-        match self {
-            Self::Set { name, .. }
-            | Self::SetFile { name, .. }
-            | Self::Remove { name }
-            | Self::RemoveWithMount { name }
-            | Self::RemoveItem { name, .. } => name,
-            Self::Gates { .. } => "feature-gates",
-        }
-    }
-}
-
-impl fmt::Display for FlagEdit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Set { name, value } => write!(f, "set --{name}={value}"),
-            Self::Remove { name } | Self::RemoveWithMount { name } => write!(f, "remove --{name}"),
-            Self::SetFile { name, .. } => write!(f, "give --{name} its file"),
-            Self::RemoveItem { name, item } => write!(f, "take {item} out of --{name}"),
-            Self::Gates { gates } => {
-                let gate =
-                    |(name, on): (&String, &Option<bool>)| on.map_or(format!("no {name}"), |on| format!("{name}={on}"));
-                write!(f, "have {} in --feature-gates", gates.iter().map(gate).collect::<Vec<_>>().join(" and "))
-            }
         }
     }
 }

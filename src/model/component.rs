@@ -61,6 +61,9 @@ pub enum Controller {
 impl Controller {
     pub const ALL: [Self; 5] = [Self::CloudNode, Self::Service, Self::Route, Self::NodeIpam, Self::CloudNodeLifecycle];
 
+    /// What a handover moves, whether or not `cloud-node-lifecycle` goes with it.
+    pub const HANDED_OVER: [Self; 3] = [Self::Service, Self::Route, Self::NodeIpam];
+
     /// What `--controllers` takes: first in every release, then from 1.28, then in some CCMs.
     fn names(self) -> &'static [&'static str] {
         match self {

@@ -12,14 +12,15 @@ pub const EVICTED: &str = "ccmctl/evicted";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Drains {
     /// Sorted by Node.
-    pub residents: Vec<Resident>,
+    #[serde(rename = "residents")]
+    pub pods: Vec<DrainPod>,
     pub budgets: Vec<Budget>,
 }
 
 /// A pod that has not ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Resident {
+pub struct DrainPod {
     pub pod: ObjectRef,
     pub node: String,
     /// A DaemonSet's pod, a mirror pod, or one of ccmctl's own.
@@ -40,14 +41,14 @@ pub struct Budget {
 }
 
 impl Drains {
-    pub fn on<'a>(&'a self, node: &'a str) -> impl Iterator<Item = &'a Resident> {
-        let first = self.residents.partition_point(|resident| resident.node.as_str() < node);
-        self.residents[first..].iter().take_while(move |resident| resident.node == node)
+    pub fn on<'a>(&'a self, node: &'a str) -> impl Iterator<Item = &'a DrainPod> {
+        let first = self.pods.partition_point(|drain_pod| drain_pod.node.as_str() < node);
+        self.pods[first..].iter().take_while(move |drain_pod| drain_pod.node == node)
     }
 
     /// Why no wait can get a pod evicted.
-    pub fn impasse(&self, resident: &Resident) -> Option<String> {
-        match resident.budgets.as_slice() {
+    pub fn impasse(&self, drain_pod: &DrainPod) -> Option<String> {
+        match drain_pod.budgets.as_slice() {
             [only] => self
                 .budgets
                 .iter()
@@ -61,7 +62,7 @@ impl Drains {
     }
 }
 
-impl Resident {
+impl DrainPod {
     /// What evicting it would lose beyond what is allowed, and the flag that allows that.
     pub fn loss(&self, allowed: Losses) -> Option<(&'static str, &'static str)> {
         match self {

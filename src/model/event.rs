@@ -1,13 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{StepName, Task};
-
-/// Which unit something happened to.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct UnitId {
-    pub step: StepName,
-    pub target: String,
-}
+use super::{OperationId, StepName, Task};
 
 /// Progress of a run, for whoever draws it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -24,50 +17,50 @@ pub enum Event {
         units: usize,
     },
     Changing {
-        unit: UnitId,
+        unit: OperationId,
         change: String,
     },
     /// The run needs the operator.
     Asking {
-        unit: UnitId,
+        unit: OperationId,
         task: Task,
     },
     /// Sent again whenever what is seen changes.
     Waiting {
-        unit: UnitId,
+        unit: OperationId,
         gate: String,
         seen: String,
     },
     GatePassed {
-        unit: UnitId,
+        unit: OperationId,
         gate: String,
     },
     UnitDone {
-        unit: UnitId,
+        unit: OperationId,
     },
     /// Its Node has left the cluster.
     UnitSkipped {
-        unit: UnitId,
+        unit: OperationId,
     },
     UnitFailed {
-        unit: UnitId,
+        unit: OperationId,
         seen: String,
     },
     Undoing {
-        unit: UnitId,
+        unit: OperationId,
     },
     Undone {
-        unit: UnitId,
+        unit: OperationId,
     },
     StepDone {
         step: StepName,
     },
 }
 
-/// Why a unit did not get through.
+/// Why an operation did not get through.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Setback {
-    pub unit: UnitId,
+pub struct OperationError {
+    pub unit: OperationId,
     pub expected: String,
     pub seen: String,
     /// The component's own words, scrubbed of secrets.
@@ -78,10 +71,10 @@ pub struct Setback {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Stop {
-    pub failed: Vec<Setback>,
-    pub undone: Vec<UnitId>,
-    pub undo_failed: Vec<Setback>,
-    /// It ended with no unit failing.
+    pub failed: Vec<OperationError>,
+    pub undone: Vec<OperationId>,
+    pub undo_failed: Vec<OperationError>,
+    /// It ended with no operation failing.
     pub pause: Option<Pause>,
 }
 
@@ -89,10 +82,10 @@ pub struct Stop {
 #[serde(tag = "reason", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Pause {
     Interrupted {
-        before: UnitId,
+        before: OperationId,
     },
     WindowClosing {
-        before: UnitId,
+        before: OperationId,
         seconds_needed: u64,
         seconds_left: u64,
     },
@@ -101,13 +94,13 @@ pub enum Pause {
     },
     /// For the operator's task.
     Waiting {
-        before: UnitId,
+        before: OperationId,
     },
 }
 
 impl Pause {
-    /// The unit that did not start.
-    pub fn before(&self) -> Option<&UnitId> {
+    /// The operation that did not start.
+    pub fn before(&self) -> Option<&OperationId> {
         match self {
             Self::Interrupted { before } | Self::WindowClosing { before, .. } | Self::Waiting { before } => {
                 Some(before)

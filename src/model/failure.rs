@@ -28,6 +28,18 @@ impl Failure {
         Self { exit: Exit::Error, message: message.into(), details: Vec::new(), hints: Vec::new(), is_outage: false }
     }
 
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::new(message).exit(Exit::Usage)
+    }
+
+    pub fn blocked(message: impl Into<String>) -> Self {
+        Self::new(message).exit(Exit::Blocked)
+    }
+
+    pub fn unknown(message: impl Into<String>) -> Self {
+        Self::new(message).exit(Exit::Unknown)
+    }
+
     pub fn exit(self, exit: Exit) -> Self {
         Self { exit, ..self }
     }

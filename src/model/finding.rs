@@ -1,9 +1,8 @@
 use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::Location;
+use super::{Location, RuleId, Subject};
 
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
@@ -31,9 +30,9 @@ impl fmt::Display for Severity {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Finding {
-    pub rule: String,
+    pub rule: RuleId,
     pub severity: Severity,
-    pub subject: String,
+    pub subject: Subject,
     #[serde(default, flatten, skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
     /// Among the files of a folder, the name of its cluster's.
@@ -42,19 +41,17 @@ pub struct Finding {
     /// The evidence.
     pub message: String,
     /// What follows if it is left as it is.
-    #[serde(default)]
     pub consequence: String,
     pub fix: String,
     /// The operator accepted it with `--allow`.
-    #[serde(default)]
     pub waived: bool,
 }
 
 impl Finding {
-    pub fn new(rule: &str, severity: Severity, subject: impl ToString, message: impl Into<String>) -> Self {
-        let (subject, message) = (subject.to_string(), message.into());
+    pub fn new(rule: RuleId, severity: Severity, subject: impl Into<Subject>, message: impl Into<String>) -> Self {
+        let (subject, message) = (subject.into(), message.into());
         Self {
-            rule: rule.into(),
+            rule,
             severity,
             subject,
             location: None,
@@ -85,42 +82,6 @@ impl Finding {
 pub struct Unknown {
     pub subject: String,
     pub reason: String,
-}
-
-/// `--allow RULE[:SUBJECT]`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Waiver {
-    pub rule: String,
-    pub subject: Option<String>,
-}
-
-impl Waiver {
-    /// A subject may be given whole (`node/a`) or without its kind (`a`).
-    pub fn covers(&self, rule: &str, subject: &str) -> bool {
-        let name = subject.split_once('/').map(|(_, name)| name);
-        self.rule == rule && self.subject.as_deref().is_none_or(|given| given == subject || Some(given) == name)
-    }
-}
-
-impl FromStr for Waiver {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.split_once(':') {
-            Some((_, "")) => Err("expected RULE or RULE:SUBJECT".into()),
-            Some((rule, subject)) => Ok(Self { rule: rule.into(), subject: Some(subject.into()) }),
-            None => Ok(Self { rule: text.into(), subject: None }),
-        }
-    }
-}
-
-impl fmt::Display for Waiver {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.subject {
-            Some(subject) => write!(f, "{}:{subject}", self.rule),
-            None => f.write_str(&self.rule),
-        }
-    }
 }
 
 /// A file that the audit did not need.

@@ -76,8 +76,8 @@ pub enum Gate {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         other_hosts: Vec<HostRef>,
         /// One with leader migration on does not count.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        may_take_turns: bool,
+        #[serde(default, rename = "mayTakeTurns", skip_serializing_if = "std::ops::Not::not")]
+        allows_leader_migration: bool,
     },
     /// No pod of kube-controller-manager is without its in-tree provider.
     ControllerManagersInTree,
@@ -291,12 +291,12 @@ impl fmt::Display for Gate {
             }
             Self::ComponentReady { component, .. } => write!(f, "every other {component} is ready"),
             Self::StaticPodRunning { component, health: Some(_), .. } => {
-                write!(f, "{component} runs with these flags and is healthy, and no other one is left")
+                write!(f, "{component} runs with these flags and is healthy, and its old process is gone")
             }
             Self::StaticPodRunning { component, .. } => {
-                write!(f, "{component} runs with these flags in a ready container, and no other one is left")
+                write!(f, "{component} runs with these flags in a ready container, and its old process is gone")
             }
-            Self::NoInTreeControllerManager { may_take_turns: true, .. } => f.write_str(
+            Self::NoInTreeControllerManager { allows_leader_migration: true, .. } => f.write_str(
                 "every in-tree kube-controller-manager has leader migration on: running, on disk and for good",
             ),
             Self::NoInTreeControllerManager { .. } => {

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Component, Fact, Layer, TextKind};
+use super::{Component, EditPhase, Fact, TextKind};
 
 /// A machine to log in to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -27,13 +27,10 @@ pub struct Machine {
     /// Unit files changed on disk after systemd last read them.
     pub needs_daemon_reload: bool,
     /// The running kubelet's program has been replaced on disk.
-    #[serde(default)]
     pub kubelet_replaced: bool,
     /// The files of units that are named after control-plane components.
-    #[serde(default)]
     pub services: BTreeMap<Component, Vec<String>>,
     /// The folder of credential plugins is of ccmctl's making.
-    #[serde(default)]
     pub has_own_plugin: bool,
     /// Why systemd refused a timer like the one that reverts an edit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -54,10 +51,8 @@ pub struct Host {
     /// Bytes that root can still write, at each file and at the backup folder. Read-only counts as none.
     pub free_space: BTreeMap<String, u64>,
     /// The files that ccmctl has edited here, in the order of the edits.
-    #[serde(default)]
     pub backups: Vec<Backup>,
     /// The kubelet's config file, and the gates in it.
-    #[serde(default)]
     pub kubelet_config: Option<KubeletConfig>,
 }
 
@@ -73,8 +68,8 @@ impl Host {
 #[serde(rename_all = "camelCase")]
 pub struct Backup {
     pub migration: String,
-    #[serde(default)]
-    pub layer: Layer,
+    #[serde(rename = "layer")]
+    pub phase: EditPhase,
     pub path: String,
     pub component: Component,
     pub kind: TextKind,
@@ -91,8 +86,7 @@ pub struct Backup {
     pub edited: Option<String>,
     /// The cloud config that the original names, if that is no longer on the host.
     pub missing_config: Option<String>,
-    /// The backup of a later layer holds exactly this edit.
-    #[serde(default)]
+    /// The backup of a later phase holds exactly this edit.
     pub is_under_next: bool,
 }
 
@@ -108,7 +102,7 @@ pub enum Content {
 impl Backup {
     /// The edit is a part of the handover.
     pub fn switches_controller_manager(&self) -> bool {
-        self.component == Component::ControllerManager && self.layer != Layer::Storage
+        self.component == Component::ControllerManager && self.phase != EditPhase::Storage
     }
 
     pub fn edited(&self) -> &str {

@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ClusterRef, Format, Kind, ObjectRef, Purpose, Snapshot, StepName};
+use super::{ClusterRef, Format, Kind, MigrationSpec, ObjectRef, Purpose, Snapshot, StepName};
 
 /// One attempt to move a cluster, over however many runs. It ends with a whole rollback, or with `cleanup`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,9 +26,9 @@ impl Migration {
         Kind::ConfigMap.in_system("ccmctl-migration")
     }
 
-    pub fn begin(now: Timestamp, snapshot: &Snapshot) -> Self {
+    pub fn begin(now: Timestamp, snapshot: &Snapshot, spec: &MigrationSpec) -> Self {
         let id = now.strftime("%Y%m%dT%H%M%S%.3fZ").to_string();
-        Self { id, cluster: snapshot.cluster.clone(), baseline: snapshot.baseline() }
+        Self { id, cluster: snapshot.cluster.clone(), baseline: snapshot.baseline(spec) }
     }
 
     /// Whether the cluster still shows any of its work.

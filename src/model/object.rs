@@ -7,74 +7,35 @@ pub const SYSTEM_NAMESPACE: &str = "kube-system";
 /// The label, and its value, on every object that ccmctl creates.
 pub const MANAGED_BY: (&str, &str) = ("app.kubernetes.io/managed-by", "ccmctl");
 
-/// The kinds of API object that ccmctl reads or writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Kind {
-    CertificateSigningRequest,
-    ClusterRole,
-    ClusterRoleBinding,
-    ConfigMap,
-    CronJob,
-    CSIDriver,
-    CSINode,
-    DaemonSet,
-    Deployment,
-    Endpoints,
-    Event,
-    Lease,
-    Namespace,
-    Node,
-    PersistentVolume,
-    PersistentVolumeClaim,
-    Pod,
-    PodDisruptionBudget,
-    Role,
-    RoleBinding,
-    Secret,
-    SelfSubjectAccessReview,
-    Service,
-    ServiceAccount,
-    StatefulSet,
-    StorageClass,
-    SubjectAccessReview,
+/// Defines `Kind` from k8s-openapi's types, which know their groups and resources.
+macro_rules! kinds {
+    ($($group:ident: $($kind:ident)*;)*) => {
+        /// The kinds of API object that ccmctl reads or writes.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum Kind { $($($kind,)*)* }
+
+        impl Kind {
+            /// The API group (empty for the core group) and the resource's name.
+            pub fn resource(self) -> (&'static str, &'static str) {
+                use k8s_openapi::{Resource, api};
+                match self {
+                    $($(Self::$kind => (api::$group::v1::$kind::GROUP, api::$group::v1::$kind::URL_PATH_SEGMENT),)*)*
+                }
+            }
+        }
+    };
+}
+
+// In alphabetical order, by which objects are sorted.
+kinds! {
+    certificates: CertificateSigningRequest; rbac: ClusterRole ClusterRoleBinding; core: ConfigMap; batch: CronJob;
+    storage: CSIDriver CSINode; apps: DaemonSet Deployment; core: Endpoints Event; coordination: Lease;
+    core: Namespace Node PersistentVolume PersistentVolumeClaim Pod; policy: PodDisruptionBudget;
+    rbac: Role RoleBinding; core: Secret; authorization: SelfSubjectAccessReview; core: Service ServiceAccount;
+    apps: StatefulSet; storage: StorageClass; authorization: SubjectAccessReview;
 }
 
 impl Kind {
-    /// The API group (empty for the core group) and the resource's name.
-    pub fn resource(self) -> (&'static str, &'static str) {
-        const RBAC: &str = "rbac.authorization.k8s.io";
-        const STORAGE: &str = "storage.k8s.io";
-        match self {
-            Self::CertificateSigningRequest => ("certificates.k8s.io", "certificatesigningrequests"),
-            Self::ClusterRole => (RBAC, "clusterroles"),
-            Self::ClusterRoleBinding => (RBAC, "clusterrolebindings"),
-            Self::ConfigMap => ("", "configmaps"),
-            Self::CronJob => ("batch", "cronjobs"),
-            Self::CSIDriver => (STORAGE, "csidrivers"),
-            Self::CSINode => (STORAGE, "csinodes"),
-            Self::DaemonSet => ("apps", "daemonsets"),
-            Self::Deployment => ("apps", "deployments"),
-            Self::Endpoints => ("", "endpoints"),
-            Self::Event => ("", "events"),
-            Self::Lease => ("coordination.k8s.io", "leases"),
-            Self::Namespace => ("", "namespaces"),
-            Self::Node => ("", "nodes"),
-            Self::PersistentVolume => ("", "persistentvolumes"),
-            Self::PersistentVolumeClaim => ("", "persistentvolumeclaims"),
-            Self::Pod => ("", "pods"),
-            Self::PodDisruptionBudget => ("policy", "poddisruptionbudgets"),
-            Self::Role => (RBAC, "roles"),
-            Self::RoleBinding => (RBAC, "rolebindings"),
-            Self::Secret => ("", "secrets"),
-            Self::SelfSubjectAccessReview => ("authorization.k8s.io", "selfsubjectaccessreviews"),
-            Self::Service => ("", "services"),
-            Self::ServiceAccount => ("", "serviceaccounts"),
-            Self::StatefulSet => ("apps", "statefulsets"),
-            Self::StorageClass => (STORAGE, "storageclasses"),
-            Self::SubjectAccessReview => ("authorization.k8s.io", "subjectaccessreviews"),
-        }
-    }
-
     pub fn of(object: &Value) -> Option<Self> {
         Self::deserialize(&object["kind"]).ok()
     }

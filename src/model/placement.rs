@@ -72,3 +72,11 @@ impl Grant {
                 || wanted.name.as_ref().is_some_and(|name| self.resource_names.contains(name)))
     }
 }
+
+/// A pod or volume that picks Nodes by the value of a label that a migration can change.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct LabelUse {
+    pub subject: String,
+    pub key: String,
+    pub values: Vec<String>,
+}

@@ -10,7 +10,7 @@ pub const W1: &str = "ip-198-18-0-21.ec2.internal";
 pub const W2: &str = "ip-198-18-0-22.ec2.internal";
 
 pub fn snapshot() -> Snapshot {
-    Snapshot::open(serde_json::from_str(include_str!("../../testdata/aws-1.25.json")).unwrap(), "testdata").unwrap()
+    Snapshot::open(include_str!("../../testdata/aws-1.25.json"), "testdata").unwrap()
 }
 
 pub fn words(line: &str) -> Vec<String> {
@@ -24,7 +24,19 @@ impl<T> Fact<T> {
     }
 }
 
+/// Tests name rules as the operator does.
+impl PartialEq<&str> for super::RuleId {
+    fn eq(&self, id: &&str) -> bool {
+        clap::ValueEnum::from_str(id, false) == Ok(*self)
+    }
+}
+
 impl Snapshot {
+    /// Tests keep what the operator asks in `recorded`, so that one edit can bend both.
+    pub fn spec(&self) -> super::MigrationSpec {
+        self.recorded.to_spec()
+    }
+
     pub fn edit_node(&mut self, name: &str) -> &mut Node {
         self.nodes.edit().iter_mut().find(|node| node.name == name).unwrap()
     }

@@ -16,6 +16,9 @@ struct Requirement {
     /// With none, any value does.
     values: Option<Vec<String>>,
     is_negated: bool,
+    /// The value is a number, which must be greater (true) or less (false) than the first of `values`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    is_greater: Option<bool>,
 }
 
 impl Selector {
@@ -27,6 +30,7 @@ impl Selector {
             key: key.clone(),
             values: Some(vec![text(value)]),
             is_negated: false,
+            is_greater: None,
         });
         let expressions = selector["matchExpressions"].as_array().into_iter().flatten().map(|found| Requirement {
             key: text(&found["key"]),
@@ -35,6 +39,7 @@ impl Selector {
                 .filter(|values| !values.is_empty())
                 .map(|values| values.iter().map(text).collect()),
             is_negated: found["operator"] == "NotIn" || found["operator"] == "DoesNotExist",
+            is_greater: (found["operator"] == "Gt" || found["operator"] == "Lt").then(|| found["operator"] == "Gt"),
         });
         Self(labels.chain(expressions).collect())
     }
@@ -44,9 +49,13 @@ impl Selector {
     }
 
     pub fn matches<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
-        self.0.iter().all(|Requirement { key, values, is_negated }| {
-            let is_listed = |value| values.as_ref().is_none_or(|values| values.iter().any(|listed| listed == value));
-            label(key).is_some_and(is_listed) != *is_negated
+        self.0.iter().all(|Requirement { key, values, is_negated, is_greater }| {
+            let order = |value: &str| Some(value.parse::<i64>().ok()?.cmp(&values.as_ref()?.first()?.parse().ok()?));
+            let holds = |value: &str| match is_greater {
+                Some(is_greater) => order(value).is_some_and(|order| order.is_ne() && order.is_gt() == *is_greater),
+                None => values.as_ref().is_none_or(|values| values.iter().any(|listed| listed == value)),
+            };
+            label(key).is_some_and(holds) != *is_negated
         })
     }
 }
@@ -69,6 +78,7 @@ impl FromStr for Selector {
                 key: either(1, 2).unwrap_or_default().into(),
                 values: either(4, 6).map(|values| values.split(',').map(|value| value.trim().into()).collect()),
                 is_negated: term.get(1).is_some() || matches!(either(3, 5), Some("!=" | "notin")),
+                is_greater: None,
             });
             if term[7].is_empty() {
                 return Ok(Self(requirements));
@@ -81,6 +91,18 @@ impl FromStr for Selector {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn numbers_are_compared_and_not_listed() {
+        let holds = |operator, value| {
+            let selector =
+                serde_json::json!({"matchExpressions": [{"key": "a", "operator": operator, "values": ["4"]}]});
+            Selector::of(&selector).matches(|_| value)
+        };
+        let values = [Some("10"), Some("4"), Some("3"), Some("x"), None];
+        assert_eq!(values.map(|value| holds("Gt", value)), [true, false, false, false, false]);
+        assert_eq!(values.map(|value| holds("Lt", value)), [false, false, true, false, false]);
+    }
 
     #[test]
     fn selects_as_kubectl_does() {

@@ -4,23 +4,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Backup, BalancerAddresses, Choices, Component, CsiNode, Declaration, Drains, Fact, Finding, Format, Grant, Host,
-    HostRef, Kind, LoadBalancer, Minor, Node, ObjectRef, Origins, Placement, Selector, Unknown, VolumeUse, Volumes,
-    Waiver, is_managed,
+    Backup, BalancerAddresses, Ccm, Component, ControlPlanePod, CsiNode, Declaration, Drains, Fact, Finding, Format,
+    Grant, Host, HostRef, ImageUse, Kind, LabelUse, LoadBalancer, MigrationSpec, Minor, Node, ObjectRef, Origins, Pods,
+    RecordedSpec, RuleId, Unknown, VolumeUse, Volumes, Waiver, is_managed,
 };
 
-/// The rule whose waiver also lets a Node go.
-pub const NODE_NOT_READY: &str = "node-not-ready";
-/// The rule that blocks every command but `migrate`.
-pub const CONTROLLER_MISSING: &str = "controller-missing";
-/// On a CCM's workload, or on the migration's record where the CCM is someone else's to edit, from just before a change until its gates have passed. It holds the `--controllers` of before,
-/// or [`NEW_CCM`].
-pub const UNPROVEN: &str = "ccmctl/unproven-since";
-pub const NEW_CCM: &str = "its creation";
-/// Ends the names of the objects of a CCM that goes again before the installer brings its own.
-pub const TRIAL: &str = "-trial";
-
-/// Everything that the audit and the planner know of a cluster. It holds no secret.
+/// All that was observed of a cluster. It holds no secret.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Snapshot {
@@ -70,9 +59,9 @@ pub struct Snapshot {
     /// The CCM's own config. It takes the place of the in-tree one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ccm_config: Option<super::CcmConfig>,
-    /// `--provider`. It counts where the cluster itself names none.
-    pub chosen_provider: Option<String>,
-    pub choices: Choices,
+    /// What the migration's record, or the saved snapshot, says of earlier commands.
+    #[serde(flatten)]
+    pub recorded: RecordedSpec,
     /// The names of the DaemonSets and Deployments in kube-system, which tell some installers apart.
     pub system_workloads: BTreeSet<String>,
     /// Deployments that add and remove Nodes, unless they are scaled to zero.
@@ -144,12 +133,6 @@ impl Snapshot {
         self.node(name).map_or_else(|| HostRef { name: name.into(), address: name.into() }, |node| self.host_ref(node))
     }
 
-    /// The operator edits its kubelet.
-    pub fn is_manual(&self, node: &Node) -> bool {
-        let selects = |selector: &Selector| selector.matches(|key| node.labels.get(key).map(String::as_str));
-        node.os == "windows" || self.choices.lasting.manual_nodes.as_ref().is_some_and(selects)
-    }
-
     pub fn csi_node(&self, name: &str) -> Option<&CsiNode> {
         let nodes = self.csi_nodes.items();
         nodes.binary_search_by_key(&name, |node| &node.name).ok().map(|at| &nodes[at])
@@ -169,7 +152,7 @@ impl Snapshot {
     pub fn is_free_to_go(&self, node: &Node, waivers: &[Waiver]) -> bool {
         !node.ready
             && !self.is_control_plane(node)
-            && waivers.iter().any(|waiver| waiver.covers(NODE_NOT_READY, &node.subject()))
+            && waivers.iter().any(|waiver| waiver.covers(RuleId::NodeNotReady, &node.subject()))
     }
 
     /// The path of the manifest that a mirror pod stands for.
@@ -216,14 +199,13 @@ impl Snapshot {
     }
 
     /// Without what no rollback, no `verify` and no `generate manifests` looks at.
-    pub fn baseline(&self) -> Self {
+    pub fn baseline(&self, spec: &MigrationSpec) -> Self {
         let mut baseline = Self {
             cluster: self.cluster.clone(),
             version: self.version.clone(),
             nodes: self.nodes.clone(),
             ccms: self.ccms.clone(),
-            chosen_provider: self.chosen_provider.clone(),
-            choices: self.choices.clone(),
+            recorded: spec.to_record(),
             api_addresses: self.api_addresses.clone(),
             cloud_config: self.cloud_config.clone(),
             config_secret: self.config_secret.clone(),
@@ -253,162 +235,4 @@ pub struct ClusterRef {
     pub server: Option<String>,
     /// The UID of the kube-system namespace, which lasts as long as the cluster.
     pub uid: Option<String>,
-}
-
-/// What is kept of the cluster's pods.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Pods {
-    pub control_plane: Vec<ControlPlanePod>,
-    pub kube_proxies: Vec<KubeProxy>,
-    pub label_uses: BTreeSet<LabelUse>,
-    pub inline_volumes: BTreeSet<VolumeUse>,
-    pub mismatches: BTreeSet<AffinityMismatch>,
-    pub device_uses: BTreeSet<DeviceUse>,
-    /// Host ports that pods declare, by Node, with one pod that holds each.
-    pub host_ports: BTreeMap<String, BTreeMap<u16, String>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ControlPlanePod {
-    pub component: Component,
-    pub name: String,
-    pub node: String,
-    pub container: String,
-    pub image: String,
-    /// Masked, and without the program's name.
-    pub args: Vec<String>,
-    /// The flags are inside a shell string, which ccmctl reads but does not edit.
-    pub shell_wrapped: bool,
-    /// It mirrors a manifest on the host.
-    pub is_static: bool,
-    /// It is no pod, but a process that a systemd unit of its program's name runs.
-    #[serde(default)]
-    pub is_service: bool,
-    pub ready: bool,
-    #[serde(rename = "hostIP")]
-    pub host_ip: Option<String>,
-    /// Names of environment variables. Their values count as secrets.
-    pub env: Vec<String>,
-    /// The paths that some of them hold, by their names.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub env_files: BTreeMap<String, String>,
-    pub mounts: Vec<HostMount>,
-}
-
-impl ControlPlanePod {
-    pub fn subject(&self) -> String {
-        format!("{}/{}", self.component, self.node)
-    }
-
-    /// The name in its manifest: the kubelet appends the Node's name to a mirror pod's.
-    pub fn static_name(&self) -> &str {
-        self.name.strip_suffix(&format!("-{}", self.node)).unwrap_or(&self.name)
-    }
-
-    pub fn tag(&self) -> Option<&str> {
-        Some(self.image.split('@').next()?.rsplit('/').next()?.split_once(':')?.1)
-    }
-
-    /// Where a path in the container is on the host.
-    pub fn host_path(&self, path: &str) -> Option<String> {
-        let mount = self.mounts.iter().filter(|mount| mount.holds(path)).max_by_key(|mount| mount.mount_path.len())?;
-        Some(format!("{}{}", mount.host_path, &path[mount.mount_path.len()..]))
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct HostMount {
-    /// Both paths are without a final slash.
-    pub host_path: String,
-    pub mount_path: String,
-    pub read_only: bool,
-    pub path_type: Option<String>,
-}
-
-impl HostMount {
-    pub fn holds(&self, path: &str) -> bool {
-        path.strip_prefix(&self.mount_path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct KubeProxy {
-    pub node: String,
-    pub hostname_override: Option<String>,
-}
-
-/// A running pod that selects what its Node no longer has.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct AffinityMismatch {
-    pub node: String,
-    pub pod: ObjectRef,
-    pub requirement: String,
-}
-
-/// A running pod that has a resource from a device plugin.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct DeviceUse {
-    pub node: String,
-    pub pod: ObjectRef,
-    pub resource: String,
-    pub is_of_init_container: bool,
-}
-
-/// A pod or volume that picks Nodes by the value of a label that a migration can change.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct LabelUse {
-    pub subject: String,
-    pub key: String,
-    pub values: Vec<String>,
-}
-
-/// A workload that pulls from a cloud's registry.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ImageUse {
-    pub subject: String,
-    pub image: String,
-    /// `NAMESPACE/NAME` of its ServiceAccount.
-    pub account: String,
-    /// It or that account has one, for whichever registry.
-    #[serde(default)]
-    pub has_pull_secret: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Ccm {
-    /// A DaemonSet, a Deployment, or a pod that neither owns.
-    pub workload: ObjectRef,
-    pub uid: String,
-    pub container: String,
-    pub image: String,
-    /// Masked, and without the program's name.
-    pub args: Vec<String>,
-    pub shell_wrapped: bool,
-    /// What would undo an edit of it: Helm, Argo CD or Flux.
-    pub owner: Option<String>,
-    /// ccmctl created it.
-    pub managed: bool,
-    pub ready_pods: u64,
-    /// The value of [`UNPROVEN`].
-    #[serde(default)]
-    pub unproven_since: Option<String>,
-    #[serde(default)]
-    pub placement: Option<Placement>,
-}
-impl Ccm {
-    pub fn is_only_declared(&self) -> bool {
-        self.placement.as_ref().is_some_and(|pods| pods.is_only_declared)
-    }
-
-    /// ccmctl started it only to prove the credentials and the Nodes.
-    pub fn is_trial(&self) -> bool {
-        self.managed && self.workload.name.ends_with(TRIAL)
-    }
 }

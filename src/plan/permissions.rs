@@ -63,13 +63,15 @@ pub fn permissions(plan: &Plan) -> BTreeSet<Permission> {
             _ => Vec::new(),
         }
     };
-    let stages = plan.units().flat_map(|unit| unit.stages.iter().chain(&unit.afterwards).chain(&unit.undo));
+    let stages = plan
+        .operations()
+        .flat_map(|operation| operation.stages.iter().chain(&operation.afterwards).chain(&operation.undo));
     let changes = stages.flat_map(|stage| &stage.changes).flat_map(of_change);
     // The cluster lock, and the copy of the baseline.
     let own = [Kind::Lease, Kind::ConfigMap]
         .map(|kind| on(&["get", "list", "create", "patch", "delete"], &kind.in_system("")));
     changes
-        .chain(plan.units().flat_map(|unit| unit.gates()).flat_map(of_gate))
+        .chain(plan.operations().flat_map(|operation| operation.gates()).flat_map(of_gate))
         .chain(own[..if plan.purpose.is_recorded() { 2 } else { 1 }].concat())
         .collect()
 }

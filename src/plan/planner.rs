@@ -1,78 +1,62 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::ccm::{ccm_released, ccm_works, mark_holder, mark_unproven, settle, without};
-use super::handover;
-use crate::audit::Course;
-use crate::flags::{self, CONTROLLERS, Flags, Instance, turns};
+use super::builders::ccm::ccm_works;
+use crate::flags::{self, Flags, Instance};
 use crate::model::{
-    Address, Change, Component, Controller, FlagEdit, Gate, Host, HostRef, LoadBalancer, NEW_CCM, Node, ObjectRef,
-    Snapshot, Stage, StepName, Unit, Waiver,
+    Address, Change, Component, ControlPlanePod, Controller, Failure, Gate, Host, HostRef, LoadBalancer, MigrationSpec,
+    Node, Operation, Snapshot, Step, StepKind, StepName,
 };
-use crate::provider::{self, Design};
+use crate::provider::CcmSpec;
+use crate::strategy::{Rollback, Strategy};
 
 /// What the steps share, and what one step leaves changed for the next.
 pub struct Planner<'a> {
     pub snapshot: &'a Snapshot,
-    pub design: Design<'a>,
-    pub course: Course<'a>,
+    pub ccm_spec: CcmSpec<'a>,
+    pub strategy: Strategy<'a>,
 
     /// The Nodes to migrate, workers first.
     pub nodes: Vec<&'a Node>,
     pub free_to_go: Vec<String>,
-    pub waivers: Vec<Waiver>,
+    pub spec: &'a MigrationSpec,
     pub ccm_args: Vec<String>,
     /// This plan hands over by leader migration.
-    pub takes_turns: bool,
+    pub has_leader_migration: bool,
     /// A step so far changes the CCM, and so settles what an earlier run left unproven.
-    has_gain: bool,
-    /// The unit that then ends `handover`.
-    pub proof_of_turns: Option<Unit>,
+    pub has_gain: bool,
+    /// The operation that then ends `handover`.
+    pub leader_migration_proof: Option<Operation>,
+    /// kube-controller-managers that have passed by their health endpoint, and are yet to pass their probe.
+    pub unprobed: Vec<Gate>,
     pub kubeadm_config: Option<String>,
     /// Hosts and arguments, as `storage` leaves them.
     pub edited_hosts: BTreeMap<String, Host>,
     pub edited_args: BTreeMap<(Component, String), Vec<String>>,
 }
 
-/// The CCM gains controllers.
-pub struct Gain {
-    pub controllers: BTreeSet<Controller>,
-    pub stage: Stage,
-    pub undo: Stage,
-    /// Follows either.
-    pub settle: Stage,
-}
-
-impl Gain {
-    pub fn into_unit(self, workload: &ObjectRef) -> Unit {
-        Unit {
-            target: workload.to_string(),
-            stages: vec![self.stage, self.settle.clone()],
-            undo: vec![self.undo, self.settle],
-            ..Unit::default()
-        }
-    }
-}
-
 impl<'a> Planner<'a> {
-    pub fn new(design: Design<'a>, waivers: &[Waiver]) -> Self {
-        let snapshot = design.snapshot;
+    pub fn new(ccm_spec: CcmSpec<'a>) -> Self {
+        let (snapshot, spec) = (ccm_spec.snapshot, ccm_spec.spec);
+        let strategy = Strategy::of(snapshot, spec);
         let (free, mut nodes): (Vec<_>, Vec<_>) =
-            snapshot.nodes.items().iter().partition(|node| snapshot.is_free_to_go(node, waivers));
+            snapshot.nodes.items().iter().partition(|node| snapshot.is_free_to_go(node, &spec.waivers));
         nodes.sort_by_cached_key(|node| snapshot.is_control_plane(node));
         Self {
             snapshot,
             nodes,
             free_to_go: free.iter().map(|node| node.name.clone()).collect(),
-            waivers: waivers.into(),
-            ccm_args: snapshot.ccm().map_or_else(|| design.args(StepName::StartCcm), |ccm| ccm.args.clone()),
+            spec,
+            ccm_args: snapshot.ccm().map_or_else(|| ccm_spec.args(StepName::StartCcm), |ccm| ccm.args.clone()),
             kubeadm_config: snapshot.kubeadm_config.value().cloned(),
-            course: Course::of(snapshot),
-            proof_of_turns: None,
+            has_leader_migration: strategy.steps(&ccm_spec).contains(&StepKind::LeaderHandover),
+            strategy,
+            unprobed: Vec::new(),
+            leader_migration_proof: None,
             has_gain: false,
-            takes_turns: false,
+
             edited_hosts: BTreeMap::new(),
             edited_args: BTreeMap::new(),
-            design,
+            ccm_spec,
         }
     }
 
@@ -92,10 +76,10 @@ impl<'a> Planner<'a> {
 
     /// The operator commits the CCM's changes, or has the installer make them.
     pub fn is_ccm_delegated(&self) -> bool {
-        self.course.is_ccm_delegated && !self.design.options.is_trial
+        self.strategy.is_ccm_delegated && !self.ccm_spec.is_preflight
     }
 
-    /// The addresses that an in-tree kubelet reports. They take turns with the CCM's, so the Node may not show them now.
+    /// The addresses that an in-tree kubelet reports. They alternate with the CCM's, so the Node may not show them now.
     pub fn in_tree_addresses(&self, node: &Node) -> Vec<Address> {
         let flags = Flags::of(node.kubelet_args.value().map_or(&[], Vec::as_slice));
         let mut addresses = node.addresses.clone();
@@ -109,83 +93,36 @@ impl<'a> Planner<'a> {
     }
 
     pub fn id_pattern(&self) -> String {
-        self.design.provider.id_pattern().into()
+        self.ccm_spec.provider.info().id_pattern.into()
     }
 
     pub fn taint_cleared(&self, node: &Node) -> Gate {
-        Gate::TaintCleared { node: node.name.clone(), poll_seconds: self.design.program.taint_poll_seconds }
+        Gate::TaintCleared { node: node.name.clone(), poll_seconds: self.ccm_spec.profile.taint_poll_seconds }
     }
 
     /// What must follow each time that the CCM has initialised a Node.
     pub fn after_taint(&self, node: &Node) -> Option<Change> {
-        self.design.provider.cuts_network(self.design.minor).then(|| Change::RestoreNetwork { node: node.name.clone() })
+        self.ccm_spec
+            .provider
+            .cuts_network(self.ccm_spec.minor)
+            .then(|| Change::RestoreNetwork { node: node.name.clone() })
     }
 
     pub fn ccm_works(&self) -> Vec<Gate> {
-        ccm_works(&self.design, &self.ccm_args)
+        ccm_works(&self.ccm_spec, &self.ccm_args)
     }
 
     /// The controllers that the CCM is yet to gain in a step.
     pub fn due_in(&self, step: StepName) -> BTreeSet<Controller> {
-        let mut due = &self.design.controllers_after(step) - &flags::served_controllers(self.snapshot, &self.ccm_args);
-        due.retain(|controller| self.design.gained_in(*controller) == step);
+        let mut due =
+            &self.ccm_spec.controllers_after(step) - &flags::served_controllers(self.snapshot, &self.ccm_args);
+        due.retain(|controller| self.ccm_spec.gained_in(*controller) == step);
         due
-    }
-
-    /// Gives the CCM what is due in a step. Other entries of its `--controllers` are kept.
-    pub fn gain(&mut self, step: StepName) -> Option<Gain> {
-        let (before, controllers) = (self.ccm_args.clone(), self.due_in(step));
-        let (flags, ccm) = (Flags::of(&before), self.snapshot.ccm());
-        let is_own = ccm.is_none_or(|ccm| ccm.managed);
-        let is_unproven =
-            !self.has_gain && ccm.and_then(|ccm| ccm.unproven_since.as_ref()).is_some_and(|since| since != NEW_CCM);
-        let needs_restart = step == StepName::Lifecycle && (is_unproven || (is_own && flags.takes_turns()));
-        if controllers.is_empty() && !needs_restart {
-            return None;
-        }
-        self.has_gain = true;
-        let old = flags.list(CONTROLLERS);
-        let new: Vec<_> = without(&old, &controllers)
-            .chain(controllers.iter().map(|gained| self.design.program.name_of(*gained)))
-            .collect();
-        let since = old.join(",");
-        let [mut edits, mut reversed] = [new, old].map(|items| vec![FlagEdit::set(CONTROLLERS, &items.join(","))]);
-        // Its own CCM takes turns only from the handover until its next restart.
-        if is_own && (flags.takes_turns() || self.takes_turns) {
-            let is_handover = controllers.iter().any(|one| handover::CONTROLLERS.contains(one));
-            edits.extend(if !is_handover {
-                turns::off()
-            } else if self.takes_turns {
-                turns::on(self.design.minor)
-            } else {
-                Vec::new()
-            });
-            reversed.extend(turns::off());
-        }
-        let (workload, after) = (self.design.workload(), flags::edited(&before, &edits));
-        let container = self.snapshot.ccm().map_or(provider::CONTAINER, |ccm| &ccm.container).to_string();
-        let restored = flags::edited(&after, &reversed);
-        let undo = Change::EditArgs {
-            workload: workload.clone(),
-            container: container.clone(),
-            edits: reversed,
-            before: after.clone(),
-            after: restored,
-        };
-        let released = ccm_released(&self.design, &self.nodes, &controllers);
-        // That its pods cannot start may be the very failure, so the undo does not wait for new ones.
-        let undo = Stage::new([undo, Change::RestartPods { workload: workload.clone() }], [released]);
-        self.ccm_args = after.clone();
-        let holder = mark_holder(&workload, self.is_ccm_delegated());
-        let (mark, settle) = (mark_unproven(&holder, &since), settle(&holder, &since));
-        let stage =
-            Stage::new([mark, Change::EditArgs { workload, container, edits, before, after }], self.ccm_works());
-        Some(Gain { controllers, stage, undo, settle })
     }
 
     /// Every start of the service controller ensures every balancer.
     pub fn balancers_ensured(&self) -> Option<Gate> {
-        let has_controller = self.design.gets(Controller::Service)
+        let has_controller = self.ccm_spec.gets(Controller::Service)
             && Flags::of(&self.ccm_args).ccm_controllers().contains(&Controller::Service);
         has_controller.then(|| Gate::LoadBalancersEnsured { services: self.balancers_to_prove() })
     }
@@ -193,11 +130,47 @@ impl<'a> Planner<'a> {
     /// None unless the CCM has the service controller by now.
     pub fn balancers_to_prove(&self) -> Vec<LoadBalancer> {
         let (provider, has_controller) =
-            (self.design.provider, Flags::of(&self.ccm_args).ccm_controllers().contains(&Controller::Service));
-        let balancers = self.snapshot.balancers_to_prove(&self.waivers);
+            (self.ccm_spec.provider, Flags::of(&self.ccm_args).ccm_controllers().contains(&Controller::Service));
+        let balancers = self.snapshot.balancers_to_prove(&self.spec.waivers);
         let mut services: Vec<_> = balancers.filter(|balancer| has_controller && provider.manages(balancer)).collect();
         // The migration itself writes these, which must not make a saved plan stale.
-        services.iter_mut().for_each(|balancer| balancer.annotations.retain(|key, _| !provider.is_own_key(key)));
+        services.iter_mut().for_each(|balancer| balancer.annotations.retain(|key, _| !provider.info().is_own_key(key)));
         services
     }
 }
+
+/// What the steps share, and the two things that one step leaves changed for the next.
+pub struct RollbackPlanner<'a> {
+    pub rollback: &'a Rollback<'a>,
+    pub spec: &'a MigrationSpec,
+    pub ccm_spec: CcmSpec<'a>,
+    /// All but those whose hosts could not be reached.
+    pub nodes: Vec<&'a Node>,
+    pub ccm_args: Vec<String>,
+    pub kubeadm_config: Option<String>,
+}
+
+impl RollbackPlanner<'_> {
+    /// `made-after-switch` has seen only the Nodes that were there when the plan was made.
+    pub fn no_external_newcomer(&self) -> Option<Gate> {
+        let known = self.rollback.snapshot.nodes.items().iter().map(|node| node.name.clone()).collect();
+        let is_due = self.ccm_spec.provider.info().was_in_tree && self.rollback.undoes(StepName::StartCcm);
+        is_due.then_some(Gate::NewKubeletsInTree { known })
+    }
+
+    /// Those that the in-tree provider had in order, whatever has become of them under the CCM.
+    pub fn balancers(&self) -> Vec<LoadBalancer> {
+        let (snapshot, baseline) = (self.rollback.snapshot, self.rollback.baseline);
+        let had_controller =
+            |pod: &ControlPlanePod| Flags::of(&pod.args).in_tree_controllers().contains(&Controller::Service);
+        let was_managed = baseline.control_plane(Component::ControllerManager).any(had_controller);
+        let is_due = |balancer: &LoadBalancer| {
+            was_managed
+                && self.ccm_spec.provider.manages(balancer)
+                && (snapshot.recorded_balancers.is_none() || snapshot.recorded_address(balancer).is_some())
+        };
+        snapshot.balancers_to_prove(&self.rollback.spec.waivers).filter(is_due).collect()
+    }
+}
+
+pub type Planned = Result<Option<Step>, Failure>;

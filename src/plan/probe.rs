@@ -2,14 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
+use k8s_openapi::api::core::v1::{Service, ServicePort, ServiceSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::taint::of_units;
-use super::{Planner, drain, prove_nodes, storage};
-use crate::audit::Options;
+use super::Planner;
+use super::builders::scratch;
+use super::steps::prove_nodes;
+use super::taint::of_operations;
 use crate::audit::verify::{BALANCER_PROBE, NODE_PROBE, VOLUME_PROBE};
-use crate::model::{Change, Controller, Failure, Gate, Kind, LoadBalancer, Node, Plan, Purpose, Snapshot, Stage, Unit};
-use crate::provider::{self, Design, manifest};
+use crate::model::{
+    Change, Controller, Failure, Gate, Kind, LoadBalancer, MigrationSpec, Node, Operation, Plan, Purpose, Snapshot,
+    Stage,
+};
+use crate::provider::{self, CcmSpec};
+use crate::workload::manifest;
 
 pub struct Probe {
     pub check: &'static str,
@@ -23,19 +29,19 @@ pub enum Attempt {
     Impossible(&'static str),
 }
 
-fn run(snapshot: &Snapshot, unit: Unit, announcement: String) -> Attempt {
-    Attempt::Run(Box::new(of_units(Purpose::Probe, snapshot, vec![unit])), announcement)
+fn run(snapshot: &Snapshot, operation: Operation, announcement: String) -> Attempt {
+    Attempt::Run(Box::new(of_operations(Purpose::Probe, snapshot, vec![operation])), announcement)
 }
 
 /// `may_taint` says whether the rules let the CCM initialise a Node.
 pub fn probes(
     snapshot: &Snapshot,
-    options: &Options,
+    spec: &MigrationSpec,
     with_balancer: bool,
     may_taint: impl Fn(&Node) -> bool,
 ) -> Result<Vec<Probe>, Failure> {
-    let design = provider::of_cluster(snapshot).map(|provider| Design::new(provider, snapshot, &options.design));
-    let planner = design.transpose()?.map(|design| Planner::new(design, &options.waivers));
+    let ccm_spec = provider::of_cluster(snapshot, spec).map(|provider| CcmSpec::new(provider, snapshot, spec));
+    let planner = ccm_spec.transpose()?.map(Planner::new);
     let attempt = |plan: &dyn Fn(&Planner) -> Attempt| {
         planner.as_ref().map_or(Attempt::Impossible("ccmctl does not know this cloud"), plan)
     };
@@ -55,17 +61,17 @@ fn node(planner: &Planner, may_taint: impl Fn(&Node) -> bool) -> Attempt {
     };
     let announcement =
         format!("taint {} until the CCM has initialised it. No running pod is disturbed", node.subject());
-    run(planner.snapshot, prove_nodes::unit(planner, node, false), announcement)
+    run(planner.snapshot, prove_nodes::operation(planner, node, false), announcement)
 }
 
 fn volume(planner: &Planner) -> Attempt {
     let snapshot = planner.snapshot;
     if snapshot.persistent_volumes.value().is_none() || snapshot.storage_classes.value().is_none() {
         return Attempt::Impossible("the cluster's volumes could not be read");
-    } else if snapshot.in_tree_volumes().next().is_none() && planner.course.plugins.is_empty() {
+    } else if snapshot.in_tree_volumes().next().is_none() && planner.strategy.plugins.is_empty() {
         return Attempt::NotNeeded("no in-tree volume is in use");
     }
-    let plugins = &planner.course.plugins;
+    let plugins = &planner.strategy.plugins;
     let has_drivers = |node: &&&Node| {
         let drivers = snapshot.csi_node(&node.name).map_or(&[][..], |csi| &csi.drivers);
         node.ready
@@ -75,19 +81,18 @@ fn volume(planner: &Planner) -> Attempt {
     let Some(node) = planner.nodes.iter().find(has_drivers).filter(|_| !plugins.is_empty()) else {
         return Attempt::Impossible("no Node has the CSI driver");
     };
-    let trials: Vec<_> = plugins.iter().filter_map(|plugin| storage::scratch(planner, node, plugin)).collect();
-    if trials.is_empty() {
+    let proofs: Vec<_> = plugins.iter().filter_map(|plugin| scratch::mount_on(planner, node, plugin)).collect();
+    if proofs.is_empty() {
         return Attempt::Impossible("there is no in-tree StorageClass to make one like");
     }
-    let names: Vec<_> =
-        plugins.iter().flat_map(|plugin| drain::scratch_names(plugin)).map(|name| name.to_string()).collect();
+    let names: Vec<_> = plugins.iter().flat_map(|plugin| scratch::names(plugin)).map(|name| name.to_string()).collect();
     let announcement =
         format!("create {}, and so a volume of 1 GiB on {}, and delete them again", names.join(", "), node.name);
-    run(snapshot, scratch_unit("scratch volume", trials, drain::remove_scratch(plugins)), announcement)
+    run(snapshot, scratch_operation("scratch volume", proofs, scratch::remove(plugins)), announcement)
 }
 
 fn balancer(planner: &Planner) -> Attempt {
-    if !planner.design.running_controllers().contains(&Controller::Service) {
+    if !planner.ccm_spec.running_controllers().contains(&Controller::Service) {
         return Attempt::Impossible("the CCM does not run the service controller");
     }
     let service = Kind::Service.in_system("ccmctl-probe");
@@ -97,11 +102,15 @@ fn balancer(planner: &Planner) -> Attempt {
         (key.contains("-internal") && value != "false")
             || ["internal", "intranet"].contains(&value.to_lowercase().as_str())
     };
-    let internal = planner.design.provider.internal_annotation().filter(|_| annotations.any(is_internal));
-    let internal: BTreeMap<_, _> = internal.into_iter().collect();
+    let internal = planner.ccm_spec.provider.info().internal_annotation.filter(|_| annotations.any(is_internal));
+    let internal: BTreeMap<_, _> = internal.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
     let kind = if internal.is_empty() { "a public" } else { "an internal" };
     // With no selector it has no endpoints, so nothing is exposed.
-    let content = json!({"metadata": {"annotations": internal}, "spec": {"type": "LoadBalancer", "ports": [{"port": 80, "protocol": "TCP"}]}});
+    let content = {
+        let ports = Some(vec![ServicePort { port: 80, protocol: Some("TCP".into()), ..Default::default() }]);
+        let spec = Some(ServiceSpec { type_: Some("LoadBalancer".into()), ports, ..Default::default() });
+        Service { metadata: ObjectMeta { annotations: Some(internal), ..Default::default() }, spec, status: None }
+    };
     let create = Stage::new(
         [Change::PutObject { manifest: manifest(service.clone(), content), before: None }],
         [Gate::BalancerHasAddress { service: service.clone() }],
@@ -110,13 +119,13 @@ fn balancer(planner: &Planner) -> Attempt {
         format!("create {service}, and so {kind} load balancer that leads nowhere, and delete them again");
     let remove =
         Stage::new([Change::DeleteObject { object: service.clone() }], [Gate::ObjectsGone { objects: vec![service] }]);
-    run(planner.snapshot, scratch_unit("scratch Service", vec![create], remove), announcement)
+    run(planner.snapshot, scratch_operation("scratch Service", vec![create], remove), announcement)
 }
 
 /// It begins with the removal too, as a probe that was killed leaves its objects.
-fn scratch_unit(target: &str, trials: Vec<Stage>, remove: Stage) -> Unit {
-    let stages = [vec![remove.clone()], trials, vec![remove.clone()]].concat();
-    Unit { target: target.into(), stages, undo: vec![remove], ..Unit::default() }
+fn scratch_operation(target: &str, proofs: Vec<Stage>, remove: Stage) -> Operation {
+    let stages = [vec![remove.clone()], proofs, vec![remove.clone()]].concat();
+    Operation { undo: vec![remove], ..Operation::new(target, stages) }
 }
 
 /// For balancers whose events have expired.
@@ -126,5 +135,5 @@ pub fn resync(snapshot: &Snapshot, services: Vec<LoadBalancer>) -> Attempt {
         services.iter().map(|balancer| Change::ResyncBalancer { service: balancer.service.clone() }).collect();
     let stages = vec![Stage::new(changes, [Gate::LoadBalancersEnsured { services }])];
     let announcement = format!("have the CCM ensure {} again, as it does whenever it starts", names.join(", "));
-    run(snapshot, Unit { target: "load balancers".into(), stages, ..Unit::default() }, announcement)
+    run(snapshot, Operation::new("load balancers", stages), announcement)
 }

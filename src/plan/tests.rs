@@ -2,15 +2,15 @@ use super::*;
 use crate::audit::audit;
 use crate::model::Component::ControllerManager;
 use crate::model::recorded::{self, W1, W2};
-use crate::model::{Change, Fact, Format, Gate, StepName};
+use crate::model::{Change, Fact, Format, Gate, Step, StepName};
 
 fn plan_of(waivers: &[&str], edit: impl Fn(&mut Snapshot)) -> Plan {
     let mut snapshot = recorded::snapshot();
     edit(&mut snapshot);
-    let options = Options { waivers: waivers.iter().map(|text| text.parse().unwrap()).collect(), ..Options::default() };
-    let audit = audit(&snapshot, &options).unwrap();
+    let spec = MigrationSpec { waivers: waivers.iter().map(|text| text.parse().unwrap()).collect(), ..snapshot.spec() };
+    let audit = audit(&snapshot, &spec).unwrap();
     assert_eq!(audit.at_least(Severity::Blocker).next(), None);
-    plan(&snapshot, &options, &audit, Extent::default()).unwrap()
+    plan(&snapshot, &spec, &audit, Extent::default()).unwrap()
 }
 
 fn step(plan: &Plan, name: StepName) -> &Step {
@@ -19,9 +19,9 @@ fn step(plan: &Plan, name: StepName) -> &Step {
 
 fn changes(plan: &Plan, name: StepName) -> Vec<String> {
     step(plan, name)
-        .units
+        .operations
         .iter()
-        .flat_map(|unit| unit.changes())
+        .flat_map(|operation| operation.changes())
         .filter(|change| !matches!(change, Change::Annotate { .. }))
         .map(Change::to_string)
         .collect()
@@ -40,22 +40,27 @@ fn a_plan_survives_being_saved() {
 #[test]
 fn every_unit_that_changes_something_has_an_undo() {
     let plan = plan_of(&[], |_| {});
-    let changing: Vec<_> = plan.units().filter(|unit| unit.changes().next().is_some()).collect();
-    assert_eq!((changing.len(), changing.iter().all(|unit| !unit.undo.is_empty())), (21, true));
+    let changing: Vec<_> = plan.operations().filter(|operation| operation.changes().next().is_some()).collect();
+    assert_eq!((changing.len(), changing.iter().all(|operation| !operation.undo.is_empty())), (21, true));
 }
 
 #[test]
 fn without_a_login_the_plan_has_the_same_units_and_no_exact_diff() {
     let (exact, unseen) = (plan_of(&[], |_| {}), plan_of(&[], |s| s.hosts.clear()));
-    let changing = |unit: &&crate::model::Unit| unit.changes().next().is_some();
+    let changing = |operation: &&crate::model::Operation| operation.changes().next().is_some();
     assert!(
         exact
-            .units()
+            .operations()
             .filter(changing)
-            .map(|unit| &unit.target)
-            .eq(unseen.units().filter(changing).map(|unit| &unit.target))
+            .map(|operation| &operation.target)
+            .eq(unseen.operations().filter(changing).map(|operation| &operation.target))
     );
-    assert!(!unseen.units().flat_map(|unit| unit.changes()).any(|change| matches!(change, Change::EditFile { .. })));
+    assert!(
+        !unseen
+            .operations()
+            .flat_map(|operation| operation.changes())
+            .any(|change| matches!(change, Change::EditFile { .. }))
+    );
     assert_eq!(
         changes(&unseen, StepName::Kubelets)[0],
         "edit the flags of kubelet, likely in /var/lib/kubelet/kubeadm-flags.env (not seen)"
@@ -95,16 +100,17 @@ fn a_node_that_is_free_to_go_is_left_alone() {
         s.edit_node(W1).ready = false;
         s.hosts.insert(W1.into(), Fact::unknown("no route"));
     });
-    assert!(plan.units().all(|unit| !unit.target.contains(W1)));
-    let mut gates = step(&plan, StepName::Handover).units[0].preconditions.iter();
+    assert!(plan.operations().all(|operation| !operation.target.contains(W1)));
+    let mut gates = step(&plan, StepName::Handover).operations[0].preconditions.iter();
     assert!(gates.any(|gate| matches!(gate, Gate::NodesProven { free_to_go, .. } if free_to_go == &[W1])));
 }
 
 #[test]
 fn setting_a_provider_id_is_marked_as_final() {
     let plan = plan_of(&[], |s| s.edit_node(W2).provider_id = None);
-    let marked = step(&plan, StepName::ProveNodes).units.iter().filter(|unit| !unit.irreversible.is_empty());
-    assert_eq!(marked.map(|unit| unit.target.clone()).collect::<Vec<_>>(), [format!("node/{W2}")]);
+    let marked =
+        step(&plan, StepName::ProveNodes).operations.iter().filter(|operation| !operation.irreversible.is_empty());
+    assert_eq!(marked.map(|operation| operation.target.clone()).collect::<Vec<_>>(), [format!("node/{W2}")]);
 }
 
 #[test]
@@ -113,7 +119,7 @@ fn an_unrestarted_hand_edit_still_gets_the_name_pinned() {
         let file = s.edit_host(W1).files.get_mut("/var/lib/kubelet/kubeadm-flags.env").unwrap().edit();
         *file = file.replace("--cloud-provider=aws", "--cloud-provider=external");
     });
-    let Some(Change::EditFile { rewrite, .. }) = step(&plan, StepName::Kubelets).units[0].changes().next() else {
+    let Some(Change::EditFile { rewrite, .. }) = step(&plan, StepName::Kubelets).operations[0].changes().next() else {
         panic!()
     };
     assert!(rewrite.after.contains(&format!("--cloud-provider=external --hostname-override={W1} ")));
@@ -127,14 +133,19 @@ fn a_controller_that_the_operator_turned_off_stays_off() {
         s.hosts.clear();
         s.edit_pods(ControllerManager).for_each(turn_off);
     });
-    assert!(!plan.units().flat_map(|unit| unit.changes()).any(|change| matches!(change, Change::EditArgs { .. })));
+    assert!(
+        !plan
+            .operations()
+            .flat_map(|operation| operation.changes())
+            .any(|change| matches!(change, Change::EditArgs { .. }))
+    );
     assert_eq!(plan.findings[0].rule, "mixed-state");
 }
 
 #[test]
 fn a_run_that_ends_at_the_operators_task_leaves_every_controller_manager_probed() {
     let asks_health = |gitops| {
-        let plan = plan_of(&[], |snapshot| snapshot.choices.lasting.gitops = gitops);
+        let plan = plan_of(&[], |snapshot| snapshot.recorded.choices.lasting.gitops = gitops);
         let mut gates = step(&plan, StepName::ControllerManager).gates();
         gates.any(|gate| matches!(gate, Gate::StaticPodRunning { health: Some(_), .. }))
     };

@@ -29,7 +29,7 @@ impl Default for Config {
 }
 
 fn known<'a>(section: &'a str, name: &'a str) -> impl Iterator<Item = &'static Key> + 'a {
-    PROVIDERS.into_iter().flat_map(|provider| provider.keys()).filter(move |key| key.is(section, name))
+    PROVIDERS.into_iter().flat_map(|provider| provider.info().keys).filter(move |key| key.is(section, name))
 }
 
 /// A value is shown only if some provider knows its key, and none takes it for a secret.
@@ -44,7 +44,7 @@ pub(super) fn may_be_wrapped(entries: &[Entry], index: usize) -> bool {
     });
     let above = entries[..index].last().filter(|above| !is_public(&above.section, &above.key));
     let is_a_key =
-        PROVIDERS.into_iter().flat_map(|provider| provider.keys()).any(|key| key.spelling(&entry.key).is_some());
+        PROVIDERS.into_iter().flat_map(|provider| provider.info().keys).any(|key| key.spelling(&entry.key).is_some());
     let is_odd = entry.key == MASK || entry.key.contains(|c: char| c.is_ascii_digit());
     !is_a_key && (is_empty(entry) || above.is_some_and(|above| is_empty(above) || is_odd))
 }

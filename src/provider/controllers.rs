@@ -2,21 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use super::{Design, Provider, of_cluster};
+use super::names::minor_for;
+use super::{CcmSpec, Provider, of_cluster};
 use crate::flags::{self, CLOUD_ROUTES, Flags};
-use crate::model::{Controller, LoadBalancer, Minor, Mode, Snapshot, StepName};
+use crate::model::{Controller, LoadBalancer, MigrationSpec, Minor, Mode, Snapshot, StepName};
 
 /// The step in which a cluster's CCM gains a controller.
-pub fn gained_in(snapshot: &Snapshot, controller: Controller) -> StepName {
-    let needs_one = of_cluster(snapshot).is_some_and(|provider| needs_node_manager(provider, snapshot.minor()));
+pub fn gained_in(snapshot: &Snapshot, spec: &MigrationSpec, controller: Controller) -> StepName {
+    let needs_one = of_cluster(snapshot, spec).is_some_and(|provider| needs_node_manager(provider, snapshot.minor()));
     controller.gained_in(needs_one || !snapshot.node_managers.is_empty())
 }
 
 pub fn needs_node_manager(provider: &dyn Provider, minor: Option<Minor>) -> bool {
-    provider.program(super::design::minor_for(provider, minor)).needs_node_manager()
+    provider.profile(minor_for(provider, minor)).needs_node_manager()
 }
 
-impl Design<'_> {
+impl CcmSpec<'_> {
     /// Whether the CCM is to have a controller in the end: only if kube-controller-manager did that work.
     pub fn gets(&self, controller: Controller) -> bool {
         let (flags, ccm) = (self.inherited_flags(), self.snapshot.ccm().map(|ccm| Flags::of(&ccm.args)));
@@ -30,8 +31,8 @@ impl Design<'_> {
             Controller::NodeIpam => flags.allocates_from_cloud() && ccm.is_none_or(|ccm| ccm.allocates_from_cloud()),
             _ => true,
         };
-        let chosen = self.options.controllers.as_ref().map(|chosen| chosen.contains(&controller));
-        self.program.has(controller) && chosen.unwrap_or(is_called_for && !self.is_turned_off(controller))
+        let chosen = self.spec.controllers.as_ref().map(|chosen| chosen.contains(&controller));
+        self.profile.has(controller) && chosen.unwrap_or(is_called_for && !self.is_turned_off(controller))
     }
 
     /// The balancers that the CCM is yet to take over.
@@ -57,13 +58,13 @@ impl Design<'_> {
     }
 
     pub fn gained_in(&self, controller: Controller) -> StepName {
-        gained_in(self.snapshot, controller)
+        gained_in(self.snapshot, self.spec, controller)
     }
 
     /// kube-controller-manager loses `cloud-node-lifecycle` some steps before the CCM gains it.
     pub fn has_lifecycle_gap(&self) -> bool {
         let lifecycle = Controller::CloudNodeLifecycle;
-        self.provider.was_in_tree() && self.gets(lifecycle) && self.gained_in(lifecycle) == StepName::Lifecycle
+        self.provider.info().was_in_tree && self.gets(lifecycle) && self.gained_in(lifecycle) == StepName::Lifecycle
     }
 
     /// The controllers that the CCM has once a step is done.
@@ -87,9 +88,8 @@ impl Design<'_> {
     /// A node manager clears the taint with no credentials, and so proves little. It comes only after the last step,
     /// unless the CCM cannot do without.
     pub fn has_node_manager_after(&self, step: StepName) -> bool {
-        let is_declined =
-            self.options.controllers.as_ref().is_some_and(|chosen| chosen.contains(&Controller::CloudNode));
-        self.program.needs_node_manager()
-            || (self.program.node_manager.is_some() && step == StepName::Finish && !is_declined)
+        let is_declined = self.spec.controllers.as_ref().is_some_and(|chosen| chosen.contains(&Controller::CloudNode));
+        self.profile.needs_node_manager()
+            || (self.profile.node_manager.is_some() && step == StepName::Finish && !is_declined)
     }
 }

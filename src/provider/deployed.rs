@@ -13,14 +13,16 @@ pub fn deployed_key(name: &str) -> String {
 /// The config with a variable or file put back that a conversion has moved out of it. `None` for any other.
 pub fn with_moved_key(provider: &dyn Provider, config: &Config, name: &str, value: &str) -> Option<Config> {
     // Only those that were never in-tree have any.
-    let key = provider.keys().iter().find(|key| !provider.was_in_tree() && key.spelling(name) == Some(name))?;
+    let key =
+        provider.info().keys.iter().find(|key| !provider.info().was_in_tree && key.spelling(name) == Some(name))?;
     with_value(config.clone(), key, name, value).ok()
 }
 
 /// Makes room for `--from-env`, which only fills gaps.
 pub fn without_keys_of(provider: &dyn Provider, mut config: Config, env: &Secrets) -> Result<Config, Failure> {
     let is_given = |variable: &&str| env.expose(variable).is_some_and(|value| !value.is_empty());
-    for (section, name, _) in provider.variables().iter().filter(|(.., variables)| variables.iter().any(is_given)) {
+    for (section, name, _) in provider.info().variables.iter().filter(|(.., variables)| variables.iter().any(is_given))
+    {
         match &mut config {
             Config::Ini(document) => document.remove(|entry| entry.is(section, name)).map_err(|error| {
                 Failure::new(format!("cannot set {name}: {error}")).hint("give a whole config with --cloud-config")

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Config, Design, DesignOptions, Provider};
-use crate::model::{Fact, Failure, Finding, Minor, Snapshot};
+use super::{CcmSpec, Config, Provider};
+use crate::model::{Fact, Failure, Finding, MigrationSpec, Minor, Snapshot};
 use crate::syntax::gcfg::Document;
 
 /// What converting a masked config finds, with nothing else known of its cluster.
@@ -15,14 +15,14 @@ pub fn findings_of(
 ) -> Result<Vec<Finding>, Failure> {
     let version = minor.map_or(Fact::Absent, |minor| Fact::known(minor.to_string(), name));
     let snapshot = Snapshot { cloud_config: Fact::known(masked.into(), name), version, ..Snapshot::default() };
-    Ok(Design::new(provider, &snapshot, &DesignOptions::default())?.conversion.findings)
+    Ok(CcmSpec::new(provider, &snapshot, &MigrationSpec::default())?.conversion.findings)
 }
 
 /// RKE writes the config from a tree whose keys have their own spelling. Those that the provider lacks are left out.
 pub fn config_from(provider: &dyn Provider, settings: &Value) -> Option<Config> {
     let plain = |name: &str| name.to_lowercase().replace(['-', '_'], "");
     let key = |section: &str, name: &str| {
-        let mut keys = provider.keys().iter().filter(|key| plain(key.section) == plain(section));
+        let mut keys = provider.info().keys.iter().filter(|key| plain(key.section) == plain(section));
         keys.find_map(|key| Some((key.section, key.names.split_whitespace().find(|own| plain(own) == plain(name))?)))
     };
     let fields = |value| Value::as_object(value).into_iter().flatten();

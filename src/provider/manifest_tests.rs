@@ -8,14 +8,16 @@ use super::*;
 use crate::cluster::objects::{items, text};
 use crate::flags::Flags;
 use crate::model::recorded::CP1;
-use crate::model::{Component, Controller, Fact, Kind, Manifest, Snapshot, StepName, Taint, UNINITIALIZED_TAINT};
+use crate::model::{
+    Component, Controller, Fact, Kind, Manifest, MigrationSpec, Snapshot, StepName, Taint, UNINITIALIZED_TAINT,
+};
 
 const FROM_THE_CLOUD: &str = "--cidr-allocator-type=CloudAllocator";
 
-fn manifests(cloud: &str, options: &DesignOptions, step: StepName, edit: impl Fn(&mut Snapshot)) -> Vec<Manifest> {
+fn manifests(cloud: &str, options: &MigrationSpec, step: StepName, edit: impl Fn(&mut Snapshot)) -> Vec<Manifest> {
     let mut snapshot = sample(cloud).snapshot();
     edit(&mut snapshot);
-    Design::new(named(cloud).unwrap(), &snapshot, options).unwrap().manifests(step).unwrap()
+    CcmSpec::new(named(cloud).unwrap(), &snapshot, options).unwrap().manifests(step).unwrap()
 }
 
 fn pod_specs(manifests: &[Manifest]) -> Vec<Value> {
@@ -24,7 +26,7 @@ fn pod_specs(manifests: &[Manifest]) -> Vec<Value> {
 }
 
 fn pod_spec(cloud: &str, edit: impl Fn(&mut Snapshot)) -> Value {
-    pod_specs(&manifests(cloud, &DesignOptions::default(), StepName::Finish, edit)).remove(0)
+    pod_specs(&manifests(cloud, &MigrationSpec::default(), StepName::Finish, edit)).remove(0)
 }
 
 fn flags_of(spec: &Value) -> Flags<'static> {
@@ -82,9 +84,9 @@ fn every_ccm_of_every_minor_can_start_on_a_cluster_that_waits_for_it() {
         for minor in (14..=37).map(Minor) {
             *snapshot.version.edit() = format!("v{minor}.0");
             let image = provider.image(minor).is_none().then(|| "mirror/azure-cloud-controller-manager:v1".into());
-            let options = DesignOptions { image, ..DesignOptions::default() };
-            let design = Design::new(provider, &snapshot, &options).unwrap();
-            let manifests = design.manifests(StepName::Finish).unwrap();
+            let options = MigrationSpec { image, ..MigrationSpec::default() };
+            let ccm_spec = CcmSpec::new(provider, &snapshot, &options).unwrap();
+            let manifests = ccm_spec.manifests(StepName::Finish).unwrap();
             println!("{} {minor}", sample.cloud);
             for Manifest { object, content } in &manifests {
                 assert!(object_names(provider, Some(minor)).contains(object), "a rollback would miss {object}");
@@ -104,7 +106,7 @@ fn every_ccm_of_every_minor_can_start_on_a_cluster_that_waits_for_it() {
             assert_eq!(roles["nodeSelectorTerms"][0]["matchExpressions"][0]["operator"], "Exists");
             let flags = flags_of(&specs[0]);
             assert_eq!((flags.switch("leader-elect"), flags.cluster_name()), (Some(true), "lab"));
-            assert_eq!(Flags::of(&design.args(StepName::StartCcm)).ccm_controllers(), [Controller::CloudNode].into());
+            assert_eq!(Flags::of(&ccm_spec.args(StepName::StartCcm)).ccm_controllers(), [Controller::CloudNode].into());
         }
     }
 }
@@ -120,8 +122,8 @@ fn an_image_is_of_the_clusters_minor() {
 
 #[test]
 fn a_mirror_and_its_pull_secrets_reach_every_workload() {
-    let options = DesignOptions {
-        registry: Some("mirror:5000/k8s/".into()),
+    let options = MigrationSpec {
+        image_registry: Some("mirror:5000/k8s/".into()),
         pull_secrets: vec!["login".into()],
         ..Default::default()
     };
@@ -135,7 +137,7 @@ fn a_mirror_and_its_pull_secrets_reach_every_workload() {
 #[test]
 fn the_node_manager_takes_the_place_of_cloud_node_only_at_the_end() {
     let shape = |step| {
-        let specs = pod_specs(&manifests("azure", &DesignOptions::default(), step, |_| {}));
+        let specs = pod_specs(&manifests("azure", &MigrationSpec::default(), step, |_| {}));
         (specs.len(), flags_of(&specs[0]).ccm_controllers().contains(&Controller::CloudNode))
     };
     assert_eq!([shape(StepName::Lifecycle), shape(StepName::Finish)], [(1, true), (2, false)]);
@@ -154,7 +156,7 @@ fn only_a_cloud_allocator_moves_to_the_ccm() {
 #[test]
 fn the_operator_may_choose_the_controllers() {
     let controllers = BTreeSet::from([Controller::Service]);
-    let options = DesignOptions { controllers: Some(controllers.clone()), ..Default::default() };
+    let options = MigrationSpec { controllers: Some(controllers.clone()), ..Default::default() };
     let specs = pod_specs(&manifests("aws", &options, StepName::Finish, |_| {}));
     assert_eq!(flags_of(&specs[0]).ccm_controllers(), controllers);
 }

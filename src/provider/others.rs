@@ -1,5 +1,7 @@
 //! Clouds that ccmctl recognises and cannot migrate.
 
+use super::named;
+
 enum Successor {
     /// The repository of its CCM.
     Ccm(&'static str),
@@ -34,8 +36,8 @@ pub(super) fn name(alias: &str) -> Option<&'static str> {
 /// What to do about a component that has this `--cloud-provider`, unless that is to run `migrate`.
 pub fn advice(cloud: &str) -> Option<String> {
     let other = OTHERS.iter().find(|(names, _)| names.contains(&cloud)).map(|(_, successor)| successor);
-    Some(match (super::named(cloud), other) {
-        (Some(provider), _) if provider.was_in_tree() => return None,
+    Some(match (named(cloud), other) {
+        (Some(provider), _) if provider.info().was_in_tree => return None,
         (Some(_), _) => "only a vendor's own build of Kubernetes has this provider; ask the vendor how to move \
             it, and keep its cluster ID and providerIDs. `ccmctl generate manifests` writes the \
             CCM"

@@ -1,15 +1,15 @@
 //! What one release of a CCM, with one config, makes of a Node.
 
-use super::Design;
-use super::switchover::Families;
+use super::CcmSpec;
+use super::families::Families;
 use crate::flags::Flags;
 use crate::model::{
-    Address, FROM_THE_CLOUD, Finding, Node, NodeIdentity, PROVIDED_NODE_IP, REMOVED, Severity, internal_ips,
+    Address, FROM_THE_CLOUD, Finding, Node, NodeIdentity, PROVIDED_NODE_IP, REMOVED, RuleId, Severity, internal_ips,
     primary_addresses,
 };
 use crate::release::{NODE_IP_FILTERS, faults};
 
-impl Design<'_> {
+impl CcmSpec<'_> {
     /// The Node once the CCM has initialised it.
     pub fn predict(&self, node: &Node) -> NodeIdentity {
         let (mut identity, others) = (self.provider.predict(node), Address::new(Address::INTERNAL_IP, FROM_THE_CLOUD));
@@ -29,7 +29,7 @@ impl Design<'_> {
 
     /// Whether a node manager writes the Nodes' addresses, now or once the CCM starts.
     pub fn has_node_manager(&self) -> bool {
-        self.program.needs_node_manager() || !self.snapshot.node_managers.is_empty()
+        self.profile.needs_node_manager() || !self.snapshot.node_managers.is_empty()
     }
 
     /// An old CCM, and a node manager, only check that the machine has that address.
@@ -72,7 +72,7 @@ impl Design<'_> {
         };
         let fix = self.provider.family_setting(node);
         let fix = fix.unwrap_or_else(|| "no setting changes that; waive this if nothing uses that address".into());
-        Some(Finding::new("node-addresses", Severity::Blocker, node.subject(), message).fix(fix))
+        Some(Finding::new(RuleId::NodeAddresses, Severity::Blocker, node.subject(), message).fix(fix))
     }
 }
 

@@ -1,21 +1,12 @@
 //! Which cloud a cluster or a config is for.
 
-use super::{Config, PROVIDERS, Provider, others};
+use super::{Config, PROVIDERS, Provider, named, others};
 use crate::flags::{self, CLOUD_PROVIDER, Flags};
-use crate::model::{Component, Fact, Mode, ObjectRef, Snapshot};
+use crate::model::{Component, Fact, MigrationSpec, Mode, ObjectRef, Snapshot};
 use crate::release::VolumePlugin;
 
-pub fn named(name: &str) -> Option<&'static dyn Provider> {
-    PROVIDERS.into_iter().find(|provider| provider.name() == name || provider.aliases().contains(&name))
-}
-
-/// Every name that `--provider` takes.
-pub fn names() -> Vec<&'static str> {
-    PROVIDERS.iter().map(|provider| provider.name()).collect()
-}
-
-pub fn of_cluster(snapshot: &Snapshot) -> Option<&'static dyn Provider> {
-    named(&cloud_of(snapshot)?)
+pub fn of_cluster(snapshot: &Snapshot, spec: &MigrationSpec) -> Option<&'static dyn Provider> {
+    named(&cloud_of(snapshot, spec)?)
 }
 
 /// The Secret that the in-tree provider reads beside its config.
@@ -28,7 +19,7 @@ pub fn referenced_secret(provider: &dyn Provider, snapshot: &Snapshot) -> Option
 }
 
 /// The cloud that a cluster uses, whether or not ccmctl knows it.
-pub fn cloud_of(snapshot: &Snapshot) -> Option<String> {
+pub fn cloud_of(snapshot: &Snapshot, spec: &MigrationSpec) -> Option<String> {
     let instances = flags::instances(snapshot);
     let provider_of =
         |args: &[String]| Flags::of(args).get(CLOUD_PROVIDER).filter(|name| *name != "external").map(String::from);
@@ -46,7 +37,7 @@ pub fn cloud_of(snapshot: &Snapshot) -> Option<String> {
     let found = running
         .or_else(of_ccm)
         .or_else(stored)
-        .or(snapshot.chosen_provider.clone())
+        .or(spec.provider.clone())
         .or_else(of_nodes)
         .or_else(of_config)
         .or_else(|| (instances.is_empty() && snapshot.pods.value().is_none()).then(|| of_objects(snapshot))?)?
@@ -73,9 +64,9 @@ pub fn of_config(config: &Config) -> Option<&'static dyn Provider> {
     let entries = config.entries();
     let score = |provider: &&dyn Provider| {
         let own = entries.iter().filter_map(|[section, _, name, _]| {
-            Some(provider.keys().iter().find(|key| key.is(section, name))?.spelling(name)? == name)
+            Some(provider.info().keys.iter().find(|key| key.is(section, name))?.spelling(name)? == name)
         });
-        own.fold((0, 0), |(known, alike), is_alike| (known + 1, alike + usize::from(is_alike)))
+        own.fold((0, 0), |(known, exact), is_exact| (known + 1, exact + usize::from(is_exact)))
     };
     let best = PROVIDERS.iter().map(score).max().filter(|(known, _)| known * 2 > entries.len())?;
     let mut leaders = PROVIDERS.into_iter().filter(|provider| score(provider) == best);
@@ -86,7 +77,8 @@ pub fn of_config(config: &Config) -> Option<&'static dyn Provider> {
 pub fn candidates(config: &Config) -> Vec<&'static dyn Provider> {
     let entries = config.entries();
     let knows_most = |provider: &&dyn Provider| {
-        let is_known = |[section, _, name, _]: &&[String; 4]| provider.keys().iter().any(|key| key.is(section, name));
+        let is_known =
+            |[section, _, name, _]: &&[String; 4]| provider.info().keys.iter().any(|key| key.is(section, name));
         entries.iter().filter(is_known).count() * 2 > entries.len()
     };
     PROVIDERS.into_iter().filter(knows_most).collect()
@@ -97,8 +89,9 @@ pub fn has_known_keys(text: &str) -> bool {
     let lines = text.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';']));
     let names: Vec<_> = lines.filter_map(|line| Some(line.split_once('=')?.0.trim())).take(100).collect();
     let knows_most = |provider: &dyn Provider| {
-        let is_known =
-            |name: &&&str| provider.keys().iter().any(|key| !key.section.is_empty() && key.spelling(name).is_some());
+        let is_known = |name: &&&str| {
+            provider.info().keys.iter().any(|key| !key.section.is_empty() && key.spelling(name).is_some())
+        };
         names.iter().filter(is_known).count() * 2 > names.len()
     };
     PROVIDERS.into_iter().any(knows_most)

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{PROVIDERS, Provider};
+use super::PROVIDERS;
 use crate::flags::{CLOUD_CONFIG, Flags};
 use crate::model::{CredentialSetup, Failure, Minor};
 use crate::release::CREDENTIAL_PLUGINS;
@@ -90,7 +90,7 @@ impl RegistryLogin {
 
 /// Whether the kubelet of some cloud logs in to this image's registry by itself.
 pub fn is_cloud_image(image: &str) -> bool {
-    PROVIDERS.into_iter().filter_map(Provider::registry_login).any(|login| login.serves(image))
+    PROVIDERS.into_iter().filter_map(|provider| provider.info().registry_login).any(|login| login.serves(image))
 }
 
 #[cfg(test)]
@@ -101,7 +101,7 @@ mod tests {
     fn setup(cloud: &str, minor: u16, flags: &str, api: Option<&str>) -> Result<CredentialSetup, Failure> {
         let args = crate::model::recorded::words(flags);
         let flags = Flags::of(&args);
-        named(cloud).unwrap().registry_login().unwrap().setup(Minor(minor), &flags, api)
+        named(cloud).unwrap().info().registry_login.unwrap().setup(Minor(minor), &flags, api)
     }
 
     #[test]

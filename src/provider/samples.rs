@@ -1,7 +1,7 @@
 //! An invented config and cluster for each cloud, and ways for tests to read a conversion.
 
 use super::{Config, Conversion, Fate, Provider, Source, named};
-use crate::audit::{Options, audit};
+use crate::audit::audit;
 use crate::model::{BALANCER_FINALIZER, Fact, Finding, Minor, Severity, Snapshot, recorded};
 
 /// Stands wherever a sample has a secret.
@@ -84,7 +84,7 @@ impl Sample {
     /// The recorded cluster as it would be on this cloud, without its hosts.
     pub fn snapshot(&self) -> Snapshot {
         let mut snapshot = recorded::snapshot();
-        let was_in_tree = self.provider().was_in_tree();
+        let was_in_tree = self.provider().info().was_in_tree;
         let move_flags = |args: &mut Vec<String>| {
             args.retain(|arg| was_in_tree || !arg.starts_with("--cloud-"));
             args.iter_mut().for_each(|arg| *arg = arg.replace("provider=aws", &format!("provider={}", self.cloud)));
@@ -103,13 +103,13 @@ impl Sample {
         *snapshot.kubeadm_config.edit() = "kind: ClusterConfiguration\n".into();
         snapshot.cloud_config = Fact::known(Config::parse(self.config).unwrap().masked(), "c");
         snapshot.config_secret = Fact::Absent;
-        snapshot.chosen_provider = (!was_in_tree).then(|| self.cloud.into());
+        snapshot.recorded.provider = (!was_in_tree).then(|| self.cloud.into());
         snapshot
     }
 
     /// The blockers and warnings of that cluster that an edit brings, each as `SEVERITY RULE: MESSAGE FIX`.
     pub fn hazards_of(&self, edit: impl Fn(&mut Snapshot)) -> Vec<String> {
-        let findings = |snapshot: &Snapshot| audit(snapshot, &Options::default()).unwrap().findings;
+        let findings = |snapshot: &Snapshot| audit(snapshot, &snapshot.spec()).unwrap().findings;
         let mut snapshot = self.snapshot();
         let before = findings(&snapshot);
         edit(&mut snapshot);
@@ -141,7 +141,7 @@ pub fn with_secret<'a>(data: &[(&str, &str)], source: Source<'a>) -> Source<'a> 
 }
 
 pub fn convert(cloud: &str, minor: u16, text: &str) -> Conversion {
-    let release = super::skew::default_release(named(cloud).unwrap(), Minor(minor));
+    let release = super::names::default_release(named(cloud).unwrap(), Minor(minor));
     convert_from(cloud, Source { release, ..source(minor, text) })
 }
 

@@ -38,7 +38,8 @@ pub fn with_settings(
 ) -> Result<Config, Failure> {
     let find = |section: Option<&str>, name: &str| {
         let mut keys = provider
-            .keys()
+            .info()
+            .keys
             .iter()
             .filter(|key| section.is_none_or(|section| key.section.eq_ignore_ascii_case(section)));
         keys.find_map(|key| Some((key, key.spelling(name)?)))
@@ -49,7 +50,7 @@ pub fn with_settings(
                 .hint("check its spelling and its section")
         })?;
         if key.is_secret() {
-            let variable = provider.variables().iter().find(|(_, own, _)| *own == name);
+            let variable = provider.info().variables.iter().find(|(_, own, _)| *own == name);
             let hint = variable.map_or("put it in a config file".into(), |(.., names)| {
                 format!("export {}, and pass --from-env", names[0])
             });
@@ -57,7 +58,7 @@ pub fn with_settings(
         }
         config = with_value(config, key, name, value)?;
     }
-    for (section, name, variables) in provider.variables() {
+    for (section, name, variables) in provider.info().variables {
         let is_set = config.entries().iter().any(|[own_section, _, own, value]| {
             own_section.eq_ignore_ascii_case(section)
                 && own.eq_ignore_ascii_case(name)

@@ -1,6 +1,7 @@
 //! What a CCM does when it takes a cluster over.
 
-use super::{Config, Design};
+use super::families::Families;
+use super::{CcmSpec, Config};
 use crate::flags::Flags;
 use crate::model::{
     Address, CLOUD_LABELS, Change, Difference, FROM_THE_CLOUD, Finding, HOSTNAME_LABEL, LoadBalancer, Minor, Mode,
@@ -8,9 +9,6 @@ use crate::model::{
 };
 
 pub trait Switchover {
-    /// What a providerID that its CCM can read looks like.
-    fn id_pattern(&self) -> &'static str;
-
     /// The part of a providerID that no two machines share, if it has one.
     fn machine(&self, id: &str) -> Option<String> {
         id.rsplit('/').next().map(str::to_lowercase)
@@ -54,60 +52,13 @@ pub trait Switchover {
         balancer.class.is_none()
     }
 
-    /// The annotation that keeps a balancer off the internet.
-    fn internal_annotation(&self) -> Option<(&'static str, &'static str)> {
-        None
-    }
-
     fn take_over(&self, _balancer: &LoadBalancer, _minor: Minor) -> Takeover {
         Takeover::default()
     }
 
     /// What only this cloud can get wrong in this cluster. Each finding has the ID of a rule.
-    fn hazards(&self, _design: &Design) -> Vec<Finding> {
+    fn hazards(&self, _ccm_spec: &CcmSpec) -> Vec<Finding> {
         Vec::new()
-    }
-
-    /// How the labels, annotations and finalizers start that only this cloud's CCM, or ccmctl for it, writes.
-    fn own_keys(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    fn is_own_key(&self, key: &str) -> bool {
-        self.own_keys().iter().any(|start| key.starts_with(start))
-    }
-
-    /// What only the operator can do afterwards.
-    fn account_notes(&self) -> &'static [&'static str] {
-        &[]
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Families {
-    /// Those that the in-tree provider reported, in the same order.
-    Any,
-    Only {
-        is_v6: bool,
-    },
-    Both {
-        is_v6_first: bool,
-    },
-}
-
-impl Families {
-    pub const IPV4: Self = Self::Only { is_v6: false };
-
-    /// From a config's list of `ipv4` and `ipv6`, whose default is IPv4.
-    pub fn listed(list: &str) -> Self {
-        match (list.find("ipv4"), list.find("ipv6")) {
-            (Some(v4), Some(v6)) => Self::Both { is_v6_first: v6 < v4 },
-            (_, v6) => Self::Only { is_v6: v6.is_some() },
-        }
-    }
-
-    pub fn lacks(self, is_v6: bool) -> bool {
-        self == Self::Only { is_v6: !is_v6 }
     }
 }
 
@@ -141,8 +92,8 @@ pub(super) fn adopted(node: &Node) -> NodeIdentity {
 }
 
 /// A Node once the CCM has initialised it and its kubelet is external. Pinning the name sets the hostname label too.
-pub fn final_identity(design: Option<&Design>, node: &Node) -> NodeIdentity {
-    let mut identity = design.map_or_else(|| node.identity(), |design| design.predict(node));
+pub fn final_identity(ccm_spec: Option<&CcmSpec>, node: &Node) -> NodeIdentity {
+    let mut identity = ccm_spec.map_or_else(|| node.identity(), |ccm_spec| ccm_spec.predict(node));
     if node.kubelet_args.value().is_none_or(|args| Flags::of(args).mode() != Mode::External) {
         identity.labels.insert(HOSTNAME_LABEL.into(), node.name.clone());
     }

@@ -16,7 +16,7 @@ fn every_provider_has_a_sample_that_it_recognises_and_converts() {
         let config = Config::parse(sample.config).unwrap();
         assert_eq!(of_config(&config).map(Provider::name), Some(sample.cloud));
         assert!(!config.masked().contains(PASSWORD));
-        assert!(pattern(sample.provider().id_pattern()).is_match(&sample.provider_id(1)), "{}", sample.cloud);
+        assert!(pattern(sample.provider().info().id_pattern).is_match(&sample.provider_id(1)), "{}", sample.cloud);
         let [real, masked] = [sample.config, &config.masked()].map(|text| convert(sample.cloud, sample.minor, text));
         assert_eq!((&real.findings, &real.keys), (&masked.findings, &masked.keys));
         assert!(real.findings.iter().all(|finding| finding.severity != Severity::Blocker), "{:?}", real.findings);

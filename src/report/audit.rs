@@ -2,10 +2,11 @@ use anstyle::Style as Colour;
 use tabled::builder::Builder;
 use tabled::settings::{Padding, Style};
 
-use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, counted, grouped, inert, some_of};
+use super::inert::inert;
+use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, counted, grouped, some_of};
 use super::{findings, unknowns};
 use crate::audit::{Audit, FlagOrigin, RULES, UpgradeStep};
-use crate::model::{Controller, Severity};
+use crate::model::{Controller, RuleId, Severity};
 
 pub const COMPONENT_COLUMNS: [&str; 5] = ["Component", "State", "Version", "Count", "Where"];
 const PLACES_SHOWN: usize = 8;
@@ -197,11 +198,11 @@ fn components(page: &mut Page, audit: &Audit) {
 }
 
 /// One rule, or all of them.
-pub fn explanation(id: Option<&str>) -> String {
+pub fn explanation(id: Option<RuleId>) -> String {
     let mut page = Page::new();
     for rule in RULES.iter().filter(|rule| id.is_none_or(|id| id == rule.id)) {
         page.gap();
-        page.line(0, BOLD, rule.id);
+        page.line(0, BOLD, &rule.id.to_string());
         page.wrapped(2, PLAIN, rule.reason);
         page.hanging(2, DIM, "risk: ", PLAIN, rule.consequence);
         if !rule.waivable {

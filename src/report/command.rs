@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
+use super::inert::inert;
+
 static GLOBAL_FLAGS: OnceLock<Vec<String>> = OnceLock::new();
 static DRY_RUN_FLAGS: OnceLock<Vec<String>> = OnceLock::new();
 
@@ -63,7 +65,7 @@ pub fn completed(command: &str) -> String {
 /// The same for each command between backticks, whose spaces become `space`.
 pub(super) fn completed_in(text: &str, space: &str) -> String {
     let part = |(index, part): (usize, &str)| match index % 2 == 1 && part.starts_with("ccmctl ") {
-        true => super::page::inert(&completed(part)).replace(' ', space),
+        true => inert(&completed(part)).replace(' ', space),
         false => part.into(),
     };
     text.split('`').enumerate().map(part).collect::<Vec<_>>().join("`")

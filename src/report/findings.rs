@@ -25,7 +25,7 @@ fn subject(finding: &Finding) -> String {
         (Some(location), _) if finding.subject.starts_with(&location.file) => location.to_string(),
         (Some(location), Some((kind, place))) if place.starts_with(&location.file) => format!("{kind} in {location}"),
         (Some(location), _) => format!("{} ({location})", finding.subject),
-        (None, _) => finding.subject.clone(),
+        (None, _) => finding.subject.to_string(),
     }
 }
 
@@ -33,23 +33,26 @@ pub fn groups<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Group<
     let keyed = findings.into_iter().map(|found| {
         ((found.severity, found.waived, &found.rule, shape(found, &found.message), shape(found, &found.fix)), found)
     });
-    let group = |alike: Vec<&'a Finding>, are_same: bool| {
-        let first = *alike.first()?;
-        let message =
-            if are_same { first.message.clone() } else { format!("the first of {}: {}", alike.len(), first.message) };
+    let group = |same_kind: Vec<&'a Finding>, are_same: bool| {
+        let first = *same_kind.first()?;
+        let message = if are_same {
+            first.message.clone()
+        } else {
+            format!("the first of {}: {}", same_kind.len(), first.message)
+        };
         // Hosts have the same files, so a place stands for those that follow.
-        let is_said = |index: usize| index > 0 && alike[index - 1].location == alike[index].location;
-        let subjects = alike
+        let is_said = |index: usize| index > 0 && same_kind[index - 1].location == same_kind[index].location;
+        let subjects = same_kind
             .iter()
             .enumerate()
-            .map(|(index, found)| if is_said(index) { found.subject.clone() } else { subject(found) });
+            .map(|(index, found)| if is_said(index) { found.subject.to_string() } else { subject(found) });
         Some(Group { first, subjects: subjects.collect(), message })
     };
     let mut groups = Vec::new();
-    for (_, alike) in grouped(keyed) {
-        let variants = grouped(alike.iter().map(|found| ((&found.message, &found.fix), *found)));
+    for (_, same_kind) in grouped(keyed) {
+        let variants = grouped(same_kind.iter().map(|found| ((&found.message, &found.fix), *found)));
         match variants.len() > VARIANTS_SHOWN {
-            true => groups.extend(group(alike.clone(), false)),
+            true => groups.extend(group(same_kind.clone(), false)),
             false => groups.extend(variants.into_iter().filter_map(|(_, same)| group(same, true))),
         }
     }

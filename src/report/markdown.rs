@@ -3,12 +3,13 @@
 use std::fmt::Write;
 
 use super::findings::{Group, groups};
-use super::page::{duration, grouped, inert, some_of};
+use super::inert::inert;
+use super::page::{duration, grouped, some_of};
 use super::plan::{is_safe_stop, phrases, remarks, size, title};
-use super::{alike, audit, diff};
+use super::{audit, dedup, diff};
 use crate::audit::Audit;
 use crate::execute::{Limits, estimate};
-use crate::model::{Plan, Purpose, Unit};
+use crate::model::{Operation, Plan, Purpose};
 
 /// Text from a cluster stays text: no link, no HTML, no table cell of its own.
 pub(super) fn escaped(text: &str) -> String {
@@ -58,13 +59,8 @@ pub fn audit(audit: &Audit) -> String {
     text.extend((!audit.flags.is_empty()).then(|| section("Where the flags are", audit::flag_places(audit))));
     text += if audit.findings.is_empty() { "\n## Findings\n\nNone.\n" } else { "\n## Findings\n" };
     for Group { first, subjects, message } in groups(&audit.findings) {
-        let _ = write!(
-            text,
-            "\n### {}{}: {}\n\n",
-            first.severity,
-            if first.waived { ", waived" } else { "" },
-            escaped(&first.rule)
-        );
+        let _ =
+            write!(text, "\n### {}{}: {}\n\n", first.severity, if first.waived { ", waived" } else { "" }, first.rule);
         let parts =
             [("Where", &some_of(&subjects)), ("Seen", &message), ("Risk", &first.consequence), ("Fix", &first.fix)];
         text.extend(parts.map(|(label, part)| item(label, part)));
@@ -99,17 +95,19 @@ pub fn plan(plan: &Plan, limits: &Limits) -> String {
             text,
             "| {} | {} | {} | {is_safe} |",
             step.name,
-            step.units.len(),
+            step.operations.len(),
             duration(estimate(step, limits))
         );
     }
     text += &section("Images to mirror", plan.images.iter().cloned());
     if plan.purpose == Purpose::Migrate {
-        text += "\n## Back-out\n\nA unit that fails is undone at once. `ccmctl rollback` takes back all that was done, and \
-            `ccmctl rollback --to STEP` all that came after that step. Each unit's own back-out is listed below.\n";
+        text += "\n## Back-out\n\nAn operation that fails is undone at once. `ccmctl rollback` takes back all that was done, and \
+            `ccmctl rollback --to STEP` all that came after that step. Each operation's own back-out is listed below.\n";
     }
     let losses = plan.steps.iter().flat_map(|step| {
-        step.units.iter().flat_map(|unit| unit.irreversible.iter().map(|loss| ((step.name, loss), &unit.target)))
+        step.operations
+            .iter()
+            .flat_map(|operation| operation.irreversible.iter().map(|loss| ((step.name, loss), &operation.target)))
     });
     let losses =
         grouped(losses).into_iter().map(|((step, loss), targets)| format!("{step}, {}: {loss}", some_of(&targets)));
@@ -125,8 +123,8 @@ pub fn plan(plan: &Plan, limits: &Limits) -> String {
 
     for (index, step) in plan.steps.iter().enumerate() {
         let _ = write!(text, "\n## {}. {}\n\n{}.\n", index + 1, step.name, escaped(&step.summary));
-        for alike::Group { targets, body, is_general } in alike::groups(&step.units, body) {
-            let body = if is_general { item("Names", alike::LEGEND) + &body } else { body };
+        for dedup::Group { targets, body, is_general } in dedup::groups(&step.operations, body) {
+            let body = if is_general { item("Names", dedup::LEGEND) + &body } else { body };
             let _ = write!(text, "\n### {}\n\n{body}", escaped(&some_of(&targets)));
         }
         step.notes.iter().for_each(|note| text += &item("For you", note));
@@ -134,25 +132,25 @@ pub fn plan(plan: &Plan, limits: &Limits) -> String {
     text
 }
 
-fn body(unit: &Unit) -> String {
+fn body(operation: &Operation) -> String {
     let mut text = String::new();
-    if let Some(task) = &unit.task {
+    if let Some(task) = &operation.task {
         text += &item("You", &task.what);
         text.extend(task.edits.iter().map(|edit| fenced("diff", &diff::of_edit(edit))));
         text.extend((!task.commands.is_empty()).then(|| fenced("sh", &task.commands.join("\n"))));
         text.extend(task.cautions.iter().map(|caution| item("Beware", caution)));
         text += &item("Then", &super::task::ending(task));
     }
-    text.extend(unit.preconditions.iter().map(|gate| item("Needs", &gate.to_string())));
-    for stage in &unit.stages {
+    text.extend(operation.preconditions.iter().map(|gate| item("Needs", &gate.to_string())));
+    for stage in &operation.stages {
         for change in &stage.changes {
             text += &item("Change", &change.to_string());
             text.extend(Some(diff::plain(change)).filter(|diff| !diff.is_empty()).map(|diff| fenced("diff", &diff)));
         }
         text.extend(stage.gates.iter().map(|gate| item("Gate", &gate.to_string())));
     }
-    text.extend(unit.side_effects.iter().map(|effect| item("Expect", &effect.to_string())));
-    let undo: Vec<_> = unit.undo.iter().flat_map(phrases).collect();
+    text.extend(operation.side_effects.iter().map(|effect| item("Expect", &effect.to_string())));
+    let undo: Vec<_> = operation.undo.iter().flat_map(phrases).collect();
     text.extend((!undo.is_empty()).then(|| item("Back-out", &undo.join("; "))));
     text
 }

@@ -1,11 +1,12 @@
 //! What the operator reads. Each function returns styled text; only progress is drawn here directly.
 
-mod alike;
 pub mod audit;
 pub mod command;
 pub mod config_diff;
+mod dedup;
 mod diff;
 mod findings;
+mod inert;
 pub mod markdown;
 pub mod outcome;
 mod page;

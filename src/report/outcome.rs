@@ -6,7 +6,7 @@ use super::command::Again;
 use super::findings;
 use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, duration, some_of};
 use crate::audit::verify::{Check, Outcome};
-use crate::model::{Failure, Finding, Host, Pause, Plan, Purpose, Setback, StepName, Stop};
+use crate::model::{Failure, Finding, Host, OperationError, Pause, Plan, Purpose, StepName, Stop};
 use crate::provider::{Fate, KeyFate};
 
 const UNMANAGED: &str = "nothing may be managing load balancers. They keep carrying traffic.";
@@ -25,12 +25,12 @@ pub fn failure(failure: &Failure) -> String {
     page.finish()
 }
 
-fn setback(page: &mut Page, heading: &str, setback: &Setback) {
+fn operation_error(page: &mut Page, heading: &str, error: &OperationError) {
     page.gap();
-    page.wrapped(0, RED.bold(), &format!("{heading}: {}", setback.unit.target));
-    page.labelled(2, DIM, "expected", &setback.expected);
-    page.labelled(2, DIM, "saw", &setback.seen);
-    setback.log.iter().for_each(|line| page.labelled(2, DIM, "log", line));
+    page.wrapped(0, RED.bold(), &format!("{heading}: {}", error.unit.target));
+    page.labelled(2, DIM, "expected", &error.expected);
+    page.labelled(2, DIM, "saw", &error.seen);
+    error.log.iter().for_each(|line| page.labelled(2, DIM, "log", line));
 }
 
 fn pause(pause: &Pause, plan: &Plan, again: &Again) -> String {
@@ -92,14 +92,14 @@ pub fn stop(stop: &Stop, plan: &Plan, again: &Again) -> String {
     let step =
         stop.failed.first().map(|failed| failed.unit.step).filter(|_| ["migrate", "rollback"].contains(&command));
     let heading = step.map_or("Stopped".into(), |step| format!("Stopped in {step}"));
-    stop.failed.iter().for_each(|failed| setback(&mut page, &heading, failed));
-    let undone: Vec<_> = stop.undone.iter().map(|unit| &unit.target).collect();
+    stop.failed.iter().for_each(|failed| operation_error(&mut page, &heading, failed));
+    let undone: Vec<_> = stop.undone.iter().map(|operation| &operation.target).collect();
     if !undone.is_empty() {
         page.labelled(2, DIM, "undone", &some_of(&undone));
     } else if stop.undo_failed.is_empty() {
         page.labelled(2, DIM, "undone", "nothing, as there was nothing to go back to");
     }
-    stop.undo_failed.iter().for_each(|failed| setback(&mut page, "Could not undo", failed));
+    stop.undo_failed.iter().for_each(|failed| operation_error(&mut page, "Could not undo", failed));
     page.gap();
     let edits_hosts = matches!(
         step,
@@ -159,7 +159,7 @@ pub fn finished(plan: &Plan) -> String {
         (Purpose::Migrate, Some(step)) => {
             format!("Done up to {step}, which is a safe stop. `ccmctl migrate` goes on from here.")
         }
-        (Purpose::Migrate, None) if plan.choices.keep_in_tree_volumes => {
+        (Purpose::Migrate, None) if plan.spec.choices.keep_in_tree_volumes => {
             "Stopped at the halfway state, which is safe.".into()
         }
         (Purpose::Migrate, None) => {

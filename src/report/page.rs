@@ -2,6 +2,8 @@ use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 
+use super::inert::inert;
+
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -98,17 +100,6 @@ pub fn paragraph(text: &str) -> String {
     let mut page = Page::new();
     page.wrapped(0, PLAIN, text);
     page.finish()
-}
-
-pub fn inert(text: &str) -> String {
-    let is_reordering = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let safe = |c: char| match c {
-        '\n' => ' ',
-        '\t' => c,
-        _ if c.is_control() || is_reordering(c) => '\u{fffd}',
-        _ => c,
-    };
-    text.chars().map(safe).collect()
 }
 
 /// So that thousands of Nodes read as one line.

@@ -1,10 +1,10 @@
 //! The dry run.
 
-use super::alike::{self, Group};
+use super::dedup::{self, Group};
 use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, YELLOW, counted, duration, some_of};
 use super::{diff, findings, unknowns};
 use crate::execute::{Limits, estimate, least_window, waves};
-use crate::model::{Change, Plan, Purpose, Stage, Step, StepName, Unit};
+use crate::model::{Change, Operation, Plan, Purpose, Stage, Step, StepName};
 
 pub fn title(plan: &Plan) -> String {
     let what = match plan.purpose {
@@ -17,7 +17,7 @@ pub fn title(plan: &Plan) -> String {
 
 pub fn size(plan: &Plan, limits: &Limits) -> String {
     let time = duration(plan.steps.iter().map(|step| estimate(step, limits)).sum());
-    format!("{}, {}, about {time}", counted(plan.steps.len(), "step"), counted(plan.units().count(), "unit"))
+    format!("{}, {}, about {time}", counted(plan.steps.len(), "step"), counted(plan.operations().count(), "operation"))
 }
 
 pub fn is_safe_stop(plan: &Plan, step: &Step) -> bool {
@@ -30,17 +30,19 @@ pub fn is_safe_stop(plan: &Plan, step: &Step) -> bool {
 
 fn overview(page: &mut Page, plan: &Plan, limits: &Limits) {
     for step in &plan.steps {
-        let (units, time) = (counted(step.units.len(), "unit"), duration(estimate(step, limits)));
+        let (operations, time) = (counted(step.operations.len(), "operation"), duration(estimate(step, limits)));
         let caution = if is_safe_stop(plan, step) { "" } else { "  no safe stop after it" };
-        page.line(2, PLAIN, &format!("{:18}  {units:>10}  {time:>6}{caution}", step.name));
+        page.line(2, PLAIN, &format!("{:18}  {operations:>10}  {time:>6}{caution}", step.name));
     }
 }
 
 fn timer(plan: &Plan, limits: &Limits) -> Option<String> {
     let is_edit = |change: &Change| matches!(change, Change::EditFile { .. } | Change::EditUnseenFile { .. });
     let all = plan.steps.iter().flat_map(|step| waves(step, limits));
-    let largest =
-        all.filter(|wave| wave.iter().any(|unit| unit.changes().any(is_edit))).map(|wave| wave.len()).max()?;
+    let largest = all
+        .filter(|wave| wave.iter().any(|operation| operation.changes().any(is_edit)))
+        .map(|wave| wave.len())
+        .max()?;
     let [least, most] = [1, largest].map(|wave| duration(limits.revert_after(wave)));
     let rest = if least == most { String::new() } else { format!(", or {most} in the largest wave") };
     Some(format!("A host reverts an edit by itself unless the run confirms it within {least}{rest}."))
@@ -57,10 +59,10 @@ pub fn remarks(plan: &Plan, limits: &Limits) -> Vec<String> {
              ConfigMap kube-system/ccmctl-migration."
         }
     };
-    let unit = "A unit is one target's changes, which are done whole or undone.".into();
+    let operation = "An operation is one target's changes, which are done whole or undone.".into();
     let window = duration(least_window(&plan.steps, limits));
     let window = format!("With time for a failure and its undo, the run needs a --window of {window}.");
-    plan.notes.iter().cloned().chain([unit, window]).chain(timer(plan, limits)).chain([records.into()]).collect()
+    plan.notes.iter().cloned().chain([operation, window]).chain(timer(plan, limits)).chain([records.into()]).collect()
 }
 
 pub fn text(plan: &Plan, limits: &Limits) -> String {
@@ -74,18 +76,18 @@ pub fn text(plan: &Plan, limits: &Limits) -> String {
         page.gap();
         page.line(0, CYAN.bold(), &format!("{}. {}", index + 1, step.name));
         page.wrapped(3, PLAIN, &format!("{}.", step.summary));
-        units(&mut page, &step.units);
+        operations(&mut page, &step.operations);
         for note in &step.notes {
             page.labelled(5, YELLOW, "for you", note);
         }
     }
-    if !plan.waivers.is_empty() {
+    if !plan.spec.waivers.is_empty() {
         page.gap();
         page.labelled(
             0,
             YELLOW,
             "waivers",
-            &plan.waivers.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
+            &plan.spec.waivers.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
         );
     }
     findings(&mut page, &plan.findings);
@@ -102,30 +104,30 @@ pub fn text(plan: &Plan, limits: &Limits) -> String {
     page.finish()
 }
 
-pub fn units_text(list: &[Unit]) -> String {
+pub fn operations_text(list: &[Operation]) -> String {
     let mut page = Page::new();
-    units(&mut page, list);
+    operations(&mut page, list);
     page.finish()
 }
 
-/// Units that read the same are shown once.
-fn units(page: &mut Page, units: &[Unit]) {
-    for Group { targets, body, is_general } in alike::groups(units, body) {
+/// Operations that read the same are shown once.
+fn operations(page: &mut Page, operations: &[Operation]) {
+    for Group { targets, body, is_general } in dedup::groups(operations, body) {
         page.gap();
         let each = if targets.len() > 1 { format!("each of {}: ", targets.len()) } else { String::new() };
         page.wrapped(3, BOLD, &format!("{each}{}", some_of(&targets)));
         if is_general {
-            page.labelled(5, DIM, "names", alike::LEGEND);
+            page.labelled(5, DIM, "names", dedup::LEGEND);
         }
         page.append(&body);
     }
 }
 
-fn body(unit: &Unit) -> String {
+fn body(operation: &Operation) -> String {
     let mut page = Page::new();
-    unit.task.iter().for_each(|task| super::task::show(&mut page, 5, task));
-    unit.preconditions.iter().for_each(|gate| page.labelled(5, DIM, "needs", &gate.to_string()));
-    for stage in unit.stages.iter().chain(&unit.afterwards) {
+    operation.task.iter().for_each(|task| super::task::show(&mut page, 5, task));
+    operation.preconditions.iter().for_each(|gate| page.labelled(5, DIM, "needs", &gate.to_string()));
+    for stage in operation.stages.iter().chain(&operation.afterwards) {
         for change in &stage.changes {
             page.labelled(5, DIM, "change", &change.to_string());
             diff::unified(&mut page, 7, change);
@@ -134,14 +136,14 @@ fn body(unit: &Unit) -> String {
         gates.dedup();
         gates.iter().for_each(|gate| page.labelled(5, DIM, "gate", gate));
     }
-    unit.side_effects.iter().for_each(|effect| page.labelled(5, YELLOW, "expect", &effect.to_string()));
-    let undo: Vec<_> = unit.undo.iter().flat_map(phrases).collect();
+    operation.side_effects.iter().for_each(|effect| page.labelled(5, YELLOW, "expect", &effect.to_string()));
+    let undo: Vec<_> = operation.undo.iter().flat_map(phrases).collect();
     if !undo.is_empty() {
         page.labelled(5, DIM, "undo", &undo.join("; "));
     }
-    unit.irreversible.iter().take(10).for_each(|loss| page.labelled(5, RED, "no undo", loss));
-    if unit.irreversible.len() > 10 {
-        page.labelled(5, RED, "no undo", &format!("and {} more; see -o json", unit.irreversible.len() - 10));
+    operation.irreversible.iter().take(10).for_each(|loss| page.labelled(5, RED, "no undo", loss));
+    if operation.irreversible.len() > 10 {
+        page.labelled(5, RED, "no undo", &format!("and {} more; see -o json", operation.irreversible.len() - 10));
     }
     page.finish()
 }

@@ -8,11 +8,11 @@ use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 
 use super::Page;
-use super::page::inert;
-use crate::model::{Event, UnitId};
+use super::inert::inert;
+use crate::model::{Event, OperationId};
 
 pub struct Progress {
-    /// False for units that are no part of a migration.
+    /// False for operations that are no part of a migration.
     names_steps: bool,
     verbose: bool,
     bar: RefCell<Option<ProgressBar>>,
@@ -43,7 +43,7 @@ impl Progress {
     }
 
     fn line(&self, event: &Event) -> Option<String> {
-        let of = |unit: &UnitId, what: &str| Some(format!("{}: {what}", unit.target));
+        let of = |operation: &OperationId, what: &str| Some(format!("{}: {what}", operation.target));
         let line = match event {
             Event::Notice { message } => Some(message.clone()),
             Event::StepStarted { step, number, steps, .. } => {
@@ -51,31 +51,31 @@ impl Progress {
             }
             Event::StepDone { step } => self.names_steps.then(|| format!("step {step} is done")),
             Event::Asking { .. } => None,
-            Event::Changing { unit, change } => of(unit, change),
-            Event::Waiting { unit, gate, seen } => of(
-                unit,
+            Event::Changing { unit: operation, change } => of(operation, change),
+            Event::Waiting { unit: operation, gate, seen } => of(
+                operation,
                 &format!("waiting: {seen}{}", if self.verbose { format!(" (gate: {gate})") } else { String::new() }),
             ),
-            Event::GatePassed { unit, gate } => of(unit, &format!("passed: {gate}")),
-            Event::UnitDone { unit } => of(unit, "done"),
-            Event::UnitSkipped { unit } => of(unit, "skipped: its Node has left the cluster"),
-            Event::UnitFailed { unit, seen } => of(unit, &format!("FAILED: {seen}")),
-            Event::Undoing { unit } => of(unit, "undoing"),
-            Event::Undone { unit } => of(unit, "undone"),
+            Event::GatePassed { unit: operation, gate } => of(operation, &format!("passed: {gate}")),
+            Event::UnitDone { unit: operation } => of(operation, "done"),
+            Event::UnitSkipped { unit: operation } => of(operation, "skipped: its Node has left the cluster"),
+            Event::UnitFailed { unit: operation, seen } => of(operation, &format!("FAILED: {seen}")),
+            Event::Undoing { unit: operation } => of(operation, "undoing"),
+            Event::Undone { unit: operation } => of(operation, "undone"),
         };
         line.as_deref().map(inert)
     }
 
     fn draw(&self, event: &Event) {
         let mut current = self.bar.borrow_mut();
-        if let Event::StepStarted { step, number, steps, units } = event {
+        if let Event::StepStarted { step, number, steps, units: operations } = event {
             let template = "{prefix:22.bold} [{bar:12.green}] {pos}/{len} {elapsed:>3} {wide_msg}";
             let style = ProgressStyle::with_template(template)
                 .unwrap_or_else(|_| ProgressStyle::default_bar())
                 .progress_chars("=> ");
             let prefix = if self.names_steps { format!("{number}/{steps} {step}") } else { "Nodes".into() };
             current
-                .insert(ProgressBar::new(*units as u64).with_style(style).with_prefix(prefix))
+                .insert(ProgressBar::new(*operations as u64).with_style(style).with_prefix(prefix))
                 .enable_steady_tick(Duration::from_millis(500));
         }
         let Some(bar) = current.as_ref() else { return };

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::alike::{self, Names};
+use super::dedup::{self, Names};
 use super::markdown::{escaped, fenced, item, section};
 use super::page::{duration, grouped, some_of};
 use super::{audit, diff};
 use crate::audit::Audit;
-use crate::journal::{Entry, Record};
 use crate::model::{Checkpoint, HOSTNAME_LABEL, Migration, RunState, Snapshot};
+use crate::state::{Entry, Record};
 
 /// A cluster at one time.
 pub struct State<'a> {
@@ -26,7 +26,10 @@ pub fn markdown(migration: &Migration, entries: &[Entry], before: &State, after:
     let facts = [
         item("Cluster", &format!("{}, kube-system UID {}", known(&cluster.server), known(&cluster.uid))),
         item("Now", &audit::verdict(after.audit).1),
-        item("Source", "the journal of the machine that wrote this; runs from other machines are in theirs"),
+        item(
+            "Source",
+            "the journal of the machine that wrote this; runs from other machines are in their own journals",
+        ),
     ];
     let runs = runs.iter().filter_map(|entries| run(entries)).collect::<String>();
     head + &facts.concat() + &runs + &comparison(before, after) + &changes(&migration.baseline, entries)
@@ -75,7 +78,7 @@ fn run(entries: &[Entry]) -> Option<String> {
             Record::UnitFailed { setback } => {
                 text += &item("Failed", &format!("{}: {}", setback.unit.target, setback.seen))
             }
-            Record::UnitUndone { unit } => text += &item("Undone", &unit.target),
+            Record::UnitUndone { unit: operation } => text += &item("Undone", &operation.target),
             _ => {}
         }
     }
@@ -139,15 +142,16 @@ fn changes(baseline: &Snapshot, entries: &[Entry]) -> String {
             .unwrap_or_default()
     };
     let intents = entries.iter().filter_map(|entry| match &entry.record {
-        Record::Intent { unit, change } => {
-            Some(((unit.step, names(&unit.target).hidden_in(&alike::essence_of(change))), (&unit.target, change)))
-        }
+        Record::Intent { unit: operation, change } => Some((
+            (operation.step, names(&operation.target).hidden_in(&dedup::essence_of(change))),
+            (&operation.target, change),
+        )),
         _ => None,
     });
-    let mut text = "\n## Changes\n\nEach is listed once it was begun, undos too. Where Nodes share one, NODE, HOST and ADDRESS stand for each one's own.\n\n".to_string();
-    for ((step, _), alike) in grouped(intents) {
+    let mut text = "\n## Changes\n\nEach is listed once it was begun, undos too. Where Nodes share a change, NODE, HOST and ADDRESS stand for each Node's own name and address.\n\n".to_string();
+    for ((step, _), same_kind) in grouped(intents) {
         let (targets, (first, change)) =
-            (Vec::from_iter(alike.iter().map(|(target, _)| *target).collect::<BTreeSet<_>>()), alike[0]);
+            (Vec::from_iter(same_kind.iter().map(|(target, _)| *target).collect::<BTreeSet<_>>()), same_kind[0]);
         let names = if targets.len() > 1 { names(first) } else { Names::default() };
         text += &item(&step.to_string(), &format!("{}: {}", some_of(&targets), names.hidden_in(&change.to_string())));
         text.extend(

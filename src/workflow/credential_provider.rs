@@ -1,6 +1,6 @@
 //! `generate credential-provider`.
 
-use super::generate::{Generated, Request, settle};
+use super::generate::{Generated, settle};
 use crate::collect::Collected;
 use crate::flags::{self, Flags};
 use crate::model::{Component, CredentialSetup, Failure, Minor};
@@ -13,25 +13,26 @@ pub(super) fn setup(
     kubelet: &Flags,
     api: Option<&str>,
 ) -> Result<CredentialSetup, Failure> {
-    let login = provider.registry_login().ok_or_else(|| {
+    let login = provider.info().registry_login.ok_or_else(|| {
         Failure::new(format!("the kubelet never had a registry login for {}", provider.name()))
             .hint("there is nothing to replace")
     })?;
     login.setup(minor, kubelet, api)
 }
 
-pub fn config(mut collected: Collected, request: &Request, api: Option<&str>) -> Result<Generated<String>, Failure> {
-    let provider = settle(&mut collected, request)?;
+pub fn config(mut collected: Collected, api: Option<&str>) -> Result<Generated<String>, Failure> {
+    let provider = settle(&mut collected)?;
     let snapshot = &collected.snapshot;
     let of_kubelets = snapshot.nodes.items().iter().filter_map(|node| node.kubelet_version.parse().ok()).min();
-    let minor = request.minor.or(of_kubelets).or(snapshot.minor());
+    let minor = collected.spec.kubernetes_version.or(of_kubelets).or(snapshot.minor());
     let minor = minor
         .ok_or_else(|| Failure::new("the kubelet's version is not known").hint("name it with --kubernetes-version"))?;
     let kubelet = flags::instances(snapshot).into_iter().find(|instance| instance.component == Component::Kubelet);
     let setup = setup(provider, minor, &Flags::of(kubelet.map_or(&[], |kubelet| kubelet.args)), api)?;
     let edits: Vec<_> = setup.flags().iter().map(ToString::to_string).collect();
     let builds = provider
-        .registry_login()
+        .info()
+        .registry_login
         .filter(|_| api.is_none())
         .map_or(setup.program.into(), |login| login.builds_for(minor));
     let notes = vec![

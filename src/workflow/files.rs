@@ -3,23 +3,23 @@
 use rayon::prelude::*;
 
 use super::{Audited, Sources};
-use crate::audit::{Audit, GroupSummary, Options};
+use crate::audit::{Audit, GroupSummary};
 use crate::collect::files::{self, Group};
-use crate::model::{Exit, Failure, Location, Minor, Snapshot, Unknown, Version};
+use crate::model::{Failure, Location, Minor, Snapshot, Unknown, Version};
 
 pub fn require_later_target(snapshot: &Snapshot, target: Option<Minor>) -> Result<(), Failure> {
     target.zip(snapshot.minor()).filter(|(target, now)| target < now).map_or(Ok(()), |(target, now)| {
-        let failure = Failure::new(format!("--target-version {target} is below the cluster's version, {now}"));
-        Err(failure.exit(Exit::Usage).hint(format!("name {now} or a later release")))
+        let failure = Failure::usage(format!("--target-version {target} is below the cluster's version, {now}"));
+        Err(failure.hint(format!("name {now} or a later release")))
     })
 }
 
-pub fn audit(sources: &Sources, options: &Options) -> Result<Audit, Failure> {
-    let (given, choices) = (&sources.given, &sources.access.choices);
-    let mut repository = files::read(&sources.files, &files::Options::of(given, choices));
+pub fn audit(sources: &Sources) -> Result<Audit, Failure> {
+    let (overrides, spec) = (&sources.overrides, &sources.spec);
+    let mut repository = files::read(&sources.files, &files::Options::of(spec));
     repository.skip_configs_of_ccms();
     let mut groups = repository.groups()?;
-    if given.cloud_config.is_some() || given.has_settings() {
+    if overrides.cloud_config.is_some() || overrides.has_settings() {
         let group = files::one_of(groups);
         groups =
             vec![group.map_err(|failure| failure.hint("--cloud-config, --set and --from-env are for one cluster"))?];
@@ -30,12 +30,12 @@ pub fn audit(sources: &Sources, options: &Options) -> Result<Audit, Failure> {
         let files: Vec<_> = group.files.iter().map(|file| file.name.clone()).collect();
         let main_file = group.files.iter().find(|file| !file.reading.declared.is_empty()).or(group.files.first());
         let main_file = main_file.map_or(name.clone(), |file| file.name.clone());
-        let audit = group.collect(given, choices).and_then(|collected| {
-            is_alone.then(|| require_later_target(&collected.snapshot, options.target_minor())).transpose()?;
+        let audit = group.collect(overrides, spec).and_then(|mut collected| {
+            is_alone.then(|| require_later_target(&collected.snapshot, spec.target_minor())).transpose()?;
             // Among several, a cluster that is past the target is checked for its own release.
-            let own = collected.snapshot.minor().filter(|own| options.target_minor().is_some_and(|minor| minor < *own));
-            let target = own.map(Version::from).or(options.target);
-            Ok(Audited::new(collected, &Options { target, ..options.clone() }, true)?.audit)
+            let own = collected.snapshot.minor().filter(|own| spec.target_minor().is_some_and(|minor| minor < *own));
+            collected.spec.target = own.map(Version::from).or(spec.target);
+            Ok(Audited::new(collected, true)?.audit)
         });
         let mut audit = audit.map_err(|failure| (name.clone(), failure))?;
         let has_folder = sources.files.iter().any(|path| path.is_dir());

@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::journal::{Journals, StateFolder, mirror};
 use crate::model::{ClusterRef, Format, Plan, RunState, Snapshot, includes};
+use crate::state::{Journals, StateFolder, mirror};
 
 fn sample(name: &str) -> String {
     fs::read_to_string(format!("testdata/formats/{name}")).unwrap()
@@ -20,7 +20,7 @@ fn assert_is_whole(opened: &impl Format, document: &Value) {
 #[test]
 fn a_snapshot_of_version_1() {
     let document: Value = serde_json::from_str(&sample("snapshot-1.json")).unwrap();
-    assert_is_whole(&Snapshot::open(document.clone(), "sample").unwrap(), &document);
+    assert_is_whole(&Snapshot::open(&document.to_string(), "sample").unwrap(), &document);
 }
 
 #[test]

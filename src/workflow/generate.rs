@@ -1,16 +1,10 @@
 use serde_json::Value;
 
 use super::{Sources, stage};
-use crate::audit::{self, Options};
+use crate::audit;
 use crate::collect::{self, Collected};
-use crate::model::{ConfigChange, Controller, Exit, Fact, Failure, Finding, Manifest, Minor, Mode, Severity, StepName};
-use crate::provider::{self, CONFIG_KEY, Design, KeyFate, Provider};
-
-#[derive(Clone, Debug, Default)]
-pub struct Request {
-    pub minor: Option<Minor>,
-    pub options: Options,
-}
+use crate::model::{ConfigChange, Controller, Fact, Failure, Finding, Manifest, Mode, RuleId, Severity, StepName};
+use crate::provider::{self, CONFIG_KEY, CcmSpec, KeyFate, Provider};
 
 /// A product that may hold secrets, and notes on it that hold none.
 pub struct Generated<T> {
@@ -22,36 +16,36 @@ pub struct Generated<T> {
 }
 
 /// The CCM's config, or else the CSI driver's.
-pub fn cloud_conf(mut collected: Collected, request: &Request, for_csi: bool) -> Result<Generated<String>, Failure> {
-    let provider = settle(&mut collected, request)?;
-    let snapshot = &mut collected.snapshot;
+pub fn cloud_conf(mut collected: Collected, for_csi: bool) -> Result<Generated<String>, Failure> {
+    let provider = settle(&mut collected)?;
+    let Collected { snapshot, spec, .. } = &mut collected;
     // While it is in use, the in-tree config is the one to convert. It alone has the settings for volumes.
     let has_in_tree = collect::is_in_tree(snapshot) && snapshot.cloud_config.value().is_some();
-    let own = snapshot.ccm_config.take_if(|own| for_csi || has_in_tree || own.change == ConfigChange::Replaced);
+    let own = snapshot.ccm_config.take_if(|_| for_csi || has_in_tree || spec.config_change == ConfigChange::Replaced);
     if for_csi && own.is_some() && snapshot.cloud_config == Fact::Absent {
         snapshot.cloud_config =
             Fact::unknown("a CSI driver's config is made from the in-tree config, which nothing reads any more");
     }
     require_ccm_config(&collected)?;
-    let design = Design::new(provider, &collected.snapshot, &request.options.design)?;
-    require_config(&design)?;
-    let is_switched = design.deployed().is_some() || design.inherited_flags().mode() == Mode::External;
-    if is_switched && !for_csi && !design.has_config() {
+    let ccm_spec = CcmSpec::new(provider, &collected.snapshot, &collected.spec)?;
+    require_config(&ccm_spec)?;
+    let is_switched = ccm_spec.deployed().is_some() || ccm_spec.inherited_flags().mode() == Mode::External;
+    if is_switched && !for_csi && !ccm_spec.has_config() {
         return Err(Failure::new(
             "there is no cloud config to write: neither kube-controller-manager nor a CCM reads one",
         )
         .hint("to convert a file, name it with --cloud-config; `ccmctl generate manifests` has the CCM's variables"));
     }
-    let text = if for_csi { Design::csi_config_text } else { Design::config_text };
-    let hazards = hazards(&design).filter(|finding| finding.rule == "config-credentials").collect();
-    let mut generated = finish(&design, request, hazards, || text(&design, &collected.secrets))?;
-    match &design.conversion.csi {
+    let text = if for_csi { CcmSpec::csi_config_text } else { CcmSpec::config_text };
+    let hazards = hazards(&ccm_spec).filter(|finding| finding.rule == RuleId::ConfigCredentials).collect();
+    let mut generated = finish(&ccm_spec, hazards, || text(&ccm_spec, &collected.secrets))?;
+    match &ccm_spec.conversion.csi {
         Some(csi) if for_csi => generated.notes.extend(csi.notes.iter().cloned()),
-        Some(_) if design.deployed().is_some() => {}
+        Some(_) if ccm_spec.deployed().is_some() => {}
         Some(_) => generated.notes.push("With --csi, this command writes the CSI driver's config.".into()),
         None => {}
     }
-    if !design.conversion.needs.env.is_empty() || !design.conversion.needs.secret_files.is_empty() {
+    if !ccm_spec.conversion.needs.env.is_empty() || !ccm_spec.conversion.needs.secret_files.is_empty() {
         generated.notes.push(
             "What was moved is not in this output. `ccmctl generate manifests` puts it in the CCM's Secret.".into(),
         );
@@ -59,87 +53,79 @@ pub fn cloud_conf(mut collected: Collected, request: &Request, for_csi: bool) ->
     if collected.snapshot.minor().is_none() {
         generated.notes.push(format!(
             "This is for the CCM of Kubernetes {}. Name another with --kubernetes-version.",
-            design.minor
+            ccm_spec.minor
         ));
     }
-    if *design.source_config() == Fact::Absent && design.controller_manager().is_some() {
+    if *ccm_spec.source_config() == Fact::Absent && ccm_spec.controller_manager().is_some() {
         generated.notes.push("kube-controller-manager has no cloud config.".into());
     }
     Ok(generated)
 }
 
 /// With no `stage`, those of the stage that is safe to apply now.
-pub async fn manifests(
-    sources: &Sources,
-    request: &Request,
-    stage: Option<StepName>,
-) -> Result<Generated<Vec<Manifest>>, Failure> {
+pub async fn manifests(sources: &Sources, stage: Option<StepName>) -> Result<Generated<Vec<Manifest>>, Failure> {
     let (mut collected, session) = sources.collect_for_ccm().await?;
-    let (safe, reason) = stage::safe_now(&collected.snapshot);
-    let has_own_secret = request.options.design.existing_secret.is_some();
-    if let Some(session) = session.filter(|_| has_own_secret && sources.given.cloud_config.is_none()) {
-        session.add_baseline(&mut collected.snapshot).await?;
+    let (safe, reason) = stage::safe_now(&collected);
+    let has_own_secret = sources.spec.choices.lasting.existing_secret.is_some();
+    if let Some(session) = session.filter(|_| has_own_secret && sources.overrides.cloud_config.is_none()) {
+        session.add_baseline(&mut collected).await?;
     }
-    let mut generated = manifests_of(collected, request, stage, safe)?;
+    let mut generated = manifests_of(collected, stage, safe)?;
     if stage.is_none() {
         generated.notes.insert(0, format!("This is stage {safe}, as {reason}. Name another with --stage."));
     }
     Ok(generated)
 }
 
-pub(super) fn manifests_of(
+pub fn manifests_of(
     mut collected: Collected,
-    request: &Request,
     named: Option<StepName>,
     safe: StepName,
 ) -> Result<Generated<Vec<Manifest>>, Failure> {
-    let provider = settle(&mut collected, request)?;
+    let provider = settle(&mut collected)?;
     let snapshot = &collected.snapshot;
     if snapshot.minor().is_none() {
         return Err(Failure::new("the cluster's version is not known, and the CCM's image depends on it")
             .hint("name it with --kubernetes-version"));
     }
-    let has_own_secret =
-        request.options.design.existing_secret.is_some() || snapshot.choices.lasting.existing_secret.is_some();
+    let has_own_secret = collected.spec.choices.lasting.existing_secret.is_some();
     // With a Secret of the operator's and a config, the CCM's variables are taken to be kube-controller-manager's.
-    if !has_own_secret || snapshot.ccm_config.as_ref().is_some_and(|own| own.change != ConfigChange::Replaced) {
+    if !has_own_secret || (snapshot.ccm_config.is_some() && collected.spec.config_change != ConfigChange::Replaced) {
         require_ccm_config(&collected)?;
     }
-    let design = Design::new(provider, snapshot, &request.options.design)?;
+    let ccm_spec = CcmSpec::new(provider, snapshot, &collected.spec)?;
     if !has_own_secret {
-        require_config(&design)
+        require_config(&ccm_spec)
             .map_err(|failure| failure.hint("or name a Secret of your own with --existing-secret"))?;
     }
-    check_controllers(&design)?;
+    check_controllers(&ccm_spec)?;
     let stage = named.unwrap_or(safe);
-    let served = design.controllers_after(stage);
-    let too_early = design.options.controllers.iter().flatten().find(|chosen| !served.contains(chosen));
+    let served = ccm_spec.controllers_after(stage);
+    let too_early = ccm_spec.spec.controllers.iter().flatten().find(|chosen| !served.contains(chosen));
     if let Some(controller) = too_early.filter(|_| named.is_none()) {
         let name = controller.name();
-        let failure = Failure::new(format!(
+        let failure = Failure::usage(format!(
             "--controllers names {name}, which the CCM lacks at {safe}, the stage that is safe to apply now"
         ));
-        return Err(failure
-            .exit(Exit::Usage)
-            .hint(format!("pass --stage {safe}, or --stage finish for objects to apply at the end")));
+        return Err(failure.hint(format!("pass --stage {safe}, or --stage finish for objects to apply at the end")));
     }
-    let mut generated = finish(&design, request, hazards(&design).collect(), || {
-        let mut manifests = design.manifests(stage)?;
+    let mut generated = finish(&ccm_spec, hazards(&ccm_spec).collect(), || {
+        let mut manifests = ccm_spec.manifests(stage)?;
         for Manifest { content, .. } in &mut manifests {
             if let Some(Value::Object(data)) = content.get_mut("stringData") {
-                let secrets = design.secret_values(&collected.secrets)?;
+                let secrets = ccm_spec.secret_values(&collected.secrets)?;
                 data.iter_mut().for_each(|(key, value)| *value = secrets.expose(key).into());
             }
         }
         Ok(manifests)
     })?;
-    generated.findings.extend(design.chosen_image_skew());
-    audit::waive(&mut generated.findings, &request.options.waivers);
+    generated.findings.extend(ccm_spec.chosen_image_skew());
+    audit::waive(&mut generated.findings, &ccm_spec.spec.waivers);
     let notes = &mut generated.notes;
-    if !design.has_config() && design.inherited_flags().mode() == Mode::External && design.deployed().is_none() {
+    if !ccm_spec.has_config() && ccm_spec.inherited_flags().mode() == Mode::External && ccm_spec.deployed().is_none() {
         notes.push("No cloud config was found, so this CCM has none. Give it a config with --cloud-config.".into());
     }
-    if design.inherited_args().is_none() {
+    if ccm_spec.inherited_args().is_none() {
         notes.push(
             "kube-controller-manager's flags are not known, so the cluster's name is `kubernetes`, \
              routes are off and the API is reached through its Service. Add its manifest with \
@@ -149,8 +135,8 @@ pub(super) fn manifests_of(
     }
     if stage >= StepName::Handover
         && safe < StepName::Handover
-        && provider.was_in_tree()
-        && design.controller_manager().is_none_or(|_| design.inherited_flags().is_in_tree())
+        && provider.info().was_in_tree
+        && ccm_spec.controller_manager().is_none_or(|_| ccm_spec.inherited_flags().is_in_tree())
     {
         notes.push(
             "Do not apply this while kube-controller-manager is in-tree: both would run the same \
@@ -158,7 +144,7 @@ pub(super) fn manifests_of(
                 .into(),
         );
     }
-    let keys: Vec<_> = design.secret_data().keys().cloned().collect();
+    let keys: Vec<_> = ccm_spec.secret_data().keys().cloned().collect();
     if has_own_secret && !keys.is_empty() {
         notes.push(format!(
             "Your Secret needs these keys: {}. `ccmctl generate cloud-conf` writes {CONFIG_KEY}.",
@@ -168,11 +154,11 @@ pub(super) fn manifests_of(
     Ok(generated)
 }
 
-fn check_controllers(design: &Design) -> Result<(), Failure> {
-    let flags = design.inherited_flags();
-    for controller in design.options.controllers.iter().flatten().copied() {
+fn check_controllers(ccm_spec: &CcmSpec) -> Result<(), Failure> {
+    let flags = ccm_spec.inherited_flags();
+    for controller in ccm_spec.spec.controllers.iter().flatten().copied() {
         let obstacle = match controller {
-            _ if !design.program.has(controller) => "this provider's CCM does not have it",
+            _ if !ccm_spec.profile.has(controller) => "this provider's CCM does not have it",
             Controller::Route if flags.get("cluster-cidr").is_none() => {
                 "it needs kube-controller-manager's --cluster-cidr, which is not known"
             }
@@ -191,13 +177,13 @@ fn check_controllers(design: &Design) -> Result<(), Failure> {
 }
 
 /// Applies what the command line says of the cluster, and returns its provider.
-pub(super) fn settle(collected: &mut Collected, request: &Request) -> Result<&'static dyn Provider, Failure> {
+pub(super) fn settle(collected: &mut Collected) -> Result<&'static dyn Provider, Failure> {
     collected.require_all_files()?;
-    if let Some(minor) = request.minor {
+    if let Some(minor) = collected.spec.kubernetes_version {
         collected.snapshot.version = Fact::known(minor.to_string(), "--kubernetes-version");
     }
     let known = format!("name one of {} with --provider", provider::names().join(", "));
-    match collected.snapshot.chosen_provider.clone().or_else(|| provider::cloud_of(&collected.snapshot)) {
+    match collected.spec.provider.clone().or_else(|| provider::cloud_of(&collected.snapshot, &collected.spec)) {
         Some(cloud) => provider::named(&cloud).ok_or_else(|| {
             Failure::new(format!("ccmctl cannot generate for the provider {cloud}"))
                 .hint(provider::advice(&cloud).unwrap_or(known))
@@ -209,58 +195,53 @@ pub(super) fn settle(collected: &mut Collected, request: &Request) -> Result<&'s
 fn require_ccm_config(collected: &Collected) -> Result<(), Failure> {
     let own = collected.snapshot.ccm_config.as_ref();
     // What a snapshot lacks of it, a real config among the files makes up for.
-    let is_made_up_for = |change| {
-        change == ConfigChange::Replaced && collected.secrets.expose(&provider::deployed_key(CONFIG_KEY)).is_none()
-    };
-    let Some(reason) = own.filter(|own| !is_made_up_for(own.change)).and_then(|own| own.text.unknown_reason()) else {
+    let is_made_up_for = collected.spec.config_change == ConfigChange::Replaced
+        && collected.secrets.expose(&provider::deployed_key(CONFIG_KEY)).is_none();
+    let Some(reason) = own.filter(|_| !is_made_up_for).and_then(|own| own.text.unknown_reason()) else {
         return Ok(());
     };
-    Err(Failure::new(format!("the CCM's config is not known: {reason}"))
-        .exit(Exit::Unknown)
+    Err(Failure::unknown(format!("the CCM's config is not known: {reason}"))
         .hint("read the live cluster with `get` on the CCM's Secret or ConfigMap, or for a host file with --host-access ssh")
         .hint("or give a copy with --cloud-config, and for manifests name a Secret with --existing-secret"))
 }
 
-fn require_config(design: &Design) -> Result<(), Failure> {
-    let Some(reason) = design.source_config().unknown_reason() else { return Ok(()) };
-    let failure = Failure::new(format!("the cloud config is not known: {reason}"));
-    Err(failure
-        .exit(Exit::Unknown)
-        .hint("read it from the hosts with --host-access ssh, or give a copy with --cloud-config"))
+fn require_config(ccm_spec: &CcmSpec) -> Result<(), Failure> {
+    let Some(reason) = ccm_spec.source_config().unknown_reason() else { return Ok(()) };
+    let failure = Failure::unknown(format!("the cloud config is not known: {reason}"));
+    Err(failure.hint("read it from the hosts with --host-access ssh, or give a copy with --cloud-config"))
 }
 
 /// The cloud's own blockers. Only those that strike as the CCM starts keep the objects from being written.
-fn hazards(design: &Design) -> impl Iterator<Item = Finding> {
-    let hazards = if design.snapshot.ccm().is_none() { design.hazards() } else { Vec::new() };
+fn hazards(ccm_spec: &CcmSpec) -> impl Iterator<Item = Finding> {
+    let hazards = if ccm_spec.snapshot.ccm().is_none() { ccm_spec.hazards() } else { Vec::new() };
     let blockers = hazards.into_iter().filter(|finding| finding.severity == Severity::Blocker);
-    blockers.map(|finding| match finding.rule.as_str() {
-        "node-addresses" | "config-credentials" | "unsupported" => finding,
+    blockers.map(|finding| match finding.rule {
+        RuleId::NodeAddresses | RuleId::ConfigCredentials | RuleId::Unsupported => finding,
         _ => Finding { severity: Severity::Warning, ..finding },
     })
 }
 
 fn finish<T>(
-    design: &Design,
-    request: &Request,
+    ccm_spec: &CcmSpec,
     hazards: Vec<Finding>,
     product: impl FnOnce() -> Result<T, Failure>,
 ) -> Result<Generated<T>, Failure> {
-    let mut findings = [design.conversion.findings.clone(), hazards].concat();
-    let snapshot = design.snapshot;
-    let unread = provider::referenced_secret(design.provider, snapshot).zip(snapshot.config_secret.unknown_reason());
-    let origin = design.deployed().map(|own| match own.change {
-        ConfigChange::Replaced => format!("The CCM's variables are those of {}.", own.source),
-        _ => format!("The config and the variables are those of {}.", own.source),
+    let mut findings = [ccm_spec.conversion.findings.clone(), hazards].concat();
+    let snapshot = ccm_spec.snapshot;
+    let unread = provider::referenced_secret(ccm_spec.provider, snapshot).zip(snapshot.config_secret.unknown_reason());
+    let origin = ccm_spec.deployed().map(|own| match ccm_spec.spec.config_change {
+        ConfigChange::Replaced => format!("The CCM's variables come from {}.", own.source),
+        _ => format!("The config and the variables come from {}.", own.source),
     });
-    let note = unread.filter(|_| !design.keeps_secret()).map(|(secret, reason)| {
+    let note = unread.filter(|_| !ccm_spec.keeps_secret()).map(|(secret, reason)| {
         format!("The in-tree provider also reads {secret}, if there is one. It was not read: {reason}.")
     });
-    audit::waive(&mut findings, &request.options.waivers);
+    audit::waive(&mut findings, &ccm_spec.spec.waivers);
     findings.sort_by_key(|finding| finding.severity);
     let is_blocked = findings.iter().any(|finding| finding.reaches(Severity::Blocker));
     Ok(Generated {
         product: (!is_blocked).then(product).transpose()?,
-        keys: if design.is_verbatim { Vec::new() } else { design.conversion.keys.clone() },
+        keys: if ccm_spec.is_verbatim { Vec::new() } else { ccm_spec.conversion.keys.clone() },
         findings,
         notes: origin.into_iter().chain(note).collect(),
     })

@@ -10,9 +10,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::persist;
 use crate::cluster::objects::{self, text};
-use crate::cluster::{self, ApiError, Cluster, Connection, KubeCluster, Query};
+use crate::cluster::{self, ApiError, Cluster, Connection, KubeCluster, Query, persist};
 use crate::host::{self, HostError, PodExec};
 use crate::model::{Kind, MANAGED_BY, ObjectRef, SYSTEM_NAMESPACE};
 

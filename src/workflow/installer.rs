@@ -8,14 +8,14 @@ use crate::collect::Input;
 use crate::collect::files::{self, File, Options, Repository};
 use crate::flags::Flags;
 use crate::installer::kubespray::KUBESPRAY;
-use crate::installer::references::{Graph, Template};
-use crate::installer::{self, Goal, Rewriter};
+use crate::installer::references::Graph;
+use crate::installer::{self, Goal, Rewriter, Template};
 use crate::model::{Component, Controller, Exit, Failure, StepName};
 use crate::provider;
 use crate::release;
 
 /// What the command line asks of an installer's config.
-pub struct Wishes {
+pub struct RewriteOptions {
     pub goal: Goal,
     pub stage: StepName,
     pub with_credentials: bool,
@@ -41,24 +41,24 @@ pub struct Rewritten {
     errors: Vec<String>,
 }
 
-pub fn rewrite(path: &Path, wishes: &Wishes) -> Result<Rewritten, Failure> {
-    if path.is_dir() { rewrite_folder(path, wishes) } else { rewrite_file(path, wishes) }
+pub fn rewrite(path: &Path, options: &RewriteOptions) -> Result<Rewritten, Failure> {
+    if path.is_dir() { rewrite_folder(path, options) } else { rewrite_file(path, options) }
 }
 
-fn audit(path: &Path, wishes: &Wishes, texts: BTreeMap<&Path, &str>) -> Repository {
-    files::read(&[path.into()], &Options { installer: wishes.goal.installer, provider: None, texts })
+fn audit(path: &Path, options: &RewriteOptions, texts: BTreeMap<&Path, &str>) -> Repository {
+    files::read(&[path.into()], &Options { installer: options.goal.installer, provider: None, texts })
 }
 
 /// Only the files around it tell that a file is Kubespray's.
-fn goal_for(file: Option<&File>, wishes: &Wishes) -> Goal {
+fn goal_for(file: Option<&File>, options: &RewriteOptions) -> Goal {
     let of_file = file.and_then(|file| file.reading.installer).filter(|id| *id == KUBESPRAY.id);
-    Goal { installer: wishes.goal.installer.or(of_file), ..wishes.goal.clone() }
+    Goal { installer: options.goal.installer.or(of_file), ..options.goal.clone() }
 }
 
-fn rewrite_file(path: &Path, wishes: &Wishes) -> Result<Rewritten, Failure> {
+fn rewrite_file(path: &Path, options: &RewriteOptions) -> Result<Rewritten, Failure> {
     let (input, mut result) = (Input::read(path)?, Rewritten::default());
-    let before = audit(path, wishes, [(path, input.text.as_str())].into());
-    let mut goal = goal_for(before.files.first(), wishes);
+    let before = audit(path, options, [(path, input.text.as_str())].into());
+    let mut goal = goal_for(before.files.first(), options);
     let own_path = path.canonicalize().unwrap_or(path.into());
     let linked = before.files.first().filter(|file| !file.reading.links.is_empty() && path.is_file());
     let neighbours = linked.map(|_| files::neighbours(&own_path)).unwrap_or_default();
@@ -66,7 +66,7 @@ fn rewrite_file(path: &Path, wishes: &Wishes) -> Result<Rewritten, Failure> {
     let graph =
         Graph::of(own.into_iter().chain(neighbours.iter().map(|file| (file.path.as_path(), &file.reading.links))));
     goal.is_targeted_patch = graph.is_targeted_patch(0);
-    let outcome = rewrite_text(&input, goal, &Goal::default(), wishes);
+    let outcome = rewrite_text(&input, goal, &Goal::default(), options);
     let is_in_tree = before.files.iter().any(|file| {
         file.reading.is_in_tree() || file.reading.gaps.iter().any(|gap| gap.may_hide && gap.line.is_some())
     });
@@ -84,7 +84,7 @@ fn rewrite_file(path: &Path, wishes: &Wishes) -> Result<Rewritten, Failure> {
         outcome => result.add(path, input.clone(), outcome),
     };
     let text = result.changes.first().map_or(&input.text, |change| &change.new);
-    result.refusal = result.check(&audit(path, wishes, [(path, text.as_str())].into()));
+    result.refusal = result.check(&audit(path, options, [(path, text.as_str())].into()));
 
     let followers =
         graph.followers(copied.into_iter().filter(|_| linked.is_some()).map(|template| (0, template)).collect());
@@ -111,13 +111,11 @@ fn not_followed(file: &Path) -> String {
     format!("{}: it selects a template by name; have it select the copy, whose name ends in -external", file.display())
 }
 
-fn rewrite_folder(folder: &Path, wishes: &Wishes) -> Result<Rewritten, Failure> {
-    if wishes.goal.node_name.is_some() {
-        return Err(Failure::new("--node-name is for one host's file")
-            .exit(Exit::Usage)
-            .hint("name that file with --from"));
+fn rewrite_folder(folder: &Path, options: &RewriteOptions) -> Result<Rewritten, Failure> {
+    if options.goal.node_name.is_some() {
+        return Err(Failure::usage("--node-name is for one host's file").hint("name that file with --from"));
     }
-    let mut before = audit(folder, wishes, BTreeMap::new());
+    let mut before = audit(folder, options, BTreeMap::new());
     let is_linked = |file: &mut File| file.reading.is_empty();
     let only_linked: Vec<_> = before.files.extract_if(.., is_linked).collect();
     let groups = before.groups()?;
@@ -127,7 +125,7 @@ fn rewrite_folder(folder: &Path, wishes: &Wishes) -> Result<Rewritten, Failure> 
         let has_provider = has(|file| file.reading.declared.iter().any(|one| one.has_provider()));
         // A cluster that is external already changes only when that is asked for.
         let is_asked =
-            groups.len() == 1 || wishes.with_credentials || wishes.goal.csi_migration || wishes.goal.is_staged;
+            groups.len() == 1 || options.with_credentials || options.goal.csi_migration || options.goal.is_staged;
         let is_due = has(|file| file.reading.is_in_tree()) || (is_asked && has_provider);
         let readings = group.files.iter().map(|file| &file.reading);
         let cloud = readings.clone().find_map(|reading| reading.cloud.clone());
@@ -147,10 +145,10 @@ fn rewrite_folder(folder: &Path, wishes: &Wishes) -> Result<Rewritten, Failure> 
         for index in due.keys().chain(followers_only).copied().collect::<BTreeSet<_>>() {
             let (file, followed) = (all[index], followers.get(&index).cloned().unwrap_or_default());
             let goal =
-                Goal { followed, is_targeted_patch: graph.is_targeted_patch(index), ..goal_for(Some(file), wishes) };
+                Goal { followed, is_targeted_patch: graph.is_targeted_patch(index), ..goal_for(Some(file), options) };
             match Input::read(&file.path) {
                 Ok(input) => {
-                    let outcome = rewrite_text(&input, goal, due.get(&index).unwrap_or(&Goal::default()), wishes);
+                    let outcome = rewrite_text(&input, goal, due.get(&index).unwrap_or(&Goal::default()), options);
                     copied.extend(result.add(&file.path, input, outcome).into_iter().map(|template| (index, template)));
                 }
                 Err(failure) => result.errors.push(failure.message),
@@ -165,7 +163,7 @@ fn rewrite_folder(folder: &Path, wishes: &Wishes) -> Result<Rewritten, Failure> 
         result.errors.extend(graph.left_behind(&followers).into_iter().map(not_followed));
     }
     let texts = result.changes.iter().map(|change| (change.path.as_path(), change.new.as_str())).collect();
-    let mut after = audit(folder, wishes, texts);
+    let mut after = audit(folder, options, texts);
     // A dump is a record of what ran.
     after.files.retain(|file| !file.reading.is_dump);
     result.refusal = result.check(&after);
@@ -177,28 +175,30 @@ fn rewrite_text(
     input: &Input,
     goal: Goal,
     known: &Goal,
-    wishes: &Wishes,
+    options: &RewriteOptions,
 ) -> Result<Option<(String, Rewriter)>, Failure> {
     let attempt = |goal| installer::rewrite(&input.text, goal).map_err(|error| input.invalid(&error));
     // The first pass learns the cloud and the release from the file.
     let Some((_, Rewriter { mut goal, .. })) = attempt(goal)? else { return Ok(None) };
     (goal.cloud, goal.minor) = (goal.cloud.or(known.cloud.clone()), goal.minor.or(known.minor));
     let provider = goal.cloud.as_deref().and_then(provider::named);
-    if (wishes.with_credentials || goal.csi_migration) && provider.zip(goal.minor).is_none() && goal.followed.is_empty()
+    if (options.with_credentials || goal.csi_migration)
+        && provider.zip(goal.minor).is_none()
+        && goal.followed.is_empty()
     {
-        let failure = Failure::new(format!("{} does not say both its cloud and its release", input.name));
-        return Err(failure.exit(Exit::Usage).hint("name them with --provider and --kubernetes-version"));
+        let failure = Failure::usage(format!("{} does not say both its cloud and its release", input.name));
+        return Err(failure.hint("name them with --provider and --kubernetes-version"));
     }
-    if let Some((provider, minor)) = provider.zip(goal.minor).filter(|_| wishes.with_credentials) {
-        let setup = setup(provider, minor, &Flags::of(&[]), wishes.plugin_api.as_deref());
+    if let Some((provider, minor)) = provider.zip(goal.minor).filter(|_| options.with_credentials) {
+        let setup = setup(provider, minor, &Flags::of(&[]), options.plugin_api.as_deref());
         goal.credentials = Some(setup.map_err(|failure| failure.exit(Exit::Usage))?);
     }
     // A CCM that is not set up for routes passes over that controller.
     let has_node_manager = provider.is_none_or(|provider| provider::needs_node_manager(provider, goal.minor));
     let staged = [Controller::CloudNode, Controller::Service, Controller::Route, Controller::CloudNodeLifecycle]
         .into_iter()
-        .filter(|one| one.gained_in(has_node_manager) <= wishes.stage.max(StepName::StartCcm));
-    goal.controllers = (wishes.stage < StepName::Lifecycle).then(|| staged.map(Controller::name).collect());
+        .filter(|one| one.gained_in(has_node_manager) <= options.stage.max(StepName::StartCcm));
+    goal.controllers = (options.stage < StepName::Lifecycle).then(|| staged.map(Controller::name).collect());
     attempt(goal)
 }
 
@@ -262,9 +262,9 @@ impl Rewritten {
             (true, true) => return None,
             (false, _) => Failure::new("nothing was written, as an in-tree provider would be left")
                 .hint("make these edits by hand, and run this again for the rest"),
-            (true, false) => Failure::new("nothing was written, as an in-tree provider may be left")
-                .exit(Exit::Unknown)
-                .hint("have each variable say external, and make the diff's changes by hand; or give --from the other files"),
+            (true, false) => Failure::unknown("nothing was written, as an in-tree provider may be left").hint(
+                "have each variable say external, and make the diff's changes by hand; or give --from the other files",
+            ),
         };
         let mut details = [edits, unknown].concat();
         details.dedup();

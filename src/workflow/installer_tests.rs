@@ -8,11 +8,11 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use super::installer::{Rewritten, Wishes, rewrite};
-use crate::audit::{self, Options};
-use crate::collect::{self, Given};
+use super::installer::{RewriteOptions, Rewritten, rewrite};
+use crate::audit;
+use crate::collect::{self, ConfigOverrides};
 use crate::installer::Goal;
-use crate::model::{Choices, Snapshot, StepName};
+use crate::model::{MigrationSpec, Snapshot, StepName};
 use crate::report::config_diff;
 use crate::syntax::encoded;
 
@@ -82,12 +82,13 @@ fn any_file() -> impl Strategy<Value = String> {
 }
 
 fn snapshot_of(folder: &Path) -> Snapshot {
-    collect::from_files(&[folder.into()], &Given::default(), &Choices::default()).unwrap().snapshot
+    collect::from_files(&[folder.into()], &ConfigOverrides::default(), &MigrationSpec::default()).unwrap().snapshot
 }
 
 fn rewritten(file: &Path) -> Rewritten {
-    let wishes = Wishes { goal: Goal::default(), stage: StepName::StartCcm, with_credentials: false, plugin_api: None };
-    rewrite(file, &wishes).unwrap()
+    let options =
+        RewriteOptions { goal: Goal::default(), stage: StepName::StartCcm, with_credentials: false, plugin_api: None };
+    rewrite(file, &options).unwrap()
 }
 
 /// What a kubelet, and the commands around it, are run with.
@@ -149,7 +150,7 @@ proptest! {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("file"), &file).unwrap();
         let snapshot = snapshot_of(folder.path());
-        let audit = audit::audit(&snapshot, &Options::default()).unwrap();
+        let audit = audit::audit(&snapshot, &MigrationSpec::default()).unwrap();
         let in_tree = audit.findings.iter().filter(|found| found.rule == "in-tree-provider");
         let lines: Vec<_> = in_tree.map(|found| found.location.as_ref().unwrap().line.unwrap()).collect();
         let line_with = |mark| file.lines().position(|line| line.contains(mark));

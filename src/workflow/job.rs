@@ -10,19 +10,19 @@ use jiff::Timestamp;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::lock::{Lock, Vacancy};
-use super::{Session, persist, record};
-use crate::audit::{self, Options, verify};
-use crate::cluster::{self, Query, objects};
+use super::Session;
+use crate::audit::{self, verify};
+use crate::cluster::{self, Query, objects, persist};
 use crate::collect::Collected;
-use crate::execute::{self, Executor, Limits, LockError, Supervisor};
-use crate::journal::{Journal, Journals, MemoryJournal, Record};
+use crate::execute::{self, Executor, Limits, Supervisor};
 use crate::model::{
     BalancerAddresses, Checkpoint, Event, Exit, Failure, Gate, Kind, LoadBalancer, Migration, Pause, Plan, Purpose,
     RunState, Secrets, Step, StepName, Stop,
 };
 use crate::plan;
 use crate::provider::Provider;
+use crate::state::lock::{Lock, LockError, ObservedLease};
+use crate::state::{Journal, Journals, MemoryJournal, Record, record};
 use crate::syntax::redact::scrub;
 
 pub type HealthCheck<'a> = &'a dyn Fn() -> LocalBoxFuture<'a, Result<(), String>>;
@@ -55,9 +55,9 @@ pub struct Job {
     /// The flags that give a config are an error once the CCM runs.
     pub(super) uses_config_once: bool,
     pub(super) migration: Option<Migration>,
-    pub(super) vacancy: Option<Vacancy>,
+    pub(super) lease: Option<ObservedLease>,
     pub(super) secrets: Secrets,
-    pub(super) options: Options,
+
     /// To record as the handover begins.
     pub(super) balancers: PlannedBalancers,
 }
@@ -87,14 +87,14 @@ impl Job {
         if missing.is_empty() {
             return Ok(());
         }
-        let failure = Failure::new(format!("nothing was changed, as you may not: {}", missing.join(", ")));
-        Err(failure.exit(Exit::Blocked).hint("use a context with these permissions, such as cluster-admin"))
+        let failure = Failure::blocked(format!("nothing was changed, as you may not: {}", missing.join(", ")));
+        Err(failure.hint("use a context with these permissions, such as cluster-admin"))
     }
 
     /// Whether this run's CCM is there now, and keeps its config whatever a later run is given.
     pub fn has_ccm_after(&self, stop: &Stop) -> bool {
         let paused = stop.pause.as_ref().and_then(Pause::before);
-        let step = stop.failed.first().map(|failed| &failed.unit).or(paused).map(|unit| unit.step);
+        let step = stop.failed.first().map(|failed| &failed.unit).or(paused).map(|operation| operation.step);
         self.uses_config_once && step.is_some_and(|step| step > StepName::StartCcm)
     }
 
@@ -109,18 +109,18 @@ impl Job {
                 failure.exit(Exit::Blocked).hint("it must succeed on the cluster as it is")
             })?;
         }
-        let Some(vacancy) = &self.vacancy else {
+        let Some(lease) = &self.lease else {
             let journal = self.journal(operator)?;
             return Ok(self.executor(session, operator, &*journal, None).run(&self.plan).await);
         };
-        let lock = Lock::take(&*session.cluster, vacancy, &operator.name).await?;
+        let lock = Lock::take(&*session.cluster, lease, &operator.name).await?;
         let result = tokio::select! {
             biased;
             result = self.run_locked(session, operator, &lock) => result,
             cause = lock.keep() => Ok(Err(Pause::LockLost { cause }.into())),
         };
         let has_ended = self.plan.ends_migration() && matches!(result, Ok(Ok(())));
-        lock.release(has_ended || (!self.plan.purpose.is_recorded() && vacancy.has_no_lease())).await;
+        lock.release(has_ended || (!self.plan.purpose.is_recorded() && lease.has_no_lease())).await;
         result
     }
 
@@ -129,7 +129,7 @@ impl Job {
             Some(migration) => operator.journals.open(migration)?,
             None => Box::new(MemoryJournal::default()),
         };
-        journal.append(Record::RunStarted { waivers: self.plan.waivers.clone() }).map_err(unwritable)?;
+        journal.append(Record::RunStarted { waivers: self.plan.spec.waivers.clone() }).map_err(unwritable)?;
         Ok(journal)
     }
 
@@ -220,7 +220,7 @@ impl Run<'_, '_> {
         late.retain(|balancer| {
             !job.balancers.seen.contains(&balancer.uid)
                 && balancer.is_healthy()
-                && !balancer.is_excused_by(&job.plan.waivers)
+                && !balancer.is_excused_by(&job.plan.spec.waivers)
                 && job.balancers.provider.is_some_and(|provider| provider.manages(balancer))
         });
         let mut addresses = job.balancers.to_prove.clone();
@@ -249,7 +249,7 @@ impl Run<'_, '_> {
         };
         // A journal that cannot be written stops the next change.
         let _ = self.journal.append(Record::Checkpoint { checkpoint: checkpoint.clone() });
-        record::checkpoint(&*self.session.cluster, &checkpoint, &plan.choices.lasting).await;
+        record::checkpoint(&*self.session.cluster, &checkpoint, &plan.spec.choices.lasting).await;
     }
 }
 
@@ -285,7 +285,7 @@ impl Supervisor for Run<'_, '_> {
         self.operator.check.is_some()
     }
 
-    /// The units of a wave share one run of it, if that began after they asked.
+    /// The operations of a wave share one run of it, if that began after they asked.
     async fn check(&self) -> Result<(), String> {
         let asked = Instant::now();
         let mut last = self.last_check.lock().await;
@@ -296,15 +296,14 @@ impl Supervisor for Run<'_, '_> {
     }
 
     async fn objections(&self) -> Vec<String> {
-        let options = &self.job.options;
-        let objections = self.session.collect(None).await.and_then(|Collected { snapshot, .. }| {
-            let audit = audit::audit(&snapshot, options)?;
+        let objections = self.session.collect(None).await.and_then(|Collected { snapshot, spec, .. }| {
+            let audit = audit::audit(&snapshot, &spec)?;
             let unread = audit
                 .unknown
                 .first()
                 .filter(|_| audit.incomplete)
                 .map(|unknown| format!("{}: {}", unknown.subject, unknown.reason));
-            Ok(verify::objections(&snapshot, options, &audit).into_iter().chain(unread).collect())
+            Ok(verify::objections(&snapshot, &spec, &audit).into_iter().chain(unread).collect())
         });
         objections.unwrap_or_else(|failure| vec![failure.message])
     }

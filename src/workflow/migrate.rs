@@ -4,48 +4,43 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::job::PlannedBalancers;
-use super::{Approach, Audited, Job, Proposal, Session, effects, record, require_safe_state};
-use crate::audit::{Course, Options};
-use crate::collect::{self, Collected, Given};
+use super::{Audited, Job, PlanContext, Proposal, Session, effects, require_safe_state};
+use crate::collect::{self, Collected, ConfigOverrides};
 use crate::flags::{self, Flags};
-
-use crate::journal::Open;
 use crate::model::{
-    CONTROLLER_MISSING, Ccm, Change, Checkpoint, Choices, Controller, Exit, Failure, Gate, Kind, Migration, Plan,
-    Purpose, Secrets, Severity, Snapshot, StepName, Unit, Unknown,
+    Ccm, Change, Checkpoint, Controller, Exit, Failure, Gate, Kind, Migration, MigrationSpec, Operation, Plan, Purpose,
+    RuleId, Secrets, Severity, Snapshot, StepName, Unknown,
 };
 use crate::plan::{self, Extent};
-use crate::provider::{self, Design};
+use crate::provider::{self, CcmSpec};
+use crate::state::{Open, record};
+use crate::strategy::Strategy;
 
 #[derive(Default)]
 pub struct Request {
-    pub options: Options,
     pub until: Option<StepName>,
-    pub given: Given,
+    pub overrides: ConfigOverrides,
     /// Nothing may be done that is not in it.
     pub saved: Option<Plan>,
 }
 
 impl Request {
-    /// A saved plan brings its own provider, image, waivers and last step.
-    pub fn following(mut self, saved: Plan, name: &str) -> Result<Self, Failure> {
+    /// A saved plan brings its own spec and last step.
+    pub fn following(mut self, saved: Plan, name: &str, spec: &mut MigrationSpec) -> Result<Self, Failure> {
         if !saved.is_exact() {
-            let failure = Failure::new(format!("{name} was made without host access, so it has no exact diffs to run"));
-            return Err(failure.exit(Exit::Blocked).hint("save it again with --host-access ssh"));
+            let failure =
+                Failure::blocked(format!("{name} was made without host access, so it has no exact diffs to run"));
+            return Err(failure.hint("save it again with --host-access ssh"));
         }
-        let design = &mut self.options.design;
-        (design.image, design.registry, design.pull_secrets) =
-            (saved.image.clone(), saved.image_registry.clone(), saved.pull_secrets.clone());
-        self.given.provider = self.given.provider.or(saved.provider.clone());
-        self.options.waivers = saved.waivers.clone();
+        *spec = MigrationSpec { provider: spec.provider.take().or(saved.spec.provider.clone()), ..saved.spec.clone() };
         self.until = self.until.into_iter().chain(saved.limit).min();
         Ok(Self { saved: Some(saved), ..self })
     }
 }
 
 /// Audits for a migration, which also depends on the names that it would take being free.
-pub fn audit(collected: Collected, options: &Options, from_files: bool) -> Result<Audited, Failure> {
-    let mut audited = Audited::new(collected, options, from_files)?;
+pub fn audit(collected: Collected, from_files: bool) -> Result<Audited, Failure> {
+    let mut audited = Audited::new(collected, from_files)?;
     let snapshot = &audited.collected.snapshot;
     if let Some(reason) = snapshot.existing_objects.unknown_reason() {
         audited.audit.unknown.push(Unknown { subject: "objects with the CCM's names".into(), reason: reason.into() });
@@ -55,50 +50,50 @@ pub fn audit(collected: Collected, options: &Options, from_files: bool) -> Resul
 }
 
 /// A dry run, from files.
-pub fn from_files(files: &[PathBuf], request: &Request, choices: &Choices) -> Result<Proposal, Failure> {
-    let collected = collect::from_files(files, &request.given, choices)?;
+pub fn from_files(files: &[PathBuf], request: &Request, spec: &MigrationSpec) -> Result<Proposal, Failure> {
+    let collected = collect::from_files(files, &request.overrides, spec)?;
     collected.require_all_files()?;
     propose(collected, request, None, true, true).map(|(proposal, _)| proposal)
 }
 
 /// Plans what is left, whoever did the rest.
-pub async fn live(approach: &Approach<'_>, request: &Request) -> Result<Proposal, Failure> {
-    let session = approach.session;
+pub async fn live(context: &PlanContext<'_>, request: &Request) -> Result<Proposal, Failure> {
+    let session = context.session;
     let attempt = async || {
-        let vacancy = approach.vacancy().await?;
-        let mut collected = session.collect_for_plan(Some(&request.given)).await?;
-        if !approach.dry_run {
-            session.require_hosts(&collected.snapshot, Purpose::Migrate)?;
+        let lease = context.lease().await?;
+        let mut collected = session.collect_for_plan(Some(&request.overrides)).await?;
+        if !context.dry_run {
+            session.require_hosts(&collected, Purpose::Migrate)?;
         }
-        let open = match record::find(&*session.cluster, &collected.snapshot, approach.operator.journals).await {
+        let open = match record::find(&*session.cluster, &collected.snapshot, context.operator.journals).await {
             // The dry run of a new migration asks for no more permissions than it needs.
-            Err(failure) if approach.dry_run && failure.exit == Exit::Unknown && collected.snapshot.ccm().is_none() => {
+            Err(failure) if context.dry_run && failure.exit == Exit::Unknown && collected.snapshot.ccm().is_none() => {
                 None
             }
             found => found?,
         };
         open.iter().for_each(|open| record::recall_balancers(&mut collected.snapshot, &open.migration));
         if let Some(open) = open.as_ref().filter(|open| extent(None, Some(open)).owes_finish) {
-            require_living_nodes(session, &collected.snapshot, &open.migration.baseline).await?;
+            require_living_nodes(session, &collected, &open.migration.baseline).await?;
         }
-        let (mut proposal, Collected { snapshot, secrets, .. }) =
-            propose(collected, request, open.as_ref(), false, approach.dry_run)?;
+        let (mut proposal, Collected { snapshot, secrets, spec }) =
+            propose(collected, request, open.as_ref(), false, context.dry_run)?;
         if let Proposal::Job(job) = &mut proposal
-            && !approach.dry_run
+            && !context.dry_run
             && !job.plan.steps.is_empty()
         {
-            job.migration = Some(migration(open, &snapshot)?);
-            job.secrets = real_values(&job.plan, &snapshot, &secrets, &request.options)?;
-            job.vacancy = vacancy;
-            let balancers = snapshot.balancers_to_prove(&request.options.waivers);
+            job.migration = Some(migration(open, &snapshot, &spec)?);
+            job.secrets = real_values(&job.plan, &snapshot, &secrets, &spec)?;
+            job.lease = lease;
+            let balancers = snapshot.balancers_to_prove(&spec.waivers);
             let to_prove: BTreeMap<_, _> = balancers.map(|balancer| (balancer.uid, balancer.ingress)).collect();
             let addressed = snapshot.load_balancers.items().iter().filter(|balancer| !balancer.ingress.is_empty());
             let seen = addressed.map(|balancer| &balancer.uid).chain(to_prove.keys()).cloned().collect();
-            job.balancers = PlannedBalancers { to_prove, seen, provider: provider::of_cluster(&snapshot) };
+            job.balancers = PlannedBalancers { to_prove, seen, provider: provider::of_cluster(&snapshot, &spec) };
         }
         Ok(proposal)
     };
-    approach.when_settled(attempt).await
+    context.when_settled(attempt).await
 }
 
 fn propose(
@@ -109,37 +104,36 @@ fn propose(
     dry_run: bool,
 ) -> Result<(Proposal, Collected), Failure> {
     if request.until.is_some_and(|step| step < StepName::ControllerManager) {
-        require_safe_state(&collected.snapshot, &request.options)?;
+        require_safe_state(&collected.snapshot, &collected.spec)?;
     }
     flags::rewind(&mut collected.snapshot);
-    if let Some(open) = open.filter(|_| awaits_direct_handover(&collected.snapshot)) {
+    if let Some(open) = open.filter(|_| awaits_direct_handover(&collected)) {
         flags::rewind_controller_managers(&mut collected.snapshot, &open.migration);
     }
     if let Some(saved) = &request.saved {
         require_same_cluster(saved, &collected.snapshot)?;
         keep_approved_balancers(saved, &mut collected.snapshot);
     }
-    let course = Course::of(&collected.snapshot);
-    if let Some(vendor) = course.installer.filter(|installer| installer.is_managed()) {
-        let failure = Failure::new(format!(
+    let strategy = Strategy::of(&collected.snapshot, &collected.spec);
+    if let Some(vendor) = strategy.installer.filter(|installer| installer.is_managed()) {
+        let failure = Failure::blocked(format!(
             "nothing was changed: on {}, the vendor owns the control plane and its CCM",
             vendor.name
         ));
-        return Err(failure
-            .exit(Exit::Blocked)
-            .hint("upgrade the vendor's way; if that is not what runs this cluster, pass --installer"));
+        return Err(failure.hint("upgrade the vendor's way; if that is not what runs this cluster, pass --installer"));
     }
     // Where the operator is asked to run the same command again, those flags have had their effect.
-    let uses_config_once = request.saved.is_none() && course.rollout.is_none() && !course.is_ccm_delegated;
+    let uses_config_once = request.saved.is_none() && strategy.rollout.is_none() && !strategy.is_ccm_delegated;
     if uses_config_once {
-        effects::of_ccm_flags(&collected.snapshot, request)?;
+        effects::of_ccm_flags(&collected, &request.overrides)?;
     }
     if request.saved.is_none() {
-        effects::of_choices(&collected.snapshot, open)?;
+        effects::of_choices(&collected, open)?;
     }
-    let mut audited = audit(collected, &request.options, from_files)?;
+    let mut audited = audit(collected, from_files)?;
     // The plan puts that right.
-    let missing: Vec<_> = audited.audit.findings.extract_if(.., |finding| finding.rule == CONTROLLER_MISSING).collect();
+    let missing: Vec<_> =
+        audited.audit.findings.extract_if(.., |finding| finding.rule == RuleId::ControllerMissing).collect();
     let exit = audited.exit(Severity::Blocker);
     let Audited { collected, mut audit, .. } = audited;
     if exit == Exit::Done && open.is_none() && request.saved.is_none() && !collected.snapshot.hosts.is_empty() {
@@ -149,7 +143,7 @@ fn propose(
     if exit == Exit::Blocked || (exit == Exit::Unknown && needs_all) {
         return Ok((Proposal::Refused { audit: Box::new(audit), exit }, collected));
     }
-    let mut plan = plan::plan(&collected.snapshot, &request.options, &audit, extent(request.until, open))?;
+    let mut plan = plan::plan(&collected.snapshot, &collected.spec, &audit, extent(request.until, open))?;
     if plan.steps.is_empty() && (exit == Exit::Unknown || (from_files && audit.has_unseen_component())) {
         return Ok((Proposal::Refused { audit: Box::new(audit), exit: Exit::Unknown }, collected));
     }
@@ -162,30 +156,25 @@ fn propose(
         plan.part_of = Some(saved.approved_id().into());
     }
     let nothing_to_do = match (&audit.cluster.provider, request.until) {
-        (None, _) => "Nothing to do: this cluster has no cloud provider. To give it a CCM, name one with --provider.",
+        (None, _) => {
+            "Nothing to do: this cluster has no cloud provider. To give it a CCM, name the cloud with --provider."
+        }
         (_, Some(_)) => "Nothing to do up to that step.",
-        (_, None) if plan.choices.keep_in_tree_volumes => "Nothing to do: this cluster is in the halfway state.",
+        (_, None) if plan.spec.choices.keep_in_tree_volumes => "Nothing to do: this cluster is in the halfway state.",
         (_, None) => "Nothing to do: this cluster is migrated.",
     };
-    let job = Job {
-        plan,
-        nothing_to_do,
-        uses_config_once,
-        is_incomplete: exit == Exit::Unknown,
-        options: request.options.clone(),
-        ..Job::default()
-    };
+    let job = Job { plan, nothing_to_do, uses_config_once, is_incomplete: exit == Exit::Unknown, ..Job::default() };
     Ok((Proposal::Job(Box::new(job)), collected))
 }
 
 /// ccmctl is to give a running CCM all that kube-controller-manager had, and can take that back.
-fn awaits_direct_handover(snapshot: &Snapshot) -> bool {
-    let course = Course::of(snapshot);
+fn awaits_direct_handover(Collected { snapshot, spec, .. }: &Collected) -> bool {
+    let strategy = Strategy::of(snapshot, spec);
     let has_none = |ccm: &Ccm| Flags::of(&ccm.args).ccm_controllers().iter().all(|one| *one == Controller::CloudNode);
     snapshot.ccm().is_some_and(has_none)
-        && course.rollout.is_none()
-        && !course.is_ccm_delegated
-        && !snapshot.choices.takes_turns()
+        && strategy.rollout.is_none()
+        && !strategy.is_ccm_delegated
+        && !spec.choices.has_leader_migration()
 }
 
 pub(super) fn extent(until: Option<StepName>, open: Option<&Open>) -> Extent {
@@ -197,7 +186,7 @@ pub(super) fn extent(until: Option<StepName>, open: Option<&Open>) -> Extent {
 
 /// A load balancer that the saved plan proves stays in its gate, also if it has begun to fail since.
 fn keep_approved_balancers(saved: &Plan, snapshot: &mut Snapshot) {
-    for gate in saved.units().flat_map(Unit::gates) {
+    for gate in saved.operations().flat_map(Operation::gates) {
         let Gate::LoadBalancersEnsured { services } = gate else { continue };
         for old in services {
             if snapshot.load_balancers.items().iter().any(|now| now.uid == old.uid && !now.is_healthy()) {
@@ -212,9 +201,13 @@ fn keep_approved_balancers(saved: &Plan, snapshot: &mut Snapshot) {
 }
 
 /// The run that saw a Node go has stopped. A later one must not plan as if that Node had never been there.
-async fn require_living_nodes(session: &Session, snapshot: &Snapshot, baseline: &Snapshot) -> Result<(), Failure> {
+async fn require_living_nodes(
+    session: &Session,
+    Collected { snapshot, spec, .. }: &Collected,
+    baseline: &Snapshot,
+) -> Result<(), Failure> {
     let can_tell =
-        session.helpers.is_none() && snapshot.nodes.value().is_some() && Course::of(snapshot).rollout.is_none();
+        session.helpers.is_none() && snapshot.nodes.value().is_some() && Strategy::of(snapshot, spec).rollout.is_none();
     let Some(address) = session.ssh_address.filter(|_| can_tell) else { return Ok(()) };
     let details = collect::lost_nodes(&*session.hosts, address, snapshot, baseline).await;
     if details.is_empty() {
@@ -237,11 +230,11 @@ fn require_same_cluster(saved: &Plan, snapshot: &Snapshot) -> Result<(), Failure
             cluster.uid.as_deref().unwrap_or("unknown")
         )
     });
-    let failure = Failure::new(format!(
+    let failure = Failure::blocked(format!(
         "nothing was changed: plan {} is for another cluster, {theirs}. This is {ours}",
         saved.id
     ));
-    Err(failure.exit(Exit::Blocked).hint("check --context"))
+    Err(failure.hint("check --context"))
 }
 
 fn require_current(saved: &Plan, fresh: &Plan) -> Result<(), Failure> {
@@ -254,35 +247,36 @@ fn require_current(saved: &Plan, fresh: &Plan) -> Result<(), Failure> {
 }
 
 /// The one that the cluster is in, or else a new one.
-fn migration(open: Option<Open>, snapshot: &Snapshot) -> Result<Migration, Failure> {
+fn migration(open: Option<Open>, snapshot: &Snapshot, spec: &MigrationSpec) -> Result<Migration, Failure> {
     if snapshot.cluster.uid.is_none() {
-        let failure = Failure::new("cannot read the kube-system namespace, whose UID names the journal");
-        return Err(failure.exit(Exit::Unknown).hint("allow `get` on namespaces"));
+        let failure = Failure::unknown("cannot read the kube-system namespace, whose UID names the journal");
+        return Err(failure.hint("allow `get` on namespaces"));
     }
 
-    let migration = open.map_or_else(|| Migration::begin(Timestamp::now(), snapshot), |open| open.migration);
+    let migration = open.map_or_else(|| Migration::begin(Timestamp::now(), snapshot, spec), |open| open.migration);
     for (node, host) in snapshot.hosts.iter().filter_map(|(node, host)| Some((node, host.value()?))) {
         if host.backups.iter().any(|backup| backup.armed && backup.migration != migration.id) {
-            let failure = Failure::new(format!(
+            let failure = Failure::blocked(format!(
                 "nothing was changed: {node} has an unconfirmed edit from a migration of which there is no record"
             ));
-            return Err(failure.exit(Exit::Blocked).hint("wait until the host's timer has reverted it"));
+            return Err(failure.hint("wait until the host's timer has reverted it"));
         }
     }
     Ok(migration)
 }
 
 /// Where no Secret is written, the values serve only to scrub logs.
-fn real_values(plan: &Plan, snapshot: &Snapshot, secrets: &Secrets, options: &Options) -> Result<Secrets, Failure> {
+fn real_values(plan: &Plan, snapshot: &Snapshot, secrets: &Secrets, spec: &MigrationSpec) -> Result<Secrets, Failure> {
     let is_secret =
         |change: &Change| matches!(change, Change::PutObject { manifest, .. } if manifest.object.kind == Kind::Secret);
-    let Some(provider) = provider::of_cluster(snapshot).filter(|_| plan.units().flat_map(Unit::changes).any(is_secret))
+    let Some(provider) =
+        provider::of_cluster(snapshot, spec).filter(|_| plan.operations().flat_map(Operation::changes).any(is_secret))
     else {
         return Ok(secrets.clone());
     };
     if let Some(reason) = snapshot.cloud_config.unknown_reason() {
-        let failure = Failure::new(format!("nothing was changed, as the cloud config is not known: {reason}"));
-        return Err(failure.exit(Exit::Unknown).hint("give a copy with --cloud-config"));
+        let failure = Failure::unknown(format!("nothing was changed, as the cloud config is not known: {reason}"));
+        return Err(failure.hint("give a copy with --cloud-config"));
     }
-    Design::new(provider, snapshot, &options.design)?.secret_values(secrets)
+    CcmSpec::new(provider, snapshot, spec)?.secret_values(secrets)
 }

@@ -5,45 +5,47 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::lock::Vacancy;
-use super::{Job, OUTAGE, Operator, Session, helper_pods};
+use super::{Job, Operator, Session, helper_pods};
 use crate::audit::Audit;
+use crate::cluster::OUTAGE;
 use crate::collect;
-use crate::model::{Event, Exit, Failure, RunState, Severity};
+use crate::model::{Event, Exit, Failure, RuleId, RunState, Severity};
+use crate::state::lock::ObservedLease;
 
 /// What a component that is restarting looks like to the audit.
-const PASSING_RULES: [&str; 4] = ["node-not-ready", "stray-manifest", "mixed-state", "shadowed-flags"];
+const PASSING_RULES: [RuleId; 4] =
+    [RuleId::NodeNotReady, RuleId::StrayManifest, RuleId::MixedState, RuleId::ShadowedFlags];
 
 pub enum Proposal {
     Job(Box<Job>),
     Refused { audit: Box<Audit>, exit: Exit },
 }
 
-pub struct Approach<'a> {
+pub struct PlanContext<'a> {
     pub session: &'a Session,
     pub operator: &'a Operator<'a>,
     pub dry_run: bool,
-    vacancy: RefCell<Option<Vacancy>>,
+    lease: RefCell<Option<ObservedLease>>,
 }
 
-impl<'a> Approach<'a> {
+impl<'a> PlanContext<'a> {
     pub fn new(session: &'a Session, operator: &'a Operator<'a>, dry_run: bool) -> Self {
-        Self { session, operator, dry_run, vacancy: RefCell::default() }
+        Self { session, operator, dry_run, lease: RefCell::default() }
     }
 
     /// Call it before reading what a plan is made from. A dry run needs no lock.
-    pub(super) async fn vacancy(&self) -> Result<Option<Vacancy>, Failure> {
+    pub(super) async fn lease(&self) -> Result<Option<ObservedLease>, Failure> {
         if self.dry_run {
             return Ok(None);
         }
-        let (cluster, known) = (&*self.session.cluster, self.vacancy.borrow().clone());
+        let (cluster, known) = (&*self.session.cluster, self.lease.borrow().clone());
         collect::version(cluster, &self.session.reference).await?;
-        let vacancy = Vacancy::await_one(cluster, known, self.operator.events).await?;
-        self.vacancy.replace(Some(vacancy.clone()));
+        let lease = ObservedLease::await_free(cluster, known, self.operator.events).await?;
+        self.lease.replace(Some(lease.clone()));
         if let Some(run) = &self.session.helpers {
             helper_pods::sweep(cluster, run, true).await.map_err(|error| error.prevents("remove old helper pods"))?;
         }
-        Ok(Some(vacancy))
+        Ok(Some(lease))
     }
 
     /// A run that was cut off can leave something restarting, even the API server. That is waited for.
@@ -72,7 +74,7 @@ impl<'a> Approach<'a> {
         let open = self.operator.journals.latest(&self.session.reference).ok().flatten();
         let state = open.and_then(|open| open.checkpoint).map(|checkpoint| checkpoint.state);
         matches!(state, Some(RunState::Running | RunState::Failed))
-            || self.vacancy.borrow().as_ref().is_some_and(Vacancy::is_abandoned)
+            || self.lease.borrow().as_ref().is_some_and(ObservedLease::is_abandoned)
     }
 }
 
@@ -84,9 +86,7 @@ fn passing_obstacle(proposal: &Result<Proposal, Failure>) -> Option<String> {
             let blockers: Vec<_> = audit.at_least(Severity::Blocker).collect();
             let blocker = blockers.first().map(|finding| format!("{}: {}", finding.subject, finding.message));
             let unknown = || audit.unknown.first().map(|unknown| format!("{}: {}", unknown.subject, unknown.reason));
-            blocker
-                .or_else(unknown)
-                .filter(|_| blockers.iter().all(|finding| PASSING_RULES.contains(&finding.rule.as_str())))
+            blocker.or_else(unknown).filter(|_| blockers.iter().all(|finding| PASSING_RULES.contains(&finding.rule)))
         }
     }
 }

@@ -1,15 +1,15 @@
 use super::migrate::extent;
-use super::{Audited, Session, lock, record};
-use crate::audit::{Audit, Options};
+use super::{Audited, Session};
+use crate::audit::Audit;
 use crate::flags::{self, Flags};
-use crate::journal::Journals;
 use crate::model::{
-    CONFIG_FLAGS, CONTROLLER_MISSING, Controller, Failure, Mode, Node, NodeCounts, Owner, Purpose, RunState, Severity,
-    Snapshot, Status, Unknown,
+    CONFIG_FLAGS, Controller, Failure, Mode, Node, NodeCounts, Owner, Purpose, RuleId, RunState, Severity, Snapshot,
+    Status, Unknown,
 };
 use crate::plan;
+use crate::state::{Journals, lock, record};
 
-pub async fn status(session: &Session, options: &Options, journals: &dyn Journals) -> Result<Status, Failure> {
+pub async fn status(session: &Session, journals: &dyn Journals) -> Result<Status, Failure> {
     let mut collected = session.collect(None).await.map_err(|failure| match journals.latest(&session.reference) {
         Ok(Some(_)) if failure.is_outage => {
             failure.hint("if the migration has brought it down, `ccmctl rollback` restores it over SSH")
@@ -19,14 +19,14 @@ pub async fn status(session: &Session, options: &Options, journals: &dyn Journal
     let open = record::find(&*session.cluster, &collected.snapshot, journals).await?;
     let lock = lock::holder(&*session.cluster).await.map_err(|error| error.prevents("read the cluster lock"))?;
     let nodes = collected.snapshot.nodes.value().map(|_| count(&collected.snapshot));
-    let controllers = crate::audit::controller_owners(&collected.snapshot, options)?;
-    let unsafe_state = crate::audit::unsafe_state(&collected.snapshot, options)?;
-    let now = crate::audit::audit(&collected.snapshot, options)?;
-    let unconfirmed = now.findings.iter().filter(|finding| finding.rule == "unconfirmed-edit");
+    let controllers = crate::audit::controller_owners(&collected.snapshot, &collected.spec)?;
+    let unsafe_state = crate::audit::unsafe_state(&collected.snapshot, &collected.spec)?;
+    let now = crate::audit::audit(&collected.snapshot, &collected.spec)?;
+    let unconfirmed = now.findings.iter().filter(|finding| finding.rule == RuleId::UnconfirmedEdit);
     flags::rewind(&mut collected.snapshot);
-    let Audited { collected, audit, .. } = Audited::new(collected, options, false)?;
+    let Audited { collected, audit, .. } = Audited::new(collected, false)?;
     // Where no plan can be made there is a blocker, which the audit explains.
-    let steps = plan::plan(&collected.snapshot, options, &audit, extent(None, open.as_ref()))
+    let steps = plan::plan(&collected.snapshot, &collected.spec, &audit, extent(None, open.as_ref()))
         .map(|plan| plan.steps)
         .unwrap_or_default();
     let mut status = Status {
@@ -70,7 +70,7 @@ fn condition(status: &Status, audit: &Audit, unsafe_state: Option<String>) -> St
         status.controllers.iter().filter(|found| found.owner == owner).map(|found| found.controller).collect()
     };
     let (unowned, shared) = (of(Owner::Nothing), of(Owner::Both));
-    let is_missing = audit.findings.iter().any(|finding| finding.rule == CONTROLLER_MISSING);
+    let is_missing = audit.findings.iter().any(|finding| finding.rule == RuleId::ControllerMissing);
     let blockers = audit.at_least(Severity::Blocker).count();
     let has_in_tree = audit.components.iter().any(|group| group.state == "in-tree");
     match () {
@@ -115,7 +115,9 @@ fn next(status: &Status, audit: &Audit) -> Option<(&'static str, Vec<String>)> {
         Some(run) if run.purpose != Purpose::Migrate || !status.remaining.is_empty() => {
             (run.purpose.command(), flags_for(run.purpose, true))
         }
-        _ if audit.incomplete || blockers.any(|finding| finding.rule != CONTROLLER_MISSING) => ("audit", Vec::new()),
+        _ if audit.incomplete || blockers.any(|finding| finding.rule != RuleId::ControllerMissing) => {
+            ("audit", Vec::new())
+        }
         // A saved plan does not provide for a CCM that is gone.
         _ if has_blocker => ("migrate", Vec::new()),
         _ => match (status.remaining.is_empty(), &status.migration) {

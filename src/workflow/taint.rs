@@ -1,5 +1,5 @@
-use super::{Approach, Job, Proposal, Session, exit_of, require_safe_state};
-use crate::audit::{self, Options};
+use super::{Job, PlanContext, Proposal, Session, exit_of, require_safe_state};
+use crate::audit;
 use crate::cluster::Query;
 use crate::cluster::objects::text;
 use crate::collect::{self, Collected};
@@ -19,8 +19,7 @@ async fn select<'a>(
     selection: &Selection,
 ) -> Result<Vec<&'a Node>, Failure> {
     if let Some(reason) = snapshot.nodes.unknown_reason() {
-        return Err(Failure::new(format!("cannot read the Nodes: {reason}"))
-            .exit(Exit::Unknown)
+        return Err(Failure::unknown(format!("cannot read the Nodes: {reason}"))
             .hint("use a context that may list and patch nodes"));
     }
     let mut names = match selection {
@@ -46,42 +45,38 @@ async fn select<'a>(
 }
 
 /// Without a CCM nothing would ever clear the taint, so that needs `force`.
-pub async fn propose_taint(
-    approach: &Approach<'_>,
-    options: &Options,
-    selection: &Selection,
-    force: bool,
-) -> Result<Proposal, Failure> {
-    let (session, vacancy) = (approach.session, approach.vacancy().await?);
-    let Collected { snapshot, secrets, .. } = session.collect(None).await?;
+pub async fn propose_taint(context: &PlanContext<'_>, selection: &Selection, force: bool) -> Result<Proposal, Failure> {
+    let (session, lease) = (context.session, context.lease().await?);
+    let Collected { snapshot, secrets, spec } = session.collect(None).await?;
     let nodes = select(session, &snapshot, selection).await?;
     let has_ccm = flags::node_initialiser(&snapshot).is_some();
     if !has_ccm && !force {
         let failure = match snapshot.ccms.unknown_reason() {
-            Some(reason) => Failure::new(format!("cannot tell whether a CCM is running: {reason}")).exit(Exit::Unknown),
-            None => Failure::new("no CCM with cloud-node is running, so the taint would stay and keep new pods off")
-                .exit(Exit::Blocked),
+            Some(reason) => Failure::unknown(format!("cannot tell whether a CCM is running: {reason}")),
+            None => {
+                Failure::blocked("no CCM with cloud-node is running, so the taint would stay and keep new pods off")
+            }
         };
-        return Err(failure.hint("start one with `ccmctl migrate --until start-ccm`, or taint anyway with --force"));
+        return Err(failure.hint("start a CCM with `ccmctl migrate --until start-ccm`, or taint anyway with --force"));
     }
     if has_ccm {
-        require_safe_state(&snapshot, options)?;
-        let audit = audit::for_taint(&snapshot, options, &nodes)?;
+        require_safe_state(&snapshot, &spec)?;
+        let audit = audit::for_taint(&snapshot, &spec, &nodes)?;
         match exit_of(&audit, Severity::Blocker) {
             Exit::Done => {}
             exit => return Ok(Proposal::Refused { audit: Box::new(audit), exit }),
         }
     }
-    let plan = plan::taint::taint(&snapshot, options, &nodes)?;
-    let nothing_to_do = "Nothing to do: those Nodes are tainted already.";
-    Ok(Proposal::Job(Box::new(Job { plan, nothing_to_do, vacancy, secrets, ..Job::default() })))
+    let plan = plan::taint::taint(&snapshot, &spec, &nodes)?;
+    let nothing_to_do = "Nothing to do: the selected Nodes are tainted already.";
+    Ok(Proposal::Job(Box::new(Job { plan, nothing_to_do, lease, secrets, ..Job::default() })))
 }
 
 /// It takes the lock too: a run would take a taint that is gone for one that the CCM has cleared.
-pub async fn propose_untaint(approach: &Approach<'_>, selection: &Selection) -> Result<Proposal, Failure> {
-    let (session, vacancy) = (approach.session, approach.vacancy().await?);
+pub async fn propose_untaint(context: &PlanContext<'_>, selection: &Selection) -> Result<Proposal, Failure> {
+    let (session, lease) = (context.session, context.lease().await?);
     let snapshot = collect::lists(&*session.cluster, session.reference.clone(), &[Kind::Node]).await?.snapshot;
     let plan = plan::taint::untaint(&snapshot, &select(session, &snapshot, selection).await?);
-    let nothing_to_do = "Nothing to do: those Nodes are untainted already.";
-    Ok(Proposal::Job(Box::new(Job { plan, nothing_to_do, vacancy, ..Job::default() })))
+    let nothing_to_do = "Nothing to do: the selected Nodes are untainted already.";
+    Ok(Proposal::Job(Box::new(Job { plan, nothing_to_do, lease, ..Job::default() })))
 }

@@ -4,21 +4,21 @@ use jiff::Timestamp;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::{Approach, Audited, Job, Session, exit_of, record};
+use super::{Audited, Job, PlanContext, Session, exit_of};
+use crate::audit;
 use crate::audit::verify::{BALANCER_PROBE, Check, NODE_PROBE, Outcome, SYNC, VOLUME_PROBE, checks};
-use crate::audit::{self, Options};
 use crate::cluster::Query;
 use crate::cluster::objects::{items, text};
 use crate::collect::{self, Collected};
 use crate::execute::Limits;
 use crate::flags::{self, CCM_LOCK, Flags};
-use crate::journal::Journals;
 use crate::model::{
-    BALANCER_FINALIZER, Controller, Event, Exit, Failure, Gate, Kind, LoadBalancer, Node, ObjectRef, Setback, Severity,
-    Snapshot, Unit,
+    BALANCER_FINALIZER, Controller, Event, Exit, Failure, Gate, Kind, LoadBalancer, Node, ObjectRef, Operation,
+    OperationError, Severity, Snapshot,
 };
 use crate::plan::probe::{self, Attempt, Probe};
 use crate::provider;
+use crate::state::{Journals, record};
 
 /// Long enough for a standby to take over from a leader that has just gone.
 const LEASE_WAIT: Duration = Duration::from_secs(30);
@@ -33,23 +33,19 @@ pub struct Verified {
 }
 
 /// Changes nothing. With `journals`, it also compares with the migration's baseline, if there is one.
-pub async fn verify(
-    session: &Session,
-    options: &Options,
-    journals: Option<&dyn Journals>,
-) -> Result<Verified, Failure> {
-    let Audited { collected, audit, .. } = Audited::new(session.collect(None).await?, options, false)?;
-    let snapshot = &collected.snapshot;
+pub async fn verify(session: &Session, journals: Option<&dyn Journals>) -> Result<Verified, Failure> {
+    let Audited { collected, audit, .. } = Audited::new(session.collect(None).await?, false)?;
+    let Collected { snapshot, spec, .. } = &collected;
     let open = match journals {
         Some(journals) => record::find(&*session.cluster, snapshot, journals).await?,
         None => None,
     };
-    let mut checks = checks(snapshot, options, &audit, open.as_ref().map(|open| &open.migration.baseline));
+    let mut checks = checks(snapshot, spec, &audit, open.as_ref().map(|open| &open.migration.baseline));
     if let Some(check) = lease_renews(session, snapshot).await {
         checks.insert(2, check);
     }
     let mut unproven = Vec::new();
-    checks.push(balancers_sync(session, snapshot, options, &mut unproven).await);
+    checks.push(balancers_sync(session, &collected, &mut unproven).await);
     for (check, flag) in [(NODE_PROBE, "--probe"), (VOLUME_PROBE, "--probe"), (BALANCER_PROBE, "--probe-load-balancer")]
     {
         checks.push(Check::with(check, Outcome::Skipped, format!("only {flag} can show that")));
@@ -57,8 +53,8 @@ pub async fn verify(
     Ok(Verified { checks, collected, unproven })
 }
 
-fn faults(setbacks: Vec<Setback>) -> impl Iterator<Item = String> {
-    setbacks.into_iter().flat_map(|setback| [setback.seen].into_iter().chain(setback.log))
+fn faults(errors: Vec<OperationError>) -> impl Iterator<Item = String> {
+    errors.into_iter().flat_map(|error| [error.seen].into_iter().chain(error.log))
 }
 
 async fn lease_renews(session: &Session, snapshot: &Snapshot) -> Option<Check> {
@@ -67,30 +63,29 @@ async fn lease_renews(session: &Session, snapshot: &Snapshot) -> Option<Check> {
     if let Err(error) = session.cluster.get(&lease).await {
         return Some(Check::with(NAME, Outcome::Unknown, error.to_string()));
     }
-    let unit = Unit { preconditions: vec![Gate::LeaseRenewing { lease }], ..Unit::default() };
+    let operation = Operation { preconditions: vec![Gate::LeaseRenewing { lease }], ..Operation::default() };
     let limits = Limits { gate_timeout: Some(LEASE_WAIT), ..Limits::default() };
-    let setbacks = session.run_units(vec![unit], limits, &|_| {}).await.err().unwrap_or_default().failed;
-    Some(Check::of(NAME, faults(setbacks).collect()))
+    let errors = session.run_operations(vec![operation], limits, &|_| {}).await.err().unwrap_or_default().failed;
+    Some(Check::of(NAME, faults(errors).collect()))
 }
 
 async fn balancers_sync(
     session: &Session,
-    snapshot: &Snapshot,
-    options: &Options,
+    Collected { snapshot, spec, .. }: &Collected,
     unproven: &mut Vec<LoadBalancer>,
 ) -> Check {
     let unknown = |reason: &dyn ToString| Check::with(SYNC, Outcome::Unknown, reason.to_string());
     if let Some(reason) = snapshot.load_balancers.unknown_reason().or(snapshot.ccms.unknown_reason()) {
         return unknown(&reason);
     }
-    let provider = provider::of_cluster(snapshot);
+    let provider = provider::of_cluster(snapshot, spec);
     let is_managed = |balancer: &&LoadBalancer| {
         provider.map_or(balancer.class.is_none(), |provider| provider.manages(balancer))
-            && !balancer.is_excused_by(&options.waivers)
+            && !balancer.is_excused_by(&spec.waivers)
     };
     let balancers: Vec<_> = snapshot.load_balancers.items().iter().filter(is_managed).collect();
     let can_have_it =
-        provider.zip(snapshot.minor()).is_none_or(|(provider, minor)| provider.program(minor).has(Controller::Service));
+        provider.zip(snapshot.minor()).is_none_or(|(provider, minor)| provider.profile(minor).has(Controller::Service));
     let has_it = |args: &[String]| can_have_it && Flags::of(args).ccm_controllers().contains(&Controller::Service);
     let Some(ccm) = snapshot.ccms.items().iter().find(|ccm| has_it(&ccm.args)) else {
         return Check::with(SYNC, Outcome::Skipped, "no CCM has the service controller");
@@ -152,18 +147,14 @@ async fn balancers_sync(
 
 impl Verified {
     /// Says what it will do, and then does each under the cluster lock. Returns false if it was interrupted.
-    pub async fn probe(
-        &mut self,
-        approach: &Approach<'_>,
-        options: &Options,
-        with_balancer: bool,
-    ) -> Result<bool, Failure> {
-        let (session, operator, snapshot) = (approach.session, approach.operator, &self.collected.snapshot);
+    pub async fn probe(&mut self, context: &PlanContext<'_>, with_balancer: bool) -> Result<bool, Failure> {
+        let (session, operator, Collected { snapshot, spec, .. }) =
+            (context.session, context.operator, &self.collected);
         let may_taint = |node: &Node| {
-            audit::for_taint(snapshot, options, &[node])
+            audit::for_taint(snapshot, spec, &[node])
                 .is_ok_and(|audit| exit_of(&audit, Severity::Blocker) == Exit::Done)
         };
-        let mut probes = probe::probes(snapshot, options, with_balancer, may_taint)?;
+        let mut probes = probe::probes(snapshot, spec, with_balancer, may_taint)?;
         let resync = (!self.unproven.is_empty()
             && self.checks.iter().any(|check| check.check == SYNC && check.outcome == Outcome::Unknown))
         .then(|| Probe { check: SYNC, attempt: probe::resync(snapshot, self.unproven.clone()) });
@@ -183,8 +174,8 @@ impl Verified {
                 Attempt::NotNeeded(reason) => Check::with(check, Outcome::Skipped, reason),
                 Attempt::Impossible(reason) => Check::with(check, Outcome::Unknown, reason),
                 Attempt::Run(plan, _) => {
-                    let (vacancy, secrets) = (approach.vacancy().await?, self.collected.secrets.clone());
-                    let job = Job { plan: *plan, vacancy, secrets, ..Job::default() };
+                    let (lease, secrets) = (context.lease().await?, self.collected.secrets.clone());
+                    let job = Job { plan: *plan, lease, secrets, ..Job::default() };
                     job.check_permissions(session).await?;
                     let stop = job.run(session, operator).await?.err().unwrap_or_default();
                     let left =

@@ -210,10 +210,14 @@ fn nodes(numbers: std::ops::Range<usize>, next: &str) -> Answer {
     ))
 }
 
+fn continue_token(query: &str) -> &str {
+    query.split('&').find_map(|pair| pair.strip_prefix("continue=")).unwrap_or_default()
+}
+
 #[test]
 fn a_list_outlasts_a_429_and_an_expired_page_token() {
     let refusals = AtomicUsize::new(0);
-    let server = Server::start(move |path| match path.strip_prefix("/api/v1/nodes?")?.rsplit('=').next()? {
+    let server = Server::start(move |path| match continue_token(path.strip_prefix("/api/v1/nodes?")?) {
         "" if refusals.fetch_add(1, SeqCst) < 2 => Some((429, "Retry-After: 1\r\n", json!({}))),
         "" => nodes(0..2, "old"),
         "old" => Some((410, "", json!({"reason": "Expired", "metadata": {"continue": "new"}}))),

@@ -1,13 +1,13 @@
 use super::{Check, Findings, Rule};
 use crate::audit::context::Context;
-use crate::model::Severity;
+use crate::model::{RuleId, Severity};
 
 pub const RULE: Rule = Rule {
-    id: "autoscaler",
+    id: RuleId::Autoscaler,
     waivable: true,
     consequence: "A Node that it adds stops the run before `lifecycle`.",
     reason: "A Node that joins during a migration is in no plan, and starts from the old template. It must be planned \
-        and proven before the CCM may delete Nodes. One that leaves is skipped.",
+        and proven before the CCM may delete Nodes. A Node that leaves is skipped.",
     check: Check::Cluster(check),
 };
 

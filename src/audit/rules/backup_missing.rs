@@ -1,13 +1,13 @@
 use std::collections::BTreeSet;
 
-use super::{Check, Findings, Rollback, Rule};
-use crate::audit::rollback::by_hand;
+use super::{Check, Findings, Rule};
 use crate::flags::backups::Restoration;
 use crate::flags::{self, Flags};
-use crate::model::{Component, Host};
+use crate::model::{Component, Host, RuleId};
+use crate::strategy::Rollback;
 
 pub const RULE: Rule = Rule {
-    id: "backup-missing",
+    id: RuleId::BackupMissing,
     waivable: true,
     consequence: "It stays external after the rollback.",
     reason: "A rollback restores what the hosts' backups hold. A component that was switched by hand, or whose backup \
@@ -32,7 +32,7 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
         if is_host
             && is_seen
             && instance.component != Component::ControllerManager
-            && rollback.course.edits_host_of(instance)
+            && rollback.strategy.edits_host_of(instance)
             && rollback.covers(instance.component)
             && unrestored.contains(&(instance.component, instance.node))
         {
@@ -42,5 +42,16 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
                 format!("{}; an older copy may be below {}", by_hand(instance.component), Host::BACKUP_FOLDER),
             );
         }
+    }
+}
+
+/// How to do by hand what a rollback cannot do for a component.
+pub fn by_hand(component: Component) -> &'static str {
+    match component {
+        Component::ControllerManager => {
+            "give the CCM --controllers=cloud-node and see that its old processes have exited, and only then put the \
+             old cloud flags back by hand"
+        }
+        _ => "put the old cloud flags back by hand",
     }
 }

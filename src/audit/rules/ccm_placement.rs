@@ -1,13 +1,13 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::{Flags, Instance};
 use crate::model::{
-    CCM_ROLE_LABEL, Ccm, Component, Controller, Kind, Minor, ObjectRef, ROLE_LABELS, SYSTEM_NAMESPACE, Severity, Taint,
-    UNINITIALIZED_TAINT, is_managed,
+    CCM_ROLE_LABEL, Ccm, Component, Controller, Kind, Minor, ObjectRef, ROLE_LABELS, RuleId, SYSTEM_NAMESPACE,
+    Severity, Taint, UNINITIALIZED_TAINT, is_managed,
 };
-use crate::provider::{Design, SECURE_PORT};
+use crate::provider::{CcmSpec, SECURE_PORT};
 
 pub const RULE: Rule = Rule {
-    id: "ccm-placement",
+    id: RuleId::CcmPlacement,
     waivable: true,
     consequence: "Tainted Nodes stay closed to new pods.",
     reason: "A CCM that has no Node to run on, or whose port, lock or name is taken, initialises nothing, and \
@@ -17,39 +17,39 @@ pub const RULE: Rule = Rule {
 
 fn check(context: &Context, findings: &mut Findings) {
     let snapshot = context.snapshot;
-    for second in snapshot.ccms.items().iter().skip(1).filter(|ccm| context.migrating && !ccm.is_trial()) {
+    for second in snapshot.ccms.items().iter().skip(1).filter(|ccm| context.migrating && !ccm.is_preflight()) {
         findings.block(&second.workload, "is a second CCM", "remove all but one");
     }
     snapshot.ccms.items().iter().for_each(|ccm| check_pods(context, ccm, findings));
-    for trial in snapshot.ccms.items().iter().filter(|ccm| ccm.is_trial()) {
+    for preflight in snapshot.ccms.items().iter().filter(|ccm| ccm.is_preflight()) {
         findings.add(
             Severity::Action,
-            &trial.workload,
+            &preflight.workload,
             "is there only to prove the Nodes, and must not meet the installer's CCM",
             "`ccmctl migrate` removes it",
         );
     }
-    let Some(design) = context.new_ccm().filter(|_| context.migrating) else { return };
-    if let Some(failure) = design.image().err().filter(|_| snapshot.minor().is_some()) {
+    let Some(ccm_spec) = context.new_ccm().filter(|_| context.migrating) else { return };
+    if let Some(failure) = ccm_spec.image().err().filter(|_| snapshot.minor().is_some()) {
         findings.add(
             Severity::Warning,
-            design.workload(),
+            ccm_spec.workload(),
             failure.message,
             "find or build one before the window, and name it with --image",
         );
     }
-    if snapshot.nodes.value().is_some() && design.nodes().is_empty() {
+    if snapshot.nodes.value().is_some() && ccm_spec.nodes().is_empty() {
         findings.block(
-            design.workload(),
+            ccm_spec.workload(),
             "no Node has a control-plane role label, so the CCM has nowhere to run",
             format!(
-                "label the control plane's Nodes {}, or if it has none, those that are to run the CCM {CCM_ROLE_LABEL}",
+                "label the control plane's Nodes {}, or if it has none, the Nodes that are to run the CCM {CCM_ROLE_LABEL}",
                 ROLE_LABELS[0]
             ),
         );
     }
-    check_admission(context, design, findings);
-    for node in design.nodes() {
+    check_admission(context, ccm_spec, findings);
+    for node in ccm_spec.nodes() {
         if let Some(holder) = snapshot.pods.value().and_then(|pods| pods.host_ports.get(&node.name)?.get(&SECURE_PORT))
         {
             findings.block(
@@ -63,9 +63,10 @@ fn check(context: &Context, findings: &mut Findings) {
         .existing_objects
         .items()
         .iter()
-        .filter(|object| !is_managed(object) && !context.course.is_ccm_delegated)
+        .filter(|object| !is_managed(object) && !context.strategy.is_ccm_delegated)
     {
-        if let Some(kind) = Kind::of(object).filter(|kind| *kind != Kind::Secret || design.existing_secret().is_none())
+        if let Some(kind) =
+            Kind::of(object).filter(|kind| *kind != Kind::Secret || ccm_spec.existing_secret().is_none())
         {
             findings.block(
                 ObjectRef::of(kind, object),
@@ -77,11 +78,11 @@ fn check(context: &Context, findings: &mut Findings) {
 }
 
 /// The CCM is on the host's network. Static pods run whatever admission says, so the control plane shows nothing.
-fn check_admission(context: &Context, design: &Design, findings: &mut Findings) {
+fn check_admission(context: &Context, ccm_spec: &CcmSpec, findings: &mut Findings) {
     if let Some(level) = context.snapshot.pod_security.as_ref().filter(|level| *level != "privileged") {
         // Before 1.23 it takes a feature gate or a webhook to enforce the label.
         let is_gated = |server: &Instance| server.flags.feature_gates().get("PodSecurity") == Some(&true);
-        let is_certain = design.minor >= Minor(23) || context.of(Component::ApiServer).any(is_gated);
+        let is_certain = ccm_spec.minor >= Minor(23) || context.of(Component::ApiServer).any(is_gated);
         findings.add(
             if is_certain { Severity::Blocker } else { Severity::Warning },
             Kind::Namespace.named(SYSTEM_NAMESPACE),
@@ -92,9 +93,9 @@ fn check_admission(context: &Context, design: &Design, findings: &mut Findings) 
     let has_policies = |server: &Instance| server.flags.list("enable-admission-plugins").contains(&"PodSecurityPolicy");
     if context.of(Component::ApiServer).any(has_policies) {
         findings.block(
-            design.workload(),
+            ccm_spec.workload(),
             "PodSecurityPolicy admission is on, and ccmctl gives the CCM no policy",
-            format!("let {} use a policy that allows hostNetwork, hostPath and root; then waive this", design.user()),
+            format!("let {} use a policy that allows hostNetwork, hostPath and root; then waive this", ccm_spec.user()),
         );
     }
 }

@@ -1,7 +1,8 @@
 use super::{Check, Context, Findings, Rule};
+use crate::model::RuleId;
 
 pub const RULE: Rule = Rule {
-    id: "ccm-version",
+    id: RuleId::CcmVersion,
     waivable: true,
     consequence: "An old CCM has faults that are long fixed, and some delete Nodes after a failed login. A newer CCM \
         may need an API that the cluster lacks.",
@@ -10,9 +11,9 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    let Some(design) = &context.design else { return };
+    let Some(ccm_spec) = &context.ccm_spec else { return };
     findings.list.extend(match context.snapshot.ccm() {
-        Some(ccm) => design.version_skew(&ccm.workload, &ccm.image),
-        None => design.chosen_image_skew(),
+        Some(ccm) => ccm_spec.version_skew(&ccm.workload, &ccm.image),
+        None => ccm_spec.chosen_image_skew(),
     });
 }

@@ -1,8 +1,8 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::REGION_LABELS;
+use crate::model::{REGION_LABELS, RuleId};
 
 pub const RULE: Rule = Rule {
-    id: "config-scope",
+    id: RuleId::ConfigScope,
     waivable: true,
     consequence: "The CCM takes a machine that it cannot see for a deleted one.",
     reason: "A CCM that looks in the wrong region is told, without any error, that a machine does not exist. All \
@@ -11,7 +11,9 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    let Some(region) = context.new_ccm().and_then(|design| design.conversion.needs.region.as_deref()) else { return };
+    let Some(region) = context.new_ccm().and_then(|ccm_spec| ccm_spec.conversion.needs.region.as_deref()) else {
+        return;
+    };
     for node in context.nodes_at_stake() {
         if let Some(other) = node.twin_label(REGION_LABELS).filter(|other| *other != region) {
             findings.block(

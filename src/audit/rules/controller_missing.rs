@@ -1,10 +1,11 @@
-use super::{Check, Context, Findings, Rollback, Rule};
+use super::{Check, Context, Findings, Rule};
 use crate::audit::ownership;
 use crate::flags::Flags;
-use crate::model::{CONTROLLER_MISSING, Component, Controller, Mode, StepName};
+use crate::model::{Component, Controller, Mode, RuleId, StepName};
+use crate::strategy::Rollback;
 
 pub const RULE: Rule = Rule {
-    id: CONTROLLER_MISSING,
+    id: RuleId::ControllerMissing,
     waivable: true,
     consequence: "The cluster and its cloud drift apart, and nothing reports it.",
     reason: "An external kube-controller-manager or kubelet leaves its cloud work to a CCM. Where no running CCM has \

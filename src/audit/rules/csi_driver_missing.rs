@@ -1,25 +1,25 @@
 use super::{Check, Context, Findings, Rule};
-use crate::audit::course::has_driver;
-use crate::model::{Component, Fact, Severity};
+use crate::model::{Component, Fact, RuleId, Severity};
 use crate::release::{VOLUME_PLUGINS, VolumePlugin};
+use crate::strategy::has_driver;
 
 pub const RULE: Rule = Rule {
-    id: "csi-driver-missing",
+    id: RuleId::CsiDriverMissing,
     waivable: true,
     consequence: "Volumes fail when a pod next moves.",
-    reason: "A CCM has no volume code. In-tree volumes work afterwards only through a CSI driver. Mounted ones \
+    reason: "A CCM has no volume code. In-tree volumes work afterwards only through a CSI driver. Mounted volumes \
              keep working without it, so the fault shows only when a pod moves.",
     check: Check::Cluster(check),
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    let (snapshot, course) = (context.snapshot, &context.course);
+    let (snapshot, strategy) = (context.snapshot, &context.strategy);
     for plugin in
         VOLUME_PLUGINS.iter().filter(|_| snapshot.csi_drivers.value().is_some() || snapshot.cluster.server.is_none())
     {
         let mut managers = context.of(Component::ControllerManager);
-        let stays_in_tree = course.is_managed()
-            || (course.is_halfway && managers.all(|manager| !course.gates_for(plugin, manager).is_empty()));
+        let stays_in_tree = strategy.is_managed()
+            || (strategy.is_halfway && managers.all(|manager| !strategy.gates_for(plugin, manager).is_empty()));
         if !stays_in_tree && snapshot.volume_uses().any(|volume| volume.plugin == plugin.name) {
             check_plugin(context, plugin, findings);
         }
@@ -32,7 +32,7 @@ fn check_plugin(context: &Context, plugin: &VolumePlugin, findings: &mut Finding
     let version = snapshot.minor().map(|minor| format!(" ({})", plugin.driver_version(minor))).unwrap_or_default();
     for volume in snapshot.volume_uses().filter(|volume| volume.plugin == plugin.name) {
         if let Some(refusal) = plugin.refusal(&volume.settings) {
-            findings.block(&volume.subject, refusal, "replace it with one that the driver takes");
+            findings.block(&volume.subject, refusal, "replace it with a volume or class that the driver takes");
         } else if !is_installed && snapshot.csi_drivers.value().is_none() {
             let message =
                 format!("uses {}, and the files do not show whether its CSI driver {driver} is installed", plugin.name);

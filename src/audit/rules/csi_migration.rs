@@ -1,9 +1,9 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::Instance;
-use crate::model::{CORDONED, Component, Layer, Minor, Mode, Severity};
+use crate::model::{CORDONED, Component, EditPhase, Minor, Mode, RuleId, Severity};
 
 pub const RULE: Rule = Rule {
-    id: "csi-migration",
+    id: RuleId::CsiMigration,
     waivable: false,
     consequence: "Volumes fail when a pod next moves, or stay attached for good.",
     reason: "Without a provider, in-tree volumes work only where CSI migration is on. One implementation must attach, \
@@ -12,20 +12,20 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    let course = &context.course;
-    if course.is_halfway {
+    let strategy = &context.strategy;
+    if strategy.is_halfway {
         return halfway(context, findings);
     }
-    for instance in context.pending_in(Layer::Storage) {
-        let (gates, subject) = (course.missing_gates(instance).join(" and "), instance.subject());
-        let is_alpha = |beta| course.minor_of(instance).is_some_and(|minor| minor < beta);
-        let beta = course.lagging(instance).iter().map(|plugin| plugin.beta).max().filter(|beta| is_alpha(*beta));
+    for instance in context.pending_in(EditPhase::Storage) {
+        let (gates, subject) = (strategy.missing_gates(instance).join(" and "), instance.subject());
+        let is_alpha = |beta| strategy.minor_of(instance).is_some_and(|minor| minor < beta);
+        let beta = strategy.lagging(instance).iter().map(|plugin| plugin.beta).max().filter(|beta| is_alpha(*beta));
         let message = format!("has {gates} off, and would serve no in-tree volume without its provider");
-        match (beta, course.installer.filter(|_| course.rollout.is_some())) {
+        match (beta, strategy.installer.filter(|_| strategy.rollout.is_some())) {
             _ if gates.is_empty() => findings.add(
                 Severity::Action,
                 subject,
-                format!("is cordoned, with the mark {CORDONED}"),
+                format!("is cordoned, with the annotation {CORDONED}"),
                 "`ccmctl migrate` uncordons it",
             ),
             (Some(beta), _) => findings.block(
@@ -50,7 +50,7 @@ fn check(context: &Context, findings: &mut Findings) {
     }
     let is_old = context.snapshot.minor().is_some_and(|minor| minor <= Minor(20));
     if is_old
-        && !course.plugins.is_empty()
+        && !strategy.plugins.is_empty()
         && context.pending().any(|instance| instance.component == Component::ControllerManager)
     {
         let message = "some releases up to 1.20 detach a migrated volume that is in use when this restarts, as it must";
@@ -68,7 +68,9 @@ fn check(context: &Context, findings: &mut Findings) {
 
 fn left_attached(context: &Context, kubelet: &Instance, findings: &mut Findings) {
     let Some(node) = context.snapshot.node(kubelet.node) else { return };
-    for plugin in context.course.plugins.iter().filter(|plugin| context.course.gates_for(plugin, kubelet).is_empty()) {
+    for plugin in
+        context.strategy.plugins.iter().filter(|plugin| context.strategy.gates_for(plugin, kubelet).is_empty())
+    {
         if let Some(volume) = node.volumes.iter().find(|volume| volume.starts_with(plugin.name)) {
             let message = format!("has CSI migration on, and {volume} is still attached by the in-tree plugin");
             findings.block(
@@ -83,13 +85,13 @@ fn left_attached(context: &Context, kubelet: &Instance, findings: &mut Findings)
 fn halfway(context: &Context, findings: &mut Findings) {
     const FLAG: &str = "--keep-in-tree-volumes";
     let mut backups = context.snapshot.hosts.values().filter_map(|host| host.value()).flat_map(|host| &host.backups);
-    if let Some(installer) = context.course.installer.filter(|_| context.course.rollout.is_some()) {
+    if let Some(installer) = context.strategy.installer.filter(|_| context.strategy.rollout.is_some()) {
         findings.block(
             FLAG,
             format!("{} switches the control plane and the kubelets together", installer.name),
             "leave the flag out",
         );
-    } else if backups.any(|backup| backup.layer != Layer::Halfway && backup.is_in_effect()) {
+    } else if backups.any(|backup| backup.phase != EditPhase::Halfway && backup.is_in_effect()) {
         findings.block(
             FLAG,
             "this migration has gone past the halfway state",

@@ -1,12 +1,12 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::{self, CLOUD_PROVIDER, Flags, Instance};
-use crate::model::{Component, Controller, Minor, Mode, Severity};
+use crate::model::{Component, Controller, Minor, Mode, RuleId, Severity};
 use crate::release::{
     DISABLE_LOGINS_GATE, DISABLE_PROVIDERS_GATE, DUAL_STACK_NODE_IPS, PROVIDERS_OFF_BY_DEFAULT, Setting, SettingKind,
 };
 
 pub const RULE: Rule = Rule {
-    id: "fatal-flag",
+    id: RuleId::FatalFlag,
     waivable: true,
     consequence: "The component exits as it starts.",
     reason: "A component exits at start on a flag, feature gate or admission plugin that its release has \
@@ -62,7 +62,7 @@ fn check(context: &Context, findings: &mut Findings) {
 
 /// What has nothing to do with clouds is reported only on the way to a target.
 fn check_use(context: &Context, instance: &Instance, found: &Use, findings: &mut Findings) {
-    let (target, setting) = (context.options.target_minor(), found.setting);
+    let (target, setting) = (context.spec.target_minor(), found.setting);
     if target.is_some_and(|target| target < setting.since) {
         findings.block(
             instance.subject(),
@@ -76,7 +76,7 @@ fn check_use(context: &Context, instance: &Instance, found: &Use, findings: &mut
     if !setting.is_about_clouds && !reaches(when.earliest) {
         return;
     }
-    let is_declared = context.declaration(instance).is_some();
+    let is_declared = instance.declaration.is_some();
     let migrated = flags::edited(instance.args, &flags::switchover(instance.component, instance.args, instance.node));
     let goes_with_provider =
         found.is_in(&instance.flags) && !found.is_in(&Flags::of(&migrated)) && (context.migrating || is_declared);
@@ -101,7 +101,7 @@ fn is_kubeadms_own(context: &Context, instance: &Instance, found: &Use) -> bool 
         .snapshot
         .kubeadm_config
         .value()
-        .filter(|_| !found.setting.is_about_clouds && context.declaration(instance).is_none());
+        .filter(|_| !found.setting.is_about_clouds && instance.declaration.is_none());
     config.is_some_and(|config| match instance.component {
         Component::Kubelet => found.name == "container-runtime",
         component => !found.is_in(&Flags::of(&flags::kubeadm::args(config, component).unwrap_or_default())),
@@ -124,7 +124,7 @@ fn wrong_today(context: &Context, instance: &Instance, findings: &mut Findings) 
         findings.at(context.locate(instance, &word));
     }
     let is_checked =
-        context.options.target_minor().is_some_and(|target| (PROVIDERS_OFF_BY_DEFAULT..Minor(31)).contains(&target));
+        context.spec.target_minor().is_some_and(|target| (PROVIDERS_OFF_BY_DEFAULT..Minor(31)).contains(&target));
     let has_gate_off = [DISABLE_PROVIDERS_GATE, DISABLE_LOGINS_GATE]
         .iter()
         .any(|gate| flags.feature_gates().get(*gate) == Some(&false));
@@ -144,7 +144,7 @@ fn cloud_allocator(context: &Context, instance: &Instance, findings: &mut Findin
         && flags.selects(Controller::NodeIpam)
     {
         let can_move =
-            flags.is_in_tree() && context.design.as_ref().is_some_and(|design| design.gets(Controller::NodeIpam));
+            flags.is_in_tree() && context.ccm_spec.as_ref().is_some_and(|ccm_spec| ccm_spec.gets(Controller::NodeIpam));
         let (severity, fix) = match can_move {
             true => (Severity::Action, "`ccmctl migrate` moves node IPAM to the CCM"),
             false => (Severity::Blocker, "move node IPAM to a CCM that has it"),
@@ -165,7 +165,7 @@ fn dual_stack_node_ip(context: &Context, kubelet: &Instance, findings: &mut Find
     let has_two =
         kubelet.component == Component::Kubelet && kubelet.flags.get("node-ip").is_some_and(|ip| ip.contains(','));
     let is_external = kubelet.flags.mode() == Mode::External
-        || (context.migrating && !context.course.is_halfway && context.declaration(kubelet).is_none());
+        || (context.migrating && !context.strategy.is_halfway && kubelet.declaration.is_none());
     let Some(minor) = (has_two && is_external).then(|| context.minor_of(kubelet)).flatten() else { return };
     if minor < alpha || !context.feature_gates(kubelet).get(gate).copied().unwrap_or(minor >= beta) {
         let fix = match minor < alpha {

@@ -1,9 +1,10 @@
-use super::{Check, Findings, Rollback, Rule};
-
+use super::{Check, Findings, Rule};
 use crate::installer::kubeadm;
+use crate::model::{RuleId, Subject};
+use crate::strategy::Rollback;
 
 pub const RULE: Rule = Rule {
-    id: "file-changed",
+    id: RuleId::FileChanged,
     waivable: true,
     consequence: "The rollback loses that value.",
     reason: "A rollback takes back only ccmctl's own edits, in each file as it is now. A flag that ccmctl edited and \
@@ -13,7 +14,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(rollback: &Rollback, findings: &mut Findings) {
-    let mut report = |subject: String, flag: &str, place: &str| {
+    let mut report = |subject: Subject, flag: &str, place: &str| {
         let fix = format!("take that change back, or overwrite it with --allow file-changed:{subject}");
         findings.block(subject, format!("someone has changed {flag} in {place} since ccmctl edited it"), fix);
     };
@@ -22,7 +23,7 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
     }
     for (component, restored) in rollback.stored_restorations() {
         for flag in restored.into_iter().flat_map(|restored| restored.conflicts) {
-            report(kubeadm::config_map().to_string(), &flag, &format!("its section for {component}"));
+            report(kubeadm::config_map().into(), &flag, &format!("its section for {component}"));
         }
     }
 }

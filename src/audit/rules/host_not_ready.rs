@@ -2,13 +2,13 @@ use std::collections::BTreeMap;
 
 use super::{Check, Context, Findings, Rule};
 use crate::flags;
-use crate::model::{CredentialSetup, Host, Machine};
+use crate::model::{CredentialSetup, Host, Machine, RuleId, Subject};
 
 /// Files, backups and their temporary copies are a few kilobytes each.
 const BYTES_NEEDED: u64 = 1 << 20;
 
 pub const RULE: Rule = Rule {
-    id: "host-not-ready",
+    id: RuleId::HostNotReady,
     waivable: false,
     consequence: "The edit could fail half-way, or bring in other changes.",
     reason: "An edit needs flags that are written where ccmctl can change them and nothing else, and room on the \
@@ -17,17 +17,17 @@ pub const RULE: Rule = Rule {
 };
 
 /// What a restart of the kubelet would bring in beside the edit.
-pub(super) fn check_restart(subject: &str, machine: &Machine, findings: &mut Findings) {
+pub(super) fn check_restart(subject: &Subject, machine: &Machine, findings: &mut Findings) {
     if machine.needs_daemon_reload {
         findings.block(
-            subject,
+            subject.clone(),
             "systemd has not read its unit files since they changed, so its next flags are not known",
             "run `systemctl daemon-reload` there",
         );
     }
     if machine.kubelet_replaced {
         findings.block(
-            subject,
+            subject.clone(),
             "its program was replaced on disk, and a kubelet of another version can restart every container",
             "drain the node and restart the kubelet first",
         );
@@ -47,11 +47,11 @@ fn check(context: &Context, findings: &mut Findings) {
         }
         let mut needs =
             BTreeMap::from([Host::BACKUP_FOLDER, Host::UNIT_FOLDER].map(|path| (path.to_string(), BYTES_NEEDED)));
-        let plugin = context.course.credentials(instance).and(snapshot.node(instance.node));
-        let plugin = plugin.and_then(|node| snapshot.choices.plugin_for(&node.architecture));
+        let plugin = context.strategy.credentials(instance).and(snapshot.node(instance.node));
+        let plugin = plugin.and_then(|node| context.spec.choices.plugin_for(&node.architecture));
         needs.extend(plugin.map(|build| (CredentialSetup::HOME.into(), build.bytes + BYTES_NEEDED)));
-        for layer in context.course.layers() {
-            match flags::host_edit(snapshot, host, instance, |args| context.course.edits(*layer, instance, args)) {
+        for phase in context.strategy.phases() {
+            match flags::host_edit(snapshot, host, instance, |args| context.strategy.edits(*phase, instance, args)) {
                 Ok(edit) => needs.extend(edit.files.into_iter().map(|(path, _)| (path, BYTES_NEEDED))),
                 Err(error) => {
                     let fix = "write the cloud flags plainly, or make this edit by hand";
@@ -71,9 +71,7 @@ fn check(context: &Context, findings: &mut Findings) {
             if host.files.contains_key(&path)
                 && let Some(other) = editors.insert((instance.node, path.clone()), instance.component)
             {
-                let message = format!(
-                    "its cloud flags and those of {other} are both in {path}, and the two change at different times"
-                );
+                let message = format!("shares {path} with {other}, and their cloud flags change at different times");
                 findings.block(instance.subject(), message, "give each a file of its own");
             }
         }

@@ -1,11 +1,11 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::{self, CLOUD_PROVIDER, Instance, VOLUME_PLUGIN};
-use crate::model::{AWAITS_PROOF, Component, Layer, Minor, Mode, Scope, Severity};
+use crate::model::{AWAITS_PROOF, Component, EditPhase, Minor, Mode, RuleId, Scope, Severity};
 use crate::provider;
 use crate::release::{self, DISABLE_LOGINS_GATE, DISABLE_PROVIDERS_GATE, PROVIDERS_OFF_BY_DEFAULT};
 
 pub const RULE: Rule = Rule {
-    id: "in-tree-provider",
+    id: RuleId::InTreeProvider,
     waivable: true,
     consequence: "It does not start after that upgrade.",
     reason: "Kubernetes removed its built-in cloud providers between 1.16 and 1.31. A component that names one \
@@ -32,7 +32,7 @@ pub fn stops_in(context: &Context, instance: &Instance) -> Option<Minor> {
 fn check(context: &Context, findings: &mut Findings) {
     let has_provider = context.all().any(|instance| instance.flags.mode() != Mode::NoProvider);
     for instance in context.all() {
-        let scope = context.declaration(instance).map(|found| found.scope);
+        let scope = instance.declaration.map(|found| found.scope);
         if let Some(minor) = stops_in(context, instance) {
             in_tree(context, instance, minor, findings);
         } else if scope == Some(Scope::Template)
@@ -42,7 +42,7 @@ fn check(context: &Context, findings: &mut Findings) {
         {
             let message = "gives new kubelets no provider, so no CCM initialises their Nodes";
             findings.add(Severity::Warning, instance.subject(), message, "set its cloud-provider to external");
-        } else if scope.is_none() && context.migrating && context.course.is_pending(Layer::Provider, instance) {
+        } else if scope.is_none() && context.migrating && context.strategy.is_pending(EditPhase::Provider, instance) {
             let edits: Vec<_> =
                 flags::switchover(instance.component, instance.args, "NAME").iter().map(ToString::to_string).collect();
             let fix = format!("`ccmctl migrate` will {}", edits.join(", "));
@@ -63,13 +63,13 @@ fn check(context: &Context, findings: &mut Findings) {
 fn in_tree(context: &Context, instance: &Instance, minor: Minor, findings: &mut Findings) {
     let (flag, part) = if instance.flags.is_in_tree() { (CLOUD_PROVIDER, "") } else { (VOLUME_PLUGIN, " for volumes") };
     let name = instance.flags.get(flag).unwrap_or_default();
-    let (severity, fix) = match &context.course {
-        course if course.is_managed() => (Severity::Warning, "the vendor changes that, with its upgrades"),
-        _ if context.declaration(instance).is_some() => (
+    let (severity, fix) = match &context.strategy {
+        strategy if strategy.is_managed() => (Severity::Warning, "the vendor changes that, with its upgrades"),
+        _ if instance.declaration.is_some() => (
             Severity::Action,
             "`ccmctl generate installer --from FILE` shows the change. Roll it out only as `ccmctl migrate` says",
         ),
-        course if course.is_halfway && !course.is_pending(Layer::Halfway, instance) => {
+        strategy if strategy.is_halfway && !strategy.is_pending(EditPhase::Halfway, instance) => {
             (Severity::Warning, "install the CSI driver, and run `ccmctl migrate` without --keep-in-tree-volumes")
         }
         _ => (Severity::Action, "run `ccmctl migrate` before that upgrade"),
@@ -83,7 +83,7 @@ fn in_tree(context: &Context, instance: &Instance, minor: Minor, findings: &mut 
     let too_late = context.written_for(instance).filter(|own| *own >= minor);
     let own = too_late.map(|own| format!(". This file is for {own}")).unwrap_or_default();
     findings.add(
-        if context.options.target_minor().max(too_late) >= Some(minor) { Severity::Blocker } else { severity },
+        if context.spec.target_minor().max(too_late) >= Some(minor) { Severity::Blocker } else { severity },
         instance.subject(),
         match instance.component {
             Component::ApiServer => {

@@ -1,8 +1,9 @@
 use super::{Check, Context, Findings, Rule};
 use crate::installer::Handling;
+use crate::model::RuleId;
 
 pub const RULE: Rule = Rule {
-    id: "installer-config",
+    id: RuleId::InstallerConfig,
     waivable: true,
     consequence: "The installer's next run takes the change back, or renames Nodes.",
     reason: "Kubespray and KubeOne write the hosts' flags again at their next run. Unless their own config has \
@@ -14,18 +15,18 @@ pub const RULE: Rule = Rule {
 const CONFIRM: &str = "and confirm with --allow installer-config";
 
 fn check(context: &Context, findings: &mut Findings) {
-    let (snapshot, course) = (context.snapshot, &context.course);
-    let Some(installer) = course.installer else { return };
+    let (snapshot, strategy) = (context.snapshot, &context.strategy);
+    let Some(installer) = strategy.installer else { return };
     let (subject, name) = (format!("installer/{}", installer.id), installer.name);
     match installer.handling {
         Handling::ConfirmedHostEdits(config) if context.instances.iter().any(|instance| context.edits(instance)) => {
-            let has_gates = course
+            let has_gates = strategy
                 .plugins
                 .iter()
                 .any(|plugin| snapshot.oldest_minor().is_some_and(|minor| minor < plugin.on_by_default));
             let flags = [
                 (has_gates, " --csi-migration"),
-                (!snapshot.choices.credential_plugins.is_empty(), " --credential-provider"),
+                (!context.spec.choices.credential_plugins.is_empty(), " --credential-provider"),
             ];
             let flags: String = flags.into_iter().filter_map(|(applies, flag)| applies.then_some(flag)).collect();
             let fix = format!(

@@ -1,10 +1,10 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::{self, Flags};
 use crate::installer::kubeadm;
-use crate::model::{Component, Severity};
+use crate::model::{Component, RuleId, Severity};
 
 pub const RULE: Rule = Rule {
-    id: "installer-drift",
+    id: RuleId::InstallerDrift,
     waivable: true,
     consequence: "The installer's next run takes the change back.",
     reason: "kubeadm upgrade writes the static pods again from kubeadm-config. Cloud flags that are left there \
@@ -16,7 +16,7 @@ fn check(context: &Context, findings: &mut Findings) {
     hand_edits(context, findings);
     let stale = Component::WITH_SCHEDULER
         .into_iter()
-        .filter(|component| context.migrating && context.course.is_stored_pending(*component));
+        .filter(|component| context.migrating && context.strategy.is_stored_pending(*component));
     let stale: Vec<_> = stale.map(Component::program).collect();
     if !stale.is_empty() {
         let message =
@@ -31,8 +31,8 @@ fn check(context: &Context, findings: &mut Findings) {
 }
 /// Edits on a host that the installer knows nothing of.
 fn hand_edits(context: &Context, findings: &mut Findings) {
-    let (course, is_in_tree) = (&context.course, context.all().any(|instance| instance.flags.is_in_tree()));
-    if let Some((installer, rollout)) = course.installer.zip(course.rollout).filter(|_| is_in_tree) {
+    let (strategy, is_in_tree) = (&context.strategy, context.all().any(|instance| instance.flags.is_in_tree()));
+    if let Some((installer, rollout)) = strategy.installer.zip(strategy.rollout).filter(|_| is_in_tree) {
         let ccm = if rollout.own_ccm.is_some() { ". It deploys the CCM too, so add no second one" } else { "" };
         let fix = format!("change {}, and edit no host", rollout.config);
         findings.add(

@@ -1,16 +1,18 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::Flags;
-use crate::model::{Address, CLOUD_LABELS, Component, Minor, Node, Severity, Snapshot, Version, primary_addresses};
+use crate::model::{
+    Address, CLOUD_LABELS, Component, Minor, Node, RuleId, Severity, Snapshot, Subject, Version, primary_addresses,
+};
 use crate::release::LAST_KNOWN;
 use crate::release::faults::{Affected, Condition, KNOWN_FAULTS, KnownFault, Program};
 
 pub const RULE: Rule = Rule {
-    id: "known-fault",
+    id: RuleId::KnownFault,
     waivable: true,
     consequence: "That release breaks something that this cluster uses.",
     reason: "Some releases of Kubernetes and of the CCMs have faults that strike only certain clusters. ccmctl checks \
         the releases that run, the CCM that it would deploy, and each release on the way to --target-version. Name the \
-        target's patch, as in 1.29.3, to have that one checked.",
+        target's patch, as in 1.29.3, to have that patch checked.",
     check: Check::Cluster(check),
 };
 
@@ -45,27 +47,31 @@ fn fix(fault: &KnownFault, program: &str, affected: &Affected) -> String {
 
 /// Those of a program that the cluster has or will have, each with whether its faults are yet to come.
 fn releases(context: &Context, program: Program, running: &[Version]) -> Vec<(Version, bool)> {
-    let (snapshot, options) = (context.snapshot, context.options);
-    let first_new = snapshot.minor().map(|now| Minor(now.0.saturating_add(1))).or(options.target_minor());
-    let way = first_new.zip(options.target_minor()).into_iter();
+    let (snapshot, spec) = (context.snapshot, context.spec);
+    let first_new = snapshot.minor().map(|now| Minor(now.0.saturating_add(1))).or(spec.target_minor());
+    let way = first_new.zip(spec.target_minor()).into_iter();
     let way = way.flat_map(|(first, target)| first.0..=target.min(LAST_KNOWN[0]).0).map(Minor);
     match program {
         Program::Ccm(cloud) => {
             let is_its = |name| cloud.is_none_or(|cloud| cloud == name);
-            let design = context.design.as_ref().filter(|design| is_its(design.provider.name()));
-            let Some(design) = design.filter(|_| context.migrating || snapshot.ccm().is_some()) else {
+            let ccm_spec = context.ccm_spec.as_ref().filter(|ccm_spec| is_its(ccm_spec.provider.name()));
+            let Some(ccm_spec) = ccm_spec.filter(|_| context.migrating || snapshot.ccm().is_some()) else {
                 return Vec::new();
             };
             let of_minor = |minor: Minor| {
-                design.provider.image(minor).and_then(|image| design.version_of_image(&image)).unwrap_or(minor.into())
+                ccm_spec
+                    .provider
+                    .image(minor)
+                    .and_then(|image| ccm_spec.version_of_image(&image))
+                    .unwrap_or(minor.into())
             };
             let later = way.map(|minor| (of_minor(minor), true));
-            [(design.ccm_version, context.migrating)].into_iter().chain(later).collect()
+            [(ccm_spec.ccm_version, context.migrating)].into_iter().chain(later).collect()
         }
         _ => {
-            let target = options.target.filter(|target| target.patch.is_some());
+            let target = spec.target.filter(|target| target.patch.is_some());
             let later = way.filter(|minor| target.is_none_or(|target| target.minor != *minor)).map(Version::from);
-            let is_new = program == Program::CsiMigration && context.migrating && !context.course.is_halfway;
+            let is_new = program == Program::CsiMigration && context.migrating && !context.strategy.is_halfway;
             let later = later.chain(target).map(|version| (version, true));
             running.iter().map(|version| (*version, is_new)).chain(later).collect()
         }
@@ -85,13 +91,13 @@ fn running(snapshot: &Snapshot) -> Vec<Version> {
 }
 
 /// Each with what else there is to say of it.
-fn subjects(context: &Context, condition: &Condition) -> Vec<(String, String)> {
+fn subjects(context: &Context, condition: &Condition) -> Vec<(Subject, String)> {
     let snapshot = context.snapshot;
     let ccms = snapshot.ccms.items().iter();
     let subjects: Vec<_> = match condition {
         Condition::Volumes(plugin, applies) => {
             let volumes = snapshot.in_tree_volumes().filter(|volume| volume.plugin == *plugin && applies(volume));
-            volumes.map(|volume| volume.subject.clone()).collect()
+            volumes.map(|volume| Subject::from(&volume.subject)).collect()
         }
         Condition::Admission(name, plugins) => {
             let is_used = snapshot.volume_uses().any(|volume| plugins.contains(&volume.plugin.as_str()));
@@ -105,11 +111,11 @@ fn subjects(context: &Context, condition: &Condition) -> Vec<(String, String)> {
             let balancers = snapshot.load_balancers.items().iter().filter(|balancer| applies(balancer));
             let managed =
                 balancers.filter(|balancer| context.provider().is_some_and(|provider| provider.manages(balancer)));
-            managed.map(|balancer| balancer.service.to_string()).collect()
+            managed.map(|balancer| Subject::from(&balancer.service)).collect()
         }
         Condition::Nodes(applies) | Condition::SecondFamily(applies) => {
             let is_of_kind = |node: &Node| matches!(condition, Condition::Nodes(_)) || node.is_dual_stack();
-            let has_manager = context.design.as_ref().is_some_and(|design| design.has_node_manager());
+            let has_manager = context.ccm_spec.as_ref().is_some_and(|ccm_spec| ccm_spec.has_node_manager());
             let nodes = snapshot.nodes.items().iter().filter(|_| !has_manager);
             let nodes = nodes.filter(|node| is_of_kind(node) && applies(node));
             return nodes.map(|node| (node.subject(), first_addresses(node))).collect();
@@ -119,15 +125,18 @@ fn subjects(context: &Context, condition: &Condition) -> Vec<(String, String)> {
             let uses = snapshot
                 .label_uses()
                 .filter(|found| lacks_it && CLOUD_LABELS.iter().any(|[beta, _]| found.key == *beta));
-            return uses.map(|found| (found.subject.clone(), format!(", {}", found.key))).collect();
+            return uses.map(|found| (Subject::from(&found.subject), format!(", {}", found.key))).collect();
         }
         Condition::CcmFlag(start) => {
             let has_it = |args| Flags::of(args).names().iter().any(|name| name.starts_with(start));
-            ccms.filter(|ccm| has_it(&ccm.args)).map(|ccm| ccm.workload.to_string()).collect()
+            ccms.filter(|ccm| has_it(&ccm.args)).map(|ccm| Subject::from(&ccm.workload)).collect()
         }
         Condition::CcmOnPodNetwork => {
             let on_pod_network = ccms.filter(|ccm| ccm.placement.as_ref().is_some_and(|pods| !pods.host_network));
-            on_pod_network.filter(|_| snapshot.node_managers.is_empty()).map(|ccm| ccm.workload.to_string()).collect()
+            on_pod_network
+                .filter(|_| snapshot.node_managers.is_empty())
+                .map(|ccm| Subject::from(&ccm.workload))
+                .collect()
         }
     };
     subjects.into_iter().map(|subject| (subject, String::new())).collect()

@@ -1,8 +1,8 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::Severity;
+use crate::model::{RuleId, Severity, Subject};
 
 pub const RULE: Rule = Rule {
-    id: "kube-proxy-name",
+    id: RuleId::KubeProxyName,
     waivable: true,
     consequence: "Balancers with local traffic fail their health checks.",
     reason: "kube-proxy finds local endpoints by its own name. If that is not the Node's name, Services with \
@@ -18,7 +18,7 @@ fn check(context: &Context, findings: &mut Findings) {
         if let Some(name) = name.filter(|name| !name.eq_ignore_ascii_case(&proxy.node) && !name.contains("$(")) {
             findings.add(
                 if has_local_traffic { Severity::Blocker } else { Severity::Warning },
-                format!("node/{}", proxy.node),
+                Subject::node(&proxy.node),
                 format!("its kube-proxy calls itself {name}"),
                 "give kube-proxy --hostname-override from spec.nodeName",
             );

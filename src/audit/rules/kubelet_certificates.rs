@@ -1,8 +1,8 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Component, Mode, Severity};
+use crate::model::{Component, Mode, RuleId, Severity};
 
 pub const RULE: Rule = Rule {
-    id: "kubelet-certificates",
+    id: RuleId::KubeletCertificates,
     waivable: true,
     consequence: "Logs, exec and metrics of that Node fail until a request is approved.",
     reason: "A kubelet with serverTLSBootstrap asks for a new serving certificate whenever its Node's addresses change, \
@@ -24,7 +24,7 @@ fn check(context: &Context, findings: &mut Findings) {
             findings.add(
                 Severity::Warning,
                 kubelet.subject(),
-                "gets its serving certificate by request, and will ask for a new one",
+                "has serverTLSBootstrap, and will request a new serving certificate",
                 fix,
             );
             findings.at(context.locate(kubelet, "rotate-server-certificates"));

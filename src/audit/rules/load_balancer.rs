@@ -1,9 +1,9 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::Flags;
-use crate::model::{Component, Controller, LOAD_BALANCER, Mode, Severity};
+use crate::model::{Component, Controller, Mode, RuleId, Severity};
 
 pub const RULE: Rule = Rule {
-    id: LOAD_BALANCER,
+    id: RuleId::LoadBalancer,
     waivable: true,
     consequence: "A balancer can fail, or be built anew at another address.",
     reason: "A CCM that takes over ensures every load balancer at once. If it cannot find one, it builds another \
@@ -13,43 +13,40 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    let Some(design) = context
-        .design
+    let Some(ccm_spec) = context
+        .ccm_spec
         .as_ref()
-        .filter(|design| context.migrating && !design.running_controllers().contains(&Controller::Service))
+        .filter(|ccm_spec| context.migrating && !ccm_spec.running_controllers().contains(&Controller::Service))
     else {
         return;
     };
-    let inherited = design.inherited_flags();
+    let inherited = ccm_spec.inherited_flags();
     if let Some(ccm) = context.snapshot.ccm().filter(|ccm| {
-        design.controller_manager().is_some()
-            && design.gets(Controller::Service)
+        ccm_spec.controller_manager().is_some()
+            && ccm_spec.gets(Controller::Service)
             && Flags::of(&ccm.args).cluster_name() != inherited.cluster_name()
     }) {
         let fix = format!("set --cluster-name={} on it", inherited.cluster_name());
         findings.block(&ccm.workload, "its --cluster-name is not that of kube-controller-manager", fix);
     }
-    let is_adoption = design.controller_manager().is_some() && inherited.mode() == Mode::NoProvider;
+    let is_adoption = ccm_spec.controller_manager().is_some() && inherited.mode() == Mode::NoProvider;
     let is_in_tree = context.of(Component::ControllerManager).all(|manager| manager.flags.is_in_tree())
         && context.snapshot.ccm().is_none_or(|ccm| ccm.unproven_since.is_none())
         && !context.snapshot.backups().any(|backup| backup.switches_controller_manager() && backup.is_in_effect());
-    for balancer in design.balancers_to_hand_over() {
+    for balancer in ccm_spec.balancers_to_hand_over() {
         if let Some(recorded) = context.snapshot.recorded_address(balancer) {
             // In the middle of a handover the gate must find this, so that the handover is undone.
             if *recorded != balancer.ingress && is_in_tree {
                 findings.block(
                     &balancer.service,
                     format!("no longer has {}, its address when the handover first began", recorded.join(", ")),
-                    format!(
-                        "wait for it to come back, or accept that with --allow {LOAD_BALANCER}:{}",
-                        balancer.service
-                    ),
+                    format!("wait for it to come back, or accept that with --allow load-balancer:{}", balancer.service),
                 );
             }
         } else if is_adoption && !balancer.ingress.is_empty() {
             findings.block(
                 &balancer.service,
-                "has its address from some other controller, and the CCM would build it a balancer at a new one",
+                "has its address from some other controller, and the CCM would build it a balancer at a new address",
                 "create it again with that controller's loadBalancerClass, or as another type",
             );
         } else if is_adoption {

@@ -1,13 +1,14 @@
-use super::{Check, Findings, Rollback, Rule};
+use super::{Check, Findings, Rule};
 use crate::flags::Flags;
-use crate::model::{Component, Controller, StepName};
+use crate::model::{Component, Controller, RuleId, StepName};
+use crate::strategy::Rollback;
 
 pub const RULE: Rule = Rule {
-    id: "made-after-switch",
+    id: RuleId::MadeAfterSwitch,
     waivable: true,
     consequence: "The rollback cannot take it back to in-tree.",
     reason: "A Node that joined as external has no in-tree files to go back to, and without a CCM nothing keeps its \
-        addresses. A load balancer that the CCM built may be one that the in-tree provider builds anew, at \
+        addresses. The in-tree provider may build a load balancer that the CCM built anew, at \
         another address.",
     check: Check::Rollback(check),
 };
@@ -15,7 +16,7 @@ pub const RULE: Rule = Rule {
 fn check(rollback: &Rollback, findings: &mut Findings) {
     let snapshot = rollback.snapshot;
     for node in snapshot.nodes.items().iter().filter(|node| {
-        rollback.covers(Component::Kubelet) && rollback.course.rollout.is_none() && rollback.old_node(node).is_none()
+        rollback.covers(Component::Kubelet) && rollback.strategy.rollout.is_none() && rollback.old_node(node).is_none()
     }) {
         let is_in_tree = node.kubelet_args.value().is_some_and(|args| Flags::of(args).is_in_tree());
         if !is_in_tree && !rollback.restorations.iter().any(|found| found.node == node.name) {

@@ -3,10 +3,10 @@ use std::collections::BTreeSet;
 use super::{Check, Context, Findings, Rule};
 use crate::audit::ownership;
 use crate::flags::Flags;
-use crate::model::{Component, Controller, Severity, StepName};
+use crate::model::{Component, Controller, RuleId, Severity, StepName};
 
 pub const RULE: Rule = Rule {
-    id: "mixed-state",
+    id: RuleId::MixedState,
     waivable: true,
     consequence: "Load balancers and routes are changed by two controllers, or by none.",
     reason: "kube-controller-manager and a CCM hold different locks, so nothing stops both from running one \
@@ -23,12 +23,12 @@ fn check(context: &Context, findings: &mut Findings) {
         for manager in &managers {
             let shared = &manager.flags.in_tree_controllers() & &ccm_flags.ccm_controllers();
 
-            if !shared.is_empty() && !manager.flags.takes_turns_with(&ccm_flags) {
+            if !shared.is_empty() && !manager.flags.shares_migration_lease(&ccm_flags) {
                 let message = format!("runs {}, and so does {}", Controller::list(shared.clone()), ccm.workload);
                 findings.block(manager.subject(), message, "set --controllers=cloud-node on the CCM");
             }
             let allocates = |flags: &Flags| flags.allocates_cidrs() && flags.selects(Controller::NodeIpam);
-            let has_ipam = context.design.as_ref().is_some_and(|design| design.program.has(Controller::NodeIpam));
+            let has_ipam = context.ccm_spec.as_ref().is_some_and(|ccm_spec| ccm_spec.profile.has(Controller::NodeIpam));
             if has_ipam && allocates(&manager.flags) && allocates(&ccm_flags) && !shared.contains(&Controller::NodeIpam)
             {
                 let message = format!("gives Nodes their pod CIDRs, and so does {}", ccm.workload);
@@ -69,13 +69,14 @@ fn check(context: &Context, findings: &mut Findings) {
         let message = "its instances disagree on the cluster's name, CIDR or routes, which the CCM inherits";
         findings.block(Component::ControllerManager, message, "give them the same flags");
     }
-    let Some(design) = context.design.as_ref().filter(|_| context.migrating && snapshot.ccms.value().is_some()) else {
+    let Some(ccm_spec) = context.ccm_spec.as_ref().filter(|_| context.migrating && snapshot.ccms.value().is_some())
+    else {
         return;
     };
     let unowned = [Controller::Service, Controller::CloudNodeLifecycle].into_iter();
     let unowned: Vec<_> = unowned
         .filter(|one| {
-            design.program.has(*one) && design.is_turned_off(*one) && !design.running_controllers().contains(one)
+            ccm_spec.profile.has(*one) && ccm_spec.is_turned_off(*one) && !ccm_spec.running_controllers().contains(one)
         })
         .collect();
     if !unowned.is_empty() {
@@ -87,7 +88,7 @@ fn check(context: &Context, findings: &mut Findings) {
             "if the CCM is to run it, add it to the CCM's --controllers afterwards",
         );
     }
-    let mut missing = &design.controllers_after(StepName::Finish) - &design.running_controllers();
+    let mut missing = &ccm_spec.controllers_after(StepName::Finish) - &ccm_spec.running_controllers();
     // While kube-controller-manager is in-tree, `in-tree-provider` has said it all.
     missing
         .retain(|_| context.all().all(|one| one.component != Component::ControllerManager || !one.flags.is_in_tree()));
@@ -98,7 +99,7 @@ fn check(context: &Context, findings: &mut Findings) {
     if !missing.is_empty() {
         findings.add(
             Severity::Action,
-            design.workload(),
+            ccm_spec.workload(),
             format!("nothing runs {}", Controller::list(missing)),
             "`ccmctl migrate` gives it to the CCM",
         );

@@ -40,8 +40,9 @@ mod unconfirmed_edit;
 mod unlisted_standby;
 mod unsupported;
 
-use super::{Context, Rollback};
-use crate::model::{Finding, Location, Severity};
+use super::Context;
+use crate::model::{Finding, Location, RuleId, Severity, Subject};
+use crate::strategy::Rollback;
 
 pub const RULES: &[Rule] = &[
     in_tree_provider::RULE,
@@ -93,8 +94,7 @@ pub const RULES: &[Rule] = &[
 ];
 
 pub struct Rule {
-    /// A public contract.
-    pub id: &'static str,
+    pub id: RuleId,
     /// False where no operator could make going ahead safe.
     pub waivable: bool,
     /// What follows from a finding that is left as it is.
@@ -136,12 +136,18 @@ impl Rule {
 }
 
 struct Findings {
-    rule: &'static str,
+    rule: RuleId,
     list: Vec<Finding>,
 }
 
 impl Findings {
-    fn add(&mut self, severity: Severity, subject: impl ToString, message: impl Into<String>, fix: impl Into<String>) {
+    fn add(
+        &mut self,
+        severity: Severity,
+        subject: impl Into<Subject>,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
         self.list.push(Finding::new(self.rule, severity, subject, message).fix(fix));
     }
 
@@ -150,7 +156,7 @@ impl Findings {
         self.list.last_mut().into_iter().for_each(|finding| finding.location = location.clone());
     }
 
-    fn block(&mut self, subject: impl ToString, message: impl Into<String>, fix: impl Into<String>) {
+    fn block(&mut self, subject: impl Into<Subject>, message: impl Into<String>, fix: impl Into<String>) {
         self.add(Severity::Blocker, subject, message, fix);
     }
 }

@@ -1,8 +1,8 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Component, Minor, Mode, PROVIDED_NODE_IP, Severity, same_addresses};
+use crate::model::{Component, Minor, Mode, PROVIDED_NODE_IP, RuleId, Severity, same_addresses};
 
 pub const RULE: Rule = Rule {
-    id: "node-addresses",
+    id: RuleId::NodeAddresses,
     waivable: true,
     consequence: "Logs, exec and balancers can lose their way to the Node.",
     reason: "A CCM rewrites every Node's addresses as it starts. It honours the kubelet's --node-ip only through \
@@ -15,10 +15,9 @@ fn check(context: &Context, findings: &mut Findings) {
         .all()
         .filter(|one| one.component == Component::Kubelet && one.flags.is_in_tree() && context.is_from_file(one))
     {
-        let is_old =
-            context.declaration(kubelet).is_some() && context.minor_of(kubelet).is_none_or(|minor| minor <= Minor(24));
+        let is_old = kubelet.declaration.is_some() && context.minor_of(kubelet).is_none_or(|minor| minor <= Minor(24));
         if !kubelet.flags.has("node-ip") {
-            let fix = "on a machine with several addresses, pin the present one";
+            let fix = "on a machine with several addresses, set --node-ip to the present address";
             findings.add(
                 Severity::Info,
                 kubelet.subject(),
@@ -55,7 +54,7 @@ fn check(context: &Context, findings: &mut Findings) {
         } else if node_ip.is_none() && node.has_secondary_ips() {
             let message =
                 "has several InternalIPs and no --node-ip; the gates hold only the first of each IP family fixed";
-            let fix = match context.design.as_ref().filter(|design| !design.obeys_node_ip()) {
+            let fix = match context.ccm_spec.as_ref().filter(|ccm_spec| !ccm_spec.obeys_node_ip()) {
                 Some(_) => "check which the cloud lists first; --node-ip has no say with this CCM",
                 None => "to pin it, set --node-ip, which hides the others",
             };
@@ -72,7 +71,7 @@ fn check(context: &Context, findings: &mut Findings) {
             Severity::Action,
             node.subject(),
             message.unwrap_or_default(),
-            "check that nothing relies on the old one; the gates hold the first InternalIP of each IP family fixed",
+            "check that nothing relies on the old address; the gates hold the first InternalIP of each IP family fixed",
         );
     }
 }

@@ -1,8 +1,8 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Controller, StepName};
+use crate::model::{Controller, RuleId, StepName};
 
 pub const RULE: Rule = Rule {
-    id: "node-deletion",
+    id: RuleId::NodeDeletion,
     waivable: true,
     consequence: "A CCM that cannot find a machine deletes its Node as soon as that is not Ready.",
     reason: "A CCM with the wrong region, account or role looks healthy, and takes every machine for gone. ccmctl \
@@ -13,12 +13,12 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    let Some(design) = context.design.as_ref().filter(|_| context.migrating) else { return };
-    let (lifecycle, running) = (Controller::CloudNodeLifecycle, design.running_controllers());
-    let message = if design.program.deletes_nodes_from_the_start && !running.contains(&Controller::CloudNode) {
+    let Some(ccm_spec) = context.ccm_spec.as_ref().filter(|_| context.migrating) else { return };
+    let (lifecycle, running) = (Controller::CloudNodeLifecycle, ccm_spec.running_controllers());
+    let message = if ccm_spec.profile.deletes_nodes_from_the_start && !running.contains(&Controller::CloudNode) {
         "can delete Nodes from its start, before it has been seen to find any machine"
-    } else if design.gets(lifecycle)
-        && design.gained_in(lifecycle) == StepName::Lifecycle
+    } else if ccm_spec.gets(lifecycle)
+        && ccm_spec.gained_in(lifecycle) == StepName::Lifecycle
         && !running.contains(&lifecycle)
     {
         "will be able to delete Nodes, and as a node manager initialises them, it is never seen to find a machine"
@@ -27,5 +27,5 @@ fn check(context: &Context, findings: &mut Findings) {
     };
     let fix = "check with the cloud's own tools that its credentials can list every Node's machine, then pass \
         --allow node-deletion";
-    findings.block(design.workload(), message, fix);
+    findings.block(ccm_spec.workload(), message, fix);
 }

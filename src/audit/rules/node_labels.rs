@@ -1,10 +1,13 @@
 use std::collections::HashMap;
 
-use super::{Check, Context, Findings, Rollback, Rule};
-use crate::model::{Component, FROM_THE_CLOUD, HOSTNAME_LABEL, LabelUse, Layer, PROVEN_BY, Severity, Snapshot};
+use super::{Check, Context, Findings, Rule};
+use crate::model::{
+    Component, EditPhase, FROM_THE_CLOUD, HOSTNAME_LABEL, LabelUse, PROVEN_BY, RuleId, Severity, Snapshot,
+};
+use crate::strategy::Rollback;
 
 pub const RULE: Rule = Rule {
-    id: "node-labels",
+    id: RuleId::NodeLabels,
     waivable: true,
     consequence: "Pods and volumes that select the old value no longer fit.",
     reason: "Pinning a Node's name rewrites its kubernetes.io/hostname label, and a CCM overwrites the zone, \
@@ -32,7 +35,8 @@ fn check(context: &Context, findings: &mut Findings) {
 
 /// An in-tree kubelet puts its old hostname label back.
 fn check_rollback(rollback: &Rollback, findings: &mut Findings) {
-    let (kubelets, selectors) = (rollback.of(Layer::Provider, Component::Kubelet), Selectors::of(rollback.snapshot));
+    let (kubelets, selectors) =
+        (rollback.of(EditPhase::Provider, Component::Kubelet), Selectors::of(rollback.snapshot));
     for node in kubelets.filter_map(|found| rollback.snapshot.node(found.node)) {
         let old = rollback.old_node(node).and_then(|old| old.labels.get(HOSTNAME_LABEL));
         if let Some((now, old)) = node.labels.get(HOSTNAME_LABEL).zip(old) {

@@ -1,8 +1,8 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Component, NODE_NOT_READY, Severity};
+use crate::model::{Component, RuleId, Severity};
 
 pub const RULE: Rule = Rule {
-    id: NODE_NOT_READY,
+    id: RuleId::NodeNotReady,
     waivable: true,
     consequence: "A CCM deletes a Node that is not Ready and that it cannot find.",
     reason: "A CCM deletes, at once, a Node that is not Ready and that it cannot find in the cloud. Such a Node \

@@ -1,9 +1,9 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::HOSTNAME_OVERRIDE;
-use crate::model::{Component, HOSTNAME_LABEL, Mode, Severity};
+use crate::model::{Component, HOSTNAME_LABEL, Mode, RuleId, Severity};
 
 pub const RULE: Rule = Rule {
-    id: "node-rename",
+    id: RuleId::NodeRename,
     waivable: false,
     consequence: "A kubelet under another name kills every container on its node.",
     reason: "In-tree, the provider picks a Node's name. An external kubelet takes --hostname-override, or else \
@@ -33,12 +33,12 @@ fn check(context: &Context, findings: &mut Findings) {
         let future_name = kubelet.flags.external_node_name(hostname.map(String::as_str));
         if let Some(name) = future_name.filter(|name| *name != node.name && kubelet.flags.mode() != Mode::External) {
             let message = format!("as external, its kubelet would call itself {name}");
-            let (severity, fix) = match context.course.installer.filter(|installer| installer.rollout().is_some()) {
+            let (severity, fix) = match context.strategy.installer.filter(|installer| installer.rollout().is_some()) {
                 Some(installer) if installer.replaces_nodes(context.snapshot) => continue,
                 Some(_) => {
                     (Severity::Warning, "see that the installer's config pins the Node's name before you roll it out")
                 }
-                None if context.snapshot.is_manual(node) => {
+                None if context.spec.is_manual(node) => {
                     (Severity::Action, "pin the name with --hostname-override, in the same edit")
                 }
                 None => (Severity::Action, "`ccmctl migrate` pins the name with --hostname-override, in the same edit"),
@@ -51,7 +51,7 @@ fn check(context: &Context, findings: &mut Findings) {
             findings.block(
                 node.subject(),
                 format!("its kubelet's client certificate is for the Node {other}"),
-                "issue one for this Node's name",
+                "issue a certificate for this Node's name",
             );
         }
     }

@@ -1,9 +1,9 @@
 use super::{Check, Context, Findings, Rule};
 use crate::installer::kubeadm;
-use crate::model::{Component, ObjectRef};
+use crate::model::{Component, ObjectRef, RuleId};
 
 pub const RULE: Rule = Rule {
-    id: "owned-object",
+    id: RuleId::OwnedObject,
     waivable: true,
     consequence: "The next sync takes the change back.",
     reason: "Argo CD, Flux and Helm put back what they own, at once or at some later sync. A CCM would then lose its \
@@ -12,11 +12,11 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    let (snapshot, course) = (context.snapshot, &context.course);
-    let Some(design) = context.design.as_ref().filter(|_| context.migrating) else { return };
+    let (snapshot, strategy) = (context.snapshot, &context.strategy);
+    let Some(ccm_spec) = context.ccm_spec.as_ref().filter(|_| context.migrating) else { return };
     if let Some((ccm, owner)) = snapshot.ccm().and_then(|ccm| Some((ccm, ccm.owner.as_ref()?)))
-        && design.is_unfinished()
-        && !course.is_ccm_delegated
+        && ccm_spec.is_unfinished()
+        && !strategy.is_ccm_delegated
     {
         findings.block(
             &ccm.workload,
@@ -33,13 +33,13 @@ fn check(context: &Context, findings: &mut Findings) {
             );
         }
     };
-    for balancer in design.balancers_to_hand_over() {
+    for balancer in ccm_spec.balancers_to_hand_over() {
         block(
             &balancer.service,
-            design.provider.take_over(balancer, design.minor).changes.iter().map(ToString::to_string).collect(),
+            ccm_spec.provider.take_over(balancer, ccm_spec.minor).changes.iter().map(ToString::to_string).collect(),
         );
     }
-    if Component::WITH_SCHEDULER.into_iter().any(|component| course.is_stored_pending(component)) {
+    if Component::WITH_SCHEDULER.into_iter().any(|component| strategy.is_stored_pending(component)) {
         block(&kubeadm::config_map(), vec!["what `ccmctl generate installer` prints, with its sync paused".into()]);
     }
 }

@@ -1,11 +1,11 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::{CCM_LOCK, Flags};
-use crate::model::{Ccm, Component, Kind, Minor, Permission, SYSTEM_NAMESPACE, Severity};
-use crate::provider::Design;
+use crate::model::{Ccm, Component, Kind, Minor, Permission, RuleId, SYSTEM_NAMESPACE, Severity};
+use crate::provider::CcmSpec;
 use crate::release::LEASE_LOCKS;
 
 pub const RULE: Rule = Rule {
-    id: "permissions",
+    id: RuleId::Permissions,
     waivable: true,
     consequence: "The CCM looks healthy, and Nodes stay tainted or Services get no address.",
     reason: "kube-controller-manager's roles come with the cluster, and a CCM's do not. With \
@@ -17,12 +17,12 @@ pub const RULE: Rule = Rule {
 const OTHER_ACCOUNTS: &str = "use-service-account-credentials";
 
 fn check(context: &Context, findings: &mut Findings) {
-    let Some(design) = &context.design else { return };
+    let Some(ccm_spec) = &context.ccm_spec else { return };
     let Some(ccm) = context.snapshot.ccm() else {
         let mut managers = context.all().filter(|instance| instance.component == Component::ControllerManager);
         let manager =
             managers.find(|manager| manager.flags.is_in_tree() && manager.flags.switch(OTHER_ACCOUNTS) == Some(true));
-        if let Some((manager, account)) = manager.zip(design.provider.second_account()) {
+        if let Some((manager, account)) = manager.zip(ccm_spec.provider.info().second_account) {
             let message =
                 format!("with --{OTHER_ACCOUNTS}, a CCM would act as a second account, {SYSTEM_NAMESPACE}/{account}");
             findings.add(
@@ -35,7 +35,7 @@ fn check(context: &Context, findings: &mut Findings) {
         }
         return;
     };
-    for (account, needs) in needs(design, ccm) {
+    for (account, needs) in needs(ccm_spec, ccm) {
         let Some(grants) = context.snapshot.grants.get(&account) else { continue };
         let missing = needs.iter().filter(|need| !grants.iter().any(|grant| grant.allows(need)));
         let missing: Vec<_> = missing.map(ToString::to_string).collect();
@@ -52,7 +52,7 @@ fn check(context: &Context, findings: &mut Findings) {
 }
 
 /// By account. Only what every build of a CCM needs counts: others' manifests differ in the rest.
-fn needs(design: &Design, ccm: &Ccm) -> Vec<(String, Vec<Permission>)> {
+fn needs(ccm_spec: &CcmSpec, ccm: &Ccm) -> Vec<(String, Vec<Permission>)> {
     let flags = Flags::of(&ccm.args);
     let Some(placement) = ccm.placement.as_ref().filter(|_| !flags.has("kubeconfig")) else { return Vec::new() };
     let below = |verb, kind, part: &str| Permission {
@@ -60,7 +60,7 @@ fn needs(design: &Design, ccm: &Ccm) -> Vec<(String, Vec<Permission>)> {
         ..Permission::on(verb, kind, None)
     };
     let lease = flags.lease(CCM_LOCK);
-    let mut own = design.permissions();
+    let mut own = ccm_spec.permissions();
     own.retain(|need| {
         ["nodes", "nodes/status", "services", "services/status"].contains(&need.resource.as_str())
             && need.verb != "update"
@@ -74,11 +74,11 @@ fn needs(design: &Design, ccm: &Ccm) -> Vec<(String, Vec<Permission>)> {
             name: Some("node-controller".into()),
             ..below("create", Kind::ServiceAccount, "token")
         });
-        own.retain(|need| design.minor >= TOKENS || need.verb != "create");
-        let second = design.provider.second_account().map(|name| format!("{SYSTEM_NAMESPACE}/{name}"));
+        own.retain(|need| ccm_spec.minor >= TOKENS || need.verb != "create");
+        let second = ccm_spec.provider.info().second_account.map(|name| format!("{SYSTEM_NAMESPACE}/{name}"));
         all.extend(second.map(|account| (account, vec![below("patch", Kind::Service, "status")])));
     }
-    if flags.switch("leader-elect") != Some(false) && design.minor >= LEASE_LOCKS {
+    if flags.switch("leader-elect") != Some(false) && ccm_spec.minor >= LEASE_LOCKS {
         own.extend(["get", "update"].map(|verb| Permission {
             name: Some(lease.name.clone()),
             ..Permission::on(verb, Kind::Lease, lease.namespace.as_deref())

@@ -1,15 +1,16 @@
 use std::collections::BTreeSet;
 
-use super::{Check, Context, Findings, Rollback, Rule};
-use crate::model::{AffinityMismatch, Component, DeviceUse, Layer, Snapshot};
+use super::{Check, Context, Findings, Rule};
+use crate::model::{AffinityMismatch, Component, DeviceUse, EditPhase, RuleId, Snapshot};
 use crate::release;
+use crate::strategy::Rollback;
 
 pub const RULE: Rule = Rule {
-    id: "pod-admission",
+    id: RuleId::PodAdmission,
     waivable: false,
     consequence: "The kubelet fails that pod when it restarts, and stops its containers.",
     reason: "A pod keeps running when its Node loses a label that it selects. But a kubelet that restarts admits \
-        every pod again, and rejects that one.",
+        every pod again, and rejects that pod.",
     check: Check::Both(
         |context, findings| check_labels(context.snapshot, || restarted_by_migration(context), findings),
         |rollback, findings| check_labels(rollback.snapshot, || restarted_by_rollback(rollback), findings),
@@ -17,11 +18,10 @@ pub const RULE: Rule = Rule {
 };
 
 pub const DEVICES: Rule = Rule {
-    id: "pod-devices",
+    id: RuleId::PodDevices,
     waivable: true,
     consequence: "The kubelet can fail that pod when it restarts, and stop its containers.",
-    reason: "Some releases of the kubelet admit their pods again before the device plugins have registered, and reject \
-        those that have a device, such as a GPU. A canary without devices does not show that.",
+    reason: "Some releases of the kubelet admit their pods again before the device plugins have registered, and reject pods that have a device, such as a GPU. A canary without devices does not show that.",
     check: Check::Both(
         |context, findings| check_devices(context.snapshot, || restarted_by_migration(context), findings),
         |rollback, findings| check_devices(rollback.snapshot, || restarted_by_rollback(rollback), findings),
@@ -29,14 +29,15 @@ pub const DEVICES: Rule = Rule {
 };
 
 fn restarted_by_migration<'a>(context: &Context<'a>) -> BTreeSet<&'a str> {
-    let are_replaced = context.course.installer.is_some_and(|installer| installer.replaces_nodes(context.snapshot));
-    let pending = Layer::ALL.into_iter().filter(|_| !are_replaced).flat_map(|layer| context.pending_in(layer));
+    let are_replaced = context.strategy.installer.is_some_and(|installer| installer.replaces_nodes(context.snapshot));
+    let pending = EditPhase::ALL.into_iter().filter(|_| !are_replaced).flat_map(|phase| context.pending_in(phase));
     pending.filter(|instance| instance.component == Component::Kubelet).map(|kubelet| kubelet.node).collect()
 }
 
 fn restarted_by_rollback<'a>(rollback: &Rollback<'a>) -> BTreeSet<&'a str> {
     let own = rollback.restorations.iter().filter(|found| found.component == Component::Kubelet);
-    let manual = Layer::ALL.into_iter().flat_map(|layer| rollback.manual(layer)).map(|(node, _)| node.name.as_str());
+    let manual =
+        EditPhase::ALL.into_iter().flat_map(|phase| rollback.manual(phase)).map(|(node, _)| node.name.as_str());
     own.map(|found| found.node).chain(manual).collect()
 }
 

@@ -3,11 +3,11 @@ use std::collections::BTreeMap;
 use regex::Regex;
 
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Component, Node, Severity};
+use crate::model::{Component, Node, RuleId, Severity};
 use crate::syntax::redact::{MASK, pattern};
 
 pub const RULE: Rule = Rule {
-    id: "provider-id",
+    id: RuleId::ProviderId,
     waivable: true,
     consequence: "The Node is bound to another machine, is never initialised, or is deleted.",
     reason: "A CCM finds a Node's machine by its providerID, which can be set once and never changed. With a \
@@ -18,9 +18,9 @@ pub const RULE: Rule = Rule {
 const REGISTER_AGAIN: &str = "drain the node, delete its Node, and let it register again";
 
 fn check(context: &Context, findings: &mut Findings) {
-    let format = context.provider().map(|provider| pattern(provider.id_pattern()));
+    let format = context.provider().map(|provider| pattern(provider.info().id_pattern));
     check_flags(context, format.as_ref(), findings);
-    let Some((design, format)) = context.design.as_ref().zip(format) else { return };
+    let Some((ccm_spec, format)) = context.ccm_spec.as_ref().zip(format) else { return };
     for node in context.snapshot.nodes.items().iter().filter(|_| !context.migrating && context.snapshot.ccm().is_some())
     {
         if let Some(id) = node.provider_id.as_ref().filter(|id| !format.is_match(id)) {
@@ -51,7 +51,8 @@ fn check(context: &Context, findings: &mut Findings) {
                 findings.block(node.subject(), format!("the CCM cannot read its providerID {id}"), REGISTER_AGAIN)
             }
             Some(id) => {
-                if let Some(other) = design.provider.machine(id).and_then(|machine| owners.insert(machine, &node.name))
+                if let Some(other) =
+                    ccm_spec.provider.machine(id).and_then(|machine| owners.insert(machine, &node.name))
                 {
                     findings.block(
                         node.subject(),
@@ -60,7 +61,7 @@ fn check(context: &Context, findings: &mut Findings) {
                     );
                 }
             }
-            None if design.provider.finds_by_name(node, design.minor) => {
+            None if ccm_spec.provider.finds_by_name(node, ccm_spec.minor) => {
                 findings.add(
                     Severity::Action,
                     node.subject(),
@@ -73,7 +74,7 @@ fn check(context: &Context, findings: &mut Findings) {
                 "has no providerID, and the CCM cannot find its machine by its name",
                 format!(
                     "set spec.providerID, which can be done only once, in the form {}",
-                    design.provider.id_pattern()
+                    ccm_spec.provider.info().id_pattern
                 ),
             ),
         }

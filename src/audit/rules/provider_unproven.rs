@@ -1,9 +1,9 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::Severity;
+use crate::model::{RuleId, Severity};
 use crate::provider::Proof;
 
 pub const RULE: Rule = Rule {
-    id: "provider-unproven",
+    id: RuleId::ProviderUnproven,
     waivable: true,
     consequence: "A first run may meet what no test has.",
     reason: "What ccmctl foresees of some CCMs comes from their source, or from a run against a stand-in for the \
@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
 
 fn check(context: &Context, findings: &mut Findings) {
     let Some(provider) = context.provider().filter(|_| context.migrating) else { return };
-    let message = match provider.proof() {
+    let message = match provider.info().proof {
         Proof::Lab => return,
         Proof::Conformance => "its real CCM has run with ccmctl's manifests, but no whole migration has",
         Proof::Source => "ccmctl knows its CCM only from the source, and has never run it",

@@ -2,11 +2,11 @@ use std::collections::BTreeSet;
 
 use super::{Check, Context, Findings, Rule};
 use crate::flags::Instance;
-use crate::model::{Component, CredentialSetup, Minor, Scope, Severity};
+use crate::model::{Component, CredentialSetup, Minor, RuleId, Scope, Severity};
 use crate::release::{self, DISABLE_LOGINS_GATE};
 
 pub const RULE: Rule = Rule {
-    id: "registry-credentials",
+    id: RuleId::RegistryCredentials,
     waivable: true,
     consequence: "The next image pull fails.",
     reason: "Kubelets had a login to ECR, ACR and GCR built in. Once that is gone, images on a node go on running, \
@@ -15,15 +15,15 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    let (snapshot, course) = (context.snapshot, &context.course);
+    let (snapshot, strategy) = (context.snapshot, &context.strategy);
     check_given_plugin(context, findings);
-    let Some(login) = course.login.filter(|_| !course.is_managed()) else { return };
+    let Some(login) = strategy.login.filter(|_| !strategy.is_managed()) else { return };
     let ends_in = |kubelet: &Instance| match context.feature_gates(kubelet).get(DISABLE_LOGINS_GATE) {
         Some(false) => release::provider_stops_in(context.cloud.as_deref().unwrap_or_default(), true),
         _ => login.ends_in,
     };
     let kubelets = context.all().filter(|one| {
-        one.component == Component::Kubelet && context.declaration(one).is_none_or(|found| found.scope != Scope::Part)
+        one.component == Component::Kubelet && one.declaration.is_none_or(|found| found.scope != Scope::Part)
     });
     let relying: Vec<_> = kubelets
         .filter(|kubelet| {
@@ -35,10 +35,10 @@ fn check(context: &Context, findings: &mut Findings) {
     let minor = relying.iter().filter_map(|kubelet| context.minor_of(kubelet)).min().unwrap_or(Minor(end.0 - 1));
     let plugin = login.builds_for(minor);
     let (severity, fix) = match () {
-        () if relying.iter().all(|kubelet| course.credentials(kubelet).is_some()) => {
+        () if relying.iter().all(|kubelet| strategy.credentials(kubelet).is_some()) => {
             (Severity::Action, format!("`ccmctl migrate` installs {}", login.program))
         }
-        () if course.rollout.is_some() => {
+        () if strategy.rollout.is_some() => {
             (Severity::Warning, format!("add {plugin} with `ccmctl generate installer --credential-provider`"))
         }
         () if relying.iter().all(|kubelet| context.edits(kubelet)) => {
@@ -50,7 +50,7 @@ fn check(context: &Context, findings: &mut Findings) {
         ),
     };
     let severity =
-        if context.options.target_minor().is_some_and(|target| target >= end) { Severity::Blocker } else { severity };
+        if context.spec.target_minor().is_some_and(|target| target >= end) { Severity::Blocker } else { severity };
     for kubelet in
         relying.iter().filter(|kubelet| snapshot.image_uses.value().is_none() && context.is_from_file(kubelet))
     {
@@ -91,30 +91,30 @@ fn check(context: &Context, findings: &mut Findings) {
 
 fn check_given_plugin(context: &Context, findings: &mut Findings) {
     const FLAG: &str = "--credential-plugin";
-    let (choices, course) = (&context.snapshot.choices, &context.course);
+    let (choices, strategy) = (&context.spec.choices, &context.strategy);
     if choices.credential_plugins.is_empty() || !context.migrating {
         let is_due = choices.lasting.has_credential_plugin
-            && context.pending_kubelets().any(|(kubelet, ..)| course.edits_host_of(kubelet));
+            && context.pending_kubelets().any(|(kubelet, ..)| strategy.edits_host_of(kubelet));
         let message = "this migration began with one, and the other kubelets would be switched without it";
         if is_due {
             findings.block(FLAG, message, "give it again");
         }
         return;
-    } else if course.login.is_none() || course.rollout.is_some() || course.is_halfway {
+    } else if strategy.login.is_none() || strategy.rollout.is_some() || strategy.is_halfway {
         return findings.block(
             FLAG,
             "this migration edits no kubelet that has a built-in registry login",
             "leave the flag out",
         );
     }
-    for (kubelet, node, _) in context.pending_kubelets().filter(|(kubelet, ..)| course.edits_host_of(kubelet)) {
+    for (kubelet, node, _) in context.pending_kubelets().filter(|(kubelet, ..)| strategy.edits_host_of(kubelet)) {
         if choices.plugin_for(&node.architecture).is_none() {
             findings.block(
                 node.subject(),
                 format!("no plugin was given for {}", node.architecture),
                 format!("repeat {FLAG} with that build"),
             );
-        } else if let Some(Err(failure)) = course.credentials(kubelet) {
+        } else if let Some(Err(failure)) = strategy.credentials(kubelet) {
             findings.block(node.subject(), failure.message, failure.hints.join("; "));
         }
     }

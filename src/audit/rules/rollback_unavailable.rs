@@ -1,16 +1,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::backup_missing::by_hand;
 use super::host_not_ready::check_restart;
-use super::{Check, Findings, Rollback, Rule};
-use crate::audit::rollback::by_hand;
+use super::{Check, Findings, Rule};
 use crate::flags::{self, Flags};
 use crate::installer::kubeadm;
-use crate::model::{Component, Controller, Kind, Layer, Minor, Mode, StepName};
+use crate::model::{Component, Controller, EditPhase, Kind, Minor, Mode, RuleId, StepName, Subject};
 use crate::provider;
 use crate::release::{self, DISABLE_PROVIDERS_GATE};
+use crate::strategy::Rollback;
 
 pub const RULE: Rule = Rule {
-    id: "rollback-unavailable",
+    id: RuleId::RollbackUnavailable,
     waivable: false,
     consequence: "A restored component would not start, or nothing would run the cloud controllers.",
     reason: "A component that gets its in-tree provider back does not start if its release has dropped that \
@@ -26,8 +27,9 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
     let newest = kubelets.chain(snapshot.minor()).max();
     // One that still runs its provider is proof that it can.
     let running = flags::instances(snapshot).into_iter().filter(|now| now.flags.is_in_tree());
-    let untouched: BTreeSet<_> = running.map(|now| now.subject()).collect();
-    let switched = flags::instances(rollback.baseline).into_iter().filter(|old| !untouched.contains(&old.subject()));
+    let untouched: BTreeSet<_> = running.map(|now| (now.component, now.node)).collect();
+    let switched =
+        flags::instances(rollback.baseline).into_iter().filter(|old| !untouched.contains(&(old.component, old.node)));
     let ends = switched.filter_map(|instance| {
         let Mode::InTree(provider) = instance.flags.mode() else { return None };
         let node = rollback.baseline.node(instance.node).filter(|_| instance.component == Component::Kubelet);
@@ -70,12 +72,12 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
         findings.block("--to storage", message, "go back --to handover, or --to prove-nodes");
     }
     for (plugin, minor) in rollback
-        .course
+        .strategy
         .plugins
         .iter()
         .filter_map(|plugin| Some((plugin, newest.filter(|minor| *minor >= plugin.locked)?)))
     {
-        if rollback.restorations.iter().any(|found| found.layer == Layer::Storage) {
+        if rollback.restorations.iter().any(|found| found.phase == EditPhase::Storage) {
             findings.block(
                 format!("version/{minor}"),
                 format!("{} cannot be turned off from {} on", plugin.gate, plugin.locked),
@@ -83,7 +85,7 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
             );
         }
     }
-    let Some(ccm) = snapshot.ccm().filter(|_| !rollback.course.is_ccm_delegated) else { return };
+    let Some(ccm) = snapshot.ccm().filter(|_| !rollback.strategy.is_ccm_delegated) else { return };
     let ours: Vec<_> = snapshot.created_since(rollback.baseline).collect();
     if rollback.undoes(StepName::StartCcm) && rollback.old_ccm().is_none() && !ours.contains(&ccm.workload) {
         findings.block(
@@ -92,8 +94,9 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
             "remove it, or go back only --to start-ccm",
         );
     }
-    let must_lose =
-        |controller| rollback.has_gained(controller) && rollback.undoes(provider::gained_in(snapshot, controller));
+    let must_lose = |controller| {
+        rollback.has_gained(controller) && rollback.undoes(provider::gained_in(snapshot, rollback.spec, controller))
+    };
     if Controller::ALL.into_iter().any(must_lose) {
         let obstacle = match &ccm.owner {
             Some(owner) => Some(format!("{owner} would undo an edit of its controllers; with --gitops you make it")),
@@ -107,7 +110,7 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
         .items()
         .iter()
         .skip(1)
-        .filter(|other| !other.is_trial() && !Flags::of(&other.args).ccm_controllers().is_empty())
+        .filter(|other| !other.is_preflight() && !Flags::of(&other.args).ccm_controllers().is_empty())
     {
         findings.block(&second.workload, "is a second CCM", "remove all but one");
     }
@@ -115,7 +118,7 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
 
 fn check_controller_managers(rollback: &Rollback, findings: &mut Findings) {
     let (snapshot, component) = (rollback.snapshot, Component::ControllerManager);
-    if !rollback.covers(component) || rollback.course.rollout.is_some() {
+    if !rollback.covers(component) || rollback.strategy.rollout.is_some() {
         return;
     }
     let mut managers: BTreeMap<_, _> =
@@ -128,7 +131,7 @@ fn check_controller_managers(rollback: &Rollback, findings: &mut Findings) {
             managers.entry(name).or_insert(args);
         }
     }
-    // The earliest layer comes last.
+    // The earliest phase comes last.
     for found in rollback.restorations.iter().filter(|found| found.component == component) {
         managers.extend(found.args.clone().ok().map(|args| (found.node, args)));
     }
@@ -141,13 +144,13 @@ fn check_controller_managers(rollback: &Rollback, findings: &mut Findings) {
         let mode = Flags::of(&args).mode();
         if (was_in_tree && !matches!(mode, Mode::InTree(_))) || (loses_one && mode == Mode::External) {
             findings.block(
-                format!("{component}/{node}"),
+                Subject::instance(component, node),
                 "has no in-tree backup, so as the leader it would run no cloud controller",
                 format!("take that node out of the control plane; or {}", by_hand(component)),
             );
         } else if let lost @ [_, ..] = Vec::from_iter(&had - &Flags::of(&args).in_tree_controllers()).as_slice() {
             findings.block(
-                format!("{component}/{node}"),
+                Subject::instance(component, node),
                 format!("would not run {} again, as its flags have changed since", Controller::in_words(lost)),
                 "take that change back",
             );

@@ -1,9 +1,9 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::{CLOUD_ROUTES, Flags};
-use crate::model::{Controller, Minor};
+use crate::model::{Controller, Minor, RuleId};
 
 pub const RULE: Rule = Rule {
-    id: "routes",
+    id: RuleId::Routes,
     waivable: true,
     consequence: "Pods on some Nodes cannot be reached.",
     reason: "Where kube-controller-manager manages cloud routes, the CCM must take them over with the same CIDR. \
@@ -12,15 +12,16 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    let Some((design, ccm)) = context.design.as_ref().zip(context.snapshot.ccm()) else { return };
-    let (inherited, flags) = (design.inherited_flags(), Flags::of(&ccm.args));
+    let Some((ccm_spec, ccm)) = context.ccm_spec.as_ref().zip(context.snapshot.ccm()) else { return };
+    let (inherited, flags) = (ccm_spec.inherited_flags(), Flags::of(&ccm.args));
     let has_routes =
-        inherited.in_tree_controllers().contains(&Controller::Route) && design.conversion.needs.supports_routes;
+        inherited.in_tree_controllers().contains(&Controller::Route) && ccm_spec.conversion.needs.supports_routes;
     let cidr = inherited.get("cluster-cidr");
     let is_unproven = ccm.ready_pods == 0 || ccm.is_only_declared();
-    let starts_routes = design.conversion.needs.supports_routes && flags.ccm_controllers().contains(&Controller::Route);
+    let starts_routes =
+        ccm_spec.conversion.needs.supports_routes && flags.ccm_controllers().contains(&Controller::Route);
     // Up to 1.20 a CCM also asks for that flag of kube-controller-manager's.
-    let is_old = design.minor_of_image(&ccm.image).is_some_and(|minor| minor <= Minor(20));
+    let is_old = ccm_spec.minor_of_image(&ccm.image).is_some_and(|minor| minor <= Minor(20));
     if is_unproven && starts_routes && (!is_old || flags.allocates_cidrs()) && flags.get("cluster-cidr").is_none() {
         findings.block(
             &ccm.workload,
@@ -28,7 +29,7 @@ fn check(context: &Context, findings: &mut Findings) {
             format!("set --{CLOUD_ROUTES}=false, or give it the CIDR"),
         );
     }
-    if design.program.exits_on_idle_ipam && flags.selects(Controller::NodeIpam) && !flags.allocates_cidrs() {
+    if ccm_spec.profile.exits_on_idle_ipam && flags.selects(Controller::NodeIpam) && !flags.allocates_cidrs() {
         findings.block(
             &ccm.workload,
             "has nodeipam among its controllers and --allocate-node-cidrs off, so it exits once it leads",

@@ -1,9 +1,9 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::{self, Flags, Instance};
-use crate::model::{Component, Host, Location, Severity};
+use crate::model::{Component, Host, Location, RuleId, Severity};
 
 pub const RULE: Rule = Rule {
-    id: "shadowed-flags",
+    id: RuleId::ShadowedFlags,
     waivable: true,
     consequence: "The next restart runs other flags than you expect.",
     reason: "A restart applies whatever is on disk. If that is not what runs now, the migration would bring in \
@@ -12,8 +12,8 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    let (snapshot, course) = (context.snapshot, &context.course);
-    for instance in context.instances.iter().filter(|instance| course.edits_host_of(instance)) {
+    let (snapshot, strategy) = (context.snapshot, &context.strategy);
+    for instance in context.instances.iter().filter(|instance| strategy.edits_host_of(instance)) {
         let Some(host) = snapshot.host(instance.node) else { continue };
         let Ok(on_disk) = flags::on_disk(snapshot, host, instance) else { continue };
         let unit = flags::service::merged(host.machine.unit(instance.component), &host.files);
@@ -27,15 +27,15 @@ fn check(context: &Context, findings: &mut Findings) {
             findings.at(Some(Location { file: lost.path, line: None }));
         }
         // A migration's own edit may be on disk already, from a run that was cut off before the restart.
-        let [written, running] = [&on_disk, instance.args].map(|args| course.in_the_end(instance, args));
+        let [written, running] = [&on_disk, instance.args].map(|args| strategy.in_the_end(instance, args));
         let mut differences = Flags::of(&written).differences(&Flags::of(&running));
         differences.extend(gates_that_differ(context, host, instance));
         let is_untouched = context.cloud.is_none() && Flags::of(&on_disk).mode() != instance.flags.mode();
         differences.extend(is_untouched.then(|| "--cloud-provider".into()));
-        let layer = course.last_layer();
+        let phase = strategy.last_phase();
         let would_relapse = context.cloud.is_some()
-            && !course.is_pending(layer, instance)
-            && !course.edits(layer, instance, &on_disk).is_empty();
+            && !strategy.is_pending(phase, instance)
+            && !strategy.edits(phase, instance, &on_disk).is_empty();
         let restart =
             if snapshot.host(instance.node).is_some_and(|host| !host.machine.unit(instance.component).is_empty()) {
                 "restart it, or take the edit back"
@@ -69,7 +69,7 @@ fn gates_that_differ(context: &Context, host: &Host, instance: &Instance) -> Vec
         .and_then(|node| node.kubelet_gates.value())
         .filter(|_| instance.component == Component::Kubelet);
     let (Some(running), Some(config)) = (running, &host.kubelet_config) else { return Vec::new() };
-    let of_flags = Flags::of(&context.course.in_the_end(instance, instance.args)).feature_gates();
+    let of_flags = Flags::of(&context.strategy.in_the_end(instance, instance.args)).feature_gates();
     config
         .gates
         .iter()

@@ -1,8 +1,8 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::Component;
+use crate::model::{Component, RuleId, Subject};
 
 pub const RULE: Rule = Rule {
-    id: "stray-manifest",
+    id: RuleId::StrayManifest,
     waivable: false,
     consequence: "An old copy can win at any restart.",
     reason: "The kubelet loads every file in its static pod folder whose name does not start with a dot, \
@@ -21,12 +21,12 @@ fn check(context: &Context, findings: &mut Findings) {
                 .and_then(|host| host.static_pods.get(pod.map_or(component.program(), |pod| pod.static_name())));
             match (paths, pod) {
                 (Some(paths), _) if paths.len() > 1 => findings.block(
-                    format!("{component}/{node}"),
+                    Subject::instance(component, node),
                     format!("is defined by each of {}", paths.join(", ")),
                     "move the copies out of that folder",
                 ),
                 (Some(paths), None) if context.snapshot.pods.value().is_some() => findings.block(
-                    format!("{component}/{node}"),
+                    Subject::instance(component, node),
                     format!("{} defines it, but no mirror pod shows it", paths.join(", ")),
                     "repair the pod, or move the file away",
                 ),

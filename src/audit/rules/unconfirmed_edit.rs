@@ -1,8 +1,8 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Content, Severity};
+use crate::model::{Content, RuleId, Severity, Subject};
 
 pub const RULE: Rule = Rule {
-    id: "unconfirmed-edit",
+    id: RuleId::UnconfirmedEdit,
     waivable: false,
     consequence: "The change may vanish, or be broken unnoticed.",
     reason: "A host reverts an edit by itself unless a run confirms it in time, so that a node heals when its \
@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
 fn check(context: &Context, findings: &mut Findings) {
     for (node, host) in context.snapshot.hosts.iter().filter_map(|(node, host)| Some((node, host.value()?))) {
         for backup in &host.backups {
-            let (subject, path) = (format!("{}/{node}", backup.component), &backup.path);
+            let (subject, path) = (Subject::instance(backup.component, node), &backup.path);
             let is_latest = host.backups.iter().all(|other| other.migration <= backup.migration);
             match backup.holds {
                 Content::Foreign if backup.armed => findings.block(

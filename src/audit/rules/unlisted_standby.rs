@@ -1,9 +1,9 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::Flags;
-use crate::model::Component;
+use crate::model::{Component, RuleId};
 
 pub const RULE: Rule = Rule {
-    id: "unlisted-standby",
+    id: RuleId::UnlistedStandby,
     waivable: true,
     consequence: "A standby that stays in-tree can win the election later, and run the cloud controllers beside the CCM.",
     reason: "Where kube-controller-manager is no pod, nothing in the cluster lists its hosts: only its leader shows, \
@@ -15,14 +15,14 @@ fn check(context: &Context, findings: &mut Findings) {
     let (snapshot, component) = (context.snapshot, Component::ControllerManager);
     let units: Vec<_> = snapshot.control_plane(component).filter(|pod| pod.is_service).collect();
     let is_due = context.migrating
-        && context.course.rollout.is_none()
+        && context.strategy.rollout.is_none()
         && units.iter().any(|pod| Flags::of(&pod.args).is_in_tree());
-    if is_due && snapshot.choices.lasting.control_plane_hosts.is_empty() {
+    if is_due && context.spec.choices.lasting.control_plane_hosts.is_empty() {
         let hosts: Vec<_> = units.iter().map(|pod| pod.node.as_str()).collect();
         findings.block(
             component,
             format!("is a systemd unit on {}, and nothing shows whether other hosts run it too", hosts.join(", ")),
-            "name each host that is no Node with --control-plane-host; if those are all, pass --allow unlisted-standby",
+            "name each host that is no Node with --control-plane-host; if there is no other host, pass --allow unlisted-standby",
         );
     }
 }

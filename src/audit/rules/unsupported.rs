@@ -1,11 +1,11 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::{Flags, Instance};
-use crate::model::{Component, Controller, Kind, Mode, Severity};
-use crate::provider::{self, Design};
+use crate::model::{Component, Controller, Kind, Mode, RuleId, Severity};
+use crate::provider::{self, CcmSpec};
 use crate::release::LEASES;
 
 pub const RULE: Rule = Rule {
-    id: "unsupported",
+    id: RuleId::Unsupported,
     waivable: false,
     consequence: "ccmctl cannot make this change safely.",
     reason: "migrate refuses whatever it cannot foresee and prove. It needs a provider whose CCM it can predict, \
@@ -15,14 +15,14 @@ pub const RULE: Rule = Rule {
 
 fn check(context: &Context, findings: &mut Findings) {
     let snapshot = context.snapshot;
-    if let Some(vendor) = context.course.installer.filter(|installer| installer.is_managed()) {
+    if let Some(vendor) = context.strategy.installer.filter(|installer| installer.is_managed()) {
         let message = "the vendor owns this control plane and its CCM, and moves them with its upgrades";
         findings.add(Severity::Info, format!("installer/{}", vendor.id), message, "upgrade the vendor's way");
     }
     let Some(cloud) = context.cloud.as_ref().filter(|_| context.migrating) else { return };
     provider(context, cloud, findings);
-    let has_own_ccm = context.course.rollout.is_some_and(|rollout| rollout.own_ccm.is_some());
-    if has_own_ccm && context.design.as_ref().is_some_and(|design| design.gets(Controller::NodeIpam)) {
+    let has_own_ccm = context.strategy.rollout.is_some_and(|rollout| rollout.own_ccm.is_some());
+    if has_own_ccm && context.ccm_spec.as_ref().is_some_and(|ccm_spec| ccm_spec.gets(Controller::NodeIpam)) {
         let message =
             "takes pod CIDRs from the cloud, so the Nodes that the installer rolls would get none until the handover";
         findings.block(
@@ -54,9 +54,10 @@ fn check(context: &Context, findings: &mut Findings) {
             );
         }
     }
-    if let Some((design, ccm)) = context.design.as_ref().zip(snapshot.ccm()) {
-        let obstacle = match ccm.workload.kind == Kind::Pod || (ccm.shell_wrapped && !context.course.is_ccm_delegated) {
-            true if design.is_unfinished() => Some("ccmctl cannot edit its controllers"),
+    if let Some((ccm_spec, ccm)) = context.ccm_spec.as_ref().zip(snapshot.ccm()) {
+        let obstacle = match ccm.workload.kind == Kind::Pod || (ccm.shell_wrapped && !context.strategy.is_ccm_delegated)
+        {
+            true if ccm_spec.is_unfinished() => Some("ccmctl cannot edit its controllers"),
             _ => (Flags::of(&ccm.args).switch("leader-elect") == Some(false))
                 .then_some("it takes no Lease, so its work cannot be proven"),
         };
@@ -69,31 +70,31 @@ fn check(context: &Context, findings: &mut Findings) {
 fn provider(context: &Context, cloud: &str, findings: &mut Findings) {
     let (snapshot, subject) = (context.snapshot, format!("provider/{cloud}"));
     let has_in_tree = context.instances.iter().any(|instance| instance.flags.is_in_tree());
-    if let Some(advice) = provider::advice(cloud).filter(|_| context.design.is_none() || has_in_tree) {
+    if let Some(advice) = provider::advice(cloud).filter(|_| context.ccm_spec.is_none() || has_in_tree) {
         return findings.block(subject, "ccmctl cannot migrate this provider", advice);
     }
-    if let Some(chosen) = snapshot.chosen_provider.as_ref().filter(|chosen| *chosen != cloud) {
+    if let Some(chosen) = context.spec.provider.as_ref().filter(|chosen| *chosen != cloud) {
         findings.block(&subject, format!("this is the cluster's provider, not {chosen}"), "leave --provider out");
     }
-    let Some(design) = &context.design else { return };
+    let Some(ccm_spec) = &context.ccm_spec else { return };
     let has_none =
         context.instances.iter().all(|instance| instance.flags.mode() == Mode::NoProvider) && snapshot.ccm().is_none();
-    if design.provider.was_in_tree() && has_none && context.of(Component::Kubelet).next().is_some() {
+    if ccm_spec.provider.info().was_in_tree && has_none && context.of(Component::Kubelet).next().is_some() {
         let message =
             "the cluster has no provider, and ccmctl foresees this CCM only as the successor of the in-tree one";
         findings.block(&subject, message, "`ccmctl generate manifests` writes the CCM, for an adoption by hand");
     }
-    node_managers(design, findings);
+    node_managers(ccm_spec, findings);
 }
 
-fn node_managers(design: &Design, findings: &mut Findings) {
-    let (managers, ccm) = (&design.snapshot.node_managers, design.snapshot.ccm());
-    if design.running_controllers().contains(&Controller::CloudNodeLifecycle) {
+fn node_managers(ccm_spec: &CcmSpec, findings: &mut Findings) {
+    let (managers, ccm) = (&ccm_spec.snapshot.node_managers, ccm_spec.snapshot.ccm());
+    if ccm_spec.running_controllers().contains(&Controller::CloudNodeLifecycle) {
         return;
     }
-    if !design.program.needs_node_manager() {
+    if !ccm_spec.profile.needs_node_manager() {
         for manager in managers {
-            let message = "clears the taint with no credentials, so no Node could prove those of the CCM";
+            let message = "clears the taint with no credentials, so no Node could prove the CCM's credentials";
             findings.block(manager, message, "remove it until the migration is done");
         }
     } else if let Some(ccm) = ccm {
@@ -102,7 +103,7 @@ fn node_managers(design: &Design, findings: &mut Findings) {
             findings.block(&ccm.workload, "initialises no Node by itself, and has no node manager", fix);
         }
     } else {
-        let own = provider::object_names(design.provider, Some(design.minor));
+        let own = provider::object_names(ccm_spec.provider, Some(ccm_spec.minor));
         for manager in managers.iter().filter(|manager| !own.contains(manager)) {
             findings.block(manager, "would run beside the node manager that comes with the CCM", "remove it");
         }

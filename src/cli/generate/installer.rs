@@ -8,7 +8,7 @@ use crate::cli::{output, save};
 use crate::installer::Goal;
 use crate::model::{Exit, Failure, Minor, StepName};
 use crate::report;
-use crate::workflow::installer::{self, Wishes};
+use crate::workflow::installer::{self, RewriteOptions};
 
 /// Rewrite an installer's config for an external provider, keeping its comments, anchors and placeholders
 #[derive(clap::Args)]
@@ -44,10 +44,7 @@ pub struct Args {
 
 pub fn run(args: &Args, global: &Global) -> Result<Exit> {
     if args.write && args.from == Path::new("-") {
-        return Err(Failure::new("--write needs a file to write to")
-            .exit(Exit::Usage)
-            .hint("name one with --from")
-            .into());
+        return Err(Failure::usage("--write needs a file to write to").hint("name a file with --from").into());
     }
     let goal = Goal {
         installer: global.installer.as_deref().and_then(crate::installer::named).map(|installer| installer.id),
@@ -58,13 +55,13 @@ pub fn run(args: &Args, global: &Global) -> Result<Exit> {
         node_name: args.node_name.clone(),
         ..Goal::default()
     };
-    let wishes = Wishes {
+    let options = RewriteOptions {
         goal,
         stage: args.stage.unwrap_or(StepName::StartCcm),
         with_credentials: args.credential_provider,
         plugin_api: args.plugin.credential_plugin_api.clone(),
     };
-    let rewritten = installer::rewrite(&args.from, &wishes)?;
+    let rewritten = installer::rewrite(&args.from, &options)?;
     for change in &rewritten.changes {
         output::show(&report::config_diff::text(&change.old.name, &change.old.text, &change.new))?;
         for [old, new] in &change.decoded {

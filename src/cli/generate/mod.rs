@@ -9,12 +9,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::options::{Global, Images, Inputs, PluginApi};
 use super::values::object_name;
 use super::{output, save};
-use crate::audit::Options;
-use crate::model::{Controller, Exit, Failure, Minor, StepName};
-use crate::provider::DesignOptions;
+use crate::model::{Controller, Exit, Failure, MigrationSpec, Minor, StepName};
 use crate::report;
 use crate::syntax::yaml;
-use crate::workflow::generate::{self, Generated, Request};
+use crate::workflow::generate::{self, Generated};
 
 /// Write the CCM's config or manifests, or what an installer needs. Changes nothing in the cluster
 #[derive(clap::Subcommand)]
@@ -75,12 +73,6 @@ pub struct Common {
     kubernetes_version: Option<Minor>,
 }
 
-impl Common {
-    fn request(&self, global: &Global, design: DesignOptions) -> Request {
-        Request { minor: self.kubernetes_version, options: Options { design, ..global.audit_options() } }
-    }
-}
-
 fn controllers() -> impl TypedValueParser<Value = Controller> {
     PossibleValuesParser::new(Controller::ALL.map(Controller::name)).try_map(|name| {
         Controller::ALL.into_iter().find(|controller| controller.name() == name).ok_or("no such controller")
@@ -88,30 +80,32 @@ fn controllers() -> impl TypedValueParser<Value = Controller> {
 }
 
 pub async fn run(command: &Command, global: &Global) -> Result<Exit> {
-    let sources = |common: &Common| common.inputs.sources(global.access(false));
+    let sources = |common: &Common, spec| {
+        common
+            .inputs
+            .sources(global.access(false), MigrationSpec { kubernetes_version: common.kubernetes_version, ..spec })
+    };
     match command {
         Command::Installer(args) => return installer::run(args, global),
         Command::CredentialProvider { common, plugin, save } => {
-            let request = common.request(global, DesignOptions::default());
             let api = plugin.credential_plugin_api.as_deref();
-            let (collected, _) = sources(common)?.collect_for_generate().await?;
-            let config = product(crate::workflow::credential_provider::config(collected, &request, api)?)?;
+            let (collected, _) = sources(common, global.spec())?.collect_for_generate().await?;
+            let config = product(crate::workflow::credential_provider::config(collected, api)?)?;
             save.as_ref()
                 .map_or_else(|| output::emit(&config), |file| save::file(file, &config, common.inputs.paths()))?;
         }
         Command::CloudConf { common, csi, save } => {
-            let (collected, _) = sources(common)?.collect_for_ccm().await?;
-            let config =
-                product(generate::cloud_conf(collected, &common.request(global, DesignOptions::default()), *csi)?)?;
+            let (collected, _) = sources(common, global.spec())?.collect_for_ccm().await?;
+            let config = product(generate::cloud_conf(collected, *csi)?)?;
             save.as_ref()
                 .map_or_else(|| output::emit(&config), |file| save::file(file, &config, common.inputs.paths()))?;
         }
         Command::Manifests { common, images, controllers, stage, existing_secret, save } => {
-            let mut sources = sources(common)?;
-            sources.access.choices.lasting.existing_secret = existing_secret.clone();
-            let controllers = controllers.as_ref().map(|chosen| chosen.iter().copied().collect());
-            let design = DesignOptions { existing_secret: existing_secret.clone(), controllers, ..images.design() };
-            let manifests = product(generate::manifests(&sources, &common.request(global, design), *stage).await?)?;
+            let mut sources = sources(common, images.add_to(global.spec()))?;
+            sources.spec.choices.lasting.existing_secret = existing_secret.clone();
+            sources.spec.controllers = controllers.as_ref().map(|chosen| chosen.iter().copied().collect());
+
+            let manifests = product(generate::manifests(&sources, *stage).await?)?;
             match save {
                 Some(folder) => folder::save(&manifests, folder, &common.inputs)?,
                 None => manifests
@@ -126,8 +120,7 @@ pub async fn run(command: &Command, global: &Global) -> Result<Exit> {
 fn product<T>(generated: Generated<T>) -> Result<T, Failure> {
     output::note(&report::outcome::conversion(&generated.keys, &generated.findings, &generated.notes));
     let blocked = || {
-        Failure::new("nothing was written, because of the blocker above")
-            .exit(Exit::Blocked)
+        Failure::blocked("nothing was written, because of the blocker above")
             .hint("clear it, or accept it with --allow RULE")
     };
     generated.product.ok_or_else(blocked)

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{items, text};
-use crate::model::{DeviceUse, Kind, Node, ObjectRef};
+use crate::model::{DeviceUse, Kind, Node, ObjectRef, Selector};
 
 /// A pod's `nodeSelector` and required node affinity.
 pub struct NodeAffinity(Value);
@@ -54,18 +54,7 @@ pub fn device_uses(pod: &Value) -> impl Iterator<Item = DeviceUse> {
 }
 
 fn holds(requirement: &Value, value: Option<&str>) -> bool {
-    let values = items(&requirement["values"]);
-    let is_listed = value.is_some_and(|value| values.iter().any(|listed| listed == value));
-    let order = || Some(value?.parse::<i64>().ok()?.cmp(&values.first()?.as_str()?.parse().ok()?));
-    match requirement["operator"].as_str().unwrap_or_default() {
-        "In" => is_listed,
-        "NotIn" => !is_listed,
-        "Exists" => value.is_some(),
-        "DoesNotExist" => value.is_none(),
-        "Gt" => order().is_some_and(|order| order.is_gt()),
-        "Lt" => order().is_some_and(|order| order.is_lt()),
-        _ => false,
-    }
+    Selector::of(&json!({"matchExpressions": [requirement]})).matches(|_| value)
 }
 
 fn shown(requirement: &Value) -> String {

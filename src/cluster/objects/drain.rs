@@ -3,15 +3,15 @@
 use serde_json::Value;
 
 use super::items;
-use crate::model::{Budget, Kind, ObjectRef, Resident, Selector, is_managed};
+use crate::model::{Budget, DrainPod, Kind, ObjectRef, Selector, is_managed};
 
 /// A budget, and the pods that it is for.
-pub struct BudgetReach {
+pub struct PdbMatcher {
     pub budget: Budget,
     selector: Option<Selector>,
 }
 
-impl BudgetReach {
+impl PdbMatcher {
     pub fn of(object: &Value) -> Self {
         let (spec, count) = (&object["spec"], |field: &str| object["status"][field].as_u64().unwrap_or_default());
         let allows_none = spec["maxUnavailable"] == 0
@@ -34,21 +34,21 @@ impl BudgetReach {
 }
 
 /// `None` for a pod that has ended, which holds no volume, or that is on no Node.
-pub fn resident(pod: &Value, budgets: &[BudgetReach]) -> Option<Resident> {
+pub fn drain_pod(pod: &Value, budgets: &[PdbMatcher]) -> Option<DrainPod> {
     let (metadata, phase) = (&pod["metadata"], &pod["status"]["phase"]);
     let node = pod["spec"]["nodeName"].as_str().filter(|_| phase != "Succeeded" && phase != "Failed")?;
     let controller = items(&metadata["ownerReferences"]).iter().find(|owner| owner["controller"] == true);
     let is_mirror = !metadata["annotations"]["kubernetes.io/config.mirror"].is_null();
     // The API server asks no budget about a pod that has not started.
-    let budgets = budgets.iter().filter(|reach| phase != "Pending" && reach.covers(pod));
-    Some(Resident {
+    let budgets = budgets.iter().filter(|matcher| phase != "Pending" && matcher.covers(pod));
+    Some(DrainPod {
         pod: ObjectRef::of(Kind::Pod, pod),
         node: node.into(),
         stays: is_mirror || is_managed(pod) || controller.is_some_and(|owner| owner["kind"] == "DaemonSet"),
         has_controller: controller.is_some(),
         has_empty_dir: items(&pod["spec"]["volumes"]).iter().any(|volume| volume["emptyDir"].is_object()),
         has_in_tree_volume: false,
-        budgets: budgets.map(|reach| reach.budget.object.clone()).collect(),
+        budgets: budgets.map(|matcher| matcher.budget.object.clone()).collect(),
     })
 }
 
@@ -64,7 +64,7 @@ mod tests {
         let covers = |version: &str, namespace: &str, selector: Value| {
             let budget =
                 json!({"apiVersion": version, "metadata": {"namespace": namespace}, "spec": {"selector": selector}});
-            BudgetReach::of(&budget).covers(&pod)
+            PdbMatcher::of(&budget).covers(&pod)
         };
         assert!(covers("policy/v1", "a", json!({})) && !covers("policy/v1beta1", "a", json!({})));
         assert!(!covers("policy/v1", "b", json!({})) && !covers("policy/v1", "a", Value::Null));

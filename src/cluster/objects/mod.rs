@@ -3,12 +3,14 @@
 mod admission;
 mod drain;
 pub mod inputs;
+mod lasting_pod;
 mod node;
 mod pod;
 mod service;
 
 pub use admission::{NodeAffinity, device_uses};
-pub use drain::{BudgetReach, resident};
+pub use drain::{PdbMatcher, drain_pod};
+pub use lasting_pod::{LastingPod, is_of_admission, lasting};
 pub use node::{csi_node, heartbeat, kubelet_args, node};
 pub use pod::{
     ccm, container_env, container_state, control_plane_pod, is_autoscaler, kube_proxy, node_manager_args, owner,

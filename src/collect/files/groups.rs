@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::reading::{File, Source};
-use crate::collect::grants;
+use crate::collect::api::grants;
 use crate::model::{Component, Kind, sha256};
 use crate::provider;
 
@@ -52,7 +52,8 @@ fn identity_of(file: &mut File) -> Vec<(String, String)> {
     let mut identity = std::mem::take(&mut reading.identity);
     let mut add = |what: &str, value: Option<String>| identity.extend(value.map(|value| (what.into(), value)));
     let of_config = || Some(provider::of_config(&reading.config.as_ref()?.config)?.name().into());
-    let of_snapshot = || provider::cloud_of(reading.snapshot.as_ref()?);
+    let of_snapshot =
+        || reading.snapshot.as_ref().and_then(|saved| provider::cloud_of(saved, &saved.recorded.to_spec()));
     let canonical = |name: String| provider::named(&name).map_or(name, |provider| provider.name().into());
     add("cloud", reading.cloud.clone().map(canonical).or_else(of_config).or_else(of_snapshot));
     add("cloud config", reading.config.as_ref().map(|found| sha256(found.config.text().as_bytes())));

@@ -17,16 +17,17 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-pub use self::groups::Group;
 use self::part::Part;
 use self::reader::Reader;
-pub use self::reading::File;
 use self::reading::{Reading, Source};
 use super::input::{Input, Unreadable, name_of};
-use super::{Collected, Given};
+use super::{Collected, ConfigOverrides};
 use crate::installer;
-use crate::model::{Choices, Fact, Failure, Scope, SkippedFile, Unknown};
+use crate::model::{Fact, Failure, MigrationSpec, Scope, SkippedFile, Unknown};
 use crate::syntax::{encoded, text};
+
+pub use self::groups::Group;
+pub use self::reading::File;
 
 const KINDS_HINT: &str = "give a snapshot, the output of `kubectl get -o json` or `-o yaml`, a manifest, a cloud config, an \
                           installer's config, user-data, a unit or an environment file";
@@ -61,9 +62,10 @@ enum Outcome {
 }
 
 impl<'a> Options<'a> {
-    pub fn of(given: &'a Given, choices: &Choices) -> Self {
-        let installer = choices.lasting.installer.as_deref().and_then(installer::named).map(|installer| installer.id);
-        Self { installer, provider: given.provider.as_deref(), texts: BTreeMap::new() }
+    pub fn of(spec: &'a MigrationSpec) -> Self {
+        let installer =
+            spec.choices.lasting.installer.as_deref().and_then(installer::named).map(|installer| installer.id);
+        Self { installer, provider: spec.provider.as_deref(), texts: BTreeMap::new() }
     }
 }
 
@@ -247,27 +249,28 @@ impl Repository {
 }
 
 /// For a command that works on one cluster.
-pub fn from_files(paths: &[PathBuf], given: &Given, choices: &Choices) -> Result<Collected, Failure> {
-    let mut repository = read(paths, &Options::of(given, choices));
+pub fn from_files(paths: &[PathBuf], overrides: &ConfigOverrides, spec: &MigrationSpec) -> Result<Collected, Failure> {
+    let mut repository = read(paths, &Options::of(spec));
     let group = one_of(repository.groups()?)?;
-    let mut collected = group.collect(given, choices)?;
+    let mut collected = group.collect(overrides, spec)?;
     collected.snapshot.unread_files.append(&mut repository.unread);
     Ok(collected)
 }
 
 pub fn one_of(groups: Vec<Group>) -> Result<Group, Failure> {
     <[Group; 1]>::try_from(groups).map(|[group]| group).map_err(|groups| {
-        let failure = Failure::new(format!("the files are those of {} clusters, and this needs one", groups.len()));
+        let failure =
+            Failure::new(format!("the files belong to {} clusters, and this command works on one", groups.len()));
         let details = groups.iter().take(10).map(|group| format!("{}: {}", group.name, group.reason)).collect();
         Failure { details, ..failure.hint("give one cluster's files; `ccmctl audit -o json` lists each group's") }
     })
 }
 
 /// With no cluster and no files, the command line is all there is.
-pub fn from_nothing(given: &Given) -> Result<Collected, Failure> {
-    let mut collected = Collected::default();
+pub fn from_nothing(overrides: &ConfigOverrides, spec: &MigrationSpec) -> Result<Collected, Failure> {
+    let mut collected = Collected::new(spec);
     collected.snapshot.cloud_config = Fact::Absent;
-    collected.begin_with(given)?;
-    collected.apply_settings(given)?;
+    collected.begin_with(overrides)?;
+    collected.apply_settings(overrides)?;
     Ok(collected)
 }

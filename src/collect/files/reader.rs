@@ -6,14 +6,13 @@ use super::part::Part;
 use super::reading::{Declared, Gap, Reading, Source};
 use crate::collect::Input;
 use crate::flags::{CLOUD_PROVIDER, Flags, extra_args, origins};
-use crate::installer::references::Template;
-use crate::model::{Component, Failure, Finding, Location, Minor, Origins, Scope, Severity};
+use crate::installer::Template;
+use crate::model::{Component, Failure, Finding, Location, Minor, Origins, RuleId, Scope, Severity};
 use crate::release;
 use crate::syntax::redact::scrub_args;
 use crate::syntax::yaml::Field;
 use crate::syntax::{template, text};
 
-const ENCODING_RULE: &str = "file-encoding";
 pub const FROM_A_VARIABLE: &str = "the provider comes from a variable; audit the rendered file";
 
 /// It lasts for one outermost file.
@@ -203,16 +202,16 @@ impl Reader<'_> {
         self.reading.failure.get_or_insert(failure);
     }
 
-    pub fn report(&mut self, rule: &str, severity: Severity, line: usize, message: impl Into<String>, fix: &str) {
+    pub fn report(&mut self, rule: RuleId, severity: Severity, line: usize, message: impl Into<String>, fix: &str) {
         let location = self.location(line);
         self.reading.findings.push(Finding::new(rule, severity, &location, message).fix(fix).at(Some(location)));
     }
 
     /// The real reader does not take the file as it was meant. One such finding a file is enough.
     pub fn report_form(&mut self, line: usize, problem: &str, fix: &str) {
-        if !self.reading.findings.iter().any(|finding| finding.rule == ENCODING_RULE) {
+        if !self.reading.findings.iter().any(|finding| finding.rule == RuleId::FileEncoding) {
             let message = format!("{problem}. ccmctl has read it anyway");
-            let finding = Finding::new(ENCODING_RULE, Severity::Warning, &self.input.name, message).fix(fix);
+            let finding = Finding::new(RuleId::FileEncoding, Severity::Warning, &self.input.name, message).fix(fix);
             self.reading.findings.push(finding.at(Some(self.location(line))));
         }
     }

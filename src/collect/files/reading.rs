@@ -5,8 +5,11 @@ use std::path::PathBuf;
 
 use crate::collect::Input;
 use crate::flags::{CLOUD_PROVIDER, Flags, VOLUME_PLUGIN};
-use crate::installer::references::{Links, Template};
-use crate::model::{Component, Fact, Failure, Finding, Kind, Location, Minor, Mode, Origins, Scope, Snapshot};
+use crate::installer::Template;
+use crate::installer::references::Links;
+use crate::model::{
+    Component, Declaration, Fact, Failure, Finding, Kind, Location, Minor, Mode, Origins, Scope, Snapshot,
+};
 use crate::provider::Config;
 
 /// A file that says something.
@@ -111,6 +114,13 @@ pub struct Kubespray {
 }
 
 impl Declared {
+    pub fn add_to(self, snapshot: &mut Snapshot) {
+        let Declared { component, args, origins, scope, minor, .. } = self;
+        let place = origins.get("").map(ToString::to_string).unwrap_or_default();
+        snapshot.origins.entry(format!("{component}/{place}")).or_default().extend(origins);
+        snapshot.declarations.push(Declaration { component, place, args, minor, scope });
+    }
+
     pub fn location(&self) -> Option<&Location> {
         self.origins.get(CLOUD_PROVIDER).or(self.origins.get(VOLUME_PLUGIN)).or(self.origins.get(""))
     }

@@ -4,10 +4,10 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{Memory, Unmet, Verdict, expect, insist};
+use super::{Unmet, Verdict, WaitState, expect, insist, nodes};
 use crate::cluster::objects::{self, SyncState, text};
-use crate::cluster::{self, Query};
-use crate::execute::unit::{ChangeError, UnitRun};
+use crate::cluster::{self, Cluster, Query};
+use crate::execute::context::{ChangeError, Context};
 use crate::model::{Change, Gate, Kind, LoadBalancer, ObjectRef};
 
 /// The stock controller's reason, and that of a CCM with a controller of its own.
@@ -53,119 +53,116 @@ fn occurrence(event: &Value) -> String {
     format!("{}/{}", event["metadata"]["uid"], event["count"])
 }
 
-impl UnitRun<'_> {
-    /// kube-controller-manager and the CCM write the same events, so only time tells them apart.
-    async fn fresh_events(&self, fields: &str) -> cluster::Result<Vec<Value>> {
-        let is_fresh = |event: &Value| !self.scope.marks.events.borrow().contains(&occurrence(event));
-        self.executor
-            .cluster
-            .collect(&Query::all(Kind::Event).fields(fields), |event| Ok(is_fresh(event).then(|| event.clone())))
-            .await
-    }
+/// kube-controller-manager and the CCM write the same events, so only time tells them apart.
+async fn fresh_events(context: &Context<'_>, fields: &str) -> cluster::Result<Vec<Value>> {
+    let is_fresh = |event: &Value| !context.scope.state.events.borrow().contains(&occurrence(event));
+    context
+        .cluster
+        .collect(&Query::all(Kind::Event).fields(fields), |event| Ok(is_fresh(event).then(|| event.clone())))
+        .await
+}
 
-    /// Once a step: in a rollback, any of its units may be the one that sets the controller going.
-    pub(super) async fn mark_events(&self) -> Result<(), ChangeError> {
-        let needs_them = |gate: &Gate| matches!(gate, Gate::LoadBalancersEnsured { .. } | Gate::RoutesHealthy { .. });
-        let marks = self.scope.marks;
-        // What came before a resync may be the work of the controller's last owner.
-        let resyncs = self.unit.changes().any(|change| matches!(change, Change::ResyncBalancer { .. }));
-        if (resyncs || !marks.are_taken.get()) && self.scope.step.gates().any(needs_them) {
-            for fields in ["involvedObject.kind=Service"].into_iter().chain(ROUTE_FAILURES) {
-                let events = self.fresh_events(fields).await?;
-                marks.events.borrow_mut().extend(events.iter().map(occurrence));
-            }
+/// Once a step: in a rollback, any of its operations may be the one that sets the controller going.
+pub async fn note_events(context: &Context<'_>) -> Result<(), ChangeError> {
+    let needs_them = |gate: &Gate| matches!(gate, Gate::LoadBalancersEnsured { .. } | Gate::RoutesHealthy { .. });
+    let state = context.scope.state;
+    // What came before a resync may be the work of the controller's last owner.
+    let resyncs = context.operation.changes().any(|change| matches!(change, Change::ResyncBalancer { .. }));
+    if (resyncs || !state.has_noted_events.get()) && context.scope.step.gates().any(needs_them) {
+        for fields in ["involvedObject.kind=Service"].into_iter().chain(ROUTE_FAILURES) {
+            let events = fresh_events(context, fields).await?;
+            state.events.borrow_mut().extend(events.iter().map(occurrence));
         }
-        marks.are_taken.set(true);
-        Ok(())
     }
+    state.has_noted_events.set(true);
+    Ok(())
+}
 
-    /// Each planned balancer with its address now. A Service that was deleted meanwhile has no address to keep.
-    async fn addresses<'b>(&self, planned: &'b [LoadBalancer]) -> Result<Vec<(&'b LoadBalancer, Vec<String>)>, Unmet> {
-        let live = self.executor.cluster.collect(&Query::all(Kind::Service), objects::load_balancer).await?;
-        let mut live: BTreeMap<_, _> = live.into_iter().map(|balancer| (balancer.uid, balancer.ingress)).collect();
-        Ok(planned.iter().filter_map(|balancer| Some((balancer, live.remove(&balancer.uid)?))).collect())
-    }
+/// Each planned balancer with its address now. A Service that was deleted meanwhile has no address to keep.
+async fn addresses<'b>(
+    cluster: &dyn Cluster,
+    planned: &'b [LoadBalancer],
+) -> Result<Vec<(&'b LoadBalancer, Vec<String>)>, Unmet> {
+    let live = cluster.collect(&Query::all(Kind::Service), objects::load_balancer).await?;
+    let mut live: BTreeMap<_, _> = live.into_iter().map(|balancer| (balancer.uid, balancer.ingress)).collect();
+    Ok(planned.iter().filter_map(|balancer| Some((balancer, live.remove(&balancer.uid)?))).collect())
+}
 
-    pub(super) async fn balancers_kept(&self, planned: &[LoadBalancer]) -> Verdict {
-        if planned.is_empty() {
-            return Ok(());
-        }
-        let query = Query::all(Kind::Event).fields("involvedObject.kind=Service");
-        let states = objects::sync_states(
-            self.executor.cluster.collect(&query, |event| Ok(objects::service_event(event))).await?,
-        );
-        for (balancer, now) in self.addresses(planned).await? {
-            insist(now == balancer.ingress, || moved(balancer, &now))?;
-            if let Some(error) = states.get(&balancer.uid).and_then(SyncState::error) {
-                return Err(Unmet::NotYet(format!("{} fails: {error}", balancer.service)));
-            }
-        }
-        Ok(())
+pub async fn balancers_kept(cluster: &dyn Cluster, planned: &[LoadBalancer]) -> Verdict {
+    if planned.is_empty() {
+        return Ok(());
     }
+    let query = Query::all(Kind::Event).fields("involvedObject.kind=Service");
+    let states = objects::sync_states(cluster.collect(&query, |event| Ok(objects::service_event(event))).await?);
+    for (balancer, now) in addresses(cluster, planned).await? {
+        insist(now == balancer.ingress, || moved(balancer, &now))?;
+        if let Some(error) = states.get(&balancer.uid).and_then(SyncState::error) {
+            return Err(Unmet::NotYet(format!("{} fails: {error}", balancer.service)));
+        }
+    }
+    Ok(())
+}
 
-    pub(super) async fn balancers_ensured(&self, planned: &[LoadBalancer], memory: &mut Memory) -> Verdict {
-        let late = self.executor.supervisor.map(|supervisor| supervisor.late_balancers()).unwrap_or_default();
-        let planned = &[planned, &late].concat();
-        if memory.balancers.queued.is_empty() {
-            let uid = |service: &Value| Ok(Some(text(&service["metadata"]["uid"])));
-            memory.balancers.queued.extend(self.executor.cluster.collect(&Query::all(Kind::Service), uid).await?);
-        }
-        let events = self.fresh_events("involvedObject.kind=Service").await?;
-        for (uid, state) in objects::sync_states(events.iter().filter_map(objects::service_event).collect()) {
-            if memory.balancers.queued.contains(&uid) && memory.balancers.note(uid, &state) {
-                memory.progressed = Instant::now();
-            }
-        }
-        let (asked, progress) = (Instant::now(), &mut memory.balancers);
-        let (mut failing, mut waiting) = (Vec::new(), Vec::new());
-        for (balancer, now) in self.addresses(planned).await? {
-            let outcome = progress.outcomes.get(&balancer.uid);
-            let is_settled = matches!(outcome, Some(Ok(ensured)) if asked >= *ensured + STATUS_DELAY);
-            // An address that was wrong from the start may yet be put right by this sync.
-            let has_had_chance = is_settled || progress.were_in_place.contains(&balancer.uid);
-            insist(now == balancer.ingress || !has_had_chance, || moved(balancer, &now))?;
-            progress.were_in_place.extend((now == balancer.ingress).then(|| balancer.uid.clone()));
-            match outcome {
-                Some(Err(error)) => failing.push(format!("{} failed: {error}", balancer.service)),
-                Some(Ok(_)) if is_settled => {}
-                Some(Ok(_)) => {
-                    waiting.push(format!("{} is ensured, and its address is being watched", balancer.service))
-                }
-                None => failing.push(format!("{} has not been ensured", balancer.service)),
-            }
-        }
-        failing.sort_by_key(|seen| seen.ends_with("has not been ensured"));
-        match (failing.len(), failing.into_iter().chain(waiting).next()) {
-            (_, None) => Ok(()),
-            (0 | 1, Some(seen)) => Err(Unmet::NotYet(seen)),
-            (count, Some(seen)) => Err(Unmet::NotYet(format!("{seen} ({count} are not proven)"))),
+pub async fn balancers_ensured(context: &Context<'_>, planned: &[LoadBalancer], wait: &mut WaitState) -> Verdict {
+    let late = context.executor.supervisor.map(|supervisor| supervisor.late_balancers()).unwrap_or_default();
+    let planned = &[planned, &late].concat();
+    if wait.balancers.queued.is_empty() {
+        let uid = |service: &Value| Ok(Some(text(&service["metadata"]["uid"])));
+        wait.balancers.queued.extend(context.cluster.collect(&Query::all(Kind::Service), uid).await?);
+    }
+    let events = fresh_events(context, "involvedObject.kind=Service").await?;
+    for (uid, state) in objects::sync_states(events.iter().filter_map(objects::service_event).collect()) {
+        if wait.balancers.queued.contains(&uid) && wait.balancers.note(uid, &state) {
+            wait.progressed = Instant::now();
         }
     }
+    let (asked, progress) = (Instant::now(), &mut wait.balancers);
+    let (mut failing, mut waiting) = (Vec::new(), Vec::new());
+    for (balancer, now) in addresses(context.cluster, planned).await? {
+        let outcome = progress.outcomes.get(&balancer.uid);
+        let is_settled = matches!(outcome, Some(Ok(ensured)) if asked >= *ensured + STATUS_DELAY);
+        // An address that was wrong from the start may yet be put right by this sync.
+        let has_had_chance = is_settled || progress.were_in_place.contains(&balancer.uid);
+        insist(now == balancer.ingress || !has_had_chance, || moved(balancer, &now))?;
+        progress.were_in_place.extend((now == balancer.ingress).then(|| balancer.uid.clone()));
+        match outcome {
+            Some(Err(error)) => failing.push(format!("{} failed: {error}", balancer.service)),
+            Some(Ok(_)) if is_settled => {}
+            Some(Ok(_)) => waiting.push(format!("{} is ensured, and its address is being watched", balancer.service)),
+            None => failing.push(format!("{} has not been ensured", balancer.service)),
+        }
+    }
+    failing.sort_by_key(|seen| seen.ends_with("has not been ensured"));
+    match (failing.len(), failing.into_iter().chain(waiting).next()) {
+        (_, None) => Ok(()),
+        (0 | 1, Some(seen)) => Err(Unmet::NotYet(seen)),
+        (count, Some(seen)) => Err(Unmet::NotYet(format!("{seen} ({count} are not proven)"))),
+    }
+}
 
-    pub(super) async fn balancer_has_address(&self, service: &ObjectRef) -> Verdict {
-        let balancer = objects::load_balancer(&self.executor.cluster.require(service).await?)?;
-        if let Some(class) = balancer.as_ref().and_then(|balancer| balancer.class.as_ref()) {
-            return Err(Unmet::Broken(format!("a webhook gave it to {class}, so the CCM was not tried")));
-        }
-        let Some(LoadBalancer { uid, .. }) = balancer.filter(|balancer| balancer.ingress.is_empty()) else {
-            return Ok(());
-        };
-        let events = self.fresh_events(&format!("involvedObject.uid={uid}")).await?;
-        let state = objects::sync_states(events.iter().filter_map(objects::service_event).collect()).remove(&uid);
-        Err(Unmet::NotYet(state.and_then(|state| state.sync_error).unwrap_or("it has none".into())))
+pub async fn balancer_has_address(context: &Context<'_>, service: &ObjectRef) -> Verdict {
+    let balancer = objects::load_balancer(&context.cluster.require(service).await?)?;
+    if let Some(class) = balancer.as_ref().and_then(|balancer| balancer.class.as_ref()) {
+        return Err(Unmet::Broken(format!("a webhook gave it to {class}, so the CCM was not tried")));
     }
+    let Some(LoadBalancer { uid, .. }) = balancer.filter(|balancer| balancer.ingress.is_empty()) else {
+        return Ok(());
+    };
+    let events = fresh_events(context, &format!("involvedObject.uid={uid}")).await?;
+    let state = objects::sync_states(events.iter().filter_map(objects::service_event).collect()).remove(&uid);
+    Err(Unmet::NotYet(state.and_then(|state| state.sync_error).unwrap_or("it has none".into())))
+}
 
-    pub(super) async fn routes_healthy(&self, nodes: &[String], memory: &Memory) -> Verdict {
-        let mut failures = Vec::new();
-        for fields in ROUTE_FAILURES {
-            failures.extend(self.fresh_events(fields).await?);
-        }
-        if let Some(event) = failures.iter().find(|event| nodes.contains(&text(&event["involvedObject"]["name"]))) {
-            return Err(Unmet::Broken(text(&event["message"])));
-        }
-        for node in self.nodes().await?.iter().filter(|node| nodes.contains(&node.name)) {
-            insist(!node.network_unavailable, || format!("the network of {} is unavailable", node.name))?;
-        }
-        expect(memory.started.elapsed() >= ROUTE_ROUNDS, || "none has failed so far".into())
+pub async fn routes_healthy(context: &Context<'_>, nodes: &[String], wait: &WaitState) -> Verdict {
+    let mut failures = Vec::new();
+    for fields in ROUTE_FAILURES {
+        failures.extend(fresh_events(context, fields).await?);
     }
+    if let Some(event) = failures.iter().find(|event| nodes.contains(&text(&event["involvedObject"]["name"]))) {
+        return Err(Unmet::Broken(text(&event["message"])));
+    }
+    for node in nodes::nodes(context.cluster).await?.iter().filter(|node| nodes.contains(&node.name)) {
+        insist(!node.network_unavailable, || format!("the network of {} is unavailable", node.name))?;
+    }
+    expect(wait.started.elapsed() >= ROUTE_ROUNDS, || "none has failed so far".into())
 }

@@ -1,124 +1,98 @@
 use serde_json::Value;
 
-use super::{Memory, Unmet, Verdict, expect};
+use super::{Unmet, Verdict, WaitState, expect};
 use crate::cluster::objects::{self, text};
-use crate::cluster::{self, Query};
-use crate::execute::unit::UnitRun;
-use crate::flags::{CONTROLLERS, Flags};
-use crate::model::{Ccm, Component, Controller, HostRef, Kind, Mode, ObjectRef, Permission, Process};
+use crate::cluster::{self, Cluster, Query};
+use crate::execute::ccm_pods::{is_ccm, pods_of_workload};
+use crate::flags::Flags;
+use crate::host::Hosts;
+use crate::model::{Ccm, Controller, HostRef, Kind, ObjectRef, Permission, Process};
 
 /// Three renewal times show two renewals: a CCM that wins its Lease and then exits shows fewer.
 const RENEWAL_TIMES: usize = 3;
 
-pub fn is_ccm(process: &Process, cloud: &str) -> bool {
-    let flags = Flags::of(&process.args);
-    process.program != Component::ControllerManager.program()
-        && flags.mode() == Mode::InTree(cloud.into())
-        && (flags.has(CONTROLLERS) || process.program.contains("controller-manager"))
+pub async fn access_allowed(cluster: &dyn Cluster, user: &str, permissions: &[Permission]) -> Verdict {
+    for permission in permissions {
+        expect(cluster.is_allowed(Some(user), permission).await?, || format!("it may not {permission}"))?;
+    }
+    Ok(())
 }
 
-impl UnitRun<'_> {
-    pub(super) async fn access_allowed(&self, user: &str, permissions: &[Permission]) -> Verdict {
-        for permission in permissions {
-            expect(self.executor.cluster.is_allowed(Some(user), permission).await?, || {
-                format!("it may not {permission}")
-            })?;
-        }
-        Ok(())
-    }
+async fn ccm_pods(cluster: &dyn Cluster, workload: &Value) -> cluster::Result<Vec<(Ccm, Value)>> {
+    let pods = pods_of_workload(cluster, workload).await?.into_iter();
+    pods.filter_map(|pod| objects::ccm(Kind::Pod, &pod).map(|ccm| Some((ccm?, pod))).transpose()).collect()
+}
 
-    async fn ccm_pods(&self, workload: &Value) -> cluster::Result<Vec<(Ccm, Value)>> {
-        let pods = self.pods_of_workload(workload).await?.into_iter();
-        pods.filter_map(|pod| objects::ccm(Kind::Pod, &pod).map(|ccm| Some((ccm?, pod))).transpose()).collect()
-    }
+pub async fn ccm_running(cluster: &dyn Cluster, workload: &ObjectRef, controllers: &[Controller]) -> Verdict {
+    let live = cluster.require(workload).await?;
+    let (spec, status) = (&live["spec"], &live["status"]);
+    expect(status["observedGeneration"] == live["metadata"]["generation"], || "its rollout has not begun".into())?;
+    let wanted = status["desiredNumberScheduled"].as_u64().or(spec["replicas"].as_u64()).unwrap_or_default();
+    expect(wanted > 0, || "no Node fits its pods".into())?;
 
-    pub(super) async fn ccm_running(&self, workload: &ObjectRef, controllers: &[Controller]) -> Verdict {
-        let live = self.executor.cluster.require(workload).await?;
-        let (spec, status) = (&live["spec"], &live["status"]);
-        expect(status["observedGeneration"] == live["metadata"]["generation"], || "its rollout has not begun".into())?;
-        let wanted = status["desiredNumberScheduled"].as_u64().or(spec["replicas"].as_u64()).unwrap_or_default();
-        expect(wanted > 0, || "no Node fits its pods".into())?;
-
-        let pods = self.ccm_pods(&live).await?;
-        let (new, old): (Vec<_>, Vec<_>) = pods.iter().partition(|(ccm, pod)| {
-            pod["metadata"]["deletionTimestamp"].is_null()
-                && Flags::of(&ccm.args).ccm_controllers().iter().eq(controllers)
-        });
-        for (ccm, pod) in &new {
-            let state = objects::container_state(pod, &ccm.container);
-            state.map_err(|state| {
-                Unmet::NotYet(format!(
-                    "its pod on {} {state}",
-                    pod["spec"]["nodeName"].as_str().unwrap_or("no Node yet")
-                ))
-            })?;
-        }
-        expect(old.is_empty() && new.len() as u64 == wanted, || {
-            format!("{} of {wanted} pods run, and {} old ones", new.len(), old.len())
-        })
+    let pods = ccm_pods(cluster, &live).await?;
+    let (new, old): (Vec<_>, Vec<_>) = pods.iter().partition(|(ccm, pod)| {
+        pod["metadata"]["deletionTimestamp"].is_null() && Flags::of(&ccm.args).ccm_controllers().iter().eq(controllers)
+    });
+    for (ccm, pod) in &new {
+        let state = objects::container_state(pod, &ccm.container);
+        state.map_err(|state| {
+            Unmet::NotYet(format!("its pod on {} {state}", pod["spec"]["nodeName"].as_str().unwrap_or("no Node yet")))
+        })?;
     }
+    expect(old.is_empty() && new.len() as u64 == wanted, || {
+        format!("{} of {wanted} pods run, and {} old pods are left", new.len(), old.len())
+    })
+}
 
-    pub(super) async fn ccm_declared(&self, workload: &ObjectRef, controllers: &[Controller]) -> Verdict {
-        let ccm = self
-            .executor
-            .cluster
-            .get(workload)
-            .await?
-            .map(|live| objects::ccm(workload.kind, &live))
-            .transpose()?
-            .flatten();
-        let has = ccm.map(|ccm| Flags::of(&ccm.args).ccm_controllers()).unwrap_or_default();
-        expect(has.iter().eq(controllers), || format!("it has [{}]", Controller::list(has.clone())))
-    }
+pub async fn ccm_declared(cluster: &dyn Cluster, workload: &ObjectRef, controllers: &[Controller]) -> Verdict {
+    let ccm = cluster.get(workload).await?.map(|live| objects::ccm(workload.kind, &live)).transpose()?.flatten();
+    let has = ccm.map(|ccm| Flags::of(&ccm.args).ccm_controllers()).unwrap_or_default();
+    expect(has.iter().eq(controllers), || format!("it has [{}]", Controller::list(has.clone())))
+}
 
-    pub(super) async fn ccm_released(
-        &self,
-        workload: &ObjectRef,
-        cloud: &str,
-        hosts: &[HostRef],
-        controllers: &[Controller],
-    ) -> Verdict {
-        let has_one = |args: &[String]| controllers.iter().any(|one| Flags::of(args).ccm_controllers().contains(one));
-        // First whatever could still start such a process.
-        if let Some(live) = self.executor.cluster.get(workload).await? {
-            let template = objects::ccm(workload.kind, &live)?;
-            expect(!template.is_some_and(|ccm| has_one(&ccm.args)), || format!("{workload} still has that"))?;
-            let is_seen = live["status"]["observedGeneration"] == live["metadata"]["generation"];
-            expect(is_seen, || "its rollout has not begun".into())?;
-        }
-        // A pod that is ending counts too, unless its host can say more.
-        let is_seen = |pod: &Value| hosts.iter().any(|host| pod["spec"]["nodeName"] == host.name);
-        let may_run_one = |pod: &Value| {
-            let is_ending = !pod["metadata"]["deletionTimestamp"].is_null();
-            Ok(objects::ccm(Kind::Pod, pod)?.filter(|ccm| has_one(&ccm.args) && !(is_ending && is_seen(pod))))
-        };
-        let pods = self
-            .executor
-            .cluster
-            .collect(&Query::all(Kind::Pod).within(workload.namespace.as_deref()), may_run_one)
-            .await?;
-        expect(pods.is_empty(), || "an old pod is still there".into())?;
-        let holds_one = |process: &Process| is_ccm(process, cloud) && has_one(&process.args);
-        for host in hosts {
-            expect(!self.executor.hosts.processes(host).await?.iter().any(holds_one), || {
-                format!("one still runs on {}", host.name)
-            })?;
-        }
-        Ok(())
+pub async fn ccm_released(
+    cluster: &dyn Cluster,
+    hosts: &dyn Hosts,
+    workload: &ObjectRef,
+    cloud: &str,
+    targets: &[HostRef],
+    controllers: &[Controller],
+) -> Verdict {
+    let has_one = |args: &[String]| controllers.iter().any(|one| Flags::of(args).ccm_controllers().contains(one));
+    // First whatever could still start such a process.
+    if let Some(live) = cluster.get(workload).await? {
+        let template = objects::ccm(workload.kind, &live)?;
+        expect(!template.is_some_and(|ccm| has_one(&ccm.args)), || format!("{workload} still has that"))?;
+        let is_seen = live["status"]["observedGeneration"] == live["metadata"]["generation"];
+        expect(is_seen, || "its rollout has not begun".into())?;
     }
+    // A pod that is ending counts too, unless its host can say more.
+    let is_seen = |pod: &Value| targets.iter().any(|host| pod["spec"]["nodeName"] == host.name);
+    let may_run_one = |pod: &Value| {
+        let is_ending = !pod["metadata"]["deletionTimestamp"].is_null();
+        Ok(objects::ccm(Kind::Pod, pod)?.filter(|ccm| has_one(&ccm.args) && !(is_ending && is_seen(pod))))
+    };
+    let pods = cluster.collect(&Query::all(Kind::Pod).within(workload.namespace.as_deref()), may_run_one).await?;
+    expect(pods.is_empty(), || "an old pod is still there".into())?;
+    let holds_one = |process: &Process| is_ccm(process, cloud) && has_one(&process.args);
+    for host in targets {
+        expect(!hosts.processes(host).await?.iter().any(holds_one), || format!("one still runs on {}", host.name))?;
+    }
+    Ok(())
+}
 
-    /// Judged by change, not by the time in it, so that no two clocks are compared.
-    pub(super) async fn lease_renewing(&self, lease: &ObjectRef, memory: &mut Memory) -> Verdict {
-        let lease = self.executor.cluster.leader_lock(lease).await?;
-        let holder = text(&lease["holderIdentity"]);
-        if holder != memory.lease_holder {
-            memory.lease_renewals.clear();
-            memory.lease_holder = holder;
-        }
-        memory.lease_renewals.insert(text(&lease["renewTime"]));
-        let host = memory.lease_holder.rsplit_once('_').map_or("no one", |(host, _)| host);
-        expect(memory.lease_renewals.len() >= RENEWAL_TIMES, || {
-            format!("the Lease is held by {host}, and has not been renewed twice")
-        })
+/// Judged by change, not by the time in it, so that no two clocks are compared.
+pub async fn lease_renewing(cluster: &dyn Cluster, lease: &ObjectRef, wait: &mut WaitState) -> Verdict {
+    let lease = cluster.leader_lock(lease).await?;
+    let holder = text(&lease["holderIdentity"]);
+    if holder != wait.lease_holder {
+        wait.lease_renewals.clear();
+        wait.lease_holder = holder;
     }
+    wait.lease_renewals.insert(text(&lease["renewTime"]));
+    let host = wait.lease_holder.rsplit_once('_').map_or("no one", |(host, _)| host);
+    expect(wait.lease_renewals.len() >= RENEWAL_TIMES, || {
+        format!("the Lease is held by {host}, and has not been renewed twice")
+    })
 }

@@ -3,27 +3,22 @@
 mod balancers;
 mod ccm;
 mod control_plane;
-mod evictions;
+pub mod evictions;
 mod kubelet;
 mod nodes;
-mod pods;
+pub mod pods;
 mod storage;
 
-pub(super) use ccm::is_ccm;
-
-use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jiff::Timestamp;
-use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-use super::haste::Holder;
-use super::unit::{ChangeError, UnitRun};
+use super::changes::fast_path;
+use super::context::{ChangeError, Context};
 use crate::cluster::ApiError;
 use crate::host::HostError;
-use crate::model::{Change, Gate, HostRef, Kind, ObjectRef, SYSTEM_NAMESPACE, Unit};
+use crate::model::{Change, Gate, Kind, SYSTEM_NAMESPACE};
 use crate::syntax::SyntaxError;
 
 /// What was seen instead.
@@ -62,32 +57,8 @@ fn insist(holds: bool, seen: impl FnOnce() -> String) -> Verdict {
     holds.then_some(()).ok_or_else(|| Unmet::Broken(seen()))
 }
 
-/// The state just before a unit's first change. It is not in the plan, which must not depend on pod churn.
-#[derive(Default)]
-pub struct Marks {
-    pods: Vec<pods::MarkedPod>,
-    pub restarted: Option<Timestamp>,
-    pub found_edit_in_place: bool,
-    pub has_sent_args: bool,
-    /// By Lease.
-    pub holders: BTreeMap<ObjectRef, Holder>,
-    /// The UIDs of the pods that a drain found when it began.
-    pub draining: Option<BTreeSet<String>>,
-}
-
-/// The same for a step.
-#[derive(Default)]
-pub struct StepMarks {
-    are_taken: Cell<bool>,
-    events: RefCell<BTreeSet<String>>,
-    /// By Node, the static pods that have passed by their health endpoint, and that the kubelet has yet to probe.
-    healthy: RefCell<BTreeMap<String, (HostRef, String)>>,
-    /// For all the units of a wave that fail: finding the CCM's pods takes a list of every pod.
-    pub ccm_logs: OnceCell<Vec<(String, String)>>,
-}
-
 /// What one wait has seen so far.
-pub struct Memory {
+pub struct WaitState {
     pub started: Instant,
     /// The deadline counts from here.
     pub progressed: Instant,
@@ -100,7 +71,7 @@ pub struct Memory {
     containers: Option<(Vec<String>, Instant)>,
 }
 
-impl Memory {
+impl WaitState {
     pub fn new() -> Self {
         Self {
             started: Instant::now(),
@@ -121,88 +92,104 @@ impl Memory {
     }
 }
 
-impl UnitRun<'_> {
-    pub(super) async fn take_marks(&self, unit: &Unit) -> Result<(), ChangeError> {
-        for gate in unit.gates() {
-            if let Gate::PodsSurvived { host } = gate {
-                self.mark_pods(host).await?;
-            }
+pub async fn note_state(context: &Context<'_>) -> Result<(), ChangeError> {
+    let operation = context.operation;
+    for gate in operation.gates() {
+        if let Gate::PodsSurvived { host } = gate {
+            pods::note_pods(context, host).await?;
         }
-        for change in unit.changes() {
-            if let Change::ReleaseLease { lease, hosts, cloud } = change {
-                let holder = self.holder(lease, hosts, cloud.as_deref()).await;
-                self.marks.borrow_mut().holders.extend(holder.map(|holder| (lease.clone(), holder)));
-            }
-        }
-        self.mark_events().await
     }
+    for change in operation.changes() {
+        if let Change::ReleaseLease { lease, hosts, cloud } = change {
+            let holder = fast_path::holder(context.cluster, context.hosts, lease, hosts, cloud.as_deref()).await;
+            context.state.borrow_mut().holders.extend(holder.map(|holder| (lease.clone(), holder)));
+        }
+    }
+    balancers::note_events(context).await
+}
 
-    pub(super) async fn check(&self, gate: &Gate, memory: &mut Memory) -> Verdict {
-        let supervisor = || self.executor.supervisor.ok_or_else(|| Unmet::Broken("this run cannot check that".into()));
-        match gate {
-            Gate::AccessAllowed { user, permissions } => self.access_allowed(user, permissions).await,
-            Gate::CcmRunning { workload, controllers } => self.ccm_running(workload, controllers).await,
-            Gate::CcmReleased { workload, cloud, hosts, controllers } => {
-                self.ccm_released(workload, cloud, hosts, controllers).await
-            }
-            Gate::LeaseRenewing { lease } => self.lease_renewing(lease, memory).await,
-            Gate::AddressesHeld { nodes } => self.addresses_held(nodes, memory),
-            Gate::TaintCleared { node, .. } => {
-                expect(!self.node(node).await?.is_uninitialized(), || "the taint is still there".into())
-            }
-            Gate::NodeAsPlanned { planned, old_addresses, id_pattern } => {
-                self.node_as_planned(planned, old_addresses.as_deref(), id_pattern).await
-            }
-            Gate::NodeReady { node } => expect(self.node(node).await?.ready, || "it is not Ready".into()),
-            Gate::ComponentReady { component, nodes } => self.component_ready(*component, nodes).await,
-            Gate::ApiServersInRotation { nodes } => self.api_servers_in_rotation(nodes, memory).await,
-            Gate::StaticPodRunning { host, component, args, health } => {
-                self.static_pod_running(host, *component, args, health.as_deref(), memory).await
-            }
-            Gate::NoInTreeControllerManager { manifests, other_hosts, may_take_turns } => {
-                self.no_in_tree_controller_manager(manifests, other_hosts, *may_take_turns).await
-            }
-            Gate::NewKubeletsInTree { known } => self.new_kubelets_in_tree(known).await,
-            Gate::ControllerManagersInTree => self.controller_managers_in_tree().await,
-            Gate::ServiceRunning { host, component, args } => {
-                self.service_running(host, *component, args, memory).await
-            }
-            Gate::CcmDeclared { workload, controllers } => self.ccm_declared(workload, controllers).await,
-            Gate::KubeletReports { node, edits } => self.kubelet_reports(node, edits).await,
-            Gate::PluginAnswers { host, program, args, api_version, image } => {
-                let request =
-                    serde_json::json!({"apiVersion": api_version, "kind": "CredentialProviderRequest", "image": image});
-                self.plugin_answers(host, &[std::slice::from_ref(program), args].concat(), &request.to_string()).await
-            }
-            Gate::PodsReplaced { node } => self.pods_replaced(node, memory).await,
-            Gate::VolumesDetached { node, prefixes } => storage::detached(&self.node(node).await?, prefixes),
-            Gate::CsiMigration { node, plugins, is_on, drivers } => {
-                self.csi_migration(node, plugins, *is_on, drivers).await
-            }
-            Gate::VolumesMigrated { plugins, free_to_go } => self.volumes_migrated(plugins, free_to_go).await,
-            Gate::VolumesRegistered { plugin } => self.volumes_registered(plugin).await,
-            Gate::VolumeMounted { pod, node, driver } => self.volume_mounted(pod, node, driver).await,
-            Gate::ObjectsGone { objects } => self.objects_gone(objects).await,
-            Gate::KubeletConfigured { host, args } => self.kubelet_configured(host, args).await,
-            Gate::KubeletRunning { host, args } => self.kubelet_running(host, args).await,
-            Gate::PodsAdmissible { node } => self.pods_admissible(node).await,
-            Gate::PodsSurvived { host } => self.pods_survived(host).await,
-            Gate::LoadBalancersEnsured { services } => self.balancers_ensured(services, memory).await,
-            Gate::BalancerHasAddress { service } => self.balancer_has_address(service).await,
-            Gate::RoutesHealthy { nodes } => self.routes_healthy(nodes, memory).await,
-            Gate::NodesProven { ccm, id_pattern, free_to_go, may_be_down } => {
-                self.nodes_proven(ccm, id_pattern, free_to_go, *may_be_down).await
-            }
-            Gate::NodesExist { nodes } => self.nodes_exist(nodes).await,
-            Gate::LoadBalancersKept { services } => self.balancers_kept(services).await,
-            Gate::ApiAnswers => {
-                Ok(self.executor.cluster.require(&Kind::Namespace.named(SYSTEM_NAMESPACE)).await.map(drop)?)
-            }
-            Gate::OperatorCheck => supervisor()?.check().await.map_err(Unmet::NotYet),
-            Gate::AuditClean => {
-                let objections = supervisor()?.objections().await;
-                expect(objections.is_empty(), || objections.join("; "))
-            }
+pub async fn check(context: &Context<'_>, gate: &Gate, wait: &mut WaitState) -> Verdict {
+    let supervisor = || context.executor.supervisor.ok_or_else(|| Unmet::Broken("this run cannot check that".into()));
+    match gate {
+        Gate::AccessAllowed { user, permissions } => ccm::access_allowed(context.cluster, user, permissions).await,
+        Gate::CcmRunning { workload, controllers } => ccm::ccm_running(context.cluster, workload, controllers).await,
+        Gate::CcmReleased { workload, cloud, hosts, controllers } => {
+            ccm::ccm_released(context.cluster, context.hosts, workload, cloud, hosts, controllers).await
+        }
+        Gate::LeaseRenewing { lease } => ccm::lease_renewing(context.cluster, lease, wait).await,
+        Gate::AddressesHeld { nodes } => nodes::addresses_held(context, nodes, wait),
+        Gate::TaintCleared { node, .. } => {
+            expect(!nodes::node(context.cluster, node).await?.is_uninitialized(), || "the taint is still there".into())
+        }
+        Gate::NodeAsPlanned { planned, old_addresses, id_pattern } => {
+            nodes::node_as_planned(context.cluster, planned, old_addresses.as_deref(), id_pattern).await
+        }
+        Gate::NodeReady { node } => {
+            expect(nodes::node(context.cluster, node).await?.ready, || "it is not Ready".into())
+        }
+        Gate::ComponentReady { component, nodes } => control_plane::component_ready(context, *component, nodes).await,
+        Gate::ApiServersInRotation { nodes } => control_plane::api_servers_in_rotation(context, nodes, wait).await,
+        Gate::StaticPodRunning { host, component, args, health } => {
+            control_plane::static_pod_running(context, host, *component, args, health.as_deref(), wait).await
+        }
+        Gate::NoInTreeControllerManager { manifests, other_hosts, allows_leader_migration } => {
+            control_plane::no_in_tree_controller_manager(
+                context.cluster,
+                context.hosts,
+                manifests,
+                other_hosts,
+                *allows_leader_migration,
+            )
+            .await
+        }
+        Gate::NewKubeletsInTree { known } => kubelet::new_kubelets_in_tree(context.cluster, known).await,
+        Gate::ControllerManagersInTree => control_plane::controller_managers_in_tree(context.cluster).await,
+        Gate::ServiceRunning { host, component, args } => {
+            control_plane::service_running(context.cluster, context.hosts, host, *component, args, wait).await
+        }
+        Gate::CcmDeclared { workload, controllers } => ccm::ccm_declared(context.cluster, workload, controllers).await,
+        Gate::KubeletReports { node, edits } => kubelet::kubelet_reports(context.cluster, node, edits).await,
+        Gate::PluginAnswers { host, program, args, api_version, image } => {
+            let request =
+                serde_json::json!({"apiVersion": api_version, "kind": "CredentialProviderRequest", "image": image});
+            kubelet::plugin_answers(
+                context.hosts,
+                host,
+                &[std::slice::from_ref(program), args].concat(),
+                &request.to_string(),
+            )
+            .await
+        }
+        Gate::PodsReplaced { node } => evictions::pods_replaced(context.cluster, node, wait).await,
+        Gate::VolumesDetached { node, prefixes } => {
+            storage::detached(&nodes::node(context.cluster, node).await?, prefixes)
+        }
+        Gate::CsiMigration { node, plugins, is_on, drivers } => {
+            storage::csi_migration(context.cluster, node, plugins, *is_on, drivers).await
+        }
+        Gate::VolumesMigrated { plugins, free_to_go } => {
+            storage::volumes_migrated(context.cluster, plugins, free_to_go).await
+        }
+        Gate::VolumesRegistered { plugin } => storage::volumes_registered(context.cluster, plugin).await,
+        Gate::VolumeMounted { pod, node, driver } => storage::volume_mounted(context.cluster, pod, node, driver).await,
+        Gate::ObjectsGone { objects } => storage::objects_gone(context.cluster, objects).await,
+        Gate::KubeletConfigured { host, args } => kubelet::kubelet_configured(context.hosts, host, args).await,
+        Gate::KubeletRunning { host, args } => kubelet::kubelet_running(context, host, args).await,
+        Gate::PodsAdmissible { node } => pods::pods_admissible(context.cluster, node).await,
+        Gate::PodsSurvived { host } => pods::pods_survived(context, host).await,
+        Gate::LoadBalancersEnsured { services } => balancers::balancers_ensured(context, services, wait).await,
+        Gate::BalancerHasAddress { service } => balancers::balancer_has_address(context, service).await,
+        Gate::RoutesHealthy { nodes } => balancers::routes_healthy(context, nodes, wait).await,
+        Gate::NodesProven { ccm, id_pattern, free_to_go, may_be_down } => {
+            nodes::nodes_proven(context.cluster, ccm, id_pattern, free_to_go, *may_be_down).await
+        }
+        Gate::NodesExist { nodes } => nodes::nodes_exist(context, nodes).await,
+        Gate::LoadBalancersKept { services } => balancers::balancers_kept(context.cluster, services).await,
+        Gate::ApiAnswers => Ok(context.cluster.require(&Kind::Namespace.named(SYSTEM_NAMESPACE)).await.map(drop)?),
+        Gate::OperatorCheck => supervisor()?.check().await.map_err(Unmet::NotYet),
+        Gate::AuditClean => {
+            let objections = supervisor()?.objections().await;
+            expect(objections.is_empty(), || objections.join("; "))
         }
     }
 }

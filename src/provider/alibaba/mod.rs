@@ -5,15 +5,19 @@ mod tests;
 
 use serde_json::{Value, json};
 
+use super::ccm_profile::CcmProfile;
 use super::config::Fields;
 use super::conversion::field;
+use super::families::Families;
+use super::info::ProviderInfo;
 use super::key::{Key, Variable};
-use super::program::Program;
-use super::rbac::{READ, Rule};
-use super::switchover::{Families, adopted};
-use super::{Config, Conversion, Design, Proof, Provider, Source, Switchover, pinned_ip};
-use crate::model::{Address, Controller, FROM_THE_CLOUD, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity};
+use super::switchover::adopted;
+use super::{CcmSpec, Config, Conversion, Proof, Provider, Source, Switchover, pinned_ip};
+use crate::model::{
+    Address, Controller, FROM_THE_CLOUD, Finding, LoadBalancer, Minor, Node, NodeIdentity, RuleId, Severity,
+};
 use crate::syntax::SyntaxError;
+use crate::workload::rbac::{READ, Rule};
 
 pub struct Alibaba;
 
@@ -42,7 +46,10 @@ fn pinned_address(node: &Node) -> Option<Finding> {
             "with --node-ip, the CCM keeps only that address: no other InternalIP, no ExternalIP and no Hostname",
         ),
     };
-    Some(Finding::new("node-addresses", severity, node.subject(), message).fix("first remove its kubelet's --node-ip"))
+    Some(
+        Finding::new(RuleId::NodeAddresses, severity, node.subject(), message)
+            .fix("first remove its kubelet's --node-ip"),
+    )
 }
 
 fn exclusion(node: &Node) -> Option<Finding> {
@@ -50,34 +57,30 @@ fn exclusion(node: &Node) -> Option<Finding> {
     let label = labels.into_iter().find(|label| node.labels.contains_key(*label))?;
     let message = format!("the CCM does not look again at a Node with the label {label}, so its taint would stay");
     Some(
-        Finding::new("provider-id", Severity::Blocker, node.subject(), message)
+        Finding::new(RuleId::ProviderId, Severity::Blocker, node.subject(), message)
             .fix("remove that label for the migration"),
     )
 }
 
+static INFO: ProviderInfo = ProviderInfo {
+    name: "alibabacloud",
+    aliases: &["alibaba", "alicloud", "acs"],
+    was_in_tree: false,
+    proof: Proof::Conformance,
+    keys: KEYS,
+    variables: VARIABLES,
+    id_pattern: r"^(alicloud://)?[a-z0-9-]+\.i-[a-z0-9]+$",
+    internal_annotation: Some(("service.beta.kubernetes.io/alibaba-cloud-loadbalancer-address-type", "intranet")),
+    own_keys: &["service.k8s.alibaba/", "node.alibabacloud.com/"],
+    account_notes: &[
+        "Give the kubelet of each new node --provider-id=REGION.INSTANCE-ID: the CCM skips a Node that has none.",
+    ],
+    ..ProviderInfo::DEFAULT
+};
+
 impl Provider for Alibaba {
-    fn name(&self) -> &'static str {
-        "alibabacloud"
-    }
-
-    fn aliases(&self) -> &'static [&'static str] {
-        &["alibaba", "alicloud", "acs"]
-    }
-
-    fn was_in_tree(&self) -> bool {
-        false
-    }
-
-    fn proof(&self) -> Proof {
-        Proof::Conformance
-    }
-
-    fn keys(&self) -> &'static [Key] {
-        KEYS
-    }
-
-    fn variables(&self) -> &'static [Variable] {
-        VARIABLES
+    fn info(&self) -> &'static ProviderInfo {
+        &INFO
     }
 
     fn empty_config(&self) -> Config {
@@ -91,7 +94,7 @@ impl Provider for Alibaba {
         conversion.needs.region = field(&global, "region").and_then(Value::as_str).map(String::from);
         if conversion.needs.env.is_empty() && field(&global, "accessKeyID").is_none() {
             conversion.report(
-                "config-credentials",
+                RuleId::ConfigCredentials,
                 Severity::Info,
                 "",
                 "with no access key, the CCM uses the RAM role of the control plane's machines",
@@ -120,9 +123,9 @@ impl Provider for Alibaba {
             .then(|| "registry-cn-hangzhou.ack.aliyuncs.com/acs/cloud-controller-manager:v2.13.0".into())
     }
 
-    fn program(&self, _: Minor) -> Program {
-        Program {
-            takes_turns: false,
+    fn profile(&self, _: Minor) -> CcmProfile {
+        CcmProfile {
+            has_leader_migration: false,
             command: Some("/cloud-controller-manager"),
             controllers: &[Controller::CloudNode, Controller::Service, Controller::Route],
             names: &[(Controller::CloudNode, "node")],
@@ -144,20 +147,12 @@ impl Provider for Alibaba {
                 Rule::on("pods", READ),
                 Rule::on("pods/status", &["patch", "update"]),
             ],
-            ..Program::default()
+            ..CcmProfile::default()
         }
     }
 }
 
 impl Switchover for Alibaba {
-    fn internal_annotation(&self) -> Option<(&'static str, &'static str)> {
-        Some(("service.beta.kubernetes.io/alibaba-cloud-loadbalancer-address-type", "intranet"))
-    }
-
-    fn id_pattern(&self) -> &'static str {
-        r"^(alicloud://)?[a-z0-9-]+\.i-[a-z0-9]+$"
-    }
-
     fn families(&self, config: &Config) -> Families {
         let is_gate = |[.., key, value]: &[String; 4]| {
             key.eq_ignore_ascii_case("featureGates") && value.replace(' ', "").contains("IPv6DualStack=true")
@@ -189,23 +184,15 @@ impl Switchover for Alibaba {
         balancer.class.is_none() && balancer.annotation("service.beta.kubernetes.io/class").is_none()
     }
 
-    fn hazards(&self, design: &Design) -> Vec<Finding> {
+    fn hazards(&self, ccm_spec: &CcmSpec) -> Vec<Finding> {
         let message = "its one node controller also deletes Nodes that stop reporting and that it cannot \
             find, so it can do that before any is proven";
-        let finding = Finding::new("config-scope", Severity::Warning, design.workload(), message);
+        let finding = Finding::new(RuleId::ConfigScope, Severity::Warning, ccm_spec.workload(), message);
         let finding = finding.fix(
             "check its credentials' account and each providerID's region, and stop no node until \
              `prove-nodes` has passed",
         );
-        let nodes = design.snapshot.nodes.items().iter();
+        let nodes = ccm_spec.snapshot.nodes.items().iter();
         [finding].into_iter().chain(nodes.flat_map(|node| [pinned_address(node), exclusion(node)]).flatten()).collect()
-    }
-
-    fn own_keys(&self) -> &'static [&'static str] {
-        &["service.k8s.alibaba/", "node.alibabacloud.com/"]
-    }
-
-    fn account_notes(&self) -> &'static [&'static str] {
-        &["Give the kubelet of each new node --provider-id=REGION.INSTANCE-ID: the CCM skips a Node that has none."]
     }
 }

@@ -1,4 +1,4 @@
-use crate::model::{Minor, Severity, Version};
+use crate::model::{Minor, RuleId, Severity, Version};
 use crate::provider::conversion::{Conversion, Fate, Source};
 use crate::provider::key::Key;
 use crate::syntax::SyntaxError;
@@ -45,14 +45,14 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
                        If it may not list zones, load balancers fail, and from 1.30 Nodes keep their taint";
         let fix =
             "allow ec2:DescribeAvailabilityZones and ec2:DescribeInstanceTopology in the control plane's IAM role";
-        conversion.report("permissions", Severity::Warning, "", message, fix);
+        conversion.report(RuleId::Permissions, Severity::Warning, "", message, fix);
     }
     if source.minor >= NO_ZONE_CHECK {
         let reason = "the check is gone from 1.27, and some CCMs refuse the key";
         conversion.take_out("Global", ZONE_CHECK, Fate::Dropped(reason.into()))?;
     } else if old.get("Global", ZONE_CHECK).is_some() {
         conversion.report(
-            "config-changed-default",
+            RuleId::ConfigChangedDefault,
             Severity::Info,
             ZONE_CHECK,
             format!("{ZONE_CHECK} is kept, but is obsolete from 1.27"),

@@ -2,10 +2,11 @@ mod config;
 #[cfg(test)]
 mod tests;
 
-use super::key::Key;
-use super::switchover::{Families, initialised};
-use super::{Config, Conversion, Design, Proof, Provider, RegistryLogin, Source, Switchover, pinned_ip, tag_for};
-use crate::model::{Address, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity, VolumeUse};
+use super::families::Families;
+use super::info::ProviderInfo;
+use super::switchover::initialised;
+use super::{CcmSpec, Config, Conversion, Proof, Provider, RegistryLogin, Source, Switchover, pinned_ip, tag_for};
+use crate::model::{Address, Finding, LoadBalancer, Minor, Node, NodeIdentity, RuleId, Severity, VolumeUse};
 use crate::release::VolumePlugin;
 use crate::syntax::SyntaxError;
 
@@ -21,64 +22,61 @@ fn has_private_dns_name(node: &Node) -> bool {
 }
 
 /// The driver's usual policies may delete only what has one of the driver's own tags (eksctl#7451).
-fn undeletable_volumes(design: &Design) -> Option<Finding> {
+fn undeletable_volumes(ccm_spec: &CcmSpec) -> Option<Finding> {
     let plugin = VolumePlugin::of_cloud(Aws.name())?;
     let is_deleted_later = |volume: &&VolumeUse| volume.has("reclaimPolicy", "Delete") && volume.plugin == plugin.name;
-    design.snapshot.in_tree_volumes().find(is_deleted_later)?;
+    ccm_spec.snapshot.in_tree_volumes().find(is_deleted_later)?;
     let message =
         "volumes that the in-tree plugin made lack the driver's tags, so its IAM policy may not let it delete them";
     let fix = "allow its role ec2:DeleteVolume where the tag kubernetes.io/created-for/pvc/name exists";
-    Some(Finding::new("permissions", Severity::Warning, plugin.driver(), message).fix(fix))
+    Some(Finding::new(RuleId::Permissions, Severity::Warning, plugin.driver(), message).fix(fix))
 }
 
+static INFO: ProviderInfo = ProviderInfo {
+    name: "aws",
+    // Spot's products manage ordinary EC2 instances, and have no provider of their own.
+    aliases: &["spotinst"],
+    proof: Proof::Lab,
+    keys: config::KEYS,
+    // The zone, and the whole prefix, are optional.
+    id_pattern: r"^(aws:///([a-z0-9-]*/)?)?i-[0-9a-f]+$",
+    registry_login: Some(&RegistryLogin {
+        registry: "ECR",
+        program: "ecr-credential-provider",
+        hosts: &[
+            "*.dkr.ecr.*.amazonaws.com",
+            "*.dkr.ecr.*.amazonaws.com.cn",
+            "*.dkr.ecr-fips.*.amazonaws.com",
+            "*.dkr.ecr.us-iso-east-1.c2s.ic.gov",
+            "*.dkr.ecr.us-isob-east-1.sc2s.sgov.gov",
+        ],
+        args: &[],
+        config_file: None,
+        cache: "12h",
+        ends_in: Minor(27),
+        speaks_v1_from: "v1.27.1",
+    }),
+    env_prefixes: &["AWS_"],
+    internal_annotation: Some(("service.beta.kubernetes.io/aws-load-balancer-internal", "true")),
+    own_keys: &["topology.k8s.aws/"],
+    account_notes: &[
+        "Before 1.26, allow ec2:DescribeAvailabilityZones in the control plane's IAM role: later CCMs need it.",
+    ],
+    ..ProviderInfo::DEFAULT
+};
+
 impl Provider for Aws {
-    fn name(&self) -> &'static str {
-        "aws"
-    }
-
-    /// Spot's products manage ordinary EC2 instances, and have no provider of their own.
-    fn aliases(&self) -> &'static [&'static str] {
-        &["spotinst"]
-    }
-
-    fn proof(&self) -> Proof {
-        Proof::Lab
-    }
-
-    fn keys(&self) -> &'static [Key] {
-        config::KEYS
+    fn info(&self) -> &'static ProviderInfo {
+        &INFO
     }
 
     fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
         config::convert(source)
     }
 
-    fn registry_login(&self) -> Option<&'static RegistryLogin> {
-        Some(&RegistryLogin {
-            registry: "ECR",
-            program: "ecr-credential-provider",
-            hosts: &[
-                "*.dkr.ecr.*.amazonaws.com",
-                "*.dkr.ecr.*.amazonaws.com.cn",
-                "*.dkr.ecr-fips.*.amazonaws.com",
-                "*.dkr.ecr.us-iso-east-1.c2s.ic.gov",
-                "*.dkr.ecr.us-isob-east-1.sc2s.sgov.gov",
-            ],
-            args: &[],
-            config_file: None,
-            cache: "12h",
-            ends_in: Minor(27),
-            speaks_v1_from: "v1.27.1",
-        })
-    }
-
     fn image(&self, minor: Minor) -> Option<String> {
         let tag = tag_for(TAGS, minor)?;
         Some(format!("registry.k8s.io/provider-aws/cloud-controller-manager:{tag}"))
-    }
-
-    fn env_prefixes(&self) -> &'static [&'static str] {
-        &["AWS_"]
     }
 }
 
@@ -94,15 +92,6 @@ impl Switchover for Aws {
             "from 1.22, give --cloud-config a file with one NodeIPFamilies line for each family, the primary first"
                 .into(),
         )
-    }
-
-    fn internal_annotation(&self) -> Option<(&'static str, &'static str)> {
-        Some(("service.beta.kubernetes.io/aws-load-balancer-internal", "true"))
-    }
-
-    /// The zone, and the whole prefix, are optional.
-    fn id_pattern(&self) -> &'static str {
-        r"^(aws:///([a-z0-9-]*/)?)?i-[0-9a-f]+$"
     }
 
     /// In-tree, the kubelet takes names from instance metadata or its own flag. The CCM uses the instance's
@@ -127,9 +116,9 @@ impl Switchover for Aws {
         balancer.class.is_none() && !kind.is_some_and(|kind| kind == "external" || kind == "nlb-ip")
     }
 
-    fn hazards(&self, design: &Design) -> Vec<Finding> {
-        let has_vpc_cni = design.snapshot.system_workloads.contains("aws-node");
-        let (message, fix) = match design.obeys_node_ip() {
+    fn hazards(&self, ccm_spec: &CcmSpec) -> Vec<Finding> {
+        let has_vpc_cni = ccm_spec.snapshot.system_workloads.contains("aws-node");
+        let (message, fix) = match ccm_spec.obeys_node_ip() {
             true => (
                 "has no --node-ip, and the VPC CNI gives its instance the pods' addresses, which the CCM reports as the Node's",
                 "set --node-ip, which hides the others",
@@ -140,18 +129,11 @@ impl Switchover for Aws {
                 "upgrade to 1.24 first, and set --node-ip",
             ),
         };
-        let is_pinned = |node: &Node| pinned_ip(node).is_some() && design.obeys_node_ip();
+        let is_pinned = |node: &Node| pinned_ip(node).is_some() && ccm_spec.obeys_node_ip();
         let is_affected = |node: &&Node| has_vpc_cni && node.kubelet_args.value().is_some() && !is_pinned(node);
-        let finding = |node: &Node| Finding::new("node-addresses", Severity::Warning, node.subject(), message).fix(fix);
-        let of_nodes = design.snapshot.nodes.items().iter().filter(is_affected).map(finding);
-        of_nodes.chain(undeletable_volumes(design)).collect()
-    }
-
-    fn own_keys(&self) -> &'static [&'static str] {
-        &["topology.k8s.aws/"]
-    }
-
-    fn account_notes(&self) -> &'static [&'static str] {
-        &["Before 1.26, allow ec2:DescribeAvailabilityZones in the control plane's IAM role: later CCMs need it."]
+        let finding =
+            |node: &Node| Finding::new(RuleId::NodeAddresses, Severity::Warning, node.subject(), message).fix(fix);
+        let of_nodes = ccm_spec.snapshot.nodes.items().iter().filter(is_affected).map(finding);
+        of_nodes.chain(undeletable_volumes(ccm_spec)).collect()
     }
 }

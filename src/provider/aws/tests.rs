@@ -1,6 +1,6 @@
-use crate::model::{Address, Component, FROM_THE_CLOUD};
+use crate::model::{Address, Component, FROM_THE_CLOUD, MigrationSpec};
+use crate::provider::CcmSpec;
 use crate::provider::samples::*;
-use crate::provider::{Design, DesignOptions};
 
 #[test]
 fn only_from_1_24_does_the_ccm_hide_the_addresses_beside_node_ip() {
@@ -9,10 +9,10 @@ fn only_from_1_24_does_the_ccm_hide_the_addresses_beside_node_ip() {
         *snapshot.version.edit() = version.into();
         snapshot.add_flags(Component::Kubelet, "--node-ip=192.0.2.1");
         snapshot.system_workloads.insert("aws-node".into());
-        let options = DesignOptions::default();
-        let design = Design::new(&super::Aws, &snapshot, &options).unwrap();
-        let addresses = design.predict(&snapshot.nodes.items()[0]).addresses;
-        (addresses.iter().any(|found| found.address == FROM_THE_CLOUD), design.provider.hazards(&design).is_empty())
+        let options = MigrationSpec::default();
+        let ccm_spec = CcmSpec::new(&super::Aws, &snapshot, &options).unwrap();
+        let addresses = ccm_spec.predict(&snapshot.nodes.items()[0]).addresses;
+        (addresses.iter().any(|found| found.address == FROM_THE_CLOUD), ccm_spec.provider.hazards(&ccm_spec).is_empty())
     };
     assert_eq!(["v1.23.17", "v1.24.1"].map(of), [(true, false), (false, true)]);
 }
@@ -43,8 +43,8 @@ fn the_names_of_services_follow_the_image() {
         let mut snapshot = sample("aws").snapshot();
         *snapshot.version.edit() = "v1.31.4".into();
         *snapshot.cloud_config.edit() = "[ServiceOverride \"a\"]\nService=ec2\n".into();
-        let options = DesignOptions { image: Some(format!("mirror/ccm:{tag}")), ..DesignOptions::default() };
-        Design::new(&super::Aws, &snapshot, &options).unwrap().conversion.value("Service").unwrap() == "EC2"
+        let options = MigrationSpec { image: Some(format!("mirror/ccm:{tag}")), ..MigrationSpec::default() };
+        CcmSpec::new(&super::Aws, &snapshot, &options).unwrap().conversion.value("Service").unwrap() == "EC2"
     };
     let tags = ["v1.28.11", "v1.31.8", "v1.31.9", "v1.34.0", "ours"];
     assert_eq!(tags.map(renames), [false, false, true, true, false]);

@@ -1,6 +1,6 @@
 use serde_json::Value;
 
-use crate::model::{Fact, Kind, Minor, ObjectRef, Severity};
+use crate::model::{Fact, Kind, Minor, ObjectRef, RuleId, Severity};
 use crate::provider::config::{Config, Fields};
 use crate::provider::conversion::{Conversion, Fate, Source, field};
 use crate::provider::key::{Key, Variable};
@@ -84,7 +84,7 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
     }
     if conversion.text("loadBalancerSku").is_some_and(|sku| sku.eq_ignore_ascii_case("basic")) {
         conversion.report(
-            "config-changed-default",
+            RuleId::ConfigChangedDefault,
             Severity::Warning,
             "",
             "the balancers are basic. Recent CCMs delete them, with their addresses, if \
@@ -94,7 +94,7 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
     }
     if source.minor >= ONE_STANDARD_BALANCER && conversion.is_on("enableMultipleStandardLoadBalancers") {
         conversion.report(
-            "load-balancer",
+            RuleId::LoadBalancer,
             Severity::Blocker,
             "",
             "from 1.28 the CCM ignores enableMultipleStandardLoadBalancers, and moves every Service to one balancer",
@@ -103,7 +103,7 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
     }
     if source.minor >= NO_RATE_LIMITS && conversion.is_on("cloudProviderRateLimit") {
         conversion.report(
-            "config-changed-default",
+            RuleId::ConfigChangedDefault,
             Severity::Warning,
             "cloudProviderRateLimit",
             "from 1.32 the CCM ignores every rate limit in its config",
@@ -116,7 +116,7 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
         old.into_iter().for_each(|seconds| _ = conversion.config.entry(new).or_insert(seconds));
     }
     conversion.report(
-        "ccm-placement",
+        RuleId::CcmPlacement,
         Severity::Info,
         "",
         "upstream initialises Nodes with cloud-node-manager, which is required once the CCM runs without cloud-node",
@@ -150,7 +150,7 @@ fn credentials(conversion: &mut Conversion<Fields>) {
     let mut needed = vec!["subscriptionId", "resourceGroup", "location"];
     if has_identity {
         conversion.report(
-            "config-credentials",
+            RuleId::ConfigCredentials,
             Severity::Info,
             "",
             "the CCM logs in with a managed identity, so it must run on machines that hold it",

@@ -4,13 +4,13 @@ mod probes;
 #[cfg(test)]
 mod tests;
 
-use super::key::{Key, Variable};
-use super::program::{NodeManager, Program};
-use super::rbac::Rule;
+use super::ccm_profile::{CcmProfile, NodeManager};
+use super::info::ProviderInfo;
 use super::switchover::{Takeover, initialised};
-use super::{Config, Conversion, Design, Proof, Provider, RegistryLogin, Source, Switchover, tag_for};
+use super::{CcmSpec, Config, Conversion, Proof, Provider, RegistryLogin, Source, Switchover, tag_for};
 use crate::model::{Address, Controller, Finding, LoadBalancer, Minor, Node, NodeIdentity, ObjectRef};
 use crate::syntax::SyntaxError;
+use crate::workload::rbac::Rule;
 
 pub struct Azure;
 
@@ -21,21 +21,37 @@ const TAGS: &str = "v1.23.30 v1.24.22 v1.25.24 v1.26.22 v1.27.21 v1.28.14 v1.29.
 const NO_NODE_WORKERS: Minor = Minor(27);
 const IMAGE: &str = "azure-cloud-controller-manager";
 
+static INFO: ProviderInfo = ProviderInfo {
+    name: "azure",
+    proof: Proof::Conformance,
+    keys: config::KEYS,
+    variables: config::VARIABLES,
+    id_pattern: r"(?i)^azure:///subscriptions/[^/]+/resourceGroups/[^/]+/providers/Microsoft\.Compute/(virtualMachineScaleSets/[^/]+/)?virtualMachines/[^/]+$",
+    registry_login: Some(&RegistryLogin {
+        registry: "ACR",
+        program: "acr-credential-provider",
+        hosts: &["*.azurecr.io", "*.azurecr.cn", "*.azurecr.de", "*.azurecr.us"],
+        args: &[],
+        config_file: Some(("azure-container-registry-config", "/etc/kubernetes/azure.json")),
+        cache: "10m",
+        ends_in: Minor(29),
+        speaks_v1_from: "v1.26.19",
+    }),
+    // The CCM would also let AZURE_CLIENT_ID and its like override the file. The in-tree provider did not.
+    env_prefixes: &["AZURE_ENVIRONMENT_"],
+    internal_annotation: Some(("service.beta.kubernetes.io/azure-load-balancer-internal", "true")),
+    own_keys: &[probes::PORT_PREFIX, "topology.kubernetes.azure.com/"],
+    account_notes: &[
+        "To end as upstream does, with cloud-node-manager and no cloud-node, apply the output \
+             of `ccmctl generate manifests --stage finish`.",
+        "Keep azure.json on nodes that pull from ACR: acr-credential-provider reads it.",
+    ],
+    ..ProviderInfo::DEFAULT
+};
+
 impl Provider for Azure {
-    fn name(&self) -> &'static str {
-        "azure"
-    }
-
-    fn proof(&self) -> Proof {
-        Proof::Conformance
-    }
-
-    fn keys(&self) -> &'static [Key] {
-        config::KEYS
-    }
-
-    fn variables(&self) -> &'static [Variable] {
-        config::VARIABLES
+    fn info(&self) -> &'static ProviderInfo {
+        &INFO
     }
 
     fn empty_config(&self) -> Config {
@@ -51,19 +67,6 @@ impl Provider for Azure {
         config::convert(source)
     }
 
-    fn registry_login(&self) -> Option<&'static RegistryLogin> {
-        Some(&RegistryLogin {
-            registry: "ACR",
-            program: "acr-credential-provider",
-            hosts: &["*.azurecr.io", "*.azurecr.cn", "*.azurecr.de", "*.azurecr.us"],
-            args: &[],
-            config_file: Some(("azure-container-registry-config", "/etc/kubernetes/azure.json")),
-            cache: "10m",
-            ends_in: Minor(29),
-            speaks_v1_from: "v1.26.19",
-        })
-    }
-
     fn image(&self, minor: Minor) -> Option<String> {
         let tag = match minor {
             Minor(21) => "v1.0.23",
@@ -74,10 +77,10 @@ impl Provider for Azure {
         Some(format!("mcr.microsoft.com/{folder}/kubernetes/{IMAGE}:{tag}"))
     }
 
-    fn program(&self, minor: Minor) -> Program {
+    fn profile(&self, minor: Minor) -> CcmProfile {
         let locker = Rule::lease(&["get", "update"]).named("aks-managed-resource-locker");
-        Program {
-            takes_turns: false,
+        CcmProfile {
+            has_leader_migration: false,
             command: Some("cloud-controller-manager"),
             controllers: &Controller::ALL,
             names: &[(Controller::NodeIpam, "node-ipam")],
@@ -98,25 +101,12 @@ impl Provider for Azure {
                 args: if minor >= Minor(26) { &["--enable-deprecated-beta-topology-labels=true"] } else { &[] },
                 route_args: &["--wait-routes=true"],
             }),
-            ..Program::default()
+            ..CcmProfile::default()
         }
-    }
-
-    /// The CCM would also let AZURE_CLIENT_ID and its like override the file. The in-tree provider did not.
-    fn env_prefixes(&self) -> &'static [&'static str] {
-        &["AZURE_ENVIRONMENT_"]
     }
 }
 
 impl Switchover for Azure {
-    fn internal_annotation(&self) -> Option<(&'static str, &'static str)> {
-        Some(("service.beta.kubernetes.io/azure-load-balancer-internal", "true"))
-    }
-
-    fn id_pattern(&self) -> &'static str {
-        r"(?i)^azure:///subscriptions/[^/]+/resourceGroups/[^/]+/providers/Microsoft\.Compute/(virtualMachineScaleSets/[^/]+/)?virtualMachines/[^/]+$"
-    }
-
     /// Every scale set counts its machines from 0.
     fn machine(&self, id: &str) -> Option<String> {
         Some(id.to_lowercase())
@@ -131,19 +121,7 @@ impl Switchover for Azure {
         probes::take_over(balancer, minor)
     }
 
-    fn hazards(&self, design: &Design) -> Vec<Finding> {
-        hazards::all(design)
-    }
-
-    fn own_keys(&self) -> &'static [&'static str] {
-        &[probes::PORT_PREFIX, "topology.kubernetes.azure.com/"]
-    }
-
-    fn account_notes(&self) -> &'static [&'static str] {
-        &[
-            "To end as upstream does, with cloud-node-manager and no cloud-node, apply the output \
-             of `ccmctl generate manifests --stage finish`.",
-            "Keep azure.json on nodes that pull from ACR: acr-credential-provider reads it.",
-        ]
+    fn hazards(&self, ccm_spec: &CcmSpec) -> Vec<Finding> {
+        hazards::all(ccm_spec)
     }
 }

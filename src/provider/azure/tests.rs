@@ -1,8 +1,8 @@
 use super::*;
 use crate::model::recorded::CP1;
-use crate::model::{Change, Component, Kind, Port, StepName};
+use crate::model::{Change, Component, Kind, MigrationSpec, Port, StepName};
+use crate::provider::Fate;
 use crate::provider::samples::*;
-use crate::provider::{DesignOptions, Fate};
 
 const IDENTITY: &str = "useManagedIdentityExtension: yes\nsubscriptionId: s\nresourceGroup: g\nlocation: West Europe\n";
 
@@ -85,11 +85,11 @@ fn a_port_is_probed_as_before() {
 #[test]
 fn the_gates_let_a_waived_loss_of_an_ip_family_through_and_no_other() {
     let passes = |version: &str| {
-        let (mut snapshot, options) = (sample("azure").snapshot(), DesignOptions::default());
+        let (mut snapshot, options) = (sample("azure").snapshot(), MigrationSpec::default());
         *snapshot.version.edit() = version.into();
         let without = snapshot.edit_node(CP1).addresses.clone();
         snapshot.edit_node(CP1).addresses.push(Address::new(Address::INTERNAL_IP, "2001:db8::1"));
-        let planned = Design::new(&Azure, &snapshot, &options).unwrap().predict(snapshot.node(CP1).unwrap());
+        let planned = CcmSpec::new(&Azure, &snapshot, &options).unwrap().predict(snapshot.node(CP1).unwrap());
         crate::model::same_addresses(&planned.addresses, &without)
     };
     assert_eq!(["v1.26.9", "v1.27.3"].map(passes), [true, false]);
@@ -108,11 +108,11 @@ fn from_1_27_the_node_manager_starts_with_the_ccm_and_waits_for_no_route() {
     *snapshot.version.edit() = "v1.27.0".into();
     snapshot.add_flags(Component::ControllerManager, "--configure-cloud-routes");
     let options = Default::default();
-    let design = Design::new(&Azure, &snapshot, &options).unwrap();
-    assert!(design.images(StepName::StartCcm).unwrap()[1].ends_with("azure-cloud-node-manager:v1.27.21"));
+    let ccm_spec = CcmSpec::new(&Azure, &snapshot, &options).unwrap();
+    assert!(ccm_spec.images(StepName::StartCcm).unwrap()[1].ends_with("azure-cloud-node-manager:v1.27.21"));
     let of_manager = |step| {
         let manifests =
-            design.manifests(step).unwrap().into_iter().filter(|one| one.object.name.contains("node-manager"));
+            ccm_spec.manifests(step).unwrap().into_iter().filter(|one| one.object.name.contains("node-manager"));
         let texts: Vec<_> = manifests.map(|one| one.content.to_string()).collect();
         (texts.len(), texts.concat().contains("--wait-routes"))
     };
@@ -126,8 +126,8 @@ fn from_1_27_the_node_manager_starts_with_the_ccm_and_waits_for_no_route() {
 fn a_ccm_beside_its_node_manager_is_never_left_with_no_controller() {
     let mut snapshot = sample("azure").snapshot();
     *snapshot.version.edit() = "v1.27.0".into();
-    let options = DesignOptions { controllers: Some([Controller::CloudNode].into()), ..Default::default() };
-    let args = Design::new(&Azure, &snapshot, &options).unwrap().args(StepName::Finish);
+    let options = MigrationSpec { controllers: Some([Controller::CloudNode].into()), ..Default::default() };
+    let args = CcmSpec::new(&Azure, &snapshot, &options).unwrap().args(StepName::Finish);
     assert!(args.contains(&"--controllers=cloud-node".into()));
 }
 
@@ -192,11 +192,11 @@ fn before_1_24_a_path_lets_app_protocol_change_the_probe() {
 #[test]
 fn the_allocator_of_1_21_loses_its_default_mask() {
     let clears = |version: &str, more: &str| {
-        let (mut snapshot, options) = (sample("azure").snapshot(), DesignOptions::default());
+        let (mut snapshot, options) = (sample("azure").snapshot(), MigrationSpec::default());
         *snapshot.version.edit() = version.into();
         snapshot.add_flags(Component::ControllerManager, "--cidr-allocator-type=CloudAllocator");
         snapshot.add_flags(Component::ControllerManager, more);
-        let args = Design::new(&Azure, &snapshot, &options).unwrap().args(StepName::Handover);
+        let args = CcmSpec::new(&Azure, &snapshot, &options).unwrap().args(StepName::Handover);
         args.contains(&"--node-cidr-mask-size=0".into())
     };
     let (family, plain) = ("--node-cidr-mask-size-ipv4=25", "--node-cidr-mask-size=25");
@@ -205,17 +205,17 @@ fn the_allocator_of_1_21_loses_its_default_mask() {
 
 #[test]
 fn the_node_manager_reports_every_address_and_ipv4_first() {
-    let (mut snapshot, options) = (sample("azure").snapshot(), DesignOptions::default());
+    let (mut snapshot, options) = (sample("azure").snapshot(), MigrationSpec::default());
     *snapshot.version.edit() = "v1.27.3".into();
     let node = snapshot.edit_node(CP1);
     let pin = format!("--node-ip={}", node.internal_ip().unwrap());
     node.kubelet_args.edit().push(pin);
     let with_ipv6 = [&node.addresses[..], &[Address::new(Address::INTERNAL_IP, "2001:db8::1")]].concat();
-    let planned = Design::new(&Azure, &snapshot, &options).unwrap().predict(snapshot.node(CP1).unwrap());
+    let planned = CcmSpec::new(&Azure, &snapshot, &options).unwrap().predict(snapshot.node(CP1).unwrap());
     assert!(crate::model::same_addresses(&planned.addresses, &with_ipv6));
 
     snapshot.edit_node(CP1).addresses = vec![Address::new(Address::INTERNAL_IP, "2001:db8::1")];
-    let hazards = Design::new(&Azure, &snapshot, &options).unwrap().hazards();
+    let hazards = CcmSpec::new(&Azure, &snapshot, &options).unwrap().hazards();
     assert_eq!(hazards.iter().filter(|found| found.message.contains("IPv4 address first")).count(), 1);
 }
 
@@ -223,8 +223,8 @@ fn the_node_manager_reports_every_address_and_ipv4_first() {
 fn an_image_that_needs_a_node_manager_is_refused_on_a_cluster_that_gets_none() {
     let is_refused = |tag: &str| {
         let snapshot = sample("azure").snapshot();
-        let options = DesignOptions { image: Some(format!("mirror/{IMAGE}:{tag}")), ..Default::default() };
-        Design::new(&Azure, &snapshot, &options).unwrap().hazards().iter().any(|found| found.rule == "unsupported")
+        let options = MigrationSpec { image: Some(format!("mirror/{IMAGE}:{tag}")), ..Default::default() };
+        CcmSpec::new(&Azure, &snapshot, &options).unwrap().hazards().iter().any(|found| found.rule == "unsupported")
     };
     assert_eq!(["v1.26.22", "v1.27.0"].map(is_refused), [false, true]);
 }

@@ -1,7 +1,7 @@
 //! The CCM names a balancer's rules anew, and creates the new rule before it deletes the old one. CloudStack refuses
 //! two rules on one address and port, and ccmctl has no access to the cloud, so the operator must step in.
 
-use crate::model::{Change, Difference, Finding, LoadBalancer, Severity};
+use crate::model::{Change, Difference, Finding, LoadBalancer, RuleId, Severity};
 use crate::provider::switchover::Takeover;
 
 /// The old and the new name of each port's rule.
@@ -38,9 +38,9 @@ pub fn take_over(balancer: &LoadBalancer) -> Takeover {
 }
 
 pub fn hazards(balancer: &LoadBalancer) -> Vec<Finding> {
-    let finding = |severity, message: &str| Finding::new("load-balancer", severity, &balancer.service, message);
+    let finding = |severity, message: &str| Finding::new(RuleId::LoadBalancer, severity, &balancer.service, message);
     let renames: Vec<_> = rule_names(balancer).iter().map(|(old, new)| format!("{old} to {new}")).collect();
-    let clash = finding(Severity::Blocker, "the CCM cannot create its rules while the old ones hold the same ports")
+    let clash = finding(Severity::Blocker, "the CCM cannot create its rules while the old rules hold the same ports")
         .fix(format!(
             "just before the handover rename {} in CloudStack, and say so with --allow \
              load-balancer:SUBJECT. Rename them back before a rollback",

@@ -2,17 +2,18 @@ mod balancers;
 #[cfg(test)]
 mod tests;
 
+use super::ccm_profile::{CcmProfile, WITHOUT_ROUTES};
+use super::info::ProviderInfo;
 use super::key::{Key, Variable};
-use super::program::{Program, WITHOUT_ROUTES};
-use super::rbac::Rule;
 use super::switchover::{Takeover, initialised};
-use super::{Config, Conversion, Design, Proof, Provider, Source, Switchover};
+use super::{CcmSpec, Config, Conversion, Proof, Provider, Source, Switchover};
 use crate::flags::Flags;
 use crate::model::{
-    Address, Component, Finding, INSTANCE_TYPE_LABELS, LoadBalancer, Minor, Node, NodeIdentity, REGION_LABELS,
+    Address, Component, Finding, INSTANCE_TYPE_LABELS, LoadBalancer, Minor, Node, NodeIdentity, REGION_LABELS, RuleId,
     Severity, ZONE_LABELS,
 };
 use crate::syntax::SyntaxError;
+use crate::workload::rbac::Rule;
 
 pub struct CloudStack;
 
@@ -30,38 +31,36 @@ const VARIABLES: &[Variable] = &[
 ];
 
 /// The API server's default is to reach a kubelet by its Node's Hostname address.
-fn hypervisor_names(design: &Design) -> impl Iterator<Item = Finding> {
-    design.snapshot.control_plane(Component::ApiServer).filter_map(|server| {
+fn hypervisor_names(ccm_spec: &CcmSpec) -> impl Iterator<Item = Finding> {
+    ccm_spec.snapshot.control_plane(Component::ApiServer).filter_map(|server| {
         let flags = Flags::of(&server.args);
         let kinds = flags.list("kubelet-preferred-address-types");
         let first = kinds.iter().find(|kind| [Address::INTERNAL_IP, Address::HOSTNAME].contains(kind));
         let message =
             "it reaches kubelets by their Node's Hostname address, which the CCM sets to the hypervisor's name";
-        let finding = Finding::new("node-addresses", Severity::Blocker, server.subject(), message);
+        let finding = Finding::new(RuleId::NodeAddresses, Severity::Blocker, server.subject(), message);
         (kinds.is_empty() || first == Some(&Address::HOSTNAME))
             .then(|| finding.fix("put InternalIP first in its --kubelet-preferred-address-types"))
     })
 }
 
+static INFO: ProviderInfo = ProviderInfo {
+    name: "cloudstack",
+    aliases: &[CCM_NAME],
+    proof: Proof::Conformance,
+    keys: KEYS,
+    variables: VARIABLES,
+    id_pattern: r"^(cloudstack://.+|external-cloudstack(://.+)?)$",
+    own_keys: &["service.beta.kubernetes.io/cloudstack-load-balancer-ip-associated-by-controller"],
+    account_notes: &[
+        "Deleting a Service whose address is pinned does not release that address. Release it in CloudStack.",
+    ],
+    ..ProviderInfo::DEFAULT
+};
+
 impl Provider for CloudStack {
-    fn name(&self) -> &'static str {
-        "cloudstack"
-    }
-
-    fn aliases(&self) -> &'static [&'static str] {
-        &[CCM_NAME]
-    }
-
-    fn proof(&self) -> Proof {
-        Proof::Conformance
-    }
-
-    fn keys(&self) -> &'static [Key] {
-        KEYS
-    }
-
-    fn variables(&self) -> &'static [Variable] {
-        VARIABLES
+    fn info(&self) -> &'static ProviderInfo {
+        &INFO
     }
 
     fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
@@ -69,7 +68,7 @@ impl Provider for CloudStack {
         conversion.require(GLOBAL, "api-url api-key secret-key", VARIABLES);
         if old.value(GLOBAL, "api-url").is_some_and(|url| url.to_lowercase().starts_with("http://")) {
             conversion.report(
-                "config-credentials",
+                RuleId::ConfigCredentials,
                 Severity::Warning,
                 "api-url",
                 "api-url is plain HTTP, so others on the way can read and replay the CCM's requests",
@@ -80,14 +79,14 @@ impl Provider for CloudStack {
             conversion.warn_of_unchecked_tls("ssl-no-verify");
         }
         conversion.report(
-            "config-credentials",
+            RuleId::ConfigCredentials,
             Severity::Warning,
             "api-key",
             "the CCM exits unless this account may call listManagementServersMetrics, which CloudStack has from 4.17",
             "check its version, and grant that call to the account's role: by default only root admins have it",
         );
         conversion.report(
-            "provider-id",
+            RuleId::ProviderId,
             Severity::Info,
             "",
             "Nodes keep their in-tree providerID, which the CCM v1.0.0 takes for a deleted machine",
@@ -101,22 +100,18 @@ impl Provider for CloudStack {
         Some("docker.io/apache/cloudstack-kubernetes-provider:v1.2.0".into())
     }
 
-    fn program(&self, _: Minor) -> Program {
-        Program {
-            takes_turns: false,
+    fn profile(&self, _: Minor) -> CcmProfile {
+        CcmProfile {
+            has_leader_migration: false,
             cloud: Some(CCM_NAME),
             controllers: WITHOUT_ROUTES,
             rules: vec![Rule::on("services", &["get"])],
-            ..Program::default()
+            ..CcmProfile::default()
         }
     }
 }
 
 impl Switchover for CloudStack {
-    fn id_pattern(&self) -> &'static str {
-        r"^(cloudstack://.+|external-cloudstack(://.+)?)$"
-    }
-
     fn machine(&self, id: &str) -> Option<String> {
         Some(id.rsplit_once('/')?.1.into())
     }
@@ -136,29 +131,21 @@ impl Switchover for CloudStack {
         balancers::take_over(balancer)
     }
 
-    fn hazards(&self, design: &Design) -> Vec<Finding> {
-        let long_names = design.snapshot.nodes.items().iter().filter(|node| node.name.contains('.')).map(|node| {
+    fn hazards(&self, ccm_spec: &CcmSpec) -> Vec<Finding> {
+        let long_names = ccm_spec.snapshot.nodes.items().iter().filter(|node| node.name.contains('.')).map(|node| {
             Finding::new(
-                "provider-id",
+                RuleId::ProviderId,
                 Severity::Warning,
                 node.subject(),
                 "the CCM looks for a machine with this whole name, domain included",
             )
             .fix("if there is none, `prove-nodes` stops before any host is touched")
         });
-        design
+        ccm_spec
             .balancers_to_hand_over()
             .flat_map(balancers::hazards)
             .chain(long_names)
-            .chain(hypervisor_names(design))
+            .chain(hypervisor_names(ccm_spec))
             .collect()
-    }
-
-    fn own_keys(&self) -> &'static [&'static str] {
-        &["service.beta.kubernetes.io/cloudstack-load-balancer-ip-associated-by-controller"]
-    }
-
-    fn account_notes(&self) -> &'static [&'static str] {
-        &["Deleting a Service whose address is pinned does not release that address. Release it in CloudStack."]
     }
 }

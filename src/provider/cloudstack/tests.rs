@@ -54,8 +54,8 @@ fn a_zone_in_the_config_leaves_the_labels_to_the_cloud() {
     let zone = |more: &str| {
         let (mut snapshot, options) = (sample("cloudstack").snapshot(), Default::default());
         snapshot.cloud_config.edit().push_str(more);
-        let design = Design::new(&CloudStack, &snapshot, &options).unwrap();
-        design.predict(&snapshot.nodes.items()[0]).labels[ZONE_LABELS[1]] == crate::model::FROM_THE_CLOUD
+        let ccm_spec = CcmSpec::new(&CloudStack, &snapshot, &options).unwrap();
+        ccm_spec.predict(&snapshot.nodes.items()[0]).labels[ZONE_LABELS[1]] == crate::model::FROM_THE_CLOUD
     };
     assert_eq!([zone(""), zone("zone = a\n")], [false, true]);
 }

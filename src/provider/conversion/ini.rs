@@ -1,7 +1,7 @@
 //! Edits of an INI config. All other bytes stay as they were.
 
 use super::{Conversion, Fate, Source};
-use crate::model::Severity;
+use crate::model::{RuleId, Severity};
 use crate::provider::config::{Config, may_be_wrapped};
 use crate::provider::key::{Holds, Key, Variable};
 use crate::syntax::SyntaxError;
@@ -26,7 +26,7 @@ impl Conversion<Document> {
                 let (message, fix) =
                     ("this line has no key, and is left out", "if it is the rest of a value, join the two lines");
                 conversion.report_at(
-                    "config-unknown-key",
+                    RuleId::ConfigUnknownKey,
                     Severity::Warning,
                     Some(entry.line),
                     message.into(),
@@ -62,7 +62,7 @@ impl Conversion<Document> {
         };
         let (message, fix) =
             (format!("{} {problem}", label_of(entry)), "if that is not meant, put the whole value in double quotes");
-        self.report_at("config-truncated-value", Severity::Warning, Some(entry.line), message, fix.into());
+        self.report_at(RuleId::ConfigTruncatedValue, Severity::Warning, Some(entry.line), message, fix.into());
         let uses =
             self.config.entries().iter().filter(|other| label_of(other).eq_ignore_ascii_case(&label_of(entry))).count();
         if entry.cut_by_comment && uses == 1 {

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::config::Config;
 use super::key::{Key, Variable};
-use crate::model::{Fact, Finding, LoadBalancer, Location, Minor, ObjectRef, Severity, Version};
+use crate::model::{Fact, Finding, LoadBalancer, Location, Minor, ObjectRef, RuleId, Severity, Version};
 use crate::syntax::gcfg::Document;
 
 pub use self::tree::field;
@@ -101,7 +101,7 @@ impl<C> Conversion<C> {
     /// A finding on the line of the old config that has this key, or else on the whole file.
     pub(in crate::provider) fn report(
         &mut self,
-        rule: &str,
+        rule: RuleId,
         severity: Severity,
         key: &str,
         message: impl Into<String>,
@@ -117,7 +117,7 @@ impl<C> Conversion<C> {
         !self.name.starts_with("the config from") && self.name != "cloud config"
     }
 
-    fn report_at(&mut self, rule: &str, severity: Severity, line: Option<usize>, message: String, fix: String) {
+    fn report_at(&mut self, rule: RuleId, severity: Severity, line: Option<usize>, message: String, fix: String) {
         let subject = line.map_or_else(|| self.name.clone(), |line| format!("{}:{line}", self.name));
         self.findings.push(
             Finding::new(rule, severity, subject, message)
@@ -135,7 +135,13 @@ impl<C> Conversion<C> {
         if !missing.is_empty() {
             let ways: Vec<_> = missing.iter().map(way).collect();
             let fix = format!("add to a copy of the config, or give {}", ways.join(", "));
-            self.report("config-credentials", Severity::Blocker, "", format!("it has no {}", missing.join(", ")), fix);
+            self.report(
+                RuleId::ConfigCredentials,
+                Severity::Blocker,
+                "",
+                format!("it has no {}", missing.join(", ")),
+                fix,
+            );
         }
     }
 
@@ -155,7 +161,7 @@ impl<C> Conversion<C> {
             "the in-tree provider takes credentials from {secret}, which {why}; the CCM's config cannot refer to it"
         );
         self.report(
-            "config-credentials",
+            RuleId::ConfigCredentials,
             severity,
             key,
             message,
@@ -168,7 +174,7 @@ impl<C> Conversion<C> {
         self.needs.host_files.push(path.into());
         let fix = "the generated workload mounts it from the host, and runs as root to read it";
         self.report(
-            "config-credentials",
+            RuleId::ConfigCredentials,
             Severity::Info,
             key,
             format!("{key} needs {path} mounted in the CCM's pods"),
@@ -179,7 +185,7 @@ impl<C> Conversion<C> {
     pub(in crate::provider) fn warn_of_unchecked_tls(&mut self, key: &str) {
         let message = format!("{key} is on, so the CCM sends its credentials to whoever answers");
         self.report(
-            "config-credentials",
+            RuleId::ConfigCredentials,
             Severity::Warning,
             key,
             message,
@@ -195,7 +201,7 @@ impl<C> Conversion<C> {
                 None => ("is not a key of this provider", "check its spelling".into()),
             };
             self.report_at(
-                "config-unknown-key",
+                RuleId::ConfigUnknownKey,
                 Severity::Warning,
                 line,
                 format!("{label} {problem}, and is left out"),

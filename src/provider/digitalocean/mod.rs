@@ -5,11 +5,15 @@ mod tests;
 
 use core::net::{IpAddr, Ipv4Addr};
 
+use super::ccm_profile::{CcmProfile, WITHOUT_ROUTES};
+use super::families::Families;
+use super::info::ProviderInfo;
 use super::key::{Key, Variable};
-use super::program::{Program, WITHOUT_ROUTES};
-use super::switchover::{Families, Takeover, adopted};
-use super::{Config, Conversion, Design, Proof, Provider, Source, Switchover};
-use crate::model::{Controller, Difference, Finding, LoadBalancer, Minor, Node, NodeIdentity, Severity, ZONE_LABELS};
+use super::switchover::{Takeover, adopted};
+use super::{CcmSpec, Config, Conversion, Proof, Provider, Source, Switchover};
+use crate::model::{
+    Controller, Difference, Finding, LoadBalancer, Minor, Node, NodeIdentity, RuleId, Severity, ZONE_LABELS,
+};
 use crate::syntax::SyntaxError;
 
 pub struct DigitalOcean;
@@ -39,25 +43,23 @@ fn is_on_the_internet(ip: Ipv4Addr) -> bool {
     !ip.is_private() && !matches!(ip.octets(), [100, 64..=127, ..] | [198, 18 | 19, ..])
 }
 
+static INFO: ProviderInfo = ProviderInfo {
+    name: "digitalocean",
+    was_in_tree: false,
+    proof: Proof::Conformance,
+    keys: KEYS,
+    variables: VARIABLES,
+    id_pattern: r"^digitalocean://[0-9]+$",
+    own_keys: &["kubernetes.digitalocean.com/load-balancer-id", BALANCER_TYPE],
+    account_notes: &[
+        "Droplet names do not resolve: keep InternalIP first in the API server's --kubelet-preferred-address-types.",
+    ],
+    ..ProviderInfo::DEFAULT
+};
+
 impl Provider for DigitalOcean {
-    fn name(&self) -> &'static str {
-        "digitalocean"
-    }
-
-    fn was_in_tree(&self) -> bool {
-        false
-    }
-
-    fn proof(&self) -> Proof {
-        Proof::Conformance
-    }
-
-    fn keys(&self) -> &'static [Key] {
-        KEYS
-    }
-
-    fn variables(&self) -> &'static [Variable] {
-        VARIABLES
+    fn info(&self) -> &'static ProviderInfo {
+        &INFO
     }
 
     fn empty_config(&self) -> Config {
@@ -73,7 +75,7 @@ impl Provider for DigitalOcean {
         }
         if !conversion.needs.env.contains_key("DO_CLUSTER_VPC_ID") {
             conversion.report(
-                "load-balancer",
+                RuleId::LoadBalancer,
                 Severity::Warning,
                 "",
                 "load balancers are made in the region's default VPC, and fail if the droplets are in another",
@@ -88,15 +90,15 @@ impl Provider for DigitalOcean {
         Some(format!("docker.io/digitalocean/digitalocean-cloud-controller-manager:v0.1.{patch}"))
     }
 
-    fn program(&self, minor: Minor) -> Program {
-        Program {
-            takes_turns: false,
+    fn profile(&self, minor: Minor) -> CcmProfile {
+        CcmProfile {
+            has_leader_migration: false,
             names: if minor >= Minor(28) { NEW_NAMES } else { &[] },
             command: Some("/bin/digitalocean-cloud-controller-manager"),
             controllers: WITHOUT_ROUTES,
             // Unset, it would be port 80 of the host.
             env: &[("METRICS_ADDR", "127.0.0.1:0")],
-            ..Program::default()
+            ..CcmProfile::default()
         }
     }
 }
@@ -104,10 +106,6 @@ impl Provider for DigitalOcean {
 impl Switchover for DigitalOcean {
     fn families(&self, _: &Config) -> Families {
         Families::IPV4
-    }
-
-    fn id_pattern(&self) -> &'static str {
-        r"^digitalocean://[0-9]+$"
     }
 
     /// It has no zones.
@@ -128,23 +126,15 @@ impl Switchover for DigitalOcean {
         Takeover { effects: [id].into_iter().chain(kind).collect(), ..Takeover::default() }
     }
 
-    fn own_keys(&self) -> &'static [&'static str] {
-        &["kubernetes.digitalocean.com/load-balancer-id", BALANCER_TYPE]
-    }
-
     /// A kubelet with no provider reports a droplet's public address as its InternalIP.
-    fn hazards(&self, design: &Design) -> Vec<Finding> {
+    fn hazards(&self, ccm_spec: &CcmSpec) -> Vec<Finding> {
         let is_public =
             |node: &&Node| node.internal_ip().and_then(|ip| ip.parse().ok()).is_some_and(is_on_the_internet);
         let finding = |node: &Node| {
             let message = "its primary address is public, and the CCM would put the droplet's private one in its place";
-            Finding::new("node-addresses", Severity::Blocker, node.subject(), message)
+            Finding::new(RuleId::NodeAddresses, Severity::Blocker, node.subject(), message)
                 .fix("first give its kubelet --node-ip with the private address, and see that the cluster works")
         };
-        design.snapshot.nodes.items().iter().filter(is_public).map(finding).collect()
-    }
-
-    fn account_notes(&self) -> &'static [&'static str] {
-        &["Droplet names do not resolve: keep InternalIP first in the API server's --kubelet-preferred-address-types."]
+        ccm_spec.snapshot.nodes.items().iter().filter(is_public).map(finding).collect()
     }
 }

@@ -22,7 +22,7 @@ fn a_balancer_of_another_controller_blocks_an_adoption() {
 
 #[test]
 fn from_1_28_its_controllers_have_only_their_new_names() {
-    let name = |minor| sample("digitalocean").provider().program(Minor(minor)).name_of(Controller::CloudNode);
+    let name = |minor| sample("digitalocean").provider().profile(Minor(minor)).name_of(Controller::CloudNode);
     assert_eq!([name(27), name(28)], ["cloud-node", "cloud-node-controller"]);
 }
 

@@ -1,6 +1,6 @@
 //! No key was renamed and no default changed.
 
-use crate::model::Severity;
+use crate::model::{RuleId, Severity};
 use crate::provider::conversion::{Conversion, Source};
 use crate::provider::key::Key;
 use crate::syntax::SyntaxError;
@@ -28,7 +28,7 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
     conversion.needs.region = old.value(GLOBAL, "local-zone").and_then(|zone| Some(zone.rsplit_once('-')?.0.into()));
     if has_one_zone(&old) {
         conversion.report(
-            "config-scope",
+            RuleId::ConfigScope,
             Severity::Info,
             "multizone",
             "multizone is off, so the CCM looks for a new Node's machine only in its own zone",
@@ -37,7 +37,7 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
     }
     if old.value(GLOBAL, "token-url") == Some("nil") {
         conversion.report(
-            "config-credentials",
+            RuleId::ConfigCredentials,
             Severity::Info,
             "token-url",
             "token-url = nil selects Application Default Credentials",
@@ -46,7 +46,7 @@ pub fn convert(source: &Source) -> Result<Conversion, SyntaxError> {
     }
     if old.value(GLOBAL, "token-body").is_some() {
         conversion.report(
-            "config-credentials",
+            RuleId::ConfigCredentials,
             Severity::Warning,
             "token-body",
             "the CCM writes token-body to its log as it starts, as the in-tree provider does",

@@ -2,15 +2,16 @@ mod config;
 #[cfg(test)]
 mod tests;
 
-use super::key::Key;
-use super::program::Program;
-use super::rbac::Rule;
+use super::ccm_profile::CcmProfile;
+use super::info::ProviderInfo;
 use super::switchover::{Takeover, initialised};
-use super::{Conversion, Design, Proof, Provider, RegistryLogin, Source, Switchover};
+use super::{CcmSpec, Conversion, Proof, Provider, RegistryLogin, Source, Switchover};
 use crate::model::{
-    Address, Controller, Difference, Finding, LoadBalancer, Minor, Node, NodeIdentity, REMOVED, Severity, ZONE_LABELS,
+    Address, Controller, Difference, Finding, LoadBalancer, Minor, Node, NodeIdentity, REMOVED, RuleId, Severity,
+    ZONE_LABELS,
 };
 use crate::syntax::SyntaxError;
+use crate::workload::rbac::Rule;
 
 pub struct Gce;
 
@@ -26,38 +27,37 @@ const CARRIED_FLAGS: &[&str] = &[
     "route-reconciliation-period",
 ];
 
+static INFO: ProviderInfo = ProviderInfo {
+    name: "gce",
+    aliases: &["gcp"],
+    proof: Proof::Conformance,
+    keys: config::KEYS,
+    id_pattern: r"^gce://[^/]+/[^/]+/[^/]+$",
+    registry_login: Some(&RegistryLogin {
+        registry: "GCR or Artifact Registry",
+        program: "auth-provider-gcp",
+        hosts: &["gcr.io", "*.gcr.io", "container.cloud.google.com", "*.pkg.dev"],
+        args: &["get-credentials"],
+        config_file: None,
+        cache: "1m",
+        ends_in: Minor(29),
+        speaks_v1_from: "v26.0.2",
+    }),
+    second_account: Some("cloud-provider"),
+    env_prefixes: &["GOOGLE_", "GCE_"],
+    internal_annotation: Some(("cloud.google.com/load-balancer-type", "Internal")),
+    // The in-tree provider would never remove it, so the Service could not be deleted.
+    own_keys: &[OWN_FINALIZER],
+    ..ProviderInfo::DEFAULT
+};
+
 impl Provider for Gce {
-    fn name(&self) -> &'static str {
-        "gce"
-    }
-
-    fn aliases(&self) -> &'static [&'static str] {
-        &["gcp"]
-    }
-
-    fn proof(&self) -> Proof {
-        Proof::Conformance
-    }
-
-    fn keys(&self) -> &'static [Key] {
-        config::KEYS
+    fn info(&self) -> &'static ProviderInfo {
+        &INFO
     }
 
     fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
         config::convert(source)
-    }
-
-    fn registry_login(&self) -> Option<&'static RegistryLogin> {
-        Some(&RegistryLogin {
-            registry: "GCR or Artifact Registry",
-            program: "auth-provider-gcp",
-            hosts: &["gcr.io", "*.gcr.io", "container.cloud.google.com", "*.pkg.dev"],
-            args: &["get-credentials"],
-            config_file: None,
-            cache: "1m",
-            ends_in: Minor(29),
-            speaks_v1_from: "v26.0.2",
-        })
     }
 
     /// Only tags that are known to be published. There is no v31.
@@ -77,9 +77,9 @@ impl Provider for Gce {
         Some(format!("registry.k8s.io/cloud-provider-gcp/cloud-controller-manager:{tag}"))
     }
 
-    fn program(&self, minor: Minor) -> Program {
-        let stock = Program::default();
-        Program {
+    fn profile(&self, minor: Minor) -> CcmProfile {
+        let stock = CcmProfile::default();
+        CcmProfile {
             controllers: &Controller::ALL,
             rules: vec![
                 Rule::on("nodes/status", &["update"]),
@@ -104,25 +104,9 @@ impl Provider for Gce {
         let release = tag.split('.').next().and_then(|major| major.parse().ok()).filter(|major| *major >= 20);
         (release.unwrap_or(minor.0) <= 27 || tag == "32.2.5").then_some("/cloud-controller-manager")
     }
-
-    fn second_account(&self) -> Option<&'static str> {
-        Some("cloud-provider")
-    }
-
-    fn env_prefixes(&self) -> &'static [&'static str] {
-        &["GOOGLE_", "GCE_"]
-    }
 }
 
 impl Switchover for Gce {
-    fn internal_annotation(&self) -> Option<(&'static str, &'static str)> {
-        Some(("cloud.google.com/load-balancer-type", "Internal"))
-    }
-
-    fn id_pattern(&self) -> &'static str {
-        r"^gce://[^/]+/[^/]+/[^/]+$"
-    }
-
     /// Two zones can each have an instance of one name.
     fn machine(&self, id: &str) -> Option<String> {
         Some(id.into())
@@ -158,63 +142,58 @@ impl Switchover for Gce {
         Takeover { effects: finalizer.into_iter().collect(), ..Takeover::default() }
     }
 
-    fn hazards(&self, design: &Design) -> Vec<Finding> {
-        let nodes = design.snapshot.nodes.items();
+    fn hazards(&self, ccm_spec: &CcmSpec) -> Vec<Finding> {
+        let nodes = ccm_spec.snapshot.nodes.items();
         let mut findings = Vec::new();
         let zones: std::collections::BTreeSet<_> =
             nodes.iter().filter_map(|node| node.twin_label(ZONE_LABELS)).collect();
-        let is_known = design.snapshot.ccm().is_none() && design.snapshot.cloud_config.unknown_reason().is_none();
-        if is_known && zones.len() > 1 && design.conversion.config.ini().is_some_and(config::has_one_zone) {
+        let is_known = ccm_spec.snapshot.ccm().is_none() && ccm_spec.snapshot.cloud_config.unknown_reason().is_none();
+        if is_known && zones.len() > 1 && ccm_spec.conversion.config.ini().is_some_and(config::has_one_zone) {
             let message = format!(
                 "Nodes are in {}, and the CCM looks for a new Node's machine only in its own zone",
                 Vec::from_iter(zones).join(", ")
             );
             findings.push(
-                Finding::new("config-scope", Severity::Blocker, design.workload(), message)
+                Finding::new(RuleId::ConfigScope, Severity::Blocker, ccm_spec.workload(), message)
                     .fix("pass --set multizone=true"),
             );
         }
         for node in nodes.iter().filter(|node| node.addresses.iter().any(|address| address.kind == INTERNAL_DNS)) {
             findings.push(
-                Finding::new("node-addresses", Severity::Warning, node.subject(), "loses its InternalDNS address")
+                Finding::new(RuleId::NodeAddresses, Severity::Warning, node.subject(), "loses its InternalDNS address")
                     .fix("see that no client or serving certificate relies on it"),
             );
         }
         let has_tags =
-            design.conversion.config.ini().is_some_and(|config| config.value("global", "node-tags").is_some());
-        if is_known && !has_tags && design.balancers_to_hand_over().next().is_some() {
+            ccm_spec.conversion.config.ini().is_some_and(|config| config.value("global", "node-tags").is_some());
+        if is_known && !has_tags && ccm_spec.balancers_to_hand_over().next().is_some() {
             let message = "the config has no node-tags, so firewall rules depend on each instance having a network tag that starts its name";
             findings.push(
-                Finding::new("load-balancer", Severity::Warning, design.workload(), message)
+                Finding::new(RuleId::LoadBalancer, Severity::Warning, ccm_spec.workload(), message)
                     .fix("pass --set node-tags=TAG"),
             );
         }
-        if design.gets(Controller::NodeIpam) {
+        if ccm_spec.gets(Controller::NodeIpam) {
             let message =
                 "its allocator gives no pod CIDR to a new machine that has several network cards or alias ranges";
             let fix = "give new machines one of each. Its log's \"forbidden\" for networking.gke.io does no harm";
-            findings.push(Finding::new("routes", Severity::Warning, design.workload(), message).fix(fix));
+            findings.push(Finding::new(RuleId::Routes, Severity::Warning, ccm_spec.workload(), message).fix(fix));
         }
-        if self.cuts_network(design.minor) {
+        if self.cuts_network(ccm_spec.minor) {
             findings.push(
                 Finding::new(
-                    "routes",
+                    RuleId::Routes,
                     Severity::Info,
-                    design.workload(),
+                    ccm_spec.workload(),
                     "this CCM marks the network of each Node that it initialises as unavailable, which \
                      keeps new pods off",
                 )
                 .fix(
-                    "ccmctl clears that mark after each taint; on Nodes that join later, routes or your \
+                    "ccmctl clears that condition after each taint; on Nodes that join later, routes or your \
                      network plugin must",
                 ),
             );
         }
         findings
-    }
-
-    /// The in-tree provider would never remove it, so the Service could not be deleted.
-    fn own_keys(&self) -> &'static [&'static str] {
-        &[OWN_FINALIZER]
     }
 }

@@ -1,16 +1,18 @@
 #[cfg(test)]
 mod tests;
 
+use super::ccm_profile::{CcmProfile, WITHOUT_ROUTES};
 use super::conversion::Fate;
+use super::families::Families;
+use super::info::ProviderInfo;
 use super::key::{Key, Variable};
-use super::program::{Program, WITHOUT_ROUTES};
-use super::rbac::{READ, Rule};
-use super::switchover::{Families, adopted};
-use super::workload::CONFIG_FOLDER;
-use super::{Config, Conversion, Design, Provider, Source, Switchover};
-use crate::model::{Finding, Minor, Node, NodeIdentity, Severity};
+use super::manifests::CONFIG_FOLDER;
+use super::switchover::adopted;
+use super::{CcmSpec, Config, Conversion, Provider, Source, Switchover};
+use crate::model::{Finding, Minor, Node, NodeIdentity, RuleId, Severity};
 use crate::syntax::SyntaxError;
 use crate::syntax::gcfg::Document;
+use crate::workload::rbac::{READ, Rule};
 
 pub struct Ibm;
 
@@ -44,21 +46,23 @@ fn is_vpc(config: &Document) -> bool {
     config.value(PROVIDER, "cluster-default-provider") == Some("g2")
 }
 
+static INFO: ProviderInfo = ProviderInfo {
+    name: "ibm",
+    was_in_tree: false,
+    keys: KEYS,
+    variables: VARIABLES,
+    id_pattern: r"^ibm://[^/]*/[^/]*/[^/]*/[^/]+/[^/]+$",
+    account_notes: &[
+        "This CCM never removes the Node of a deleted machine.",
+        "It starts even with a bad VPC config, and reaches load balancers through IBM's private endpoints. Prove \
+             them with a test Service.",
+    ],
+    ..ProviderInfo::DEFAULT
+};
+
 impl Provider for Ibm {
-    fn name(&self) -> &'static str {
-        "ibm"
-    }
-
-    fn was_in_tree(&self) -> bool {
-        false
-    }
-
-    fn keys(&self) -> &'static [Key] {
-        KEYS
-    }
-
-    fn variables(&self) -> &'static [Variable] {
-        VARIABLES
+    fn info(&self) -> &'static ProviderInfo {
+        &INFO
     }
 
     fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
@@ -100,7 +104,7 @@ impl Provider for Ibm {
             conversion.needs.lacks_balancers = true;
             conversion.require(PROVIDER, "accountID clusterID", VARIABLES);
             conversion.report(
-                "load-balancer",
+                RuleId::LoadBalancer,
                 Severity::Warning,
                 "cluster-default-provider",
                 "this selects classic infrastructure, for which ccmctl sets up no load balancers",
@@ -127,7 +131,7 @@ impl Provider for Ibm {
         if source.minor < BUILT_IN_BALANCERS {
             let message = "this CCM builds load balancers with a program of its own, vpcctl, whose needs are not known";
             let fix = format!("upgrade to {BUILT_IN_BALANCERS} first, or prove them with a test Service");
-            conversion.report("load-balancer", Severity::Warning, "cluster-default-provider", message, fix);
+            conversion.report(RuleId::LoadBalancer, Severity::Warning, "cluster-default-provider", message, fix);
         }
         conversion.needs.region = old.value(PROVIDER, "region").map(String::from);
         Ok(conversion.finish())
@@ -138,12 +142,12 @@ impl Provider for Ibm {
         None
     }
 
-    fn program(&self, _: Minor) -> Program {
-        Program {
-            takes_turns: false,
+    fn profile(&self, _: Minor) -> CcmProfile {
+        CcmProfile {
+            has_leader_migration: false,
             controllers: WITHOUT_ROUTES,
             rules: vec![Rule::on("services", &["get", "update"]), Rule::on("endpoints", READ)],
-            ..Program::default()
+            ..CcmProfile::default()
         }
     }
 }
@@ -153,24 +157,20 @@ impl Switchover for Ibm {
         Families::IPV4
     }
 
-    fn id_pattern(&self) -> &'static str {
-        r"^ibm://[^/]*/[^/]*/[^/]*/[^/]+/[^/]+$"
-    }
-
     fn predict(&self, node: &Node) -> NodeIdentity {
         adopted(node)
     }
 
-    fn hazards(&self, design: &Design) -> Vec<Finding> {
+    fn hazards(&self, ccm_spec: &CcmSpec) -> Vec<Finding> {
         let is_classic =
-            design.snapshot.cloud_config.value().is_some() && !design.conversion.config.ini().is_some_and(is_vpc);
+            ccm_spec.snapshot.cloud_config.value().is_some() && !ccm_spec.conversion.config.ini().is_some_and(is_vpc);
         let is_unlabelled = |node: &&Node| {
             !NODE_LABELS.iter().all(|key| node.labels.contains_key(&format!("ibm-cloud.kubernetes.io/{key}")))
         };
-        let needs_labels = is_classic || design.minor < VPC_LOOKUP;
+        let needs_labels = is_classic || ccm_spec.minor < VPC_LOOKUP;
         let labels = format!("label it with each of {}, below ibm-cloud.kubernetes.io/", NODE_LABELS.join(", "));
         let finding = |node: &Node| {
-            let finding = |severity, message| Finding::new("provider-id", severity, node.subject(), message);
+            let finding = |severity, message| Finding::new(RuleId::ProviderId, severity, node.subject(), message);
             if needs_labels {
                 let message = "outside a VPC, and before 1.23, the CCM knows a Node only by its labels";
                 return Some(finding(Severity::Blocker, message).fix(&labels));
@@ -180,14 +180,6 @@ impl Switchover for Ibm {
                 .contains('.')
                 .then(|| finding(Severity::Warning, message).fix(format!("if there is none, {labels}")))
         };
-        design.snapshot.nodes.items().iter().filter(is_unlabelled).filter_map(finding).collect()
-    }
-
-    fn account_notes(&self) -> &'static [&'static str] {
-        &[
-            "This CCM never removes the Node of a deleted machine.",
-            "It starts even with a bad VPC config, and reaches load balancers through IBM's private endpoints. Prove \
-             them with a test Service.",
-        ]
+        ccm_spec.snapshot.nodes.items().iter().filter(is_unlabelled).filter_map(finding).collect()
     }
 }

@@ -30,7 +30,7 @@ fn only_a_vpc_gets_the_service_controller() {
     let gets_it = |config: &str| {
         let (mut snapshot, options) = (sample("ibm").snapshot(), Default::default());
         *snapshot.cloud_config.edit() = config.into();
-        crate::provider::Design::new(&super::Ibm, &snapshot, &options).unwrap().gets(crate::model::Controller::Service)
+        crate::provider::CcmSpec::new(&super::Ibm, &snapshot, &options).unwrap().gets(crate::model::Controller::Service)
     };
     assert_eq!([sample("ibm").config, "[provider]\naccountID=a\nclusterID=c"].map(gets_it), [true, false]);
 }

@@ -1,8 +1,8 @@
 //! The CCM finds an in-tree balancer by its old name, and then takes it for one that it merely shares.
 
 use super::config;
-use crate::model::{Controller, Difference, Finding, LoadBalancer, Minor, Severity};
-use crate::provider::Design;
+use crate::model::{Controller, Difference, Finding, LoadBalancer, Minor, RuleId, Severity};
+use crate::provider::CcmSpec;
 use crate::provider::switchover::Takeover;
 
 const SHARES_BALANCERS: Minor = Minor(23);
@@ -48,30 +48,30 @@ pub fn take_over(balancer: &LoadBalancer, minor: Minor) -> Takeover {
     Takeover { effects: effects.collect(), ..Takeover::default() }
 }
 
-pub fn hazards(design: &Design) -> Vec<Finding> {
+pub fn hazards(ccm_spec: &CcmSpec) -> Vec<Finding> {
     // An unread config is taken for one with Octavia.
-    let known = design.conversion.config.ini().filter(|_| design.snapshot.cloud_config.value().is_some());
-    if known.is_some_and(config::turns_running_balancers_off) && design.balancers_to_hand_over().next().is_some() {
+    let known = ccm_spec.conversion.config.ini().filter(|_| ccm_spec.snapshot.cloud_config.value().is_some());
+    if known.is_some_and(config::turns_running_balancers_off) && ccm_spec.balancers_to_hand_over().next().is_some() {
         let message =
             "the config has enabled = false, which only the CCM reads, so nothing would update the load balancers";
-        let finding = Finding::new("load-balancer", Severity::Blocker, design.workload(), message);
+        let finding = Finding::new(RuleId::LoadBalancer, Severity::Blocker, ccm_spec.workload(), message);
         return vec![finding.fix("pass --set LoadBalancer.enabled=true")];
     } else if known.is_some_and(|known| !config::has_balancers(known)) {
-        return balancers_of_others(design);
+        return balancers_of_others(ccm_spec);
     }
     let has_octavia = !known.is_some_and(config::uses_neutron);
     let monitors_a_closed_port = has_octavia
         && known.is_none_or(config::creates_monitors)
-        && design.minor >= HTTP_MONITORS
-        && (design.minor < OPENS_MONITOR_PORT || !known.is_some_and(config::manages_groups));
+        && ccm_spec.minor >= HTTP_MONITORS
+        && (ccm_spec.minor < OPENS_MONITOR_PORT || !known.is_some_and(config::manages_groups));
     let mut findings = Vec::new();
-    for balancer in design.balancers_to_hand_over() {
+    for balancer in ccm_spec.balancers_to_hand_over() {
         let mut add = |severity, message: &str, fix: &str| {
-            findings.push(Finding::new("load-balancer", severity, &balancer.service, message).fix(fix));
+            findings.push(Finding::new(RuleId::LoadBalancer, severity, &balancer.service, message).fix(fix));
         };
         let name = format!(
             "kube_service_{}_{}_{}",
-            design.inherited_flags().cluster_name(),
+            ccm_spec.inherited_flags().cluster_name(),
             balancer.service.namespace.as_deref().unwrap_or_default(),
             balancer.service.name
         );
@@ -91,9 +91,9 @@ pub fn hazards(design: &Design) -> Vec<Finding> {
                 "let the balancer's subnet reach that port on the Nodes, and say so with --allow load-balancer:SUBJECT",
             );
         }
-        if has_octavia && design.minor >= SHARES_BALANCERS {
+        if has_octavia && ccm_spec.minor >= SHARES_BALANCERS {
             let (harm, severity) = match is_internal {
-                true if design.minor >= NO_INTERNAL_SHARING => ("every later sync of it fails", Severity::Blocker),
+                true if ccm_spec.minor >= NO_INTERNAL_SHARING => ("every later sync of it fails", Severity::Blocker),
                 true => {
                     ("deleting the Service leaves it behind, and from 1.27 every sync of it fails", Severity::Warning)
                 }
@@ -117,7 +117,7 @@ pub fn hazards(design: &Design) -> Vec<Finding> {
         if dormant.contains(&"load-balancer-id") {
             add(
                 Severity::Blocker,
-                "it names a balancer by ID, which the CCM would use instead of the present one",
+                "it names a balancer by ID, which the CCM would use instead of the present balancer",
                 &format!("remove the annotation {PREFIX}load-balancer-id"),
             );
         } else if !dormant.is_empty() {
@@ -128,23 +128,23 @@ pub fn hazards(design: &Design) -> Vec<Finding> {
             );
         }
     }
-    if has_octavia && design.minor >= SHARES_BALANCERS && design.balancers_to_hand_over().next().is_some() {
+    if has_octavia && ccm_spec.minor >= SHARES_BALANCERS && ccm_spec.balancers_to_hand_over().next().is_some() {
         let message = "if Octavia's API is older than 2.5, every sync of an adopted balancer after the first fails";
         let fix =
             "check its version; if it is older, rename each balancer right after the handover, which ends the way back";
-        findings.push(Finding::new("load-balancer", Severity::Warning, design.workload(), message).fix(fix));
+        findings.push(Finding::new(RuleId::LoadBalancer, Severity::Warning, ccm_spec.workload(), message).fix(fix));
     }
-    if has_octavia && design.minor >= TAGS_LISTENERS_LATE && design.balancers_to_hand_over().next().is_some() {
+    if has_octavia && ccm_spec.minor >= TAGS_LISTENERS_LATE && ccm_spec.balancers_to_hand_over().next().is_some() {
         let message =
             "if a balancer's first sync breaks off, each later one fails with \"the listener port already exists\"";
         let fix = format!("in that case, remove the annotation {PREFIX}load-balancer-id from its Service");
-        findings.push(Finding::new("load-balancer", Severity::Info, design.workload(), message).fix(fix));
+        findings.push(Finding::new(RuleId::LoadBalancer, Severity::Info, ccm_spec.workload(), message).fix(fix));
     }
-    if design.inherited_flags().cluster_name() == "kubernetes" && design.balancers_to_hand_over().next().is_some() {
+    if ccm_spec.inherited_flags().cluster_name() == "kubernetes" && ccm_spec.balancers_to_hand_over().next().is_some() {
         let message = "the CCM names balancers after --cluster-name, which is the default: a cluster of that \
             name in the same project would share them";
         findings.push(
-            Finding::new("load-balancer", Severity::Warning, design.workload(), message)
+            Finding::new(RuleId::LoadBalancer, Severity::Warning, ccm_spec.workload(), message)
                 .fix("if there is another, give kube-controller-manager a --cluster-name of its own first"),
         );
     }
@@ -153,15 +153,15 @@ pub fn hazards(design: &Design) -> Vec<Finding> {
 
 /// With balancers off, an older CCM still starts its service controller. That puts its finalizer on other
 /// controllers' Services, or builds them balancers.
-fn balancers_of_others(design: &Design) -> Vec<Finding> {
-    let is_due = design.gets(Controller::Service) && !design.running_controllers().contains(&Controller::Service);
-    let services = design.snapshot.load_balancers.items().iter().filter(|balancer| balancer.class.is_none());
+fn balancers_of_others(ccm_spec: &CcmSpec) -> Vec<Finding> {
+    let is_due = ccm_spec.gets(Controller::Service) && !ccm_spec.running_controllers().contains(&Controller::Service);
+    let services = ccm_spec.snapshot.load_balancers.items().iter().filter(|balancer| balancer.class.is_none());
     let finding = |balancer: &LoadBalancer| {
         let message = "the config turns balancers off, but this CCM would still lay claim to it";
-        Finding::new("load-balancer", Severity::Blocker, &balancer.service, message).fix(
+        Finding::new(RuleId::LoadBalancer, Severity::Blocker, &balancer.service, message).fix(
             "add -service to kube-controller-manager's --controllers: it is idle there, and the CCM \
              then does not get it",
         )
     };
-    services.filter(|_| is_due && design.minor < SKIPS_IDLE_CONTROLLER).map(finding).collect()
+    services.filter(|_| is_due && ccm_spec.minor < SKIPS_IDLE_CONTROLLER).map(finding).collect()
 }

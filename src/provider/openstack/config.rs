@@ -1,4 +1,4 @@
-use crate::model::{Kind, Minor, ObjectRef, Severity};
+use crate::model::{Kind, Minor, ObjectRef, RuleId, Severity};
 use crate::provider::conversion::{Conversion, CsiConfig, Fate, Source};
 use crate::provider::key::{Key, Variable};
 use crate::syntax::SyntaxError;
@@ -176,7 +176,7 @@ fn report_dormant_keys(conversion: &mut Conversion<Document>, old: &Document, so
     for entry in old.entries().iter().filter(|_| !source.is_of_ccm).filter(is_dormant) {
         let message = format!("the in-tree provider does not read {}, and the CCM does", entry.key);
         conversion.report(
-            "config-changed-default",
+            RuleId::ConfigChangedDefault,
             Severity::Warning,
             &entry.key,
             message,
@@ -261,7 +261,7 @@ fn drop_empty_method(conversion: &mut Conversion<Document>, old: &Document) -> R
 }
 
 fn load_balancers(conversion: &mut Conversion<Document>, old: &Document, source: &Source) -> Result<(), SyntaxError> {
-    const DEFAULT: &str = "config-changed-default";
+    const DEFAULT: RuleId = RuleId::ConfigChangedDefault;
     let setting = |key| setting(old, key);
     if source.is_of_ccm && setting("use-octavia") != Some(false) {
         return Ok(());
@@ -319,17 +319,17 @@ fn load_balancers(conversion: &mut Conversion<Document>, old: &Document, source:
         let are_lost =
             source.minor >= OCTAVIA_ONLY && source.load_balancers.is_none_or(|balancers| !balancers.is_empty());
         conversion.report(
-            "load-balancer",
+            RuleId::LoadBalancer,
             if are_lost { Severity::Blocker } else { Severity::Warning },
             "use-octavia",
             match source.minor >= OCTAVIA_ONLY {
                 true => {
                     "use-octavia is not true, so balancers are in Neutron LBaaS. The CCM of 1.26 or later looks \
-                         only in Octavia, and builds new ones at new addresses"
+                         only in Octavia, and builds new balancers at new addresses"
                 }
                 false => {
                     "use-octavia is not true, so balancers are in Neutron LBaaS. From 1.26 the CCM looks \
-                          only in Octavia, and builds new ones at new addresses"
+                          only in Octavia, and builds new balancers at new addresses"
                 }
             },
             "confirm that the balancers are in Octavia, then set use-octavia = true",

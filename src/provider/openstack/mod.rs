@@ -3,13 +3,14 @@ mod config;
 #[cfg(test)]
 mod tests;
 
-use super::key::{Key, Variable};
-use super::program::Program;
-use super::switchover::{Families, Takeover, initialised};
-use super::{Config, Conversion, Design, Proof, Provider, Source, Switchover, tag_for};
+use super::ccm_profile::CcmProfile;
+use super::families::Families;
+use super::info::ProviderInfo;
+use super::switchover::{Takeover, initialised};
+use super::{CcmSpec, Config, Conversion, Proof, Provider, Source, Switchover, tag_for};
 use crate::model::{
     Address, BALANCER_FINALIZER, Finding, INSTANCE_TYPE_LABELS, LoadBalancer, Minor, Node, NodeIdentity, ObjectRef,
-    Severity,
+    RuleId, Severity,
 };
 use crate::syntax::SyntaxError;
 
@@ -25,38 +26,42 @@ const READS_REGIONS: Minor = Minor(25);
 fn regional_id(node: &Node) -> Option<Finding> {
     let id = node.provider_id.as_ref()?.strip_prefix("openstack://")?;
     let message = format!("its providerID names a region, which no CCM before {READS_REGIONS} can read");
-    let finding = Finding::new("provider-id", Severity::Blocker, node.subject(), message);
+    let finding = Finding::new(RuleId::ProviderId, Severity::Blocker, node.subject(), message);
     (!id.starts_with('/')).then(|| finding.fix(format!("upgrade to {READS_REGIONS} first")))
 }
 
 /// A snapshot has the names of kube-controller-manager's variables, and not their values.
-fn unread_secret(design: &Design) -> Option<Finding> {
-    let has = |name: &&str| design.controller_manager().is_some_and(|pod| pod.env.iter().any(|own| own == name));
-    let config = Config::parse(design.snapshot.cloud_config.value()?).ok()?;
-    let is_unread = design.snapshot.ccm().is_none() && OpenStack.secret_reference(&config).is_none();
+fn unread_secret(ccm_spec: &CcmSpec) -> Option<Finding> {
+    let has = |name: &&str| ccm_spec.controller_manager().is_some_and(|pod| pod.env.iter().any(|own| own == name));
+    let config = Config::parse(ccm_spec.snapshot.cloud_config.value()?).ok()?;
+    let is_unread = ccm_spec.snapshot.ccm().is_none() && OpenStack.secret_reference(&config).is_none();
     (is_unread && ["SECRET_NAME", "SECRET_NAMESPACE"].iter().all(has)).then(|| {
         let message = "kube-controller-manager's SECRET_NAME and SECRET_NAMESPACE name a Secret with credentials, \
             which the CCM would not get";
-        Finding::new("config-credentials", Severity::Blocker, design.workload(), message)
+        Finding::new(RuleId::ConfigCredentials, Severity::Blocker, ccm_spec.workload(), message)
             .fix("pass their values with --set secret-name=NAME --set secret-namespace=NAMESPACE")
     })
 }
 
+static INFO: ProviderInfo = ProviderInfo {
+    name: "openstack",
+    proof: Proof::Lab,
+    keys: config::KEYS,
+    variables: config::VARIABLES,
+    id_pattern: r"^openstack://[^/]*/[^/]+$",
+    env_prefixes: &["OS_"],
+    internal_annotation: Some(("service.beta.kubernetes.io/openstack-internal-load-balancer", "true")),
+    // A stale ID would block the Service for good in a later migration.
+    own_keys: &["loadbalancer.openstack.org/load-balancer-id", "loadbalancer.openstack.org/load-balancer-address"],
+    account_notes: &["Once you no longer want to go back, rename each adopted balancer to \
+            kube_service_CLUSTER_NAMESPACE_SERVICE. Until then, deleting its Service leaves it \
+            behind. Its floating IP stays either way, so release that yourself."],
+    ..ProviderInfo::DEFAULT
+};
+
 impl Provider for OpenStack {
-    fn name(&self) -> &'static str {
-        "openstack"
-    }
-
-    fn proof(&self) -> Proof {
-        Proof::Lab
-    }
-
-    fn keys(&self) -> &'static [Key] {
-        config::KEYS
-    }
-
-    fn variables(&self) -> &'static [Variable] {
-        config::VARIABLES
+    fn info(&self) -> &'static ProviderInfo {
+        &INFO
     }
 
     fn secret_reference(&self, config: &Config) -> Option<ObjectRef> {
@@ -72,12 +77,8 @@ impl Provider for OpenStack {
         Some(format!("{registry}/openstack-cloud-controller-manager:{}", tag_for(TAGS, minor)?))
     }
 
-    fn program(&self, _: Minor) -> Program {
-        Program { command: Some("/bin/openstack-cloud-controller-manager"), ..Program::default() }
-    }
-
-    fn env_prefixes(&self) -> &'static [&'static str] {
-        &["OS_"]
+    fn profile(&self, _: Minor) -> CcmProfile {
+        CcmProfile { command: Some("/bin/openstack-cloud-controller-manager"), ..CcmProfile::default() }
     }
 }
 
@@ -88,14 +89,6 @@ impl Switchover for OpenStack {
 
     fn family_setting(&self, _: &Node) -> Option<String> {
         Some("pass --set Networking.ipv6-support-disabled=false".into())
-    }
-
-    fn internal_annotation(&self) -> Option<(&'static str, &'static str)> {
-        Some(("service.beta.kubernetes.io/openstack-internal-load-balancer", "true"))
-    }
-
-    fn id_pattern(&self) -> &'static str {
-        r"^openstack://[^/]*/[^/]+$"
     }
 
     /// The instance type goes from the flavor's ID to its name. The Hostname address is there only if the server's
@@ -113,23 +106,12 @@ impl Switchover for OpenStack {
         balancers::take_over(balancer, minor)
     }
 
-    fn hazards(&self, design: &Design) -> Vec<Finding> {
-        let nodes = design.snapshot.nodes.items().iter().filter(|_| design.ccm_version.minor < READS_REGIONS);
-        balancers::hazards(design)
+    fn hazards(&self, ccm_spec: &CcmSpec) -> Vec<Finding> {
+        let nodes = ccm_spec.snapshot.nodes.items().iter().filter(|_| ccm_spec.ccm_version.minor < READS_REGIONS);
+        balancers::hazards(ccm_spec)
             .into_iter()
-            .chain(unread_secret(design))
+            .chain(unread_secret(ccm_spec))
             .chain(nodes.filter_map(regional_id))
             .collect()
-    }
-
-    /// A stale ID would block the Service for good in a later migration.
-    fn own_keys(&self) -> &'static [&'static str] {
-        &["loadbalancer.openstack.org/load-balancer-id", "loadbalancer.openstack.org/load-balancer-address"]
-    }
-
-    fn account_notes(&self) -> &'static [&'static str] {
-        &["Once you no longer want to go back, rename each adopted balancer to \
-            kube_service_CLUSTER_NAMESPACE_SERVICE. Until then, deleting its Service leaves it \
-            behind. Its floating IP stays either way, so release that yourself."]
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::csi;
 use super::vcenter::{self, GLOBAL, SECTION, VCenter};
-use crate::model::Severity;
+use crate::model::{RuleId, Severity};
 use crate::provider::config::{Config, Fields};
 use crate::provider::conversion::{Conversion, Fate, Source};
 use crate::provider::key::{Holds, Key, Variable};
@@ -190,7 +190,7 @@ fn check(conversion: &mut Conversion<Document>, vcenters: &[VCenter], config: &D
         }
         Some(_) => {}
         None if missing.is_empty() => conversion.report(
-            "config-credentials",
+            RuleId::ConfigCredentials,
             Severity::Info,
             "password",
             "the credentials are inline, and the CCM's config has them too",
@@ -200,7 +200,7 @@ fn check(conversion: &mut Conversion<Document>, vcenters: &[VCenter], config: &D
     }
     if vcenters.iter().filter_map(|one| one.user).any(|user| user.contains('\\')) {
         conversion.report(
-            "config-credentials",
+            RuleId::ConfigCredentials,
             Severity::Warning,
             "user",
             "the user name has a backslash, which is easily lost between one file format and the next",
@@ -217,19 +217,19 @@ fn check(conversion: &mut Conversion<Document>, vcenters: &[VCenter], config: &D
         .find_map(|(section, key)| config.value(section, key).map(|_| key))
     {
         conversion.report(
-            "config-scope",
+            RuleId::ConfigScope,
             Severity::Info,
             key,
             format!(
                 "the CCM searches whole datacenters, not only {key}. It deletes a Node that is not \
                  Ready and whose machine is in none of them"
             ),
-            "see that datacenters names every one that has a node",
+            "see that datacenters names every datacenter that has a node",
         );
     }
     if config.value("Network", "public-network").is_some() {
         conversion.report(
-            "node-addresses",
+            RuleId::NodeAddresses,
             Severity::Info,
             "public-network",
             "public-network means nothing to the CCM",

@@ -1,9 +1,9 @@
 //! The CSI driver's config. It is INI, with the credentials inline.
 
 use super::vcenter::{GLOBAL, SECTION, VCenter};
-use crate::model::{Finding, Minor, Severity};
+use crate::model::{Finding, Minor, RuleId, Severity};
 use crate::provider::conversion::CsiConfig;
-use crate::provider::{Design, Source};
+use crate::provider::{CcmSpec, Source};
 use crate::release::VolumePlugin;
 use crate::syntax::SyntaxError;
 use crate::syntax::gcfg::Document;
@@ -61,15 +61,16 @@ pub fn config(vcenters: &[VCenter], old: &Document, source: &Source) -> Result<C
 }
 
 /// In-tree volumes that the driver cannot take over with this config.
-pub fn hazards(design: &Design) -> Vec<Finding> {
-    let is_used = |plugin: &&VolumePlugin| design.snapshot.in_tree_volumes().any(|volume| volume.plugin == plugin.name);
-    let plugin = VolumePlugin::of_cloud(design.provider.name()).filter(is_used);
-    let Some((plugin, CsiConfig { config, .. })) = plugin.zip(design.conversion.csi.as_ref()) else {
+pub fn hazards(ccm_spec: &CcmSpec) -> Vec<Finding> {
+    let is_used =
+        |plugin: &&VolumePlugin| ccm_spec.snapshot.in_tree_volumes().any(|volume| volume.plugin == plugin.name);
+    let plugin = VolumePlugin::of_cloud(ccm_spec.provider.name()).filter(is_used);
+    let Some((plugin, CsiConfig { config, .. })) = plugin.zip(ccm_spec.conversion.csi.as_ref()) else {
         return Vec::new();
     };
-    let finding = |severity, message| Finding::new("csi-driver-missing", severity, plugin.driver(), message);
+    let finding = |severity, message| Finding::new(RuleId::CsiDriverMissing, severity, plugin.driver(), message);
     let (vcenters, mut findings) = (config.subsections(SECTION), Vec::new());
-    if vcenters.len() > 1 && !design.snapshot.choices.keep_in_tree_volumes {
+    if vcenters.len() > 1 && !ccm_spec.spec.choices.keep_in_tree_volumes {
         let message = "the config has several vCenters, and the driver then takes over no in-tree volume";
         findings.push(finding(Severity::Blocker, message).fix("copy their data to volumes that the driver makes"));
     }

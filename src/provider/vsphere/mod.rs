@@ -4,17 +4,18 @@ mod csi;
 mod tests;
 mod vcenter;
 
-use super::key::{Key, Variable};
-use super::program::Program;
-use super::rbac::Rule;
-use super::switchover::{Families, initialised};
-use super::{Config, Conversion, Design, Proof, Provider, Source, Switchover, tag_for};
+use super::ccm_profile::CcmProfile;
+use super::families::Families;
+use super::info::ProviderInfo;
+use super::switchover::initialised;
+use super::{CcmSpec, Config, Conversion, Proof, Provider, Source, Switchover, tag_for};
 use crate::flags::Flags;
 use crate::model::{
     Address, Controller, Finding, INSTANCE_TYPE_LABELS, LoadBalancer, Minor, Node, NodeIdentity, ObjectRef,
-    REGION_LABELS, Severity, ZONE_LABELS,
+    REGION_LABELS, RuleId, Severity, ZONE_LABELS,
 };
 use crate::syntax::SyntaxError;
+use crate::workload::rbac::Rule;
 
 pub struct VSphere;
 
@@ -25,21 +26,21 @@ fn has_section(config: &Config, name: &str) -> bool {
     config.entries().iter().any(|[section, ..]| section == name)
 }
 
+static INFO: ProviderInfo = ProviderInfo {
+    name: "vsphere",
+    proof: Proof::Lab,
+    keys: config::KEYS,
+    variables: config::VARIABLES,
+    id_pattern: r"^vsphere://[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$",
+    account_notes: &[
+        "Keep VMware Tools running on every node, and in machine images: the CCM has no other source of addresses.",
+    ],
+    ..ProviderInfo::DEFAULT
+};
+
 impl Provider for VSphere {
-    fn name(&self) -> &'static str {
-        "vsphere"
-    }
-
-    fn proof(&self) -> Proof {
-        Proof::Lab
-    }
-
-    fn keys(&self) -> &'static [Key] {
-        config::KEYS
-    }
-
-    fn variables(&self) -> &'static [Variable] {
-        config::VARIABLES
+    fn info(&self) -> &'static ProviderInfo {
+        &INFO
     }
 
     fn secret_reference(&self, config: &Config) -> Option<ObjectRef> {
@@ -54,15 +55,15 @@ impl Provider for VSphere {
         Some(format!("registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere:{}", tag_for(TAGS, minor)?))
     }
 
-    fn program(&self, minor: Minor) -> Program {
-        Program {
+    fn profile(&self, minor: Minor) -> CcmProfile {
+        CcmProfile {
             // Or it lists the Nodes to whoever asks on port 43001.
             env: if minor < Minor(23) { &[("VSPHERE_API_DISABLE", "true")] } else { &[] },
             // It has balancers and routes only with NSX-T, which the in-tree provider never had.
             controllers: &[Controller::CloudNode, Controller::CloudNodeLifecycle],
             // It watches every Secret, whether or not its config names one.
             rules: vec![Rule::on("secrets", &["list", "watch"])],
-            ..Program::default()
+            ..CcmProfile::default()
         }
     }
 }
@@ -79,7 +80,7 @@ fn stray_id(node: &Node) -> Option<Finding> {
     let swapped = own.split('-').enumerate().map(field).collect::<Vec<_>>().join("-");
     (!own.is_empty() && id != own && id != swapped).then(|| {
         Finding::new(
-            "provider-id",
+            RuleId::ProviderId,
             Severity::Blocker,
             node.subject(),
             format!("its providerID is not its machine's UUID, {own}"),
@@ -110,10 +111,6 @@ impl Switchover for VSphere {
         Some(format!("pass --set Global.ip-family={families}"))
     }
 
-    fn id_pattern(&self) -> &'static str {
-        r"^vsphere://[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"
-    }
-
     /// In-tree lists every address of the machine as both internal and external. The CCM picks one of each from what
     /// VMware Tools reports, and adds an instance type.
     fn predict(&self, node: &Node) -> NodeIdentity {
@@ -129,28 +126,28 @@ impl Switchover for VSphere {
         false
     }
 
-    fn hazards(&self, design: &Design) -> Vec<Finding> {
-        let strays = design.snapshot.nodes.items().iter().filter_map(stray_id).chain(csi::hazards(design));
-        if design.snapshot.ccm().is_some() {
+    fn hazards(&self, ccm_spec: &CcmSpec) -> Vec<Finding> {
+        let strays = ccm_spec.snapshot.nodes.items().iter().filter_map(stray_id).chain(csi::hazards(ccm_spec));
+        if ccm_spec.snapshot.ccm().is_some() {
             return strays.collect();
         }
-        let warning = |rule, message| Finding::new(rule, Severity::Warning, design.workload(), message);
+        let warning = |rule, message| Finding::new(rule, Severity::Warning, ccm_spec.workload(), message);
         let mut findings = vec![
-            warning("config-credentials", "this CCM watches every Secret, so its account may list them all")
+            warning(RuleId::ConfigCredentials, "this CCM watches every Secret, so its account may list them all")
                 .fix("keep its ServiceAccount's token as safe as an administrator's"),
         ];
-        findings.extend(design.snapshot.nodes.items().iter().filter(|node| node.provider_id.is_none()).map(|node| {
+        findings.extend(ccm_spec.snapshot.nodes.items().iter().filter(|node| node.provider_id.is_none()).map(|node| {
             let message = "the CCM looks for its machine by the guest's host name, and binds it for good to the first that it finds";
-            Finding::new("provider-id", Severity::Blocker, node.subject(), message)
+            Finding::new(RuleId::ProviderId, Severity::Blocker, node.subject(), message)
                 .fix("set spec.providerID to vsphere://UUID first, from the machine's BIOS UUID")
         }));
         findings.extend(strays);
-        let chooses_network = has_section(&design.conversion.config, "nodes");
-        for node in design.snapshot.nodes.items().iter().filter(|_| !chooses_network) {
+        let chooses_network = has_section(&ccm_spec.conversion.config, "nodes");
+        for node in ccm_spec.snapshot.nodes.items().iter().filter(|_| !chooses_network) {
             let is_pinned = node.kubelet_args.value().is_some_and(|args| Flags::of(args).node_ip().is_some());
             if node.has_secondary_ips() {
                 let finding = Finding::new(
-                    "node-addresses",
+                    RuleId::NodeAddresses,
                     Severity::Blocker,
                     node.subject(),
                     "the CCM keeps only the first address of an IP family that VMware Tools reports, which may not be \
@@ -159,19 +156,15 @@ impl Switchover for VSphere {
                 findings.push(finding.fix(NAME_THE_SUBNET));
             } else if is_pinned {
                 let finding = Finding::new(
-                    "node-addresses",
+                    RuleId::NodeAddresses,
                     Severity::Warning,
                     node.subject(),
-                    "if its machine has several addresses, the CCM may pick one that --node-ip rules out, \
+                    "if its machine has several addresses, the CCM may pick an address that --node-ip rules out, \
                      and the taint then stays",
                 );
                 findings.push(finding.fix(NAME_THE_SUBNET));
             }
         }
         findings
-    }
-
-    fn account_notes(&self) -> &'static [&'static str] {
-        &["Keep VMware Tools running on every node, and in machine images: the CCM has no other source of addresses."]
     }
 }

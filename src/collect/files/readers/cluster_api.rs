@@ -3,8 +3,8 @@
 use super::kubeadm;
 use crate::collect::files::part::Part;
 use crate::collect::files::reader::Reader;
+use crate::installer::Template;
 use crate::installer::cluster_api::{CLUSTER_API, is_its, settings_of};
-use crate::installer::references::Template;
 use crate::syntax::yaml::Field;
 
 pub fn read(reader: &mut Reader, part: &Part, object: Field) -> bool {

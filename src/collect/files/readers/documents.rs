@@ -23,7 +23,9 @@ const LARGEST_DOCUMENT: usize = 16 << 20;
 const CUT_SHORT: &str = "the list has no kind, so it was cut short; dump it again";
 
 pub fn read(reader: &mut Reader, part: &Part) {
-    if let Some(snapshot) = (part.depth == 0).then(|| Snapshot::open_quickly(part.text)).flatten() {
+    // As a tree, a large snapshot would take too much memory.
+    let may_be_snapshot = part.depth == 0 && part.text.lines().take(2).any(|line| line.contains(Snapshot::KIND));
+    if may_be_snapshot && let Ok(snapshot) = Snapshot::open(part.text, "") {
         return reader.reading.snapshot = Some(Box::new(snapshot));
     }
     let documents = dump::json_stream(part.text).unwrap_or_else(|| yaml::split(part.text));
@@ -83,8 +85,8 @@ fn read_parsed(
     if !value.is_object() && !value.is_array() {
         read_text(reader, part);
         return false;
-    } else if Snapshot::is_kind_of(&value) {
-        match Snapshot::open(value, &reader.input.name) {
+    } else if value["kind"] == Snapshot::KIND {
+        match Snapshot::open(&value.to_string(), &reader.input.name) {
             Ok(snapshot) => reader.reading.snapshot = (part.depth == 0).then(|| Box::new(snapshot)),
             Err(failure) => reader.fail(failure, true),
         }

@@ -5,7 +5,7 @@ use crate::collect::files::reader::{Reader, Section, Word};
 use crate::flags::CLOUD_PROVIDER;
 use crate::installer::is_of;
 use crate::installer::kops::{COMPONENTS, GROUP, KOPS, cloud_of, is_in_tree};
-use crate::model::{Component, Minor, Scope, Severity};
+use crate::model::{Component, Minor, RuleId, Scope, Severity};
 use crate::syntax::template;
 use crate::syntax::yaml::Field;
 
@@ -53,7 +53,7 @@ fn hazards(reader: &mut Reader, part: &Part, spec: Field, is_in_tree: bool) {
     if driver.get("enabled").value == false {
         let fix = "enable it, and roll the cluster; kOps refuses its CCM without it";
         reader.report(
-            "csi-driver-missing",
+            RuleId::CsiDriverMissing,
             Severity::Blocker,
             part.line_at(driver.offset),
             "the EBS CSI driver is off",
@@ -61,13 +61,13 @@ fn hazards(reader: &mut Reader, part: &Part, spec: Field, is_in_tree: bool) {
         );
     }
     if is_in_tree && name.text().is_some_and(|name| name.starts_with('@')) {
-        let message = "Nodes take their names from the cloud's metadata, and with the CCM kOps names new ones after their instances";
+        let message = "Nodes take their names from the cloud's metadata, and with the CCM kOps names new Nodes after their instances";
         let fix = "remove it, let kOps replace the nodes, and see that nothing relies on their names";
-        reader.report("node-rename", Severity::Warning, part.line_at(name.offset), message, fix);
+        reader.report(RuleId::NodeRename, Severity::Warning, part.line_at(name.offset), message, fix);
     }
     if let Some(key) = network.filter(|_| is_in_tree) {
         let message = "the VPC CNI gives instances their pods' addresses, which the CCM can report as the Nodes' own";
         let line = part.line_at(spec.get("networking").get(key).offset);
-        reader.report("node-addresses", Severity::Warning, line, message, "see that each kubelet has --node-ip");
+        reader.report(RuleId::NodeAddresses, Severity::Warning, line, message, "see that each kubelet has --node-ip");
     }
 }

@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::workloads;
 use crate::cluster::objects;
+use crate::collect::api::grants;
+use crate::collect::api::storage::{in_tree_class, in_tree_source};
 use crate::collect::files::part::Part;
 use crate::collect::files::reader::Reader;
 use crate::collect::files::reading::{Object, Source};
-use crate::collect::grants;
-use crate::collect::storage::{in_tree_class, in_tree_source};
 use crate::model::{Kind, ObjectRef, sha256};
 use crate::syntax::template::{self, Hidden};
 use crate::syntax::yaml::Field;

@@ -6,7 +6,7 @@ use super::cloud_config;
 use crate::collect::files::part::Part;
 use crate::collect::files::reader::{Reader, Section, Word};
 use crate::installer::rke1::{RKE1, SERVICES, can_ask_for_names, config_path, is_ec2_name, name_key, provider_of};
-use crate::model::{Scope, Severity};
+use crate::model::{RuleId, Scope, Severity};
 use crate::release;
 use crate::syntax::template;
 use crate::syntax::yaml::Field;
@@ -43,7 +43,7 @@ pub fn read(reader: &mut Reader, part: &Part, document: Field) -> bool {
             part.line_at(config.at("services/kubeproxy").offset),
             format!("kube-proxy calls itself {name} on every node"),
         );
-        reader.report("kube-proxy-name", Severity::Warning, line, message, "remove that hostname-override");
+        reader.report(RuleId::KubeProxyName, Severity::Warning, line, message, "remove that hostname-override");
     }
     let nodes = config.get("nodes").items().into_iter();
     if provider.is_some_and(release::has_own_mode_in_rke) {
@@ -56,7 +56,7 @@ pub fn read(reader: &mut Reader, part: &Part, document: Field) -> bool {
     if asks.value == true && version.is_some_and(|version| !can_ask_for_names(version)) {
         let message = "with useInstanceMetadataHostname, the kubelets of this release take their hosts' names";
         let fix = "take that key out, and set each hostname_override to its Node's name";
-        reader.report("node-rename", Severity::Blocker, part.line_at(asks.offset), message, fix);
+        reader.report(RuleId::NodeRename, Severity::Blocker, part.line_at(asks.offset), message, fix);
     }
     true
 }
@@ -75,7 +75,7 @@ fn check_name(reader: &mut Reader, part: &Part, node: Field) {
     let message =
         format!("as external, this node's kubelet would call itself {name}. In-tree, the provider picks the name");
     let fix = "see that its hostname_override is the name that its Node has now";
-    reader.report("node-rename", severity, part.line_at(field.offset), message, fix);
+    reader.report(RuleId::NodeRename, severity, part.line_at(field.offset), message, fix);
 }
 
 fn check_ec2_name(reader: &mut Reader, part: &Part, node: Field) {
@@ -93,5 +93,5 @@ fn check_ec2_name(reader: &mut Reader, part: &Part, node: Field) {
         ),
         _ => return,
     };
-    reader.report("node-rename", Severity::Blocker, part.line_at(offset), message, fix);
+    reader.report(RuleId::NodeRename, Severity::Blocker, part.line_at(offset), message, fix);
 }

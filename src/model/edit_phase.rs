@@ -1,0 +1,42 @@
+use serde::{Deserialize, Serialize};
+
+/// One of the edits that a migration can make to the same file, in their order. Each has a backup of its own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EditPhase {
+    /// kube-controller-manager keeps its provider for volumes alone.
+    Halfway,
+    /// The gates of CSI migration.
+    Storage,
+    /// kube-controller-manager shares a Lease with the CCM.
+    #[serde(rename = "turns")]
+    LeaderMigration,
+    #[default]
+    Provider,
+}
+
+impl EditPhase {
+    pub const ALL: [Self; 4] = [Self::Halfway, Self::Storage, Self::LeaderMigration, Self::Provider];
+
+    fn suffix(self) -> &'static str {
+        match self {
+            Self::Halfway => "+halfway",
+            Self::Storage => "+storage",
+            Self::LeaderMigration => "+turns",
+            Self::Provider => "",
+        }
+    }
+
+    /// What a host files this phase's backups under.
+    pub fn label(self, migration: &str) -> String {
+        format!("{migration}{}", self.suffix())
+    }
+
+    /// The migration and the phase.
+    pub fn of_label(label: &str) -> (&str, Self) {
+        Self::ALL
+            .into_iter()
+            .find_map(|phase| Some((label.strip_suffix(phase.suffix())?, phase)))
+            .unwrap_or((label, Self::Provider))
+    }
+}

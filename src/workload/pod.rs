@@ -1,0 +1,86 @@
+//! Pods that depend on nothing that waits for a CCM: no pod network, cluster DNS or Service IP.
+
+use k8s_openapi::api::apps::v1::{DaemonSet, DaemonSetSpec};
+use k8s_openapi::api::core::v1::*;
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
+
+use super::{manifest, non_empty};
+use crate::model::{Kind, Manifest};
+
+/// It runs under the ServiceAccount of the same name.
+pub fn daemon_set(name: &str, pull_secrets: &[String], pod: PodSpec) -> Manifest {
+    let pull_secrets = pull_secrets.iter().map(|name| LocalObjectReference { name: name.clone() });
+    let pod = PodSpec {
+        service_account_name: Some(name.into()),
+        priority_class_name: Some("system-node-critical".into()),
+        host_network: Some(true),
+        dns_policy: Some("Default".into()),
+        image_pull_secrets: non_empty(pull_secrets.collect()),
+        ..pod
+    };
+    let labels = Some([("app.kubernetes.io/name".into(), name.into())].into());
+    let selector = LabelSelector { match_labels: labels.clone(), match_expressions: None };
+    let template = PodTemplateSpec { metadata: Some(ObjectMeta { labels, ..Default::default() }), spec: Some(pod) };
+    let spec = Some(DaemonSetSpec { selector, template, ..Default::default() });
+    manifest(Kind::DaemonSet.in_system(name), DaemonSet { spec, ..Default::default() })
+}
+
+/// It has no privilege, and requests this much CPU and memory.
+pub fn container(name: &str, image: String, [cpu, memory]: [&str; 2], run_as_user: Option<i64>) -> Container {
+    let requests = [("cpu", cpu), ("memory", memory)].map(|(key, amount)| (key.into(), Quantity(amount.into())));
+    Container {
+        name: name.into(),
+        image: Some(image),
+        resources: Some(ResourceRequirements { requests: Some(requests.into()), ..Default::default() }),
+        security_context: Some(SecurityContext {
+            allow_privilege_escalation: Some(false),
+            read_only_root_filesystem: Some(true),
+            capabilities: Some(Capabilities { add: None, drop: Some(vec!["ALL".into()]) }),
+            run_as_user,
+            ..Default::default()
+        }),
+        ..Default::default()
+    }
+}
+
+pub fn env(name: &str, value: &str) -> EnvVar {
+    EnvVar { name: name.into(), value: Some(value.into()), value_from: None }
+}
+
+pub fn env_from_field(name: &str, path: &str) -> EnvVar {
+    let field_ref = Some(ObjectFieldSelector { field_path: path.into(), api_version: None });
+    EnvVar { name: name.into(), value: None, value_from: Some(EnvVarSource { field_ref, ..Default::default() }) }
+}
+
+pub fn env_from_secret(name: &str, secret: &str) -> EnvVar {
+    let secret_key_ref = Some(SecretKeySelector { name: secret.into(), key: name.into(), optional: None });
+    EnvVar { name: name.into(), value: None, value_from: Some(EnvVarSource { secret_key_ref, ..Default::default() }) }
+}
+
+/// With no key, of every taint.
+pub fn toleration(key: Option<&str>) -> Toleration {
+    Toleration { key: key.map(String::from), operator: Some("Exists".into()), ..Default::default() }
+}
+
+/// For the Nodes that have any of these labels.
+pub fn affinity(labels: &[&str]) -> Affinity {
+    let term = |key: &&str| {
+        let exists = NodeSelectorRequirement { key: key.to_string(), operator: "Exists".into(), values: None };
+        NodeSelectorTerm { match_expressions: Some(vec![exists]), match_fields: None }
+    };
+    let required = Some(NodeSelector { node_selector_terms: labels.iter().map(term).collect() });
+    let affinity = NodeAffinity { required_during_scheduling_ignored_during_execution: required, ..Default::default() };
+    Affinity { node_affinity: Some(affinity), ..Default::default() }
+}
+
+pub fn secret_volume<'a>(name: &str, secret: &str, keys: impl Iterator<Item = &'a str>) -> Volume {
+    let items = Some(keys.map(|key| KeyToPath { key: key.into(), path: key.into(), mode: None }).collect());
+    let secret = Some(SecretVolumeSource { secret_name: Some(secret.into()), items, ..Default::default() });
+    Volume { name: name.into(), secret, ..Default::default() }
+}
+
+pub fn read_only_mount(volume: Volume, path: &str) -> (VolumeMount, Volume) {
+    let name = volume.name.clone();
+    (VolumeMount { name, mount_path: path.into(), read_only: Some(true), ..Default::default() }, volume)
+}
