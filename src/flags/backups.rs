@@ -13,9 +13,13 @@ pub fn original_args(host: &Host, backups: &[&Backup]) -> Result<Vec<String>, Sy
         return pod::component_args(&last.original, last.component);
     }
     let mut files = host.files.clone();
-    files
-        .extend(backups.iter().map(|backup| (backup.path.clone(), Fact::known(backup.original.clone(), &backup.path))));
+    files.extend(backups.iter().copied().map(original_file));
     service::args_on_disk(last.component, host.machine.unit(last.component), &files)
+}
+
+/// As an entry of a host's files.
+pub(super) fn original_file(backup: &Backup) -> (String, Fact<String>) {
+    (backup.path.clone(), Fact::known(backup.original.clone(), &backup.path))
 }
 
 /// One phase of a component that a migration has edited, and that is not back as it was.
@@ -70,17 +74,9 @@ pub fn restorations<'a>(snapshot: &'a Snapshot, migration: &str) -> Vec<Restorat
     for (node, host) in snapshot.hosts.iter().filter_map(|(node, host)| Some((node.as_str(), host.value()?))) {
         for component in [Component::ApiServer, Component::Kubelet, Component::ControllerManager, Component::Scheduler]
         {
-            let backups = host
-                .backups
-                .iter()
-                .rev()
-                .filter(|backup| backup.migration == migration && backup.component == component);
-            found.extend(of_component(
-                snapshot,
-                (node, host),
-                &backups.collect::<Vec<_>>(),
-                running.get(&(component, node)),
-            ));
+            let is_its = |backup: &&Backup| backup.migration == migration && backup.component == component;
+            let backups: Vec<_> = host.backups.iter().rev().filter(is_its).collect();
+            found.extend(of_component(snapshot, (node, host), &backups, running.get(&(component, node))));
         }
     }
     found

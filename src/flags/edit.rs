@@ -20,12 +20,8 @@ pub fn switchover(component: Component, args: &[String], node: &str) -> Vec<Flag
             // An external KCM that keeps leader migration on can win that Lease and run nothing.
             let unwanted = [VOLUME_PLUGIN, leader_migration::SWITCH, leader_migration::CONFIG];
             let switch = flags.is_in_tree().then_some(external);
-            switch
-                .into_iter()
-                .chain(without_cloud_allocator(&flags))
-                .chain([config])
-                .chain(unwanted.map(FlagEdit::remove))
-                .collect()
+            let first = [switch, without_cloud_allocator(&flags), Some(config)];
+            first.into_iter().flatten().chain(unwanted.map(FlagEdit::remove)).collect()
         }
         // Never `external`: from 1.33 the flag itself is unknown here.
         Component::ApiServer => {
@@ -35,17 +31,16 @@ pub fn switchover(component: Component, args: &[String], node: &str) -> Vec<Flag
         }
     };
     // They only keep the provider going, and are fatal from 1.31. A kubelet's second one keeps its registry login.
-    let crutches = ["DisableCloudProviders", "DisableKubeletCloudCredentialProviders"]
-        .into_iter()
-        .take(if component == Component::Kubelet { 1 } else { 2 });
-    let gates: BTreeMap<_, _> = crutches
-        .filter(|name| flags.feature_gates().get(*name) == Some(&false))
-        .map(|name| (name.into(), None))
-        .collect();
-    effective(
-        args,
-        edits.into_iter().chain((!gates.is_empty() && flags.is_in_tree()).then_some(FlagEdit::Gates { gates })),
-    )
+    let crutches = ["DisableCloudProviders", "DisableKubeletCloudCredentialProviders"];
+    let crutches = crutches.into_iter().take(if component == Component::Kubelet { 1 } else { 2 });
+    let off = crutches.filter(|name| flags.is_in_tree() && flags.feature_gates().get(*name) == Some(&false));
+    effective(args, edits.into_iter().chain(gate_edit(off.map(|name| (name.into(), None)))))
+}
+
+/// `None` if there are no gates to edit.
+pub(super) fn gate_edit(gates: impl Iterator<Item = (String, Option<bool>)>) -> Option<FlagEdit> {
+    let gates: BTreeMap<_, _> = gates.collect();
+    (!gates.is_empty()).then_some(FlagEdit::Gates { gates })
 }
 
 /// The edits after which kube-controller-manager has its provider for volumes alone.
@@ -53,10 +48,9 @@ pub fn halfway(component: Component, args: &[String]) -> Vec<FlagEdit> {
     let (Component::ControllerManager, Mode::InTree(provider)) = (component, Flags::of(args).mode()) else {
         return Vec::new();
     };
-    let others = switchover(component, args, "")
-        .into_iter()
-        .filter(|edit| ![CLOUD_CONFIG, VOLUME_PLUGIN].contains(&edit.name()));
-    effective(args, others.chain([FlagEdit::set(VOLUME_PLUGIN, &provider)]))
+    let mut edits = switchover(component, args, "");
+    edits.retain(|edit| ![CLOUD_CONFIG, VOLUME_PLUGIN].contains(&edit.name()));
+    effective(args, edits.into_iter().chain([FlagEdit::set(VOLUME_PLUGIN, &provider)]))
 }
 
 /// The edits that take a phase back, for a component of which ccmctl has no backup.
@@ -65,15 +59,8 @@ pub fn reverse(phase: EditPhase, old: &[String], now: &[String]) -> Vec<FlagEdit
     let as_before = |name: &str| before.get(name).map_or(FlagEdit::remove(name), |value| FlagEdit::set(name, value));
     let edits = match phase {
         EditPhase::Storage => {
-            let gates = after
-                .migration_gates()
-                .into_keys()
-                .map(|name| (name.clone(), before.feature_gates().get(&name).copied()));
-            Some(gates.collect::<BTreeMap<_, _>>())
-                .filter(|gates| !gates.is_empty())
-                .map(|gates| FlagEdit::Gates { gates })
-                .into_iter()
-                .collect()
+            let (names, old_gates) = (after.migration_gates().into_keys(), before.feature_gates());
+            gate_edit(names.map(|name| (name.clone(), old_gates.get(&name).copied()))).into_iter().collect()
         }
         _ if before.mode() == after.mode() => Vec::new(),
         // The pinned name does no harm, and a credential plugin takes nothing from the built-in login.
@@ -174,10 +161,8 @@ fn replacement(words: &[String], flag: &Flag, value: &str) -> WordEdit {
 pub(super) fn unmounted(args: &[String], edits: &[FlagEdit]) -> Vec<String> {
     let remaining = edited(args, edits);
     let (before, after) = (Flags::of(args), Flags::of(&remaining));
-    let files = edits
-        .iter()
-        .filter(|edit| matches!(edit, FlagEdit::RemoveWithMount { .. }))
-        .filter_map(|edit| before.get(edit.name()));
+    let with_mount = edits.iter().filter(|edit| matches!(edit, FlagEdit::RemoveWithMount { .. }));
+    let files = with_mount.filter_map(|edit| before.get(edit.name()));
     files.filter(|file| after.values().all(|value| value != *file)).map(String::from).collect()
 }
 

@@ -23,12 +23,9 @@ fn text(value: &Value) -> String {
 }
 
 fn of_item(item: &Value) -> (String, String) {
-    match item.as_str().map(|word| word.trim_start_matches('-')) {
-        Some(word) => {
-            word.split_once('=').map_or((word.into(), "true".into()), |(name, value)| (name.into(), value.into()))
-        }
-        None => (text(&item["name"]), text(&item["value"])),
-    }
+    let Some(word) = item.as_str() else { return (text(&item["name"]), text(&item["value"])) };
+    let word = word.trim_start_matches('-');
+    word.split_once('=').map_or((word.into(), "true".into()), |(name, value)| (name.into(), value.into()))
 }
 
 /// The flag that an entry of a mapping, or with no key an item of a list, stands for.

@@ -79,9 +79,8 @@ pub fn mask(config: &str) -> Result<String, SyntaxError> {
     let document = yaml::document(config)?;
     let mut edits = Vec::new();
     for section in ["apiServer", "controllerManager", "scheduler", "etcd/local"] {
-        edits.extend(
-            secret_values(&document, &format!("/{section}/extraArgs")).into_iter().map(|at| Edit::Set(at, MASK.into())),
-        );
+        let secrets = secret_values(&document, &format!("/{section}/extraArgs"));
+        edits.extend(secrets.into_iter().map(|at| Edit::Set(at, MASK.into())));
         let env = format!("/{section}/extraEnvs");
         edits.extend(document.pointer(&env).into_iter().flat_map(|list| mask_env(list, &env)));
     }

@@ -1,13 +1,12 @@
 //! The way back for `kubeadm-config`, which has no backup but the baseline.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::edit::{effective, halfway, switchover};
+use super::edit::{effective, gate_edit, halfway, switchover};
 use super::kubeadm::{edit, mask, section, stored_args};
 use super::rebase::{Rebased, rebase};
 use super::{Flags, VOLUME_PLUGIN};
-use crate::model::{Component, EditPhase, FlagEdit, TextKind};
+use crate::model::{Component, EditPhase, TextKind};
 use crate::syntax::{SyntaxError, yaml};
 
 /// One phase of a component's section in the stored config, and the way back from it.
@@ -34,17 +33,14 @@ pub fn restored(current: &str, baseline: &str, component: Component, was_halfway
             }
             EditPhase::Storage => {
                 let on = Flags::of(&now).migration_gates().into_iter().filter(|(_, is_on)| *is_on);
-                let gates: BTreeMap<_, _> = on.map(|(name, _)| (name, Some(true))).collect();
-                effective(&args, (!gates.is_empty()).then_some(FlagEdit::Gates { gates }))
+                effective(&args, gate_edit(on.map(|(name, _)| (name, Some(true)))))
             }
             EditPhase::Provider if is_switched => switchover(component, &args, ""),
             _ => Vec::new(),
         };
         if let Some(edited) = edit(&text, component, &flags).ok().filter(|_| !flags.is_empty()) {
-            found.insert(
-                0,
-                Restored { component, phase, earlier: std::mem::replace(&mut text, edited.clone()), edited },
-            );
+            let earlier = std::mem::replace(&mut text, edited.clone());
+            found.insert(0, Restored { component, phase, earlier, edited });
         }
     }
     found
@@ -69,10 +65,8 @@ impl Restored {
             let next = earlier[old.end..].split(':').next().and_then(|next| block(current, next));
             next.map_or(current.len()..current.len(), |next| next.start..next.start)
         });
-        Ok(Rebased {
-            text: [&current[..place.start], &earlier[old], &current[place.end..]].concat(),
-            conflicts: Vec::new(),
-        })
+        let text = [&current[..place.start], &earlier[old], &current[place.end..]].concat();
+        Ok(Rebased { text, conflicts: Vec::new() })
     }
 }
 

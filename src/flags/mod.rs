@@ -44,6 +44,9 @@ pub const CLOUD_ROUTES: &str = "configure-cloud-routes";
 pub const VOLUME_PLUGIN: &str = "external-cloud-volume-plugin";
 pub const CCM_LOCK: &str = "cloud-controller-manager";
 
+pub const COMPONENTS: [Component; 4] =
+    [Component::ApiServer, Component::ControllerManager, Component::Scheduler, Component::Kubelet];
+
 const NEED_A_VALUE: [&str; 6] =
     [CLOUD_PROVIDER, CLOUD_CONFIG, HOSTNAME_OVERRIDE, CONTROLLERS, "cluster-name", "node-ip"];
 const BOOLEANS: [&str; 6] = [
@@ -216,11 +219,8 @@ impl<'a> Flags<'a> {
     /// Names of the flags whose values differ. A masked value, or one that the kubelet expands, is not compared.
     pub fn differences(&self, other: &Flags) -> Vec<String> {
         // Masked, or filled in by the kubelet or by systemd.
-        let is_opaque = |flag: &Flag| {
-            flag.value.is_some_and(|value| {
-                [MASK, "$(", "%H", "%l", "%m", "%n", "%N", "%t"].iter().any(|mark| value.contains(mark))
-            })
-        };
+        const MARKS: [&str; 8] = [MASK, "$(", "%H", "%l", "%m", "%n", "%N", "%t"];
+        let is_opaque = |flag: &Flag| flag.value.is_some_and(|value| MARKS.iter().any(|mark| value.contains(mark)));
         let same = |a: &Flag, b: &Flag| a.value == b.value || is_opaque(a) || is_opaque(b);
         if self.0 == other.0 {
             return Vec::new();
@@ -261,13 +261,11 @@ pub struct Instance<'a> {
     pub declaration: Option<&'a Declaration>,
 }
 
-impl Instance<'_> {
+impl<'a> Instance<'a> {
     pub fn subject(&self) -> Subject {
         Subject::instance(self.component, self.node)
     }
-}
 
-impl<'a> Instance<'a> {
     pub fn new(component: Component, node: &'a str, args: &'a [String]) -> Self {
         Self { component, node, args, flags: Flags::of(args), declaration: None }
     }
@@ -277,11 +275,8 @@ impl<'a> Instance<'a> {
 pub fn instances(snapshot: &Snapshot) -> Vec<Instance<'_>> {
     let pods = Component::WITH_SCHEDULER.into_iter().flat_map(|component| snapshot.control_plane(component));
     let pods = pods.map(|pod| (pod.component, &pod.node, &pod.args));
-    let kubelets = snapshot
-        .nodes
-        .items()
-        .iter()
-        .filter_map(|node| Some((Component::Kubelet, &node.name, node.kubelet_args.value()?)));
+    let nodes = snapshot.nodes.items().iter();
+    let kubelets = nodes.filter_map(|node| Some((Component::Kubelet, &node.name, node.kubelet_args.value()?)));
     pods.chain(kubelets).map(|(component, node, args)| Instance::new(component, node, args)).collect()
 }
 

@@ -31,10 +31,7 @@ pub fn of(snapshot: &Snapshot, instance: &Instance, name: &str) -> Option<Locati
     }
     let arguments = service::arguments(instance.component, host.machine.unit(instance.component), &host.files).ok()?;
     among(&arguments, name, |path| Some(host.files.get(path)?.value()?)).or_else(|| {
-        let config = host
-            .kubelet_config
-            .as_ref()
-            .filter(|config| instance.component == Component::Kubelet && config.gates.contains_key(name))?;
-        Some(Location { file: config.path.clone(), line: None })
+        let config = host.kubelet_config.as_ref().filter(|_| instance.component == Component::Kubelet)?;
+        config.gates.contains_key(name).then(|| Location { file: config.path.clone(), line: None })
     })
 }

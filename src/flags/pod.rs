@@ -9,7 +9,8 @@ use crate::syntax::argv::{self, WordEdit};
 use crate::syntax::redact::MASK;
 use crate::syntax::yaml::{self, Edit};
 
-pub(super) fn items(list: &Value) -> &[Value] {
+/// None, if it is no list.
+pub fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
 
@@ -37,9 +38,7 @@ pub fn manifest_args(manifest: &str, container: &str) -> Result<Vec<String>, Syn
 
 pub(super) fn runs(container: &Value, component: Component) -> bool {
     container["name"] == component.program()
-        || command_line(container)
-            .first()
-            .is_some_and(|program| program.rsplit('/').next() == Some(component.program()))
+        || command_line(container).first().and_then(|word| word.rsplit('/').next()) == Some(component.program())
 }
 
 /// For when no mirror pod says which container runs the component.
@@ -57,9 +56,8 @@ pub(super) fn container_of(spec: &Value, component: Component) -> Result<(usize,
 
 /// Makes flag edits in a pod or a pod template, with the files that go with them.
 pub fn edit(pod: &mut Value, container: &str, flags: &[FlagEdit]) -> Result<(), SyntaxError> {
-    for edit in spec_edits(&pod["spec"], "/spec", container, flags)? {
-        yaml::edit_value(pod, &edit).ok_or_else(SyntaxError::unsafe_edit)?;
-    }
+    let edits = spec_edits(&pod["spec"], container, flags)?;
+    yaml::apply(pod, &edits)?;
     let (index, _) = find(&pod["spec"], container)?;
     for edit in flags {
         let (name, key) = (edit.name(), format!("ccmctl/{}", edit.name()));
@@ -108,19 +106,18 @@ pub(super) fn command_line_edits(
         WordEdit::Replace(word, _) | WordEdit::Delete(word) => (*word, 1),
         WordEdit::Insert(word, _) => (*word, 0),
     });
-    Ok((word_edits.into_iter().rev())
-        .map(|edit| match edit {
-            WordEdit::Replace(word, new) => Edit::Set(pointer(word, word), new),
-            WordEdit::Delete(word) => Edit::Remove(pointer(word, word)),
-            WordEdit::Insert(word, new) => Edit::Insert(pointer(word, word.saturating_sub(1)), new.into()),
-        })
-        .collect())
+    let edits = word_edits.into_iter().rev().map(|edit| match edit {
+        WordEdit::Replace(word, new) => Edit::Set(pointer(word, word), new),
+        WordEdit::Delete(word) => Edit::Remove(pointer(word, word)),
+        WordEdit::Insert(word, new) => Edit::Insert(pointer(word, word.saturating_sub(1)), new.into()),
+    });
+    Ok(edits.collect())
 }
 
-/// The edits, with pointers below `root`, that make these flag edits in a pod's spec.
-pub fn spec_edits(spec: &Value, root: &str, container: &str, flags: &[FlagEdit]) -> Result<Vec<Edit>, SyntaxError> {
+/// The edits of a pod that make these flag edits in its spec.
+pub fn spec_edits(spec: &Value, container: &str, flags: &[FlagEdit]) -> Result<Vec<Edit>, SyntaxError> {
     let (index, found) = find(spec, container)?;
-    let (words, at) = (command_line(found), format!("{root}/containers/{index}"));
+    let (words, at) = (command_line(found), format!("/spec/containers/{index}"));
     let mut edits = command_line_edits(found, &at, word_edits(&words, flags))?;
     let all_containers = items(&spec["containers"]).iter().chain(items(&spec["initContainers"]));
     let all_mounts: Vec<_> = all_containers.flat_map(|container| items(&container["volumeMounts"])).collect();
@@ -131,7 +128,7 @@ pub fn spec_edits(spec: &Value, root: &str, container: &str, flags: &[FlagEdit])
         let (name, volumes) = (&mounts[mount]["name"], items(&spec["volumes"]));
         if all_mounts.iter().filter(|other| other["name"] == *name).count() == 1 {
             let volume = volumes.iter().position(|volume| volume["name"] == *name);
-            edits.extend(volume.map(|volume| remove_item(&format!("{root}/volumes"), volumes, volume)));
+            edits.extend(volume.map(|volume| remove_item("/spec/volumes", volumes, volume)));
         }
     }
     Ok(edits)
@@ -153,9 +150,8 @@ pub fn health_url(manifest: &str, container: &str) -> Option<String> {
     let (_, found) = find(spec, container).ok().filter(|_| spec["hostNetwork"] == true)?;
     let probe = ["readinessProbe", "startupProbe", "livenessProbe"].into_iter().find_map(|name| found.get(name))?;
     let (request, scheme) = (&probe["httpGet"], probe["httpGet"]["scheme"].as_str().unwrap_or("http").to_lowercase());
-    let host = request["host"]
-        .as_str()
-        .map_or("127.0.0.1".into(), |host| if host.contains(':') { format!("[{host}]") } else { host.into() });
+    let host = request["host"].as_str().unwrap_or("127.0.0.1");
+    let host = if host.contains(':') { format!("[{host}]") } else { host.into() };
     let path = request["path"].as_str().filter(|path| !path.contains(MASK))?;
     Some(format!("{scheme}://{host}:{}{path}", request["port"].as_u64()?))
 }

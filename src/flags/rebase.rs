@@ -43,13 +43,8 @@ fn manifest(component: Component, texts: Versions<&str>, conflicts: &mut Vec<Str
     let words = containers.map(|(_, container)| pod::command_line(container));
     let ((index, _), [old, edited, now]) = (containers[2], &pods);
     let mut wanted = now.clone();
-    for edit in pod::command_line_edits(
-        containers[2].1,
-        &format!("/spec/containers/{index}"),
-        reversed_words(&words, conflicts),
-    )? {
-        yaml::edit_value(&mut wanted, &edit).ok_or_else(SyntaxError::unsafe_edit)?;
-    }
+    let at = format!("/spec/containers/{index}");
+    yaml::apply(&mut wanted, &pod::command_line_edits(containers[2].1, &at, reversed_words(&words, conflicts))?)?;
     let container = &mut wanted["spec"]["containers"][index];
     restore_items(container, "volumeMounts", "mountPath", [containers[0].1, containers[1].1]);
     restore_items(&mut wanted["spec"], "volumes", "name", [&old["spec"], &edited["spec"]]);

@@ -1,7 +1,7 @@
 //! A change that was made and never proven counts as not made. A resumed run then plans its whole unit again,
 //! finds the change in place, and goes through the gates.
 
-use super::backups::original_args;
+use super::backups::{original_args, original_file};
 use super::{CONTROLLERS, Flags, edited, kubeadm_restore};
 use crate::model::{Backup, Component, Content, EditPhase, Fact, FlagEdit, Host, Migration, NEW_CCM, Snapshot};
 
@@ -36,22 +36,18 @@ pub fn rewind_controller_managers(snapshot: &mut Snapshot, migration: &Migration
             && matches!(backup.phase, EditPhase::Halfway | EditPhase::Provider)
             && backup.is_in_effect()
     };
-    if snapshot
-        .backups()
-        .any(|backup| is_switch(backup) && (backup.component != component || backup.missing_config.is_some()))
-    {
+    let is_beyond = |backup: &Backup| backup.component != component || backup.missing_config.is_some();
+    if snapshot.backups().any(|backup| is_switch(backup) && is_beyond(backup)) {
         return;
     }
     let Snapshot { hosts, pods: Fact::Known { value: pods, .. }, kubeadm_config, .. } = snapshot else { return };
     let managers = pods.control_plane.iter_mut().filter(|pod| pod.component == component);
     for pod in managers.filter(|pod| !Flags::of(&pod.args).is_in_tree()) {
         let Some(Fact::Known { value: host, .. }) = hosts.get_mut(&pod.node) else { continue };
-        let backups: Vec<_> = host.backups.iter().filter(|backup| is_switch(backup)).cloned().collect();
-        let args = original_args(host, &backups.iter().collect::<Vec<_>>());
+        let backups: Vec<_> = host.backups.iter().filter(|backup| is_switch(backup)).collect();
+        let args = original_args(host, &backups);
         if let Some(args) = args.ok().filter(|args| Flags::of(args).is_in_tree()) {
-            host.files.extend(
-                backups.into_iter().map(|backup| (backup.path.clone(), Fact::known(backup.original, backup.path))),
-            );
+            host.files.extend(backups.into_iter().map(original_file));
             pod.args = args;
         }
     }
@@ -76,8 +72,7 @@ fn rewind_files(host: &mut Host, component: Component) -> Option<Vec<String>> {
         return None;
     }
     let args = original_args(host, &armed).ok()?;
-    host.files
-        .extend(armed.iter().map(|backup| (backup.path.clone(), Fact::known(backup.original.clone(), &backup.path))));
+    host.files.extend(armed.into_iter().map(original_file));
     Some(args)
 }
 

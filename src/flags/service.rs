@@ -41,14 +41,11 @@ pub(super) fn arguments(component: Component, unit: &[String], files: &Files) ->
     let mut arguments = service.command_line(text)?;
     // Either could hide a --hostname-override that beats the pinned one.
     if let Some(masked) = arguments.iter().find(|argument| argument.word.starts_with(MASK)) {
-        return Err(SyntaxError::new(format!(
-            "{}: a variable that does not start with a flag is on the command line",
-            masked.path
-        )));
+        let cause = format!("{}: a variable that does not start with a flag is on the command line", masked.path);
+        return Err(SyntaxError::new(cause));
     }
-    if let Some(path) =
-        service.environment_files().find(|path| service.pre_start_commands.iter().any(|command| command.contains(path)))
-    {
+    let is_written = |path: &&str| service.pre_start_commands.iter().any(|command| command.contains(*path));
+    if let Some(path) = service.environment_files().find(is_written) {
         return Err(SyntaxError::new(format!("ExecStartPre= may write {path} anew at each start")));
     }
     match arguments.first() {
@@ -77,10 +74,8 @@ pub fn rewrites(
     let provider = flags.uses(CLOUD_PROVIDER).last().map(|flag| &arguments[flag.words.start]);
     // A file that is the node's own is a better home for a new flag than one that a package owns.
     let in_env_file = arguments.iter().find(|argument| matches!(argument.slot, Slot::FileVariable(_)));
-    let home = provider
-        .or(in_env_file)
-        .or(arguments.last())
-        .ok_or_else(|| SyntaxError::new(format!("{component} has no flags")))?;
+    let home = provider.or(in_env_file).or(arguments.last());
+    let home = home.ok_or_else(|| SyntaxError::new(format!("{component} has no flags")))?;
 
     let mut by_file: BTreeMap<(bool, &str), BTreeMap<Place, Vec<FlagEdit>>> = BTreeMap::new();
     for edit in edits {
@@ -101,11 +96,9 @@ pub fn rewrites(
         after.insert(path.into(), Fact::known(rewrite.after.clone(), path));
         rewrites.extend((rewrite.before != rewrite.after).then(|| (path.to_string(), rewrite)));
     }
-    match Flags::of(&args_on_disk(component, unit, &after)?).differences(&Flags::of(&edited(&before, edits))).is_empty()
-    {
-        true => Ok(rewrites),
-        false => Err(SyntaxError::unsafe_edit()),
-    }
+    let (written, wanted) = (args_on_disk(component, unit, &after)?, edited(&before, edits));
+    let is_as_wanted = Flags::of(&written).differences(&Flags::of(&wanted)).is_empty();
+    is_as_wanted.then_some(rewrites).ok_or_else(SyntaxError::unsafe_edit)
 }
 
 pub fn place(slot: &Slot) -> Place {
@@ -121,9 +114,8 @@ pub const CANCELLED: &str = "a cloud flag in Environment= has no effect: an envi
 pub fn cancelled(service: &Service, args: &[String]) -> Vec<Argument> {
     let flags = Flags::of(args);
     let is_lost = |argument: &Argument| {
-        [CLOUD_PROVIDER, super::CLOUD_CONFIG]
-            .iter()
-            .any(|name| Flags::of(std::slice::from_ref(&argument.word)).has(name) && !flags.has(name))
+        let own = Flags::of(std::slice::from_ref(&argument.word));
+        [CLOUD_PROVIDER, super::CLOUD_CONFIG].iter().any(|name| own.has(name) && !flags.has(name))
     };
     service.unit_variables().into_iter().filter(is_lost).collect()
 }

@@ -43,12 +43,8 @@ pub fn normalise(value: &mut Value) -> Option<&'static str> {
             for (key, known) in &wrong {
                 fields.shift_remove(key).into_iter().for_each(|value| _ = fields.insert(known.to_string(), value));
             }
-            let is_meant = |kind: &&str| {
-                fields
-                    .get("kind")
-                    .and_then(Value::as_str)
-                    .is_some_and(|its| its != *kind && its.eq_ignore_ascii_case(kind))
-            };
+            let written = fields.get("kind").and_then(Value::as_str);
+            let is_meant = |kind: &&str| written.is_some_and(|its| its != *kind && its.eq_ignore_ascii_case(kind));
             let kind = fields.contains_key("apiVersion").then(|| KINDS.split_whitespace().find(is_meant)).flatten();
             fields.extend(kind.map(|kind| ("kind".into(), kind.into())));
             let below = fields.iter_mut().filter(|(key, _)| !FREE.contains(&key.as_str()));

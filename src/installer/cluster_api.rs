@@ -9,6 +9,7 @@ use super::templates::{self, SUFFIX, Template};
 use super::tree::{edit_at, items_at};
 use super::{Handling, Installer, Rewriter, Rollout, kubeadm, user_data};
 use crate::flags::extra_args::{self, Form};
+use crate::flags::pod::items;
 use crate::flags::{CLOUD_PROVIDER, Flags};
 use crate::model::CredentialSetup;
 use crate::syntax::{SyntaxError, line_mask, yaml};
@@ -48,10 +49,8 @@ pub fn settings_of(document: &Value) -> Option<(&'static str, bool)> {
 
 fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool, SyntaxError> {
     for document in documents.iter().filter(|document| is_its(document)) {
-        ["/spec/version", "/spec/template/spec/version"]
-            .iter()
-            .flat_map(|at| document.pointer(at))
-            .for_each(|version| rewriter.learn_version(version));
+        rewriter.learn_version(&document["spec"]["version"]);
+        rewriter.learn_version(&document["spec"]["template"]["spec"]["version"]);
     }
     let mut index = 0;
     while let Some(document) = documents.get(index) {
@@ -64,11 +63,8 @@ fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool,
             );
             continue;
         }
-        let form = if document["apiVersion"].as_str().is_some_and(|version| version.ends_with("/v1beta2")) {
-            Form::Pairs
-        } else {
-            Form::Map
-        };
+        let is_v1beta2 = document["apiVersion"].as_str().is_some_and(|version| version.ends_with("/v1beta2"));
+        let form = if is_v1beta2 { Form::Pairs } else { Form::Map };
         new.pointer_mut(pointer).into_iter().try_for_each(|settings| kubeadm_settings(settings, form, rewriter))?;
         let template =
             Template::defined_by(document).filter(|template| is_template && !template.name.ends_with(SUFFIX));
@@ -86,11 +82,9 @@ fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool,
 /// Such machines may be outside the cloud, where no CCM would clear the taint. So only the operator can switch them.
 fn note_missing_provider(document: &Value, rewriter: &mut Rewriter) {
     let Some(settings) = settings_of(document).and_then(|(pointer, _)| document.pointer(pointer)) else { return };
-    let args = extra_args::words(&settings["joinConfiguration"]["nodeRegistration"]["kubeletExtraArgs"]);
-    if rewriter.goal.cloud.is_some()
-        && settings["joinConfiguration"].is_object()
-        && !Flags::of(&args).has(CLOUD_PROVIDER)
-    {
+    let join = &settings["joinConfiguration"];
+    let args = extra_args::words(&join["nodeRegistration"]["kubeletExtraArgs"]);
+    if rewriter.goal.cloud.is_some() && join.is_object() && !Flags::of(&args).has(CLOUD_PROVIDER) {
         rewriter.note(format!(
             "{} gives its kubelets no provider, so the CCM will not initialise their Nodes. If they run in this cloud, \
              add cloud-provider: external to its kubeletExtraArgs.",
@@ -102,10 +96,9 @@ fn note_missing_provider(document: &Value, rewriter: &mut Rewriter) {
 fn kubeadm_settings(settings: &mut Value, form: Form, rewriter: &mut Rewriter) -> Result<(), SyntaxError> {
     const NODES: [&str; 2] = ["initConfiguration", "joinConfiguration"];
     ["clusterConfiguration"].iter().chain(&NODES).for_each(|key| kubeadm::learn(&settings[key], rewriter));
-    settings
-        .get_mut("clusterConfiguration")
-        .into_iter()
-        .for_each(|config| kubeadm::control_plane(config, form, rewriter));
+    if let Some(config) = settings.get_mut("clusterConfiguration") {
+        kubeadm::control_plane(config, form, rewriter);
+    }
     for key in NODES {
         settings.get_mut(key).into_iter().for_each(|config| kubeadm::kubelet(config, form, rewriter));
     }
@@ -113,9 +106,7 @@ fn kubeadm_settings(settings: &mut Value, form: Form, rewriter: &mut Rewriter) -
     let Some(setup) = rewriter.goal.credentials.clone() else { return Ok(()) };
     if !items_at(settings, "/files").any(|file| file["path"] == CredentialSetup::CONFIG_PATH) {
         let file = json!({"path": CredentialSetup::CONFIG_PATH, "content": yaml::write(&setup.config)?});
-        edit_at(settings, &["files"], |files| {
-            *files = files.as_array().into_iter().flatten().cloned().chain([file]).collect()
-        });
+        edit_at(settings, &["files"], |files| *files = items(files).iter().cloned().chain([file]).collect());
     }
     rewriter.note(format!("The machine image must have {}, or its kubelet does not start.", setup.program_path()));
     Ok(())

@@ -4,31 +4,26 @@ use serde_json::Value;
 
 use super::rewriter::Rewriter;
 use crate::flags::mentions::{Program, in_context};
-use crate::flags::{self, CLOUD_PROVIDER, Flags, HOSTNAME_OVERRIDE};
+use crate::flags::{self, CLOUD_PROVIDER, COMPONENTS, Flags, HOSTNAME_OVERRIDE};
 use crate::model::{Component, FlagEdit, TextEdit};
 use crate::syntax::systemd::{self, FlagSlot, Slot};
 use crate::syntax::{SyntaxError, shell, template, yaml};
 
 const NAME: &str = "a host's file";
-const ALL: [Component; 4] =
-    [Component::ApiServer, Component::ControllerManager, Component::Scheduler, Component::Kubelet];
 
 /// By the program that a unit runs, or else by the name of the variable or, in `context`, of the file.
 /// Most such files are the kubelet's.
 pub fn slots_by_component(file: &str, context: &str) -> Vec<(Component, FlagSlot)> {
     let command = systemd::words(file, &Slot::ExecStart).unwrap_or_default();
-    let runs = |component: &Component| {
-        command
-            .iter()
-            .any(|word| !word.contains([':', '=', ' ']) && word.rsplit('/').next() == Some(component.program()))
-    };
+    let programs = command.iter().filter(|word| !word.contains([':', '=', ' ']));
+    let runs = |one: &Component| programs.clone().any(|word| word.rsplit('/').next() == Some(one.program()));
     let by_name = |text: &str| match in_context(text) {
         None if text.contains("SCHEDULER") => Some(Program::Component(Component::Scheduler)),
         None if text.contains("CONTROLLER") => Some(Program::Component(Component::ControllerManager)),
         program => program,
     };
     let (of_command, of_context, of_file) =
-        (ALL.into_iter().find(runs), by_name(context), std::cell::LazyCell::new(|| by_name(file)));
+        (COMPONENTS.into_iter().find(runs), by_name(context), std::cell::LazyCell::new(|| by_name(file)));
     let component = |found: &FlagSlot| {
         let (Slot::UnitVariable(name) | Slot::FileVariable(name)) = &found.slot else { return of_command };
         let has_provider = || Flags::of(&found.words).has(CLOUD_PROVIDER);
@@ -77,12 +72,10 @@ fn edit(file: &str, rewriter: &mut Rewriter) -> Result<String, SyntaxError> {
 
 /// Returns whether it is the manifest of a control-plane component.
 pub(super) fn rewrite_manifest(pod: &mut Value, rewriter: &mut Rewriter) -> Result<bool, SyntaxError> {
-    let containers = pod["spec"]["containers"].as_array().filter(|_| pod["kind"] == "Pod").into_iter().flatten();
-    let found = containers
-        .filter_map(|container| {
-            Some((ALL.into_iter().find(|one| container["name"] == one.program())?, container["image"].clone()))
-        })
-        .next();
+    let mut containers = pod["spec"]["containers"].as_array().filter(|_| pod["kind"] == "Pod").into_iter().flatten();
+    let found = containers.find_map(|container| {
+        Some((COMPONENTS.into_iter().find(|one| container["name"] == one.program())?, container["image"].clone()))
+    });
     let Some((component, image)) = found else { return Ok(false) };
     rewriter.learn_version(&image.as_str().and_then(|image| image.rsplit(':').next()).into());
     let wanted = rewriter.edits(component, &flags::pod::args(&pod["spec"], component.program())?);
@@ -91,9 +84,8 @@ pub(super) fn rewrite_manifest(pod: &mut Value, rewriter: &mut Rewriter) -> Resu
         SyntaxError::new(format!("{}, which is not safe to edit. By hand: {}", error.cause, edits.join(", ")))
     };
     if !wanted.is_empty() {
-        for edit in flags::pod::spec_edits(&pod["spec"], "/spec", component.program(), &wanted).map_err(by_hand)? {
-            yaml::edit_value(pod, &edit).ok_or_else(SyntaxError::unsafe_edit)?;
-        }
+        let edits = flags::pod::spec_edits(&pod["spec"], component.program(), &wanted).map_err(by_hand)?;
+        yaml::apply(pod, &edits)?;
     }
     Ok(true)
 }

@@ -28,18 +28,12 @@ pub const K3S: Installer = Installer {
 /// Nothing in its config tells it from any other YAML, so it takes `--installer`.
 fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool, SyntaxError> {
     let is_chosen = rewriter.goal.installer == Some("k3s");
-    let Some(config) =
-        documents.first_mut().filter(|config| is_chosen && config.is_object() && config["kind"].is_null())
-    else {
-        return Ok(false);
-    };
+    let config = documents.first_mut().filter(|config| is_chosen && config.is_object() && config["kind"].is_null());
+    let Some(config) = config else { return Ok(false) };
     config["disable-cloud-controller"] = true.into();
-    let mut disabled = config["disable"]
-        .as_array()
-        .cloned()
-        .unwrap_or_else(|| config["disable"].as_str().map(Value::from).into_iter().collect());
-    if !disabled.iter().any(|item| item.as_str().is_some_and(|names| names.split(',').any(|name| name == "servicelb")))
-    {
+    let old = &config["disable"];
+    let mut disabled = old.as_array().cloned().unwrap_or_else(|| old.as_str().map(Value::from).into_iter().collect());
+    if !disabled.iter().filter_map(Value::as_str).any(|names| names.split(',').any(|name| name == "servicelb")) {
         disabled.push("servicelb".into());
         config["disable"] = disabled.into();
     }

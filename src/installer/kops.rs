@@ -51,16 +51,12 @@ pub fn is_in_tree(spec: &Value, minor: Option<Minor>) -> bool {
 
 fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool, SyntaxError> {
     let mut is_its = false;
-    for spec in documents
-        .iter_mut()
-        .filter(|document| is_of(document, GROUP, "Cluster"))
-        .filter_map(|cluster| cluster.get_mut("spec"))
-    {
+    let clusters = documents.iter_mut().filter(|document| is_of(document, GROUP, "Cluster"));
+    for spec in clusters.filter_map(|cluster| cluster.get_mut("spec")) {
         cluster(spec, rewriter);
     }
-    for document in
-        documents.iter_mut().filter(|one| is_of(one, GROUP, "Cluster") || is_of(one, GROUP, "InstanceGroup"))
-    {
+    let has_components = |one: &Value| is_of(one, GROUP, "Cluster") || is_of(one, GROUP, "InstanceGroup");
+    for document in documents.iter_mut().filter(|one| has_components(one)) {
         is_its = true;
         for (component, _) in COMPONENTS {
             edit_at(document, &["spec", component], |settings| component_settings(settings, rewriter));
@@ -78,10 +74,8 @@ fn cluster(spec: &mut Value, rewriter: &mut Rewriter) {
     if is_new {
         set_at(spec, &["cloudControllerManager"], json!({}));
     }
-    match (
-        &rewriter.goal.controllers,
-        spec.get_mut("cloudControllerManager").filter(|_| is_new || rewriter.goal.is_staged),
-    ) {
+    let ccm = spec.get_mut("cloudControllerManager").filter(|_| is_new || rewriter.goal.is_staged);
+    match (&rewriter.goal.controllers, ccm) {
         (Some(controllers), Some(ccm)) => ccm["controllers"] = json!(controllers),
         (None, Some(ccm)) => _ = remove_at(ccm, &["controllers"]),
         _ => {}
@@ -121,12 +115,9 @@ fn cluster(spec: &mut Value, rewriter: &mut Rewriter) {
 
 /// With the EBS driver on, kOps sets that migration's gate itself. Since it replaces nodes, none flips under a volume.
 fn component_settings(settings: &mut Value, rewriter: &mut Rewriter) {
-    for plugin in
-        VOLUME_PLUGINS.iter().filter(|plugin| rewriter.goal.cloud.as_deref().is_none_or(|cloud| cloud == plugin.cloud))
-    {
-        if plugin.field == "awsElasticBlockStore"
-            || rewriter.goal.minor.is_some_and(|minor| minor >= plugin.on_by_default)
-        {
+    for plugin in rewriter.volume_plugins() {
+        let is_on_by_default = rewriter.goal.minor.is_some_and(|minor| minor >= plugin.on_by_default);
+        if plugin.field == "awsElasticBlockStore" || is_on_by_default {
             remove_at(settings, &["featureGates", plugin.gate]);
         }
     }

@@ -70,8 +70,7 @@ pub(super) fn learn(config: &Value, rewriter: &mut Rewriter) {
 pub(super) fn control_plane(config: &mut Value, form: Form, rewriter: &mut Rewriter) {
     for component in Component::WITH_SCHEDULER {
         let section = flags::kubeadm::section(component);
-        let extra = extra_args::words(&config[section]["extraArgs"]);
-        let args = flags::kubeadm::with_defaults(extra);
+        let args = flags::kubeadm::with_defaults(extra_args::words(&config[section]["extraArgs"]));
         extra_args::edit_section(config, section, form, &rewriter.edits(component, &args));
     }
 }

@@ -65,9 +65,8 @@ pub(super) fn rewrite(kustomization: &mut Value, rewriter: &mut Rewriter) -> Res
 
 /// kustomize takes a selector's kind and name as whole patterns.
 fn matches(pattern: &Value, text: &str) -> bool {
-    pattern.as_str().is_none_or(|pattern| {
-        pattern == text || Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|it| it.is_match(text))
-    })
+    let Some(pattern) = pattern.as_str() else { return true };
+    pattern == text || Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|it| it.is_match(text))
 }
 
 /// After a base's `namePrefix`, a template goes by a longer name too.

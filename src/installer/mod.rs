@@ -131,11 +131,8 @@ const DEEPEST: usize = 8;
 /// `None` for a file that is no installer's. What no rewriter understands stays as it is: the audit's readers tell
 /// whether an in-tree provider is left.
 pub fn rewrite(file: &str, goal: Goal) -> Result<Option<(String, Rewriter)>, SyntaxError> {
-    let has_flags = |(_, line): &(usize, &str)| line.contains("--cloud") && !line.trim_start().starts_with('#');
-    for (start, line) in text::lines_at(file).filter(has_flags) {
-        if let Some(odd) = line.chars().find(|c| text::is_odd_space(*c)) {
-            return Err(SyntaxError::at(file, start, format!("U+{:04X} does not part two flags", u32::from(odd))));
-        }
+    if let Some((start, odd)) = text::find_odd_space(file, "--cloud") {
+        return Err(SyntaxError::at(file, start, format!("U+{:04X} does not part two flags", u32::from(odd))));
     }
     let mut rewriter = Rewriter { is_minor_given: goal.minor.is_some(), goal, ..Rewriter::default() };
     let rewritten = rewriter.file(file)?;

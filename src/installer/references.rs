@@ -89,11 +89,8 @@ impl<'a> Graph<'a> {
             while let Some(next) = pending.pop() {
                 pending.extend(included(next).map(|(file, _)| file).filter(|file| build.insert(*file)));
             }
-            patches.extend(
-                included(index)
-                    .filter(|(_, include)| include.is_patch)
-                    .map(|(file, include)| (file, include.has_target)),
-            );
+            let own_patches = included(index).filter(|(_, include)| include.is_patch);
+            patches.extend(own_patches.map(|(file, include)| (file, include.has_target)));
             build.iter().for_each(|file| builds_of.entry(*file).or_default().push(builds.len()));
             builds.push(build);
         }
@@ -138,16 +135,14 @@ impl<'a> Graph<'a> {
     pub fn superseded(&self) -> BTreeSet<(usize, Template)> {
         let mut found = BTreeSet::new();
         for (index, (_, links)) in self.files.iter().enumerate() {
-            found.extend(
-                links.defines.iter().filter(|one| links.defines.contains(&one.copy())).map(|one| (index, one.clone())),
-            );
+            let copied = links.defines.iter().filter(|one| links.defines.contains(&one.copy()));
+            found.extend(copied.map(|one| (index, one.clone())));
         }
         let has_copy: BTreeSet<_> = found.iter().map(|(_, template)| template.clone()).collect();
         for (index, (_, links)) in self.files.iter().enumerate() {
             // A name that a template or a `namePrefix` makes up may be that of any template near it.
-            for used in
-                links.uses.iter().filter(|used| !used.name.ends_with(SUFFIX) && !self.definitions.contains_key(used))
-            {
+            let undefined = links.uses.iter().filter(|used| !self.definitions.contains_key(used));
+            for used in undefined.filter(|used| !used.name.ends_with(SUFFIX)) {
                 let is_near = |file: usize| {
                     self.files[file].0.parent() == self.files[index].0.parent()
                         || self.built_with(index).any(|other| other == file)
@@ -181,9 +176,8 @@ impl<'a> Graph<'a> {
                 continue;
             }
             let kustomizations = self.built_with(file).filter(|other| !self.files[*other].1.includes.is_empty());
-            for follower in
-                users.get(&(file, &template)).into_iter().flatten().copied().chain(kustomizations).chain([file])
-            {
+            let its_users = users.get(&(file, &template)).into_iter().flatten().copied();
+            for follower in its_users.chain(kustomizations).chain([file]) {
                 followed.entry(follower).or_default().insert(template.clone());
             }
             for other in self.built_with(file).filter(|other| !self.is_targeted_patch(*other)) {
@@ -192,11 +186,8 @@ impl<'a> Graph<'a> {
                     one.name.ends_with(&template.name)
                         && self.resolve(other, one).iter().all(|it| self.patches.contains_key(it))
                 };
-                let same = self.files[other]
-                    .1
-                    .defines
-                    .iter()
-                    .filter(|one| one.kind == template.kind && (**one == template || is_prefixed(one)));
+                let defined = self.files[other].1.defines.iter();
+                let same = defined.filter(|one| one.kind == template.kind && (**one == template || is_prefixed(one)));
                 pending.extend(same.map(|one| (other, one.clone())));
             }
         }

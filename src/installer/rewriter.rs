@@ -71,14 +71,17 @@ impl Rewriter {
         true
     }
 
+    /// The cloud's, or all while that is not known.
+    pub(super) fn volume_plugins(&self) -> impl Iterator<Item = &VolumePlugin> {
+        VOLUME_PLUGINS.iter().filter(|plugin| self.goal.cloud.as_deref().is_none_or(|cloud| cloud == plugin.cloud))
+    }
+
     /// The gates to turn on, and with no value those that say no more than the release's default.
     /// A later release refuses those.
     pub(super) fn migration_gates(&self) -> Vec<(&'static str, Option<bool>)> {
         let Some(minor) = self.goal.minor else { return Vec::new() };
-        let plugins =
-            VOLUME_PLUGINS.iter().filter(|plugin| self.goal.cloud.as_deref().is_none_or(|cloud| cloud == plugin.cloud));
         let is_wanted = self.goal.csi_migration && self.goal.cloud.is_some();
-        let gates = plugins.filter_map(|plugin| match minor {
+        let gates = self.volume_plugins().filter_map(|plugin| match minor {
             _ if minor >= plugin.on_by_default => Some((plugin.gate, None)),
             _ => (is_wanted && minor >= plugin.beta).then_some((plugin.gate, Some(true))),
         });
@@ -111,10 +114,8 @@ impl Rewriter {
         let is_in_tree = self.learn_cloud(flags.get(CLOUD_PROVIDER));
         if flags.get(CLOUD_PROVIDER).is_some_and(release::has_no_ccm) {
             self.note("That provider has no CCM, so its flags go. As external, a Node would stay tainted for good.");
-            return flags::effective(
-                args,
-                [FlagEdit::remove(CLOUD_PROVIDER), FlagEdit::RemoveWithMount { name: CLOUD_CONFIG.into() }],
-            );
+            let config = FlagEdit::RemoveWithMount { name: CLOUD_CONFIG.into() };
+            return flags::effective(args, [FlagEdit::remove(CLOUD_PROVIDER), config]);
         }
         let is_switched = is_in_tree || flags.mode() == Mode::External;
         let mut edits = if is_switched { flags::switchover(component, args, "") } else { Vec::new() };
@@ -195,9 +196,8 @@ impl Rewriter {
     }
 
     pub(super) fn note_gates_that_are_off(&mut self, rewritten: &str) {
-        if let Some(plugin) =
-            VOLUME_PLUGINS.iter().find(|plugin| self.goal.minor.is_none() && rewritten.contains(plugin.gate))
-        {
+        let named = VOLUME_PLUGINS.iter().find(|plugin| rewritten.contains(plugin.gate));
+        if let Some(plugin) = named.filter(|_| self.goal.minor.is_none()) {
             self.note(format!(
                 "{} stays, as the release is not known. Later releases refuse it: pass --kubernetes-version.",
                 plugin.gate

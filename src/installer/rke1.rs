@@ -8,6 +8,7 @@ use super::detection::node_has;
 use super::tree::edit_at;
 use super::{Handling, Installer, Rewriter, Rollout};
 use crate::flags::extra_args::{self, Form};
+use crate::flags::pod::items;
 use crate::model::{Component, CredentialSetup, Version};
 use crate::release;
 use crate::syntax::{SyntaxError, template};
@@ -92,15 +93,12 @@ pub fn is_ec2_name(name: &str) -> bool {
 
 /// The key whose value RKE passes as `--hostname-override`.
 pub fn name_key(node: &Value) -> &'static str {
-    if node["hostname_override"].as_str().is_some_and(|name| !name.is_empty()) {
-        "hostname_override"
-    } else {
-        "address"
-    }
+    let has_override = node["hostname_override"].as_str().is_some_and(|name| !name.is_empty());
+    if has_override { "hostname_override" } else { "address" }
 }
 
 fn keep_server_names(config: &Value, rewriter: &mut Rewriter) -> Result<(), SyntaxError> {
-    let mut names = config["nodes"].as_array().into_iter().flatten().filter_map(|node| node[name_key(node)].as_str());
+    let mut names = items(&config["nodes"]).iter().filter_map(|node| node[name_key(node)].as_str());
     if let Some(address) = names.find_map(|name| name.parse::<IpAddr>().ok()) {
         return Err(SyntaxError::new(format!(
             "the Node of {address} would be renamed after that address. Set its hostname_override to the Node's name"
@@ -121,8 +119,7 @@ fn keep_ec2_names(config: &mut Value, rewriter: &mut Rewriter) -> Result<(), Syn
         );
         return Ok(());
     }
-    let mut nodes = config["nodes"].as_array().into_iter().flatten();
-    if nodes.any(|node| !node["hostname_override"].as_str().is_some_and(is_ec2_name)) {
+    if items(&config["nodes"]).iter().any(|node| !node["hostname_override"].as_str().is_some_and(is_ec2_name)) {
         return Err(SyntaxError::new(
             "a node's hostname_override is not its EC2 name, so its Node would be renamed. Set it to the Node's name, \
              or first upgrade to Kubernetes 1.25.14, 1.26.9 or later",
@@ -135,11 +132,10 @@ fn keep_ec2_names(config: &mut Value, rewriter: &mut Rewriter) -> Result<(), Syn
 fn cluster(config: &mut Value, rewriter: &mut Rewriter) -> Result<(), SyntaxError> {
     rewriter.learn_version(&config["kubernetes_version"]);
     let provider = &mut config["cloud_provider"];
-    let is_block = |key: &str| key.ends_with("CloudProvider");
     let name = provider_of(provider).map(String::from);
     if rewriter.learn_cloud(name.as_deref()) {
         // A provider's block would set the name back.
-        provider.as_object_mut().into_iter().for_each(|fields| fields.retain(|key, _| !is_block(key)));
+        provider.as_object_mut().into_iter().for_each(|fields| fields.retain(|key, _| !key.ends_with("CloudProvider")));
         let has_own_mode = name.as_deref().is_some_and(release::has_own_mode_in_rke);
         provider["name"] = if has_own_mode { "external-aws" } else { "external" }.into();
         if has_own_mode {
@@ -161,14 +157,7 @@ fn cluster(config: &mut Value, rewriter: &mut Rewriter) -> Result<(), SyntaxErro
     if rewriter.goal.credentials.is_some() {
         let bind = Value::from(format!("{0}:{0}", CredentialSetup::HOME));
         edit_at(config, &["services", "kubelet", "extra_binds"], |binds| {
-            *binds = binds
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(|other| **other != bind)
-                .chain([&bind])
-                .cloned()
-                .collect();
+            *binds = items(binds).iter().filter(|other| **other != bind).chain([&bind]).cloned().collect();
         });
         rewriter.note_plugin_files();
     }

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::detection::{node_has, version_has};
 use super::tree::{items_at, remove_at};
 use super::{Handling, Installer, Rewriter, Rollout};
-use crate::flags::Flags;
 use crate::flags::extra_args::{self, Form};
+use crate::flags::{COMPONENTS, Flags};
 use crate::model::{Component, CredentialSetup, Mode};
 use crate::syntax::SyntaxError;
 
@@ -27,8 +27,6 @@ pub const RKE2: Installer = Installer {
 };
 
 pub const NAME: &str = "cloud-provider-name";
-pub const COMPONENTS: [Component; 4] =
-    [Component::ApiServer, Component::ControllerManager, Component::Scheduler, Component::Kubelet];
 
 /// Two of its names stand for an external provider, with a chart of its own.
 pub fn provider_of(name: &str) -> &str {
@@ -43,11 +41,9 @@ pub fn is_overridden(document: &Value, component: Component) -> bool {
     let (rke, roles) =
         (&document["spec"]["rkeConfig"], ["rke.cattle.io/control-plane-role", "rke.cattle.io/worker-role"]);
     let is_covered = |role: &&str| {
-        let mut selected =
-            rke["machineSelectorConfig"].as_array().into_iter().flatten().filter(|item| sets_it(&item["config"]));
-        selected.any(|item| {
-            item["machineLabelSelector"].is_null() || item["machineLabelSelector"].to_string().contains(role)
-        })
+        let configs = rke["machineSelectorConfig"].as_array().into_iter().flatten();
+        let mut selectors = configs.filter(|item| sets_it(&item["config"])).map(|item| &item["machineLabelSelector"]);
+        selectors.any(|selector| selector.is_null() || selector.to_string().contains(role))
     };
     let roles = if component == Component::Kubelet { &roles[..] } else { &roles[..1] };
     sets_it(document) || sets_it(&rke["machineGlobalConfig"]) || roles.iter().all(is_covered)
@@ -64,9 +60,8 @@ fn rewrites(documents: &mut Vec<Value>, rewriter: &mut Rewriter) -> Result<bool,
         is_its |= node(document, rewriter);
         is_its |=
             document.pointer_mut("/spec/rkeConfig/machineGlobalConfig").is_some_and(|config| node(config, rewriter));
-        for selected in
-            items_at(document, "/spec/rkeConfig/machineSelectorConfig").filter_map(|item| item.get_mut("config"))
-        {
+        let selectors = items_at(document, "/spec/rkeConfig/machineSelectorConfig");
+        for selected in selectors.filter_map(|item| item.get_mut("config")) {
             is_its |= node(selected, rewriter);
         }
     }

@@ -49,10 +49,8 @@ fn command(old: &str, rewriter: &mut Rewriter) -> String {
     };
     let mut new = old.to_string();
     for index in (0..providers(old).len().min(MOST_PROVIDERS)).rev() {
-        let Some((component, offset)) = providers(&new).get(index).and_then(|one| Some((one.component?, one.offset)))
-        else {
-            continue;
-        };
+        let found = providers(&new).get(index).and_then(|one| Some((one.component?, one.offset)));
+        let Some((component, offset)) = found else { continue };
         rewriter.installer.get_or_insert(USER_DATA);
         let edited = edit(&new, component, offset, rewriter);
         new = edited.filter(|edited| shell::outline(edited) == shell::outline(old)).unwrap_or(new);
@@ -114,15 +112,10 @@ fn edit(command: &str, component: Component, offset: usize, rewriter: &mut Rewri
 
 /// New flags go after the provider, if that is one word among several.
 fn add(command: &mut String, provider: Range<usize>, additions: &[FlagEdit], rewriter: &mut Rewriter) {
-    let has_room =
-        command[..provider.start].ends_with(char::is_whitespace) || command[provider.end..].starts_with(" --");
-    match has_room {
-        true => command.insert_str(
-            provider.end,
-            &flags::edited(&[], additions).iter().map(|flag| format!(" {flag}")).collect::<String>(),
-        ),
-        false => {
-            additions.iter().for_each(|edit| rewriter.note(format!("Where a script sets the provider, also {edit}.")))
-        }
+    if command[..provider.start].ends_with(char::is_whitespace) || command[provider.end..].starts_with(" --") {
+        let words: String = flags::edited(&[], additions).iter().map(|flag| format!(" {flag}")).collect();
+        command.insert_str(provider.end, &words);
+    } else {
+        additions.iter().for_each(|edit| rewriter.note(format!("Where a script sets the provider, also {edit}.")));
     }
 }

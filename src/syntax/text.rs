@@ -27,6 +27,12 @@ pub fn is_odd_space(c: char) -> bool {
     !c.is_ascii() && (c.is_whitespace() || c == '\u{200b}')
 }
 
+/// The first of them on a line that has `mark` and is no comment, with where that line starts.
+pub fn find_odd_space(text: &str, mark: &str) -> Option<(usize, char)> {
+    let mut lines = lines_at(text).filter(|(_, line)| line.contains(mark) && !line.trim_start().starts_with('#'));
+    lines.find_map(|(start, line)| Some((start, line.chars().find(|c| is_odd_space(*c))?)))
+}
+
 /// Old Macs end a line with a carriage return alone. Every offset stays.
 pub fn with_line_feeds(text: &str) -> String {
     let lone = text.match_indices('\r').filter(|(at, _)| !text[at + 1..].starts_with('\n'));

@@ -12,8 +12,9 @@ use crate::collect::api::reader::{ObjectReader, expect};
 use crate::collect::config::in_tree;
 use crate::collect::{Collected, ConfigOverrides};
 use crate::installer::kubeadm;
-use crate::model::{Fact, Failure, ImageUse, Location, MigrationSpec, Snapshot, Unknown};
+use crate::model::{Fact, Failure, ImageUse, MigrationSpec, Snapshot, Unknown};
 use crate::provider;
+use crate::release::VolumePlugin;
 
 impl Group {
     pub fn collect(mut self, overrides: &ConfigOverrides, spec: &MigrationSpec) -> Result<Collected, Failure> {
@@ -28,11 +29,10 @@ impl Group {
         for file in &mut self.files {
             match add_objects(&mut reader, file) {
                 Err(failure) if file.is_named && is_alone => return Err(failure),
-                Err(failure) => reader
-                    .collected
-                    .snapshot
-                    .unread_files
-                    .push(Unknown { subject: file.name.clone(), reason: failure.message }),
+                Err(failure) => {
+                    let unread = Unknown { subject: file.name.clone(), reason: failure.message };
+                    reader.collected.snapshot.unread_files.push(unread);
+                }
                 Ok(()) => {}
             }
         }
@@ -64,14 +64,8 @@ fn forget_absence(snapshot: &mut Snapshot) {
     if snapshot.pods.value().is_some_and(|pods| pods.control_plane.is_empty() && pods.inline_volumes.is_empty()) {
         snapshot.pods = Fact::default();
     }
-    let drivers = snapshot
-        .volume_uses()
-        .filter_map(|volume| Some(crate::release::VolumePlugin::named(&volume.plugin)?.csi_driver));
-    if drivers
-        .collect::<BTreeSet<_>>()
-        .iter()
-        .any(|driver| !snapshot.csi_drivers.items().iter().any(|name| name == driver))
-    {
+    let is_missing = |plugin: &VolumePlugin| !snapshot.csi_drivers.items().iter().any(|name| name == plugin.csi_driver);
+    if snapshot.volume_uses().filter_map(|volume| VolumePlugin::named(&volume.plugin)).any(is_missing) {
         snapshot.csi_drivers = Fact::default();
     }
 }
@@ -87,11 +81,8 @@ fn add_objects(reader: &mut ObjectReader, file: &mut File) -> Result<(), Failure
             }
             _ if object.kind == crate::model::Kind::Pod && file.reading.is_dump => {}
             _ => {
-                _ = reader
-                    .collected
-                    .snapshot
-                    .origins
-                    .insert(object.subject, [(String::new(), file.place(Some(object.line)))].into())
+                let origins = [(String::new(), file.place(Some(object.line)))].into();
+                reader.collected.snapshot.origins.insert(object.subject, origins);
             }
         }
     }
@@ -112,13 +103,12 @@ fn add_reading(snapshot: &mut Snapshot, file: &mut File) {
     snapshot.file_findings.extend(reading.findings);
     for gap in reading.gaps {
         let list = if gap.may_hide { &mut snapshot.unread_files } else { &mut snapshot.unread };
-        let unknown =
-            Unknown { subject: Location { file: name.clone(), line: gap.line }.to_string(), reason: gap.reason };
+        let unknown = Unknown { subject: file.place(gap.line).to_string(), reason: gap.reason };
         list.extend((list.last() != Some(&unknown)).then_some(unknown));
     }
     for (line, registry) in reading.registries {
         let own = || Some(provider?.info().registry_login?.hosts.first()?.replace('*', "any"));
-        let location = Location { file: name.clone(), line: Some(line) };
+        let location = file.place(Some(line));
         let image = |host| ImageUse {
             subject: location.to_string(),
             image: format!("{host}/"),
@@ -140,8 +130,7 @@ fn add_reading(snapshot: &mut Snapshot, file: &mut File) {
         snapshot.version = Fact::known(exact.unwrap_or(minor.to_string()), name);
     }
     if reading.kubeadm_config.value().is_some() {
-        let location = Location { file: name.clone(), line: None };
-        snapshot.origins.insert(kubeadm::config_map().to_string(), [(String::new(), location)].into());
+        snapshot.origins.insert(kubeadm::config_map().to_string(), [(String::new(), file.place(None))].into());
     }
     snapshot.kubeadm_config.update(reading.kubeadm_config);
     file.reading.config = reading.config;

@@ -34,14 +34,12 @@ impl<'a> Agreement<'a> {
     /// Fails with what the bundle disagrees on, and with whom.
     fn join(&mut self, bundle: &'a Bundle) -> Result<(), (&'a str, &'a Path)> {
         for (what, value) in &bundle.identity {
-            match self.0.get(what.as_str()) {
-                Some((known, other)) if known != value => return Err((what, other)),
-                _ => {}
+            if let Some((_, other)) = self.0.get(what.as_str()).filter(|(known, _)| known != value) {
+                return Err((what, other));
             }
         }
-        self.0.extend(
-            bundle.identity.iter().map(|(what, value)| (what.as_str(), (value.as_str(), bundle.path.as_path()))),
-        );
+        let path = bundle.path.as_path();
+        self.0.extend(bundle.identity.iter().map(|(what, value)| (what.as_str(), (value.as_str(), path))));
         Ok(())
     }
 }
@@ -58,17 +56,12 @@ fn identity_of(file: &mut File) -> Vec<(String, String)> {
     add("cloud", reading.cloud.clone().map(canonical).or_else(of_config).or_else(of_snapshot));
     add("cloud config", reading.config.as_ref().map(|found| sha256(found.config.text().as_bytes())));
     add("snapshot", reading.snapshot.as_ref().map(|_| file.name.clone()));
-    add(
-        "snapshot",
-        (!reading.objects.is_empty() || !reading.declared.is_empty()).then(String::new).filter(|_| !file.is_named),
-    );
+    let has_content = !reading.objects.is_empty() || !reading.declared.is_empty();
+    add("snapshot", (has_content && !file.is_named).then(String::new));
     if !file.is_named && !reading.is_dump {
-        let is_in_tree_pod = |one: &&super::reading::Declared| {
-            one.source == Source::Pod
-                && one.component == Component::ControllerManager
-                && one.in_tree_provider().is_some()
-        };
-        add("owner of the cloud controllers", reading.declared.iter().find(is_in_tree_pod).map(|_| "in-tree".into()));
+        let mut pods = reading.declared.iter().filter(|one| one.source == Source::Pod);
+        let owner = pods.find(|one| one.component == Component::ControllerManager && one.in_tree_provider().is_some());
+        add("owner of the cloud controllers", owner.map(|_| "in-tree".into()));
         add("installer", reading.installer.filter(|id| *id != "kubeadm").map(String::from));
         add("release", reading.minor.map(String::from));
     }
@@ -122,9 +115,8 @@ fn split(bundles: Vec<Bundle>, depth: usize, reason: &str, groups: &mut Vec<Grou
         lengths.last_mut().into_iter().for_each(|length| *length += 1);
     }
     let (is_whole_folder, mut own) = (lengths.len() == 1, own.into_iter());
-    groups.extend(
-        lengths.into_iter().map(|length| Group::of(own.by_ref().take(length).collect(), &conflict, is_whole_folder)),
-    );
+    let runs = lengths.into_iter().map(|length| own.by_ref().take(length).collect());
+    groups.extend(runs.map(|run| Group::of(run, &conflict, is_whole_folder)));
     below.into_values().for_each(|bundles| split(bundles, depth + 1, &conflict, groups));
 }
 
@@ -146,10 +138,8 @@ impl Group {
                 grants::KINDS.contains(&kind) || [Kind::Secret, Kind::ServiceAccount, Kind::ConfigMap].contains(&kind)
             };
             let has_more = !reading.declared.is_empty() || !reading.gaps.is_empty() || reading.installer.is_some();
-            file.is_named
-                || has_more
-                || reading.objects.is_empty()
-                || !reading.objects.iter().all(|object| is_accessory(object.kind))
+            let are_accessories = reading.objects.iter().all(|object| is_accessory(object.kind));
+            file.is_named || has_more || reading.objects.is_empty() || !are_accessories
         })
     }
 }

@@ -67,13 +67,8 @@ fn shows_kubespray(root: &Path, files: &[&mut File]) -> bool {
     // A file that merely lies beside an inventory is no part of it.
     let is_inside =
         files.iter().any(|file| file.path.parent() != Some(root) && file.path.parent() != Some(Path::new("")));
-    let beside = root
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(|path| is_inside && is_inventory(path));
+    let entries = root.read_dir().into_iter().flatten().flatten();
+    let beside = entries.map(|entry| entry.path()).filter(|path| is_inside && is_inventory(path));
     let mut paths = walk::below(&root.join("group_vars")).files.into_iter().chain(beside).filter(|path| path.is_file());
     paths.any(|path| {
         group_of(&path).as_deref() == Some("k8s_cluster")

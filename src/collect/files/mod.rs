@@ -12,7 +12,7 @@ mod templates;
 mod units;
 mod walk;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -178,9 +178,8 @@ fn read_input(input: &Input, path: &str, is_named: bool, options: &Options) -> R
     let mut reading = reader.reading;
     reading.kubespray.has_sign |= reading.kubespray.is_inventory && readers::kubespray::has_sign(&input.text);
     // In a dump, `kubeadm-config` stands beside the pods that it made, and `installer-drift` compares the two.
-    let running: Vec<_> =
-        reading.declared.iter().filter(|one| one.source == Source::Pod).map(|one| one.component).collect();
-    let running: std::collections::BTreeSet<_> = running.into_iter().filter(|_| reading.is_dump).collect();
+    let pods = reading.declared.iter().filter(|one| reading.is_dump && one.source == Source::Pod);
+    let running: BTreeSet<_> = pods.map(|one| one.component).collect();
     let is_stored = |one: &reading::Declared| one.source == Source::Config && reading.installer.is_some();
     reading.declared.retain(|one| !is_stored(one) || !running.contains(&one.component));
     // A script or a drop-in can give a kubelet the provider that its join config lacks.
@@ -221,9 +220,8 @@ impl Repository {
             |file: &File| file.reading.is_in_tree() || file.reading.is_dump || file.reading.snapshot.is_some();
         if self.files.iter().any(|file| file.reading.has_ccm) && !self.files.iter().any(may_be_in_tree) {
             let configs = self.files.extract_if(.., |file| !file.is_named && file.reading.config.is_some());
-            self.skipped.extend(
-                configs.map(|file| SkippedFile::new(file.name, "it is a CCM's config: nothing here is in-tree")),
-            );
+            let reason = "it is a CCM's config: nothing here is in-tree";
+            self.skipped.extend(configs.map(|file| SkippedFile::new(file.name, reason)));
         }
     }
 

@@ -59,9 +59,9 @@ impl Section {
     }
 
     /// Without a provider, it may only add to flags that are written elsewhere.
-    pub fn whole_if_it_has_a_provider(self, scope: Scope) -> Self {
+    pub fn whole_if_it_has_a_provider(self) -> Self {
         let args: Vec<_> = self.words.iter().map(|word| word.text.clone()).collect();
-        Self { scope: if Flags::of(&args).has(CLOUD_PROVIDER) { scope } else { self.scope }, ..self }
+        Self { scope: if Flags::of(&args).has(CLOUD_PROVIDER) { Scope::Template } else { self.scope }, ..self }
     }
 }
 
@@ -82,10 +82,8 @@ impl Reader<'_> {
         for (key, field) in entries.chain(items) {
             let text = extra_args::word(key, field.value);
             // Several flags in one string are the search's to find.
-            if !text.contains(" --")
-                && !text.contains(['[', '"'])
-                && !template::has_placeholder(key.unwrap_or_default())
-            {
+            let is_one_flag = !text.contains(" --") && !text.contains(['[', '"']);
+            if is_one_flag && !template::has_placeholder(key.unwrap_or_default()) {
                 self.claim(field);
             }
             words.push(Word { text, offset: field.offset });
@@ -146,16 +144,8 @@ impl Reader<'_> {
         let start = offset.or(provider_at).or(words.first().map(|word| word.offset)).unwrap_or_default();
         origins.insert(String::new(), self.location(part.line_at(start)));
         let args = scrub_args(&words.into_iter().map(|word| word.text).collect::<Vec<_>>());
-        let declared = Declared {
-            component,
-            args,
-            origins,
-            scope,
-            minor: self.minor,
-            source,
-            node: String::new(),
-            template: self.template.clone(),
-        };
+        let (minor, template) = (self.minor, self.template.clone());
+        let declared = Declared { component, args, origins, scope, minor, source, node: String::new(), template };
         declared.in_tree_provider().into_iter().for_each(|name| self.learn_cloud(name));
         self.reading.declared.push(declared);
     }
@@ -185,12 +175,8 @@ impl Reader<'_> {
     }
 
     pub fn gap(&mut self, line: usize, reason: impl Into<String>, may_hide: bool) {
-        self.reading.gaps.push(Gap {
-            line: Some(line),
-            reason: reason.into(),
-            may_hide,
-            template: self.template.clone(),
-        });
+        let template = self.template.clone();
+        self.reading.gaps.push(Gap { line: Some(line), reason: reason.into(), may_hide, template });
     }
 
     /// The file, or a part of it, could not be read as what it seems to be.
@@ -228,10 +214,7 @@ impl Reader<'_> {
 
     /// Returns the text with plain spaces in their place.
     pub fn report_odd_spaces(&mut self, part: &Part) -> Option<String> {
-        let mut lines =
-            text::lines_at(part.text).filter(|(_, line)| line.contains("--") && !line.trim_start().starts_with('#'));
-        let (start, odd) =
-            lines.find_map(|(start, line)| Some((start, line.chars().find(|c| text::is_odd_space(*c))?)))?;
+        let (start, odd) = text::find_odd_space(part.text, "--")?;
         let problem = format!("has U+{:04X}, which looks like a space and does not part two flags", u32::from(odd));
         self.report_form(part.line_at(start), &problem, "type a plain space in its place");
         Some(part.text.replace(text::is_odd_space, " "))

@@ -42,10 +42,9 @@ fn other_flags(part: &Part, mention: &Mention, component: Component) -> Vec<Word
     let Some(span) = &mention.command else { return Vec::new() };
     let command = comments::blank(&part.text[span.clone()]);
     let flags = shell::flag_words(&command).into_iter().filter(|flag| {
-        ![CLOUD_PROVIDER, VOLUME_PLUGIN].contains(&flag.name.as_str())
-            && (flag.name.ends_with("-gates")
-                || flag.name.ends_with("-plugins")
-                || release::is_audited(component, &flag.name))
+        let name = flag.name.as_str();
+        ![CLOUD_PROVIDER, VOLUME_PLUGIN].contains(&name)
+            && (name.ends_with("-gates") || name.ends_with("-plugins") || release::is_audited(component, name))
     });
     let word = |flag: shell::FlagWord| {
         Some(Word::flag(&flag.name, &command[flag.value?].replace(['"', '\'', '\\'], ""), span.start + flag.start))

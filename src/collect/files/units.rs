@@ -83,10 +83,8 @@ pub(super) fn add_units(snapshot: &mut Snapshot, files: &mut [File]) {
 
 /// Also returns the names of the files that went into it.
 fn merge(snapshot: &mut Snapshot, inputs: &[Input]) -> Option<(Declared, BTreeSet<String>)> {
-    let mut units: Vec<_> = inputs
-        .iter()
-        .filter(|input| systemd::is_unit(&input.text) && input.text.to_lowercase().contains("kubelet"))
-        .collect();
+    let is_kubelets = |input: &&Input| systemd::is_unit(&input.text) && input.text.to_lowercase().contains("kubelet");
+    let mut units: Vec<_> = inputs.iter().filter(is_kubelets).collect();
     units.sort_by_key(|unit| (unit.name.ends_with(".conf"), base_name(&unit.name)));
     let is_ambiguous =
         units.windows(2).any(|pair| rank(&pair[0].name) == rank(&pair[1].name) || !pair[1].name.ends_with(".conf"));
@@ -123,10 +121,8 @@ fn merge(snapshot: &mut Snapshot, inputs: &[Input]) -> Option<(Declared, BTreeSe
         .filter(|name| release::is_audited(Component::Kubelet, name))
         .filter_map(|name| Some((name.clone(), locate(&name)?)))
         .collect();
-    found.insert(
-        String::new(),
-        locate(CLOUD_PROVIDER).unwrap_or(Location { file: units.first()?.name.clone(), line: None }),
-    );
+    let first = Location { file: units.first()?.name.clone(), line: None };
+    found.insert(String::new(), locate(CLOUD_PROVIDER).unwrap_or(first));
     let scope = if Flags::of(&args).has(CLOUD_PROVIDER) { Scope::Host } else { Scope::Part };
     let kubelet = Declared {
         component: Component::Kubelet,

@@ -114,14 +114,14 @@ impl Search<'_> {
     /// By Ansible's `lineinfile`.
     fn is_removed(&self, offset: usize) -> bool {
         static ABSENT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\bstate *[:=] *["']?absent"#));
-        ABSENT.is_match(&self.code[self.outline.item_at(offset, NEARBY)])
+        ABSENT.is_match(&self.code[self.outline.item_at(offset)])
     }
 
     /// As in `name: cloud-provider`, with `value: NAME` before or after it.
     fn value_beside(&self, lead: &str, offset: usize) -> Option<Option<String>> {
         static NAMES_IT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\b(?:name|path|key)\\?["']? *[:=] *\\?["']?$"#));
         static VALUE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\bvalue(From)?\\?["']? *[:=]"#));
-        let item = NAMES_IT.is_match(lead).then(|| &self.code[self.outline.item_at(offset, NEARBY)])?;
+        let item = NAMES_IT.is_match(lead).then(|| &self.code[self.outline.item_at(offset)])?;
         let found = VALUE.captures(item)?;
         if found.get(1).is_some() { Some(None) } else { value(&item[found.get_match().end()..]) }
     }
@@ -133,7 +133,7 @@ impl Search<'_> {
             pattern(r#"kubespray|ansible-playbook .*cluster\.ya?ml|kubernetes::$|class *\{ *["']kubernetes["']"#)
         });
         static WRITES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:echo|printf) "));
-        let (outline, holder) = (&self.outline, self.outline.holder_at(offset, NEARBY));
+        let (outline, holder) = (&self.outline, self.outline.holder_at(offset));
         let last_words = lead.rsplit(' ').take(2).chain(lead.contains("kubectl").then_some(lead));
         let is_assigned =
             self.code[offset..].trim_start_matches(|c: char| c.is_alphabetic() || c == '-').starts_with('=');
@@ -155,7 +155,7 @@ impl Search<'_> {
             Form::Key if ARGUMENTS.is_match(holder) || ARGUMENTS.is_match(prefix) => {
                 program::named_by(prefix).or_else(around).or(self.context)
             }
-            Form::Key if WRITES.is_match(lead) => around().or_else(|| outline.program_above(offset, NEARBY)),
+            Form::Key if WRITES.is_match(lead) => around().or_else(|| outline.program_above(offset)),
             Form::Key => around().or(Some(Program::Other)),
             Form::Flag => {
                 around().or(self.context).or_else(|| outline.rules_out_components(offset).then_some(Program::Other))
@@ -209,8 +209,6 @@ fn value(rest: &str) -> Option<Option<String>> {
     });
     let name = VALUE.captures(rest)?.get(1).map(|name| template::literal_start(name.as_str()));
     let is_upper_case_mark = |name: &str| name.len() > 9 && !name.contains(char::is_lowercase);
-    Some(
-        name.filter(|name| !name.is_empty() && !template::is_variable(name) && !is_upper_case_mark(name))
-            .map(String::from),
-    )
+    let name = name.filter(|name| !name.is_empty() && !template::is_variable(name) && !is_upper_case_mark(name));
+    Some(name.map(String::from))
 }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::NEARBY;
 use super::program::{self, Program};
 use crate::syntax::redact::pattern;
 use crate::syntax::{template, text};
@@ -130,8 +131,8 @@ impl<'a> Outline<'a> {
     }
 
     /// For a file that a script writes line by line.
-    pub fn program_above(&self, offset: usize, matcher: usize) -> Option<Program> {
-        self.programs_in(offset.saturating_sub(matcher)..offset).last().map(|(_, program)| *program)
+    pub fn program_above(&self, offset: usize) -> Option<Program> {
+        self.programs_in(offset.saturating_sub(NEARBY)..offset).last().map(|(_, program)| *program)
     }
 
     /// No component is named anywhere, and either a CCM or the autoscaler is, or the flag follows a command's name.
@@ -146,20 +147,20 @@ impl<'a> Outline<'a> {
     }
 
     /// The key of the mapping or the list that a setting is in.
-    pub fn holder_at(&self, offset: usize, matcher: usize) -> &'a str {
+    pub fn holder_at(&self, offset: usize) -> &'a str {
         static OPENING: LazyLock<Regex> =
             LazyLock::new(|| pattern(r#"([\w.-]+)\\?["']? *[:=]? *(?:[\[{][^\[\]{}]*)+$"#));
         let line = &self.lines[self.index_at(offset)];
-        let before = &self.code[self.code.ceil_char_boundary(offset.saturating_sub(matcher).max(line.start))..offset];
+        let before = &self.code[self.code.ceil_char_boundary(offset.saturating_sub(NEARBY).max(line.start))..offset];
         let parent = self.lines[line.parent].text;
         let on_own_line = OPENING.captures(before).and_then(|found| found.get(1));
-        on_own_line.map_or(&parent[..parent.floor_char_boundary(matcher)], |key| key.as_str())
+        on_own_line.map_or(&parent[..parent.floor_char_boundary(NEARBY)], |key| key.as_str())
     }
 
     /// The mapping that a setting is in: between its braces, or the lines of its item of a list.
-    pub fn item_at(&self, offset: usize, matcher: usize) -> Range<usize> {
+    pub fn item_at(&self, offset: usize) -> Range<usize> {
         let (code, index) = (self.code, self.index_at(offset));
-        let near = code.ceil_char_boundary(offset.saturating_sub(matcher))..code.floor_char_boundary(offset + matcher);
+        let near = code.ceil_char_boundary(offset.saturating_sub(NEARBY))..code.floor_char_boundary(offset + NEARBY);
         let line = &self.lines[index];
         let start = match code[line.start.max(near.start)..offset].rfind('{') {
             Some(brace) => line.start.max(near.start) + brace,

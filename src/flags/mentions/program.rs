@@ -69,23 +69,15 @@ pub(super) fn in_line(line: &str) -> impl Iterator<Item = (usize, Program)> {
         // A flag's value goes on to the next space. One of labels or taints may also follow a space.
         let is_list = flag.ends_with("labels") || flag.ends_with("taints");
         let goes_on = !gap.contains(char::is_whitespace) || (is_list && line[..end].ends_with(flag));
-        flag = if word.starts_with("--") {
-            word
-        } else if goes_on {
-            flag
-        } else {
-            ""
-        };
+        let continued = if goes_on { flag } else { "" };
+        flag = if word.starts_with("--") { word } else { continued };
         end = found.end();
         let is_name =
             word.ends_with(':') || line[end..].trim_start_matches(['"', '\'', ' ', '+']).starts_with(['=', ':']);
+        let may_name_one = ["", "--name", "--entrypoint", "--exec", "--set", "--"].contains(&flag);
         match () {
             () if word.starts_with('-') => HOLDS_FLAGS.is_match(word).then(|| named_by(word))?,
-            () if !["", "--name", "--entrypoint", "--exec", "--set", "--"].contains(&flag)
-                || DATA_FILE.is_match(word) =>
-            {
-                None
-            }
+            () if !may_name_one || DATA_FILE.is_match(word) => None,
             () if is_name && !word.starts_with('$') && !word.contains('/') => named_by(word),
             () => run_by(word),
         }

@@ -140,11 +140,9 @@ impl Document {
         let (gone, kept): (Vec<_>, Vec<_>) = self.entries.iter().partition(|entry| unwanted(entry));
         let section = |entry: &&Entry| (entry.section.to_ascii_lowercase(), entry.subsection.clone());
         let emptied = &gone.iter().map(section).collect::<BTreeSet<_>>() - &kept.iter().map(section).collect();
-        let emptied = self
-            .headers
-            .iter()
-            .filter(|header| emptied.contains(&(header.section.to_ascii_lowercase(), header.subsection.clone())));
-        let spans = gone.iter().map(|entry| &entry.span).chain(emptied.map(|header| &header.span));
+        let is_emptied = |it: &&Header| emptied.contains(&(it.section.to_ascii_lowercase(), it.subsection.clone()));
+        let headers = self.headers.iter().filter(is_emptied);
+        let spans = gone.iter().map(|entry| &entry.span).chain(headers.map(|header| &header.span));
         let replacements = spans.map(|span| (self.whole_lines(span), String::new())).collect();
         self.edit(replacements, kept.into_iter().map(Entry::meaning).collect())
     }
@@ -178,10 +176,8 @@ impl Document {
             }
         };
         let position = self.entries.iter().filter(|entry| entry.span.start < at).count();
-        expected.insert(
-            position,
-            (section.to_lowercase(), subsection.map(String::from), key.to_lowercase(), Some(value.into())),
-        );
+        let added = (section.to_lowercase(), subsection.map(String::from), key.to_lowercase(), Some(value.into()));
+        expected.insert(position, added);
         self.edit(vec![(at..at, new)], expected)
     }
 

@@ -57,12 +57,9 @@ pub fn mask_env_file(file: &str) -> String {
 
 /// As in `env NAME=value PROGRAM`.
 fn of_command(file: &str, value: &Spanned) -> Vec<Replacement> {
-    let words = value
-        .words()
-        .into_iter()
-        .take_while(|word| !file[word.raw.clone()].trim_start_matches(['"', '\'']).starts_with("--"));
-    let assignments =
-        words.filter_map(|word| unit::assignment(&word)).filter(|found| !found.name.starts_with(['-', '/']));
+    let is_flag = |raw: &str| raw.trim_start_matches(['"', '\'']).starts_with("--");
+    let words = value.words().into_iter().take_while(|word| !is_flag(&file[word.raw.clone()]));
+    let assignments = words.filter_map(|word| unit::assignment(&word)).filter(|set| !set.name.starts_with(['-', '/']));
     assignments.filter_map(|found| of_assignment(file, &found)).collect()
 }
 
@@ -92,8 +89,7 @@ fn of_assignment(file: &str, found: &Assignment) -> Option<Replacement> {
         )
     });
     let value = found.value.text.trim_start().trim_start_matches(['"', '\'']);
-    let is_shown = value.is_empty() || FLAGS.is_match(value) || PUBLIC.is_match(&found.name);
-    if is_shown {
+    if value.is_empty() || FLAGS.is_match(value) || PUBLIC.is_match(&found.name) {
         return None;
     }
     let start = found.value.whole().start;

@@ -54,11 +54,13 @@ impl Service {
                     ("ExecStartPre", true) => service.pre_start_commands.clear(),
                     ("ExecStartPre", false) => service.pre_start_commands.push(line.value.text),
                     ("Environment", true) => service.environment.clear(),
-                    ("Environment", false) => service.environment.extend(
-                        line.assignments()
-                            .into_iter()
-                            .map(|set| (set.name.clone(), source(set.value, Slot::UnitVariable(set.name)))),
-                    ),
+                    ("Environment", false) => {
+                        for set in line.assignments() {
+                            service
+                                .environment
+                                .insert(set.name.clone(), source(set.value, Slot::UnitVariable(set.name)));
+                        }
+                    }
                     ("UnsetEnvironment", true) => service.unset.clear(),
                     ("UnsetEnvironment", false) => service.unset.extend(line.value.texts()),
                     ("EnvironmentFile", true) => service.environment_files.clear(),
@@ -86,17 +88,14 @@ impl Service {
         for entry in &self.environment_files {
             let path = entry.trim_start_matches('-');
             if path.contains(['*', '?', '[', '%']) {
-                return Err(SyntaxError::new(format!(
-                    "EnvironmentFile={entry} is a pattern, which ccmctl does not expand"
-                )));
+                let cause = format!("EnvironmentFile={entry} is a pattern, which ccmctl does not expand");
+                return Err(SyntaxError::new(cause));
             }
             let text = read(path).or(entry.starts_with('-').then_some(""));
             let text = text.ok_or_else(|| SyntaxError::new(format!("EnvironmentFile={path} is missing")))?;
             for set in env_file::assignments(text) {
-                of_files.insert(
-                    set.name.clone(),
-                    Source { value: set.value, path: path.into(), slot: Slot::FileVariable(set.name) },
-                );
+                let slot = Slot::FileVariable(set.name.clone());
+                of_files.insert(set.name, Source { value: set.value, path: path.into(), slot });
             }
         }
         let mut environment = BTreeMap::new();

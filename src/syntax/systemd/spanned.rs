@@ -146,10 +146,9 @@ impl Spanned {
                         None => {
                             is_malformed = true;
                             value.push(c, self.raw(at..at + 1));
-                            chars
-                                .next()
-                                .into_iter()
-                                .for_each(|(next, c)| value.push(c, self.raw(next..next + c.len_utf8())));
+                            if let Some((next, c)) = chars.next() {
+                                value.push(c, self.raw(next..next + c.len_utf8()));
+                            }
                         }
                     },
                     '\\' => {
@@ -160,12 +159,8 @@ impl Spanned {
                 }
             }
             let end = chars.peek().map_or(self.text.len(), |(at, _)| *at);
-            words.push(Word {
-                value,
-                raw: self.raw(start..end),
-                quoted,
-                is_malformed: is_malformed || quote.is_some(),
-            });
+            is_malformed |= quote.is_some();
+            words.push(Word { value, raw: self.raw(start..end), quoted, is_malformed });
         }
     }
 }
@@ -182,10 +177,9 @@ fn c_escape(rest: &str) -> Option<(char, usize)> {
         'u' => number(1, 5, 16, u32::MAX),
         'U' => number(1, 9, 16, u32::MAX),
         '0'..='7' => number(0, 3, 8, 0x7F),
-        letter => "abfnrtvs\\\"'"
-            .chars()
-            .zip("\x07\x08\x0c\n\r\t\x0b \\\"'".chars())
-            .find(|(name, _)| *name == letter)
-            .map(|(_, meant)| (meant, 1)),
+        letter => {
+            let at = "abfnrtvs\\\"'".find(letter)?;
+            Some(("\x07\x08\x0c\n\r\t\x0b \\\"'".chars().nth(at)?, 1))
+        }
     }
 }

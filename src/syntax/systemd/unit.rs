@@ -2,6 +2,7 @@ use std::ops::Range;
 
 use super::spanned::Word;
 use super::{Assignment, Spanned};
+use crate::syntax::text;
 
 pub struct Directive {
     pub key: String,
@@ -38,9 +39,9 @@ pub fn value_of(line: &Spanned, key: &str) -> Spanned {
 
 /// Each from its `#` or `;`.
 pub fn comments(file: &str) -> Vec<Range<usize>> {
-    let (mut comments, mut end) = (Vec::new(), 0);
-    for line in file.split_inclusive('\n') {
-        end += line.len();
+    let mut comments = Vec::new();
+    for (start, line) in text::lines_at(file) {
+        let end = start + line.len();
         let content = line.trim_start_matches('\u{feff}').trim_start();
         comments.extend(content.starts_with(['#', ';']).then(|| end - content.len()..end));
     }
@@ -67,11 +68,10 @@ impl Directive {
 
 /// A final backslash joins lines with a space. Comment lines are skipped, even between joined lines.
 fn logical_lines(file: &str) -> Vec<Spanned> {
-    let (mut lines, mut current, mut offset) = (Vec::new(), Spanned::default(), 0);
-    for whole in file.split_inclusive('\n') {
+    let (mut lines, mut current) = (Vec::new(), Spanned::default());
+    for (offset, whole) in text::lines_at(file) {
         let line = whole.trim_start_matches('\u{feff}');
         let start = offset + whole.len() - line.len();
-        offset += whole.len();
         let line = line.trim_end_matches(['\n', '\r']);
         if line.trim_start().starts_with(['#', ';']) {
             continue;

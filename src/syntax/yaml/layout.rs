@@ -6,7 +6,7 @@ use granit_parser::ScalarStyle;
 use serde_json::{Value, json};
 
 use super::tree::{Node, Shape};
-use crate::syntax::text::line_ending;
+use crate::syntax::text::{line_ending, lines_at};
 
 pub type Splice = (Range<usize>, String);
 
@@ -34,15 +34,8 @@ fn column(text: &str, at: usize) -> usize {
 
 /// The first dash from here that is in no comment and in no anchor's name.
 fn dash_after(text: &str, from: usize) -> Option<usize> {
-    let mut at = from;
-    for line in text[from..].split_inclusive('\n') {
-        let content = line.trim_start();
-        if content.starts_with('-') {
-            return Some(at + line.len() - content.len());
-        }
-        at += line.len();
-    }
-    None
+    let (start, line) = lines_at(&text[from..]).find(|(_, line)| line.trim_start().starts_with('-'))?;
+    Some(from + start + line.find('-')?)
 }
 
 /// The dash of an item that starts here. The parser starts a list that is not indented only after its dash.

@@ -48,10 +48,8 @@ pub fn check(text: &str) -> Result<(), SyntaxError> {
         if open.len() > DEEPEST {
             return Err(too_deep(span.start.line()));
         } else if aliased > MOST_ALIASED {
-            return Err(SyntaxError {
-                line: Some(span.start.line()),
-                cause: format!("its aliases expand to more than {} MiB", MOST_ALIASED >> 20),
-            });
+            let cause = format!("its aliases expand to more than {} MiB", MOST_ALIASED >> 20);
+            return Err(SyntaxError { line: Some(span.start.line()), cause });
         }
     }
     Ok(())

@@ -47,6 +47,15 @@ pub fn document(text: &str) -> Result<Value, SyntaxError> {
     Ok(document)
 }
 
+/// Of a text that `split` has cut out. If it has several, that is reported on `line`.
+pub fn optional_document(text: &str, line: Option<usize>) -> Result<Option<Value>, SyntaxError> {
+    let mut documents = documents(text)?;
+    match documents.len() {
+        0 | 1 => Ok(documents.pop()),
+        _ => Err(SyntaxError { line, cause: "its documents are not separated by ---".into() }),
+    }
+}
+
 /// The parser's own message can quote a value.
 fn without_content(error: serde_yaml::Error) -> SyntaxError {
     let message = error.to_string();
@@ -85,18 +94,21 @@ impl Edit {
 /// Makes the edits one after the other.
 pub fn edit(text: &str, edits: &[Edit]) -> Result<String, SyntaxError> {
     let mut wanted = document(text)?;
-    edits.iter().try_for_each(|edit| edit_value(&mut wanted, edit)).ok_or_else(SyntaxError::unsafe_edit)?;
+    apply(&mut wanted, edits)?;
     reconcile(text, &wanted)
 }
 
-/// Makes an edit in a parsed document.
-pub fn edit_value(document: &mut Value, edit: &Edit) -> Option<()> {
+/// The same in a parsed document.
+pub fn apply(document: &mut Value, edits: &[Edit]) -> Result<(), SyntaxError> {
+    edits.iter().try_for_each(|edit| edit_value(document, edit)).ok_or_else(SyntaxError::unsafe_edit)
+}
+
+fn edit_value(document: &mut Value, edit: &Edit) -> Option<()> {
     let (parent, last) = edit.place()?;
-    let last = last.as_str();
     let index = last.parse::<usize>().ok();
     match (document.pointer_mut(parent)?, edit) {
-        (Value::Object(map), Edit::Set(_, value)) => drop(map.insert(last.into(), value.as_str().into())),
-        (Value::Object(map), Edit::Remove(_)) => drop(map.shift_remove(last)?),
+        (Value::Object(map), Edit::Set(_, value)) => drop(map.insert(last, value.as_str().into())),
+        (Value::Object(map), Edit::Remove(_)) => drop(map.shift_remove(&last)?),
         (Value::Array(items), Edit::Set(_, value)) => *items.get_mut(index?)? = value.as_str().into(),
         (Value::Array(items), Edit::Remove(_)) => drop(items.remove(index.filter(|at| *at < items.len())?)),
         (Value::Array(items), Edit::Insert(_, value)) => {

@@ -83,14 +83,7 @@ pub fn split(file: &str) -> Vec<(usize, &str)> {
 
 fn parsed(file: &str) -> Result<Vec<(&str, Option<Value>)>, SyntaxError> {
     let part = |(lines_before, part)| {
-        let documents = super::documents(part).map_err(|error| error.below(lines_before))?;
-        match documents.len() {
-            0 | 1 => Ok((part, documents.into_iter().next())),
-            _ => Err(SyntaxError {
-                line: Some(lines_before + 1),
-                cause: "its documents are not separated by ---".into(),
-            }),
-        }
+        super::optional_document(part, Some(1)).map(|found| (part, found)).map_err(|error| error.below(lines_before))
     };
     split(file).into_iter().map(part).collect()
 }

@@ -14,14 +14,11 @@ pub fn read(reader: &mut Reader, part: &Part) {
     let (input, is_ini) = (reader.input, kind::of(part.text) == Kind::Ini);
     // A password must be taken byte for byte.
     let text = if part.depth == 0 { &input.text } else { part.text };
-    let is_named = reader.is_named
-        && part.depth == 0
-        && (!is_ini || text.to_lowercase().contains("[global]") || reader.provider.is_some());
-    let config = match () {
-        () if text.len() > LARGEST_CONFIG => {
-            Err(SyntaxError::new(format!("a config may have at most {} MiB", LARGEST_CONFIG >> 20)))
-        }
-        () => Config::parse(text),
+    let may_be_meant = || !is_ini || text.to_lowercase().contains("[global]") || reader.provider.is_some();
+    let is_named = reader.is_named && part.depth == 0 && may_be_meant();
+    let config = match text.len() > LARGEST_CONFIG {
+        true => Err(SyntaxError::new(format!("a config may have at most {} MiB", LARGEST_CONFIG >> 20))),
+        false => Config::parse(text),
     };
     let is_template =
         template::has_statement(text) || text.contains("{{") || (!is_named && template::has_placeholder(text));
@@ -40,10 +37,9 @@ pub fn read(reader: &mut Reader, part: &Part) {
     if !is_certain && !(is_named && (provider.is_some() || is_ini)) {
         return;
     }
-    let origin = if part.depth == 0 {
-        input.name.clone()
-    } else {
-        format!("the config from {}", reader.location(part.line_at(0)))
+    let origin = match part.depth {
+        0 => input.name.clone(),
+        _ => format!("the config from {}", reader.location(part.line_at(0))),
     };
     let checked =
         provider.map_or(Ok(Vec::new()), |provider| provider::findings_of(provider, &origin, &config.masked(), None));
@@ -58,9 +54,8 @@ pub fn read(reader: &mut Reader, part: &Part) {
 
 /// For an installer's config that holds the provider's: as its text, or as a tree of its settings.
 pub fn read_settings(reader: &mut Reader, cloud: &str, settings: &Value) {
-    let config = provider::named(cloud)
-        .filter(|_| !settings.is_null())
-        .and_then(|provider| provider::config_from(provider, settings));
+    let provider = provider::named(cloud).filter(|_| !settings.is_null());
+    let config = provider.and_then(|provider| provider::config_from(provider, settings));
     let origin = format!("the config from {}", reader.input.name);
     reader.reading.config = config.map(|config| CloudConfig { config, origin, is_embedded: true });
 }

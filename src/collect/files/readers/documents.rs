@@ -47,11 +47,7 @@ fn parse(text: &str) -> Result<Value, SyntaxError> {
     if text.len() > LARGEST_DOCUMENT {
         return Err(SyntaxError::new(format!("a document may have at most {} MiB", LARGEST_DOCUMENT >> 20)));
     }
-    let mut documents = yaml::documents(text)?;
-    match documents.len() {
-        0 | 1 => Ok(documents.pop().unwrap_or_default()),
-        _ => Err(SyntaxError::new("its documents are not separated by ---")),
-    }
+    Ok(yaml::optional_document(text, None)?.unwrap_or_default())
 }
 
 /// Returns whether a reader knew it. With `item_of`, the text is an item of a list of that kind.
@@ -123,9 +119,8 @@ fn normalise(value: &mut Value) -> Option<&'static str> {
 fn read_object(reader: &mut Reader, part: &Part, object: Field, listed: Option<Kind>, hidden: Option<&Hidden>) -> bool {
     reader.reading.links.add(object.value);
     let kind = object.value["kind"].as_str();
-    if object.value["items"].is_array()
-        && kind.map_or(object.value["apiVersion"] == "v1", |kind| kind.ends_with("List"))
-    {
+    let is_list = kind.map_or(object.value["apiVersion"] == "v1", |kind| kind.ends_with("List"));
+    if is_list && object.value["items"].is_array() {
         let Some(listed) = start_list(reader, part, kind.unwrap_or_default()) else { return true };
         let items = object.get("items").items().into_iter();
         return items.fold(listed.is_some(), |any, item| read_object(reader, part, item, listed, hidden) | any);

@@ -33,8 +33,7 @@ pub fn read(reader: &mut Reader, part: &Part, object: Field) -> bool {
         reader.claim(own);
         let scope =
             if is_main && is_in_tree && component != Component::Scheduler { Scope::Template } else { Scope::Part };
-        reader
-            .declare(part, Section::new(component, settings, scope, words).whole_if_it_has_a_provider(Scope::Template));
+        reader.declare(part, Section::new(component, settings, scope, words).whole_if_it_has_a_provider());
     }
     hazards(reader, part, spec, is_in_tree);
     true
@@ -52,13 +51,8 @@ fn hazards(reader: &mut Reader, part: &Part, spec: Field, is_in_tree: bool) {
     let name = spec.at("kubelet/hostnameOverride");
     if driver.get("enabled").value == false {
         let fix = "enable it, and roll the cluster; kOps refuses its CCM without it";
-        reader.report(
-            RuleId::CsiDriverMissing,
-            Severity::Blocker,
-            part.line_at(driver.offset),
-            "the EBS CSI driver is off",
-            fix,
-        );
+        let line = part.line_at(driver.offset);
+        reader.report(RuleId::CsiDriverMissing, Severity::Blocker, line, "the EBS CSI driver is off", fix);
     }
     if is_in_tree && name.text().is_some_and(|name| name.starts_with('@')) {
         let message = "Nodes take their names from the cloud's metadata, and with the CCM kOps names new Nodes after their instances";

@@ -22,9 +22,8 @@ pub fn read(reader: &mut Reader, part: &Part, config: Field) -> bool {
         kubelet(reader, part, config);
     } else if is_of(config.value, "kubelet.config.k8s.io/", "KubeletConfiguration") {
         let (mut words, bootstrap) = (reader.gates(config.get("featureGates")), config.get("serverTLSBootstrap"));
-        words.extend(
-            (bootstrap.value == true).then(|| Word::flag("rotate-server-certificates", "true", bootstrap.offset)),
-        );
+        let offset = bootstrap.offset;
+        words.extend((bootstrap.value == true).then(|| Word::flag("rotate-server-certificates", "true", offset)));
         let id = config.get("providerID");
         words.extend(id.text().map(|text| Word::flag("provider-id", text, id.offset)));
         reader.declare(part, Section::new(Component::Kubelet, config.get("kind"), Scope::Part, words));
@@ -47,11 +46,8 @@ pub fn control_plane(reader: &mut Reader, part: &Part, config: Field) {
         // Up to v1alpha3 each section was one key, and v1alpha1 had one provider for all.
         let (old_args, old_provider) = (config.get(&format!("{name}ExtraArgs")), config.get("cloudProvider"));
         let mut words = if component == Component::ControllerManager { own_flags(config) } else { Vec::new() };
-        words.extend(reader.implied(
-            component,
-            old_provider.text().filter(|name| !name.is_empty()),
-            old_provider.offset,
-        ));
+        let provider = old_provider.text().filter(|name| !name.is_empty());
+        words.extend(reader.implied(component, provider, old_provider.offset));
         words.extend(reader.extra_args(old_args));
         words.extend(reader.extra_args(config.get(name).get("extraArgs")));
         let section = if old_args.exists() { old_args } else { config.get(name) };
@@ -65,11 +61,8 @@ fn own_flags(config: Field) -> Vec<Word> {
     let cidr = subnet.text().map(|cidr| {
         [Word::flag("allocate-node-cidrs", "true", subnet.offset), Word::flag("cluster-cidr", cidr, subnet.offset)]
     });
-    name.text()
-        .map(|text| Word::flag("cluster-name", text, name.offset))
-        .into_iter()
-        .chain(cidr.into_iter().flatten())
-        .collect()
+    let name = name.text().map(|text| Word::flag("cluster-name", text, name.offset));
+    name.into_iter().chain(cidr.into_iter().flatten()).collect()
 }
 
 /// Reads an InitConfiguration or a JoinConfiguration.

@@ -21,9 +21,7 @@ pub fn read(reader: &mut Reader, part: &Part, cluster: Field) -> bool {
     let in_tree = cloud_of(settings.value).filter(|cloud| release::was_in_tree(cloud) || template::is_variable(cloud));
     // From 1.29 KubeOne turns it on by itself.
     let is_external = settings.get("external").value == true || (in_tree.is_some() && reader.minor >= Some(Minor(29)));
-    let Some(provider) = is_external.then_some("external").or(in_tree) else {
-        return true;
-    };
+    let Some(provider) = is_external.then_some("external").or(in_tree) else { return true };
     for component in [Component::ApiServer, Component::ControllerManager, Component::Kubelet] {
         let words = reader.implied(component, Some(provider), settings.offset);
         reader.declare(part, Section::new(component, settings, Scope::Template, words));

@@ -7,15 +7,13 @@ use regex::Regex;
 use crate::collect::files::part::Part;
 use crate::collect::files::reader::{Reader, Section, Word};
 use crate::collect::files::reading::Source;
+use crate::flags::COMPONENTS;
 use crate::installer::kubespray::{KUBESPRAY, gate_variable};
 use crate::model::{Component, Scope};
 use crate::release;
 use crate::syntax::redact::pattern;
 use crate::syntax::yaml::Field;
 use crate::syntax::{comments, template};
-
-const ALL: [Component; 4] =
-    [Component::ApiServer, Component::ControllerManager, Component::Scheduler, Component::Kubelet];
 
 /// A variable or a group that only Kubespray has. Its samples have many of them in comments.
 pub fn has_sign(text: &str) -> bool {
@@ -37,7 +35,7 @@ pub fn read(reader: &mut Reader, part: &Part, variables: Field) -> bool {
     reader.learn_version(version.text());
     provider.text().into_iter().for_each(|name| note_unknown_name(reader, part, name, provider.offset));
     let mut is_its = version.exists() || provider.text().is_some();
-    for component in ALL {
+    for component in COMPONENTS {
         // A component's own list replaces the common one.
         let own = variables.get(gate_variable(component));
         let gates = if own.items().is_empty() { variables.get("kube_feature_gates") } else { own }.items();
@@ -57,16 +55,13 @@ pub fn read(reader: &mut Reader, part: &Part, variables: Field) -> bool {
         let is_passed = component == Component::Kubelet || provider.text() != Some("external");
         all.splice(if is_passed { 0..0 } else { all.len()..all.len() }, words);
         let section = Section { component, offset: None, scope: Scope::Part, words: all };
-        reader.declare_from(source, part, section.whole_if_it_has_a_provider(Scope::Template));
+        reader.declare_from(source, part, section.whole_if_it_has_a_provider());
     }
     if is_its {
         mark(reader);
-        variables
-            .get("external_cloud_provider")
-            .text()
-            .filter(|name| *name != "manual")
-            .into_iter()
-            .for_each(|name| reader.learn_cloud(name));
+        if let Some(name) = variables.get("external_cloud_provider").text().filter(|name| *name != "manual") {
+            reader.learn_cloud(name);
+        }
     }
     // A playbook is a list of plays, each with its `vars`.
     let plays = variables.items().into_iter().map(|play| play.get("vars"));
@@ -77,11 +72,8 @@ pub fn read(reader: &mut Reader, part: &Part, variables: Field) -> bool {
 
 /// For `oci`, Kubespray runs a CCM and passes no flag.
 fn passed_on(provider: &str) -> &str {
-    if release::was_in_tree(provider) || template::is_variable(provider) || provider == "external" {
-        provider
-    } else {
-        ""
-    }
+    let is_passed = release::was_in_tree(provider) || template::is_variable(provider) || provider == "external";
+    if is_passed { provider } else { "" }
 }
 
 /// Kubespray refuses it, so the cluster was built with some other value.
@@ -102,10 +94,10 @@ pub fn read_ini(reader: &mut Reader, part: &Part) {
         if reader.reading.minor.is_none() {
             reader.learn_version(VERSION.captures(&code).as_ref().map(|found| &found[1]));
         }
-        for component in ALL {
+        for component in COMPONENTS {
             let words = reader.implied(component, Some(passed_on(name.as_str())), name.start());
             let section = Section { component, offset: None, scope: Scope::Part, words };
-            reader.declare_from(Source::Variable, part, section.whole_if_it_has_a_provider(Scope::Template));
+            reader.declare_from(Source::Variable, part, section.whole_if_it_has_a_provider());
         }
     }
 }

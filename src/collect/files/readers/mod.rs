@@ -99,10 +99,8 @@ pub fn read(reader: &mut Reader, part: &Part) {
 }
 
 fn is_program_source(script: &str) -> bool {
-    script
-        .lines()
-        .next()
-        .is_some_and(|line| line.starts_with("#!") && ["python", "ruby", "node"].iter().any(|name| line.contains(name)))
+    let first = script.lines().next().unwrap_or_default();
+    first.starts_with("#!") && ["python", "ruby", "node"].iter().any(|name| first.contains(name))
 }
 
 fn read_document(reader: &mut Reader, part: &Part, document: Field) -> bool {

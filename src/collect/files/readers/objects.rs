@@ -87,17 +87,13 @@ fn keep(reader: &mut Reader, kind: Kind, value: &Value, line: usize, is_audited:
     if is_audited || is_one_of_a_kind {
         let identity = value["metadata"]["uid"].as_str().map_or_else(|| sha256(json.as_bytes()), String::from);
         let node = value["spec"]["nodeName"].as_str().filter(|node| *node != reader.input.name);
-        reader
-            .reading
-            .identity
-            .insert(subject.clone() + &node.map(|node| format!(" on {node}")).unwrap_or_default(), identity);
+        let what = node.map_or(subject.clone(), |node| format!("{subject} on {node}"));
+        reader.reading.identity.insert(what, identity);
     }
     reader.reading.has_ccm |= is_ccm;
     if is_ccm && !reader.is_named && !reader.reading.is_dump {
-        reader
-            .reading
-            .identity
-            .insert("owner of the cloud controllers".into(), format!("{subject} in {}", reader.input.name));
+        let owner = format!("{subject} in {}", reader.input.name);
+        reader.reading.identity.insert("owner of the cloud controllers".into(), owner);
     }
     reader.reading.objects.push(Object { kind, json, subject, line });
 }

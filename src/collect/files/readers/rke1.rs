@@ -39,10 +39,8 @@ pub fn read(reader: &mut Reader, part: &Part, document: Field) -> bool {
         reader.reading.registries.push((part.line_at(url.offset), Some(url.text().unwrap_or_default().into())));
     }
     if let Some(name) = config.at("services/kubeproxy/extra_args/hostname-override").text() {
-        let (line, message) = (
-            part.line_at(config.at("services/kubeproxy").offset),
-            format!("kube-proxy calls itself {name} on every node"),
-        );
+        let line = part.line_at(config.at("services/kubeproxy").offset);
+        let message = format!("kube-proxy calls itself {name} on every node");
         reader.report(RuleId::KubeProxyName, Severity::Warning, line, message, "remove that hostname-override");
     }
     let nodes = config.get("nodes").items().into_iter();

@@ -2,7 +2,8 @@
 
 use crate::collect::files::part::Part;
 use crate::collect::files::reader::{Reader, Section};
-use crate::installer::rke2::{COMPONENTS, NAME, RKE2, is_overridden, provider_of};
+use crate::flags::COMPONENTS;
+use crate::installer::rke2::{NAME, RKE2, is_overridden, provider_of};
 use crate::model::Scope;
 use crate::syntax::yaml::Field;
 
@@ -31,16 +32,10 @@ pub fn read(reader: &mut Reader, part: &Part, document: Field) -> bool {
             // RKE2 puts its own flag first, so a selector's wins.
             let provider = name.text().map(provider_of).filter(|_| !is_overridden(document.value, component));
             let args = config.get(&format!("{component}-arg"));
-            let words = [
-                reader.implied(component, provider, name.offset),
-                reader.extra_args(args),
-                reader.extra_args(config.get(&format!("{component}-arg+"))),
-            ]
-            .concat();
-            reader.declare(
-                part,
-                Section::new(component, args, Scope::Part, words).whole_if_it_has_a_provider(Scope::Template),
-            );
+            let mut words = reader.implied(component, provider, name.offset);
+            words.extend(reader.extra_args(args));
+            words.extend(reader.extra_args(config.get(&format!("{component}-arg+"))));
+            reader.declare(part, Section::new(component, args, Scope::Part, words).whole_if_it_has_a_provider());
         }
     }
     true

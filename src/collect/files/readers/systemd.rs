@@ -46,9 +46,8 @@ pub fn read(reader: &mut Reader, written: &Part) {
         }
         let words = slot.words.into_iter().zip(slot.places).filter(|(word, _)| !word.contains(" --"));
         let words: Vec<_> = words.map(|(text, place)| (Word { text, offset: place.start }, place)).collect();
-        reader
-            .claimed
-            .extend(words.iter().filter(|(word, _)| word.text.starts_with("--")).map(|(_, place)| place.clone()));
+        let flags = words.iter().filter(|(word, _)| word.text.starts_with("--"));
+        reader.claimed.extend(flags.map(|(_, place)| place.clone()));
         let words = words.into_iter().map(|(word, _)| word).skip_while(|word| !word.text.starts_with("--"));
         by_component.entry(component).or_default().extend(words.filter(|_| !slot.is_overridden));
     }

@@ -3,13 +3,10 @@
 use crate::collect::files::part::Part;
 use crate::collect::files::reader::{Reader, Section, Word};
 use crate::collect::files::reading::Source;
-use crate::flags::{CLOUD_PROVIDER, Flags, pod};
-use crate::model::{Component, Scope};
+use crate::flags::{CLOUD_PROVIDER, COMPONENTS, Flags, pod};
+use crate::model::Scope;
 use crate::syntax::yaml::Field;
 use crate::syntax::{argv, template};
-
-const ALL: [Component; 4] =
-    [Component::ApiServer, Component::ControllerManager, Component::Scheduler, Component::Kubelet];
 
 pub fn has_variable_provider(args: &[String]) -> bool {
     Flags::of(args).get(CLOUD_PROVIDER).is_some_and(template::is_variable)
@@ -30,7 +27,8 @@ fn read_container(reader: &mut Reader, part: &Part, container: Field, source: So
     let image = container.get("image").text().unwrap_or_default();
     let names = [line.first().map_or("", String::as_str), container.get("name").text().unwrap_or_default(), image]
         .map(base_name);
-    let Some(component) = names.iter().find_map(|name| ALL.into_iter().find(|one| one.program() == *name)) else {
+    let Some(component) = names.iter().find_map(|name| COMPONENTS.into_iter().find(|one| one.program() == *name))
+    else {
         if names.iter().any(|name| name.contains("cloud-controller-manager")) {
             fields.into_iter().for_each(|field| reader.claim(field));
         }
@@ -53,16 +51,12 @@ fn read_container(reader: &mut Reader, part: &Part, container: Field, source: So
     let is_one_flag =
         |item: &&Field| is_in_script || item.text().is_some_and(|word| word.starts_with("--") && !word.contains(" --"));
     // Of two providers, a template may choose either.
-    if !template::has_statement(part.text)
-        || items.iter().filter(|item| item.value.to_string().contains(CLOUD_PROVIDER)).count() < 2
-    {
+    let providers = items.iter().filter(|item| item.value.to_string().contains(CLOUD_PROVIDER));
+    if !template::has_statement(part.text) || providers.count() < 2 {
         items.iter().filter(is_one_flag).for_each(|item| reader.claim(*item));
     }
     reader.learn_version(image.rsplit_once(':').map(|(_, tag)| tag).filter(|_| base_name(image).contains("kube")));
-    reader.declare_from(
-        source,
-        part,
-        Section::new(component, container, Scope::Part, words).whole_if_it_has_a_provider(Scope::Template),
-    );
+    let section = Section::new(component, container, Scope::Part, words);
+    reader.declare_from(source, part, section.whole_if_it_has_a_provider());
     true
 }
