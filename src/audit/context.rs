@@ -35,11 +35,8 @@ impl<'a> Context<'a> {
     ) -> Result<Self, Failure> {
         let instances = flags::instances(snapshot);
         let cloud = provider::cloud_of(snapshot, spec);
-        let ccm_spec = cloud
-            .as_deref()
-            .and_then(provider::named)
-            .map(|provider| CcmSpec::new(provider, snapshot, spec))
-            .transpose()?;
+        let known = cloud.as_deref().and_then(provider::named);
+        let ccm_spec = known.map(|provider| CcmSpec::new(provider, snapshot, spec)).transpose()?;
         // A CCM's manifest alone shows no cluster whose migration could be unfinished.
         let is_a_cluster =
             snapshot.cluster.server.is_some() || snapshot.nodes.value().is_some() || !instances.is_empty();
@@ -87,6 +84,11 @@ impl<'a> Context<'a> {
     /// Running or declared.
     pub fn all(&self) -> impl Iterator<Item = &Instance<'a>> {
         self.instances.iter().chain(&self.declared)
+    }
+
+    /// Running or declared.
+    pub fn kubelets(&self) -> impl Iterator<Item = &Instance<'a>> {
+        self.all().filter(|instance| instance.component == Component::Kubelet)
     }
 
     pub fn minor_of(&self, instance: &Instance) -> Option<Minor> {
@@ -158,6 +160,11 @@ impl<'a> Context<'a> {
 
     pub fn provider(&self) -> Option<&'static dyn Provider> {
         self.ccm_spec.as_ref().map(|ccm_spec| ccm_spec.provider)
+    }
+
+    /// The CCM, while some of its migration is left.
+    pub fn migrating_ccm(&self) -> Option<&CcmSpec<'a>> {
+        self.ccm_spec.as_ref().filter(|_| self.migrating)
     }
 
     /// A CCM that does not exist yet.

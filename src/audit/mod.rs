@@ -60,14 +60,10 @@ impl Audit {
         }
         waive(&mut findings, &context.spec.waivers);
         findings.sort_by_key(|finding| finding.severity);
+        let balancers = context.snapshot.load_balancers.items();
         let is_used = |waiver: &Waiver| {
             findings.iter().any(|finding| waiver.covers(finding.rule, &finding.subject))
-                || context
-                    .snapshot
-                    .load_balancers
-                    .items()
-                    .iter()
-                    .any(|one| one.is_excused_by(std::slice::from_ref(waiver)))
+                || balancers.iter().any(|one| one.is_excused_by(std::slice::from_ref(waiver)))
         };
         let unused_waivers = context.spec.waivers.iter().filter(|waiver| !is_used(waiver)).cloned().collect();
         Self {

@@ -34,11 +34,8 @@ pub fn for_rollback(rollback: &Rollback) -> Result<Audit, Failure> {
     }
     let others = snapshot.hosts.iter().filter(|(name, _)| snapshot.node(name).is_none());
     asked.extend(others.filter_map(|(name, host)| unknown::of(format!("host/{name}"), host)));
-    asked.extend(
-        rollback
-            .of(EditPhase::Storage, Component::Kubelet)
-            .next()
-            .and_then(|_| unknown::of("pods to drain", &snapshot.drains)),
-    );
+    if rollback.of(EditPhase::Storage, Component::Kubelet).next().is_some() {
+        asked.extend(unknown::of("pods to drain", &snapshot.drains));
+    }
     Ok(Audit::new(&context, findings, (asked, unasked)))
 }

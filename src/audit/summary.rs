@@ -62,10 +62,8 @@ pub fn of_components(context: &Context) -> Vec<ComponentGroup> {
     let mut groups: BTreeMap<_, Vec<String>> = BTreeMap::new();
     for component in Component::CONTROL_PLANE {
         for pod in snapshot.control_plane(component) {
-            groups
-                .entry((component, Some(Flags::of(&pod.args).mode()), pod.tag().map(String::from)))
-                .or_default()
-                .push(pod.node.clone());
+            let key = (component, Some(Flags::of(&pod.args).mode()), pod.tag().map(String::from));
+            groups.entry(key).or_default().push(pod.node.clone());
         }
         let unseen = super::unknown::nodes_without(snapshot, component);
         let is_declared = context.declared.iter().any(|instance| instance.component == component);
@@ -75,20 +73,16 @@ pub fn of_components(context: &Context) -> Vec<ComponentGroup> {
     }
     for node in snapshot.nodes.items() {
         let mode = node.kubelet_args.value().map(|args| Flags::of(args).mode());
-        groups
-            .entry((Component::Kubelet, mode, Some(node.kubelet_version.clone())))
-            .or_default()
-            .push(node.name.clone());
+        let key = (Component::Kubelet, mode, Some(node.kubelet_version.clone()));
+        groups.entry(key).or_default().push(node.name.clone());
     }
     let whole = snapshot
         .declarations
         .iter()
         .filter(|found| found.scope != Scope::Part && found.component != Component::Scheduler);
     for found in whole.clone() {
-        groups
-            .entry((found.component, Some(Flags::of(&found.args).mode()), found.minor.map(String::from)))
-            .or_default()
-            .push(found.place.clone());
+        let key = (found.component, Some(Flags::of(&found.args).mode()), found.minor.map(String::from));
+        groups.entry(key).or_default().push(found.place.clone());
     }
     if snapshot.nodes.value().is_none() && whole.clone().all(|found| found.component != Component::Kubelet) {
         groups.insert((Component::Kubelet, None, None), Vec::new());
@@ -117,14 +111,12 @@ pub struct FlagOrigin {
 pub fn of_flags(context: &Context) -> Vec<FlagOrigin> {
     let mut counts = BTreeMap::<_, usize>::new();
     for instance in context.all() {
-        for flag in [CLOUD_PROVIDER, CLOUD_CONFIG, VOLUME_PLUGIN, HOSTNAME_OVERRIDE, "node-ip"]
-            .into_iter()
-            .filter(|flag| instance.flags.has(flag))
-        {
-            context
-                .locate(instance, flag)
-                .into_iter()
-                .for_each(|location| *counts.entry((instance.component, location, flag)).or_default() += 1);
+        for flag in [CLOUD_PROVIDER, CLOUD_CONFIG, VOLUME_PLUGIN, HOSTNAME_OVERRIDE, "node-ip"] {
+            if instance.flags.has(flag)
+                && let Some(location) = context.locate(instance, flag)
+            {
+                *counts.entry((instance.component, location, flag)).or_default() += 1;
+            }
         }
     }
     counts

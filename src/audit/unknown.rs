@@ -47,39 +47,31 @@ pub fn list(context: &Context) -> (Vec<Unknown>, Vec<Unknown>) {
         of("pods to drain", &snapshot.drains).filter(|_| context.pending_in(EditPhase::Storage).next().is_some()),
     ];
     let mut asked: Vec<_> = snapshot.unread_files.iter().cloned().chain(lists.into_iter().flatten()).collect();
-    let mut unasked = Vec::new();
-    unasked.extend(snapshot.unread.iter().cloned());
+    let mut unasked: Vec<_> = snapshot.unread.iter().cloned().collect();
     for kubelet in context.declared.iter().filter(|one| one.component == Component::Kubelet && one.flags.is_in_tree()) {
         unasked.push(Unknown {
             subject: format!("name of {}", kubelet.subject()),
             reason: "whether it keeps its Node's name cannot be verified without that Node".into(),
         });
     }
-    if let Some((what, last)) = [("releases", LAST_KNOWN[0]), ("what is not about clouds", LAST_KNOWN[1])]
-        .into_iter()
-        .find(|(_, last)| context.spec.target_minor().is_some_and(|target| target > *last))
-    {
+    let limits = [("releases", LAST_KNOWN[0]), ("what is not about clouds", LAST_KNOWN[1])];
+    if let Some((what, last)) = limits.into_iter().find(|(_, last)| context.spec.target_minor() > Some(*last)) {
         unasked.push(Unknown {
             subject: "target version".into(),
             reason: format!("ccmctl knows {what} only up to {last}"),
         });
     }
-    asked.extend(
-        snapshot
-            .csi_switches
-            .iter()
-            .filter_map(|(plugin, switch)| of(format!("migration switch of the driver for {plugin}"), switch)),
-    );
+    for (plugin, switch) in &snapshot.csi_switches {
+        asked.extend(of(format!("migration switch of the driver for {plugin}"), switch));
+    }
     // They show inline volumes and the images of a cloud's registry, also where they have no pod now.
     asked.extend(of("workloads", &snapshot.image_uses).filter(|_| context.cloud.is_some()));
     asked.extend(
         snapshot.hosts.keys().filter(|name| snapshot.node(name).is_none()).flat_map(|name| of_host(snapshot, name)),
     );
 
-    for component in Component::CONTROL_PLANE
-        .into_iter()
-        .filter(|_| snapshot.pods.value().is_some() && !context.strategy.is_managed())
-    {
+    let should_show = snapshot.pods.value().is_some() && !context.strategy.is_managed();
+    for component in Component::CONTROL_PLANE.into_iter().filter(|_| should_show) {
         let mut subjects: Vec<_> =
             nodes_without(snapshot, component).iter().map(|node| format!("{component}/{node}")).collect();
         if subjects.is_empty() && snapshot.control_plane(component).next().is_none() {
@@ -117,13 +109,9 @@ pub fn list(context: &Context) -> (Vec<Unknown>, Vec<Unknown>) {
     if snapshot.hosts.is_empty() {
         unasked.extend(config);
         let reason = "unit files, manifests and client certificates need host access".into();
-        unasked.extend(
-            context
-                .instances
-                .iter()
-                .find(|instance| context.edits(instance))
-                .map(|_| Unknown { subject: "hosts".into(), reason }),
-        );
+        if context.instances.iter().any(|instance| context.edits(instance)) {
+            unasked.push(Unknown { subject: "hosts".into(), reason });
+        }
     } else {
         asked.extend(config);
     }

@@ -28,16 +28,12 @@ pub fn steps(context: &Context) -> Vec<UpgradeStep> {
     let Some((now, target)) = context.snapshot.minor().zip(context.spec.target_minor()) else { return Vec::new() };
     let mut fatal = BTreeSet::new();
     for instance in context.all() {
-        fatal.extend(
-            in_tree_provider::stops_in(context, instance)
-                .map(|minor| (minor, format!("the in-tree provider of {}", instance.component))),
-        );
+        let stop = in_tree_provider::stops_in(context, instance);
+        fatal.extend(stop.map(|minor| (minor, format!("the in-tree provider of {}", instance.component))));
         let uses = fatal_flag::uses(context, instance).into_iter().filter(|found| found.setting.is_about_clouds);
         fatal.extend(uses.filter_map(|found| {
-            Some((
-                found.setting.fatal_from(found.value)?.certain,
-                format!("{} of {}", found.describe(), instance.component),
-            ))
+            let minor = found.setting.fatal_from(found.value)?.certain;
+            Some((minor, format!("{} of {}", found.describe(), instance.component)))
         }));
     }
     let provider = context.provider();
@@ -78,11 +74,8 @@ fn traits(context: &Context, minor: Minor) -> BTreeSet<String> {
     {
         let takeover = ccm_spec.provider.take_over(balancer, minor);
         let changes = takeover.changes.iter().map(|change| format!("first {change}"));
-        traits.extend(
-            changes
-                .chain(takeover.effects.iter().map(ToString::to_string))
-                .map(|what| format!("{}: {what}", balancer.service)),
-        );
+        let effects = takeover.effects.iter().map(ToString::to_string);
+        traits.extend(changes.chain(effects).map(|what| format!("{}: {what}", balancer.service)));
     }
     traits
 }

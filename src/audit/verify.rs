@@ -73,22 +73,15 @@ pub fn checks(snapshot: &Snapshot, spec: &MigrationSpec, audit: &Audit, baseline
     };
     const NODES_KEPT: &str = "Nodes have their old UID, providerID and primary address";
     let nodes_kept = match installer::recognise(snapshot, spec).filter(|installer| installer.replaces_nodes(snapshot)) {
-        Some(installer) => Check {
-            check: NODES_KEPT,
-            outcome: Outcome::Skipped,
-            details: vec![format!("{} replaces them", installer.name)],
-        },
+        Some(installer) => Check::with(NODES_KEPT, Outcome::Skipped, format!("{} replaces them", installer.name)),
         None => {
             against_baseline(NODES_KEPT, &|baseline| changed_nodes(snapshot, baseline), snapshot.nodes.unknown_reason())
         }
     };
     vec![
         clean,
-        Check::of(
-            "a CCM runs",
-            (!has_ccm).then(|| "none with cloud-node has a ready pod".into()).into_iter().collect(),
-        )
-        .unless_unknown(snapshot.ccms.unknown_reason()),
+        Check::of("a CCM runs", Vec::from_iter((!has_ccm).then(|| "none with cloud-node has a ready pod".into())))
+            .unless_unknown(snapshot.ccms.unknown_reason()),
         Check::of("every Node is Ready and initialised", node_faults.collect())
             .unless_unknown(snapshot.nodes.unknown_reason()),
         nodes_kept,

@@ -73,14 +73,8 @@ impl Invocation {
     /// This command once more. A CCM that is running keeps its config.
     pub fn again(&self, purpose: Purpose, has_ccm: bool) -> Again {
         let spent: &[_] = if has_ccm { &CONFIG_FLAGS } else { &[] };
-        Again {
-            command: command::line(purpose.command(), &command::without(&self.own, spent)),
-            withheld: self
-                .withheld
-                .iter()
-                .filter(|name| !spent.contains(name))
-                .map(|name| format!("--{name}"))
-                .collect(),
-        }
+        let command = command::line(purpose.command(), &command::without(&self.own, spent));
+        let withheld = self.withheld.iter().filter(|name| !spent.contains(name));
+        Again { command, withheld: withheld.map(|name| format!("--{name}")).collect() }
     }
 }

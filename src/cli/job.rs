@@ -230,10 +230,8 @@ pub async fn confirm(plan: &Plan) -> Result<()> {
         return Err(failure.hint("pass --yes").into());
     }
     let server = plan.cluster.server.as_deref().unwrap_or_default();
-    output::note(&format!(
-        "\n{}",
-        report::paragraph(&format!("This will change the cluster of the context {context}, at {server}."))
-    ));
+    let warning = report::paragraph(&format!("This will change the cluster of the context {context}, at {server}."));
+    output::note(&format!("\n{warning}"));
     output::note("Type the context's name to go ahead: ");
     // On a thread, so that a Ctrl-C is seen meanwhile.
     let (sender, answer) = tokio::sync::oneshot::channel();

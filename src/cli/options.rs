@@ -158,16 +158,11 @@ impl Inputs {
         for (name, value) in std::env::vars_os() {
             name.to_str().zip(value.to_str()).into_iter().for_each(|(name, value)| env.insert(name, value));
         }
+        // Parsed here, as clap's own error would quote the value.
+        let settings: Result<_, Failure> = self.set.iter().map(|text| text.parse()).collect();
         let overrides = ConfigOverrides {
             cloud_config: self.cloud_config.as_deref().map(Input::read_config).transpose()?,
-
-            // Parsed here, as clap's own error would quote the value.
-            settings: self
-                .set
-                .iter()
-                .map(|text| text.parse())
-                .collect::<Result<_, Failure>>()
-                .map_err(|failure| failure.exit(Exit::Usage))?,
+            settings: settings.map_err(|failure| failure.exit(Exit::Usage))?,
             env: self.from_env.then_some(env),
         };
         spec.provider = self.provider.as_deref().and_then(provider::named).map(|provider| provider.name().into());
@@ -232,11 +227,8 @@ pub enum TextOrJson {
 /// As kubectl takes it: `90s`, `1h30m`, or a number of seconds.
 pub fn duration(text: &str) -> Result<Duration, String> {
     let with_units = || Duration::try_from(text.parse::<jiff::SignedDuration>().ok()?).ok();
-    text.parse()
-        .ok()
-        .map(Duration::from_secs)
-        .or_else(with_units)
-        .ok_or_else(|| "expected a duration such as 90s or 1h30m".into())
+    let seconds = text.parse().ok().map(Duration::from_secs);
+    seconds.or_else(with_units).ok_or_else(|| "expected a duration such as 90s or 1h30m".into())
 }
 
 fn waiver(text: &str) -> Result<Waiver, String> {

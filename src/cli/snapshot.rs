@@ -24,11 +24,8 @@ pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
     let (mut collected, session) = sources.collect_for_plan().await?;
     collected.snapshot.recorded = collected.spec.to_record();
     let audited = migrate::audit(collected, session.is_none())?;
-    save::file(
-        &args.save,
-        &(serde_json::to_string_pretty(&audited.collected.snapshot.labelled())? + "\n"),
-        args.inputs.paths(),
-    )?;
+    let text = serde_json::to_string_pretty(&audited.collected.snapshot.labelled())? + "\n";
+    save::file(&args.save, &text, args.inputs.paths())?;
 
     let mut page = Page::new();
     if args.save.as_os_str() != "-" {

@@ -84,10 +84,9 @@ impl<'a> Planner<'a> {
         let flags = Flags::of(node.kubelet_args.value().map_or(&[], Vec::as_slice));
         let mut addresses = node.addresses.clone();
         if let Some(name) = flags.external_node_name(None).filter(|_| flags.is_in_tree()) {
-            addresses
-                .iter_mut()
-                .filter(|address| address.kind == Address::HOSTNAME)
-                .for_each(|address| address.address = name.clone());
+            for address in addresses.iter_mut().filter(|address| address.kind == Address::HOSTNAME) {
+                address.address = name.clone();
+            }
         }
         addresses
     }
@@ -102,10 +101,8 @@ impl<'a> Planner<'a> {
 
     /// What must follow each time that the CCM has initialised a Node.
     pub fn after_taint(&self, node: &Node) -> Option<Change> {
-        self.ccm_spec
-            .provider
-            .cuts_network(self.ccm_spec.minor)
-            .then(|| Change::RestoreNetwork { node: node.name.clone() })
+        let is_cut_off = self.ccm_spec.provider.cuts_network(self.ccm_spec.minor);
+        is_cut_off.then(|| Change::RestoreNetwork { node: node.name.clone() })
     }
 
     pub fn ccm_works(&self) -> Vec<Gate> {
@@ -142,7 +139,6 @@ impl<'a> Planner<'a> {
 /// What the steps share, and the two things that one step leaves changed for the next.
 pub struct RollbackPlanner<'a> {
     pub rollback: &'a Rollback<'a>,
-    pub spec: &'a MigrationSpec,
     pub ccm_spec: CcmSpec<'a>,
     /// All but those whose hosts could not be reached.
     pub nodes: Vec<&'a Node>,

@@ -9,7 +9,7 @@ use crate::audit::Audit;
 use crate::flags::Flags;
 use crate::flags::backups::Restoration;
 use crate::model::{
-    Change, Component, Controller, EditPhase, Failure, Gate, Operation, Plan, Purpose, Stage, Step, StepName,
+    Change, Component, Controller, EditPhase, Failure, Gate, Node, Operation, Plan, Purpose, Stage, Step, StepName,
 };
 use crate::provider::{self, CcmSpec};
 use crate::strategy::Rollback;
@@ -21,16 +21,11 @@ pub fn plan(rollback: &Rollback, audit: &Audit) -> Result<Plan, Failure> {
         Failure::new("this ccmctl does not know the migration's provider")
             .hint("use the ccmctl release that began it, or a later one")
     })?;
+    let is_reachable = |node: &&Node| snapshot.hosts.get(&node.name).is_none_or(|host| host.value().is_some());
     let mut planner = RollbackPlanner {
         rollback,
-        spec,
         ccm_spec: CcmSpec::new(provider, snapshot, spec)?,
-        nodes: snapshot
-            .nodes
-            .items()
-            .iter()
-            .filter(|node| snapshot.hosts.get(&node.name).is_none_or(|host| host.value().is_some()))
-            .collect(),
+        nodes: snapshot.nodes.items().iter().filter(is_reachable).collect(),
         ccm_args: snapshot.ccm().map(|ccm| ccm.args.clone()).unwrap_or_default(),
         kubeadm_config: snapshot.kubeadm_config.value().cloned(),
     };

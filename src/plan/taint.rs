@@ -48,11 +48,8 @@ fn without_prediction(snapshot: &Snapshot, node: &Node, has_ccm: bool) -> Option
 pub fn untaint(snapshot: &Snapshot, nodes: &[&Node]) -> Plan {
     let operation =
         |node: &&Node| Operation::new(node.subject(), [Stage::new([Change::Untaint { node: node.name.clone() }], [])]);
-    of_operations(
-        Purpose::Untaint,
-        snapshot,
-        nodes.iter().filter(|node| node.is_uninitialized()).map(operation).collect(),
-    )
+    let operations = nodes.iter().filter(|node| node.is_uninitialized()).map(operation).collect();
+    of_operations(Purpose::Untaint, snapshot, operations)
 }
 
 /// A plan that is no part of a migration.

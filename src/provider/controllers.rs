@@ -41,10 +41,6 @@ impl CcmSpec<'_> {
         self.snapshot.load_balancers.items().iter().filter(move |balancer| is_due && self.provider.manages(balancer))
     }
 
-    pub fn manages_routes(&self) -> bool {
-        self.gets(Controller::Route)
-    }
-
     /// The operator has turned it off in kube-controller-manager, so something else may be doing its work.
     pub fn is_turned_off(&self, controller: Controller) -> bool {
         let flags = self.inherited_flags();

@@ -56,7 +56,7 @@ impl CcmSpec<'_> {
 
 fn args(ccm_spec: &CcmSpec, step: StepName) -> Vec<String> {
     let (inherited, profile) = (ccm_spec.inherited_flags(), &ccm_spec.profile);
-    let (routes, ipam) = (ccm_spec.manages_routes(), ccm_spec.gets(Controller::NodeIpam));
+    let (routes, ipam) = (ccm_spec.gets(Controller::Route), ccm_spec.gets(Controller::NodeIpam));
     let mut controllers = ccm_spec.controllers_after(step);
     if step == StepName::Finish && ccm_spec.has_node_manager_after(step) && controllers.len() > 1 {
         controllers.remove(&Controller::CloudNode);
@@ -171,12 +171,8 @@ fn host_mounts(ccm_spec: &CcmSpec) -> Vec<HostMount> {
     for (file, path_type) in of_config.chain(passed_on.map(|(_, path)| (path, ""))) {
         if !mounts.iter().any(|mount| mount.holds(file)) {
             let host_path = pod.and_then(|pod| pod.host_path(file)).unwrap_or(file.clone());
-            mounts.push(HostMount {
-                host_path,
-                mount_path: file.clone(),
-                read_only: true,
-                path_type: Some(path_type.into()),
-            });
+            let path_type = Some(path_type.into());
+            mounts.push(HostMount { host_path, mount_path: file.clone(), read_only: true, path_type });
         }
     }
     mounts

@@ -6,7 +6,7 @@ use super::api_address;
 use super::ccm_profile::NodeManager;
 use super::ccm_spec::CcmSpec;
 use super::names::node_manager_name;
-use crate::model::{Failure, Manifest, StepName};
+use crate::model::{Controller, Failure, Manifest, StepName};
 use crate::workload::pod;
 use crate::workload::rbac::{self, Rule};
 
@@ -23,7 +23,8 @@ pub fn manifests(ccm_spec: &CcmSpec, manager: &NodeManager, step: StepName) -> R
         return Err(Failure::new(format!("cannot tell the node manager's image from {image}"))
             .hint(format!("name an image called {of_ccm}, with its tag, and keep {own} beside it")));
     }
-    let route_args = if ccm_spec.manages_routes() && step == StepName::Finish { manager.route_args } else { &[] };
+    let route_args =
+        if ccm_spec.gets(Controller::Route) && step == StepName::Finish { manager.route_args } else { &[] };
     let args = [&["--node-name=$(NODE_NAME)"], manager.args, route_args].concat();
     let container = Container {
         command: Some(vec![manager.command.into()]),

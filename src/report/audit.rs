@@ -20,24 +20,18 @@ pub fn table(audit: &Audit) -> String {
     page.gap();
     facts(audit).iter().for_each(|(label, value)| page.labelled(0, DIM, label, value));
     page.gap();
-    for (index, line) in group_lines(audit, GROUPS_SHOWN).iter().enumerate() {
-        page.labelled(0, DIM, if index == 0 { "Groups" } else { "" }, line);
-    }
+    page.list(DIM, "Groups", &group_lines(audit, GROUPS_SHOWN));
     page.gap();
     components(&mut page, audit);
     page.gap();
-    for (index, place) in flag_places(audit).iter().enumerate() {
-        page.labelled(0, DIM, if index == 0 { "Flags" } else { "" }, place);
-    }
+    page.list(DIM, "Flags", &flag_places(audit));
     findings(&mut page, &audit.findings);
     if !audit.upgrade.is_empty() {
         page.gap();
         page.line(0, BOLD, "The way there");
     }
     for step in &audit.upgrade {
-        for (index, line) in upgrade_lines(step).iter().enumerate() {
-            page.labelled(0, BOLD, &if index == 0 { step.version.to_string() } else { String::new() }, line);
-        }
+        page.list(BOLD, &step.version.to_string(), &upgrade_lines(step));
     }
     for waiver in &audit.unused_waivers {
         page.gap();
@@ -45,9 +39,7 @@ pub fn table(audit: &Audit) -> String {
     }
     unknowns(&mut page, &audit.unknown);
     page.gap();
-    for (index, line) in skipped_lines(audit).iter().enumerate() {
-        page.labelled(0, DIM, if index == 0 { "Skipped" } else { "" }, line);
-    }
+    page.list(DIM, "Skipped", &skipped_lines(audit));
     page.trim();
     page.finish()
 }
@@ -90,10 +82,8 @@ pub fn group_lines(audit: &Audit, most: usize) -> Vec<String> {
                 [counted(group.files.len(), "file")].into_iter().chain(facts.into_iter().flatten()).collect();
             format!("{}: {}", group.name, facts.join(", "))
         }));
-        lines.push(format!(
-            "({} because {reason})",
-            if audit.groups.len() > 1 { "audited apart" } else { "audited together" }
-        ));
+        let how = if audit.groups.len() > 1 { "audited apart" } else { "audited together" };
+        lines.push(format!("({how} because {reason})"));
     }
     lines.extend((groups.len() > most).then(|| format!("and {} more; see -o json", groups.len() - most)));
     lines
@@ -109,10 +99,8 @@ pub fn facts(audit: &Audit) -> Vec<(&'static str, String)> {
         return vec![("Clusters", audit.groups.len().to_string())];
     }
     let cluster = &audit.cluster;
-    let place = cluster
-        .server
-        .as_ref()
-        .map(|server| format!("{} ({server})", cluster.context.as_deref().unwrap_or("no context")));
+    let context = cluster.context.as_deref().unwrap_or("no context");
+    let place = cluster.server.as_ref().map(|server| format!("{context} ({server})"));
     let ccm = cluster
         .ccm
         .as_ref()
@@ -136,31 +124,19 @@ pub fn component_rows(audit: &Audit) -> impl Iterator<Item = [String; 5]> {
         let nodes =
             group.nodes.first().map(|first| format!("{first}{}", if group.nodes.len() > 1 { ", ..." } else { "" }));
         let count = if group.nodes.is_empty() { "?".into() } else { group.nodes.len().to_string() };
-        [
-            group.component.to_string(),
-            state,
-            group.version.clone().unwrap_or_default(),
-            count,
-            nodes.unwrap_or_default(),
-        ]
+        let version = group.version.clone().unwrap_or_default();
+        [group.component.to_string(), state, version, count, nodes.unwrap_or_default()]
     })
 }
 
 /// One line for each file that sets cloud flags.
 pub fn flag_places(audit: &Audit) -> Vec<String> {
     let files = grouped(audit.flags.iter().map(|origin| ((origin.component, &origin.location.file), origin)));
-    let more = files
-        .len()
-        .checked_sub(PLACES_SHOWN)
-        .filter(|more| *more > 0)
-        .map(|more| format!("and {more} more; see -o json"));
+    let more = (files.len() > PLACES_SHOWN).then(|| format!("and {} more; see -o json", files.len() - PLACES_SHOWN));
     let line = |((component, file), origins): (_, Vec<&FlagOrigin>)| {
         let flags = origins.iter().map(|origin| {
-            format!(
-                "--{}{}",
-                origin.flag,
-                origin.location.line.map(|line| format!(" (line {line})")).unwrap_or_default()
-            )
+            let line = origin.location.line.map(|line| format!(" (line {line})")).unwrap_or_default();
+            format!("--{}{line}", origin.flag)
         });
         format!("{component}, in {file}: {}", some_of(&flags.collect::<Vec<_>>()))
     };

@@ -20,14 +20,8 @@ impl<'a> Names<'a> {
     pub fn new(node: &'a str, host: Option<&'a str>, addresses: impl IntoIterator<Item = &'a Address>) -> Self {
         let kind = |address: &Address| if address.kind == Address::HOSTNAME { "HOST" } else { "ADDRESS" };
         let addresses = addresses.into_iter().map(|address| (address.address.as_str(), kind(address)));
-        Self(
-            [(node, "NODE")]
-                .into_iter()
-                .chain(host.map(|host| (host, "HOST")))
-                .chain(addresses)
-                .filter(|(name, _)| !name.is_empty())
-                .collect(),
-        )
+        let names = [(node, "NODE")].into_iter().chain(host.map(|host| (host, "HOST"))).chain(addresses);
+        Self(names.filter(|(name, _)| !name.is_empty()).collect())
     }
 
     fn of(operation: &'a Operation) -> Self {
@@ -38,11 +32,8 @@ impl<'a> Names<'a> {
             }
             _ => None,
         });
-        Self::new(
-            operation.node().unwrap_or_default(),
-            host.map(|effect| effect.before.as_str()),
-            addresses.into_iter().flatten(),
-        )
+        let host = host.map(|effect| effect.before.as_str());
+        Self::new(operation.node().unwrap_or_default(), host, addresses.into_iter().flatten())
     }
 
     pub fn hidden_in(&self, text: &str) -> String {
@@ -84,11 +75,8 @@ pub fn groups<'a>(operations: &'a [Operation], body: impl Fn(&Operation) -> Stri
     let group = |(_, same_kind): (_, Vec<&'a Operation>)| {
         let exact = body(same_kind[0]);
         let body = if same_kind.len() > 1 { names(same_kind[0]).hidden_in(&exact) } else { exact.clone() };
-        Group {
-            targets: same_kind.iter().map(|operation| &*operation.target).collect(),
-            is_general: body != exact,
-            body,
-        }
+        let targets = same_kind.iter().map(|operation| &*operation.target).collect();
+        Group { targets, is_general: body != exact, body }
     };
     let keyed = |operation: &'a Operation| (names(operation).hidden_in(&essence(operation)), operation);
     // In batches, as a key is some kB long.

@@ -102,10 +102,6 @@ pub fn of_edit(ShownEdit { name, before, after }: &ShownEdit) -> String {
     TextDiff::from_lines(before, after).unified_diff().header(old_name, name).to_string()
 }
 
-pub fn unified(page: &mut Page, indent: usize, change: &Change) {
-    coloured(page, indent, &plain(change));
-}
-
 pub fn coloured(page: &mut Page, indent: usize, diff: &str) {
     for (index, line) in diff.lines().enumerate() {
         let style = match line.chars().next() {

@@ -69,10 +69,8 @@ pub fn audit(audit: &Audit) -> String {
         text += &section(&format!("Upgrade to {}", step.version), audit::upgrade_lines(step));
     }
     let unknown = grouped(audit.unknown.iter().map(|unknown| (&unknown.reason, &unknown.subject)));
-    text + &section(
-        "Not known",
-        unknown.into_iter().map(|(reason, subjects)| format!("{}: {reason}", some_of(&subjects))),
-    )
+    let unknown = unknown.into_iter().map(|(reason, subjects)| format!("{}: {reason}", some_of(&subjects)));
+    text + &section("Not known", unknown)
 }
 
 pub fn plan(plan: &Plan, limits: &Limits) -> String {
@@ -91,13 +89,8 @@ pub fn plan(plan: &Plan, limits: &Limits) -> String {
     text += "\n## Steps\n\n| Step | Units | Estimated time | Safe stop after it |\n|---|---|---|---|\n";
     for step in &plan.steps {
         let is_safe = if is_safe_stop(plan, step) { "yes" } else { "no" };
-        let _ = writeln!(
-            text,
-            "| {} | {} | {} | {is_safe} |",
-            step.name,
-            step.operations.len(),
-            duration(estimate(step, limits))
-        );
+        let time = duration(estimate(step, limits));
+        let _ = writeln!(text, "| {} | {} | {time} | {is_safe} |", step.name, step.operations.len());
     }
     text += &section("Images to mirror", plan.images.iter().cloned());
     if plan.purpose == Purpose::Migrate {

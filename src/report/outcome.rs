@@ -114,12 +114,9 @@ pub fn stop(stop: &Stop, plan: &Plan, again: &Again) -> String {
     }
     // An earlier run may have switched a kube-controller-manager, which this run then could not take back.
     if step.is_some_and(StepName::is_in_handover) {
-        page.labelled(
-            0,
-            YELLOW,
-            "beware",
-            &format!("Unless `ccmctl status` shows who runs each controller, {UNMANAGED} No timer puts that right."),
-        );
+        let gap =
+            format!("Unless `ccmctl status` shows who runs each controller, {UNMANAGED} No timer puts that right.");
+        page.labelled(0, YELLOW, "beware", &gap);
     }
     if step == Some(StepName::ProveNodes) && command == "migrate" {
         page.labelled(

@@ -25,11 +25,8 @@ pub struct Page {
 impl Page {
     pub fn new() -> Self {
         let of_terminal = || terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| usize::from(width.0));
-        let columns = std::env::var("COLUMNS")
-            .ok()
-            .and_then(|columns| columns.parse().ok())
-            .or_else(of_terminal)
-            .map(|columns| columns.clamp(40, 1000));
+        let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+        let columns = asked.or_else(of_terminal).map(|columns| columns.clamp(40, 1000));
         Self { text: String::new(), width: columns.unwrap_or(usize::MAX / 2) }
     }
 
@@ -65,7 +62,14 @@ impl Page {
         self.hanging(indent, label_style, &format!("{label:<0$} ", LABEL_WIDTH - 1), PLAIN, text);
     }
 
-    /// The same, and never wrapped.
+    /// Lines in one column, with the label beside the first.
+    pub fn list(&mut self, label_style: Style, label: &str, lines: &[String]) {
+        for (index, line) in lines.iter().enumerate() {
+            self.labelled(0, label_style, if index == 0 { label } else { "" }, line);
+        }
+    }
+
+    /// A label with its text, which is never wrapped.
     pub fn command(&mut self, label_style: Style, label: &str, command: &str) {
         let _ = writeln!(self.text, "{label_style}{label:<LABEL_WIDTH$}{label_style:#}{}", inert(command));
     }

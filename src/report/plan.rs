@@ -83,12 +83,8 @@ pub fn text(plan: &Plan, limits: &Limits) -> String {
     }
     if !plan.spec.waivers.is_empty() {
         page.gap();
-        page.labelled(
-            0,
-            YELLOW,
-            "waivers",
-            &plan.spec.waivers.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
-        );
+        let waivers: Vec<_> = plan.spec.waivers.iter().map(ToString::to_string).collect();
+        page.labelled(0, YELLOW, "waivers", &waivers.join(", "));
     }
     findings(&mut page, &plan.findings);
     unknowns(&mut page, &plan.unseen);
@@ -130,7 +126,7 @@ fn body(operation: &Operation) -> String {
     for stage in operation.stages.iter().chain(&operation.afterwards) {
         for change in &stage.changes {
             page.labelled(5, DIM, "change", &change.to_string());
-            diff::unified(&mut page, 7, change);
+            diff::coloured(&mut page, 7, &diff::plain(change));
         }
         let mut gates: Vec<_> = stage.gates.iter().map(ToString::to_string).collect();
         gates.dedup();

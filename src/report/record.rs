@@ -39,12 +39,8 @@ fn table(head: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let row = |cells: Vec<String>| {
         format!("| {} |\n", cells.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(" | "))
     };
-    format!(
-        "\n| {} |\n|{}\n{}",
-        head.join(" | "),
-        "---|".repeat(head.len()),
-        rows.into_iter().map(row).collect::<String>()
-    )
+    let rows: String = rows.into_iter().map(row).collect();
+    format!("\n| {} |\n|{}\n{rows}", head.join(" | "), "---|".repeat(head.len()))
 }
 
 /// A step lasts until the next checkpoint or, in a run that was cut off, until its last record.
@@ -111,14 +107,8 @@ fn comparison(before: &State, after: &State) -> String {
     rows.push(row("CCM".into(), &|state| state.snapshot.ccms.items().iter().map(|ccm| ccm.image.clone()).collect()));
     for old in before.snapshot.load_balancers.items() {
         let addresses = |state: &State| {
-            state
-                .snapshot
-                .load_balancers
-                .items()
-                .iter()
-                .filter(|new| new.uid == old.uid)
-                .flat_map(|new| new.ingress.clone())
-                .collect()
+            let balancers = state.snapshot.load_balancers.items().iter();
+            balancers.filter(|new| new.uid == old.uid).flat_map(|new| new.ingress.clone()).collect()
         };
         rows.push(row(old.service.to_string(), &addresses));
     }
@@ -128,11 +118,8 @@ fn comparison(before: &State, after: &State) -> String {
         fields.into_iter().map(|field| (field, &old.name))
     });
     let changed = grouped(changed).into_iter().map(|(field, nodes)| format!("{field}: {}", some_of(&nodes)));
-    format!(
-        "\n## Before and after\n{}{}",
-        table(&["What", "Before", "After"], rows),
-        section("What changed in Nodes", changed)
-    )
+    let table = table(&["What", "Before", "After"], rows);
+    format!("\n## Before and after\n{table}{}", section("What changed in Nodes", changed))
 }
 
 fn changes(baseline: &Snapshot, entries: &[Entry]) -> String {
@@ -154,11 +141,8 @@ fn changes(baseline: &Snapshot, entries: &[Entry]) -> String {
             (Vec::from_iter(same_kind.iter().map(|(target, _)| *target).collect::<BTreeSet<_>>()), same_kind[0]);
         let names = if targets.len() > 1 { names(first) } else { Names::default() };
         text += &item(&step.to_string(), &format!("{}: {}", some_of(&targets), names.hidden_in(&change.to_string())));
-        text.extend(
-            Some(names.hidden_in(&diff::plain(change)))
-                .filter(|diff| !diff.is_empty())
-                .map(|diff| fenced("diff", &diff)),
-        );
+        let diff = names.hidden_in(&diff::plain(change));
+        text.extend((!diff.is_empty()).then(|| fenced("diff", &diff)));
     }
     text
 }

@@ -19,11 +19,8 @@ pub fn text(status: &Status) -> String {
     }
     page.gap();
     let cluster = &status.cluster;
-    let place = format!(
-        "{} ({})",
-        cluster.context.as_deref().unwrap_or("no context"),
-        cluster.server.as_deref().unwrap_or_default()
-    );
+    let context = cluster.context.as_deref().unwrap_or("no context");
+    let place = format!("{context} ({})", cluster.server.as_deref().unwrap_or_default());
     page.labelled(0, DIM, "Cluster", &place);
     page.labelled(0, DIM, "Migration", status.migration.as_deref().unwrap_or("none on record"));
     let is_held = status.lock.as_ref().is_some_and(|lock| !lock.expired);

@@ -1,6 +1,6 @@
 use super::{Check, Findings, Rule};
 use crate::audit::context::Context;
-use crate::model::{RuleId, Severity};
+use crate::model::RuleId;
 
 pub const RULE: Rule = Rule {
     id: RuleId::Autoscaler,
@@ -13,6 +13,6 @@ pub const RULE: Rule = Rule {
 
 fn check(context: &Context, findings: &mut Findings) {
     for workload in context.snapshot.autoscalers.iter().filter(|_| context.migrating) {
-        findings.add(Severity::Warning, workload, "adds and removes Nodes", "scale it to zero for the window");
+        findings.warn(workload, "adds and removes Nodes", "scale it to zero for the window");
     }
 }

@@ -20,11 +20,9 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
     let mut unrestored: BTreeSet<_> = was_in_tree.map(|old| (old.component, old.node)).collect();
     // If `migrate` edited a file again after someone had changed it, the backup is of that later state.
     let gives_provider_back = |found: &&Restoration| found.args.as_ref().is_ok_and(|args| Flags::of(args).is_in_tree());
-    rollback
-        .restorations
-        .iter()
-        .filter(gives_provider_back)
-        .for_each(|found| _ = unrestored.remove(&(found.component, found.node)));
+    for found in rollback.restorations.iter().filter(gives_provider_back) {
+        unrestored.remove(&(found.component, found.node));
+    }
     for instance in flags::instances(rollback.snapshot).iter().filter(|now| !now.flags.is_in_tree()) {
         let is_old_node = rollback.snapshot.node(instance.node).is_some_and(|node| rollback.old_node(node).is_some());
         let is_seen = rollback.snapshot.host(instance.node).is_some() && !rollback.left_alone.contains(&instance.node);

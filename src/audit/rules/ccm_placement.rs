@@ -22,8 +22,7 @@ fn check(context: &Context, findings: &mut Findings) {
     }
     snapshot.ccms.items().iter().for_each(|ccm| check_pods(context, ccm, findings));
     for preflight in snapshot.ccms.items().iter().filter(|ccm| ccm.is_preflight()) {
-        findings.add(
-            Severity::Action,
+        findings.action(
             &preflight.workload,
             "is there only to prove the Nodes, and must not meet the installer's CCM",
             "`ccmctl migrate` removes it",
@@ -31,8 +30,7 @@ fn check(context: &Context, findings: &mut Findings) {
     }
     let Some(ccm_spec) = context.new_ccm().filter(|_| context.migrating) else { return };
     if let Some(failure) = ccm_spec.image().err().filter(|_| snapshot.minor().is_some()) {
-        findings.add(
-            Severity::Warning,
+        findings.warn(
             ccm_spec.workload(),
             failure.message,
             "find or build one before the window, and name it with --image",
@@ -59,12 +57,8 @@ fn check(context: &Context, findings: &mut Findings) {
             );
         }
     }
-    for object in snapshot
-        .existing_objects
-        .items()
-        .iter()
-        .filter(|object| !is_managed(object) && !context.strategy.is_ccm_delegated)
-    {
+    let existing = snapshot.existing_objects.items().iter();
+    for object in existing.filter(|object| !is_managed(object) && !context.strategy.is_ccm_delegated) {
         if let Some(kind) =
             Kind::of(object).filter(|kind| *kind != Kind::Secret || ccm_spec.existing_secret().is_none())
         {

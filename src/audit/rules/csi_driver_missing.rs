@@ -1,5 +1,5 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Component, Fact, RuleId, Severity};
+use crate::model::{Component, Fact, RuleId};
 use crate::release::{VOLUME_PLUGINS, VolumePlugin};
 use crate::strategy::has_driver;
 
@@ -36,12 +36,7 @@ fn check_plugin(context: &Context, plugin: &VolumePlugin, findings: &mut Finding
         } else if !is_installed && snapshot.csi_drivers.value().is_none() {
             let message =
                 format!("uses {}, and the files do not show whether its CSI driver {driver} is installed", plugin.name);
-            findings.add(
-                Severity::Warning,
-                &volume.subject,
-                message,
-                format!("audit the live cluster, or install {driver}{version}"),
-            );
+            findings.warn(&volume.subject, message, format!("audit the live cluster, or install {driver}{version}"));
         } else if !is_installed {
             let fix = format!("install {driver}{version}, with {}", plugin.driver_config);
             findings.block(

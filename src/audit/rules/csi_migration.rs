@@ -1,6 +1,6 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::Instance;
-use crate::model::{CORDONED, Component, EditPhase, Minor, Mode, RuleId, Severity};
+use crate::model::{CORDONED, Component, EditPhase, Minor, Mode, RuleId};
 
 pub const RULE: Rule = Rule {
     id: RuleId::CsiMigration,
@@ -22,8 +22,7 @@ fn check(context: &Context, findings: &mut Findings) {
         let beta = strategy.lagging(instance).iter().map(|plugin| plugin.beta).max().filter(|beta| is_alpha(*beta));
         let message = format!("has {gates} off, and would serve no in-tree volume without its provider");
         match (beta, strategy.installer.filter(|_| strategy.rollout.is_some())) {
-            _ if gates.is_empty() => findings.add(
-                Severity::Action,
+            _ if gates.is_empty() => findings.action(
                 subject,
                 format!("is cordoned, with the annotation {CORDONED}"),
                 "`ccmctl migrate` uncordons it",
@@ -40,12 +39,9 @@ fn check(context: &Context, findings: &mut Findings) {
                 );
                 findings.block(subject, message, fix)
             }
-            (None, None) => findings.add(
-                Severity::Action,
-                subject,
-                message,
-                "`ccmctl migrate` turns it on, and drains each Node for that",
-            ),
+            (None, None) => {
+                findings.action(subject, message, "`ccmctl migrate` turns it on, and drains each Node for that")
+            }
         }
     }
     let is_old = context.snapshot.minor().is_some_and(|minor| minor <= Minor(20));
@@ -54,12 +50,7 @@ fn check(context: &Context, findings: &mut Findings) {
         && context.pending().any(|instance| instance.component == Component::ControllerManager)
     {
         let message = "some releases up to 1.20 detach a migrated volume that is in use when this restarts, as it must";
-        findings.add(
-            Severity::Warning,
-            Component::ControllerManager,
-            message,
-            "be on your minor's last patch, or on 1.21, first",
-        );
+        findings.warn(Component::ControllerManager, message, "be on your minor's last patch, or on 1.21, first");
     }
     for kubelet in context.of(Component::Kubelet).filter(|_| context.migrating) {
         left_attached(context, kubelet, findings);

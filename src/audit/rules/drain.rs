@@ -1,5 +1,5 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Component, EditPhase, MigrationSpec, Node, RuleId, Severity, Snapshot, Subject};
+use crate::model::{Component, EditPhase, MigrationSpec, Node, RuleId, Snapshot, Subject};
 use crate::strategy::Rollback;
 
 pub const RULE: Rule = Rule {
@@ -36,8 +36,7 @@ fn check_node(snapshot: &Snapshot, spec: &MigrationSpec, node: &str, findings: &
             && other.taints.iter().all(|taint| taint.effect == "PreferNoSchedule")
     };
     if drains.on(node).any(|drain_pod| !drain_pod.stays) && !snapshot.nodes.items().iter().any(takes_pods) {
-        findings.add(
-            Severity::Warning,
+        findings.warn(
             Subject::node(node),
             "every other Node is cordoned, tainted or not Ready, so its pods stay Pending while it is drained",
             "uncordon or add a worker first",
@@ -58,8 +57,7 @@ fn check_node(snapshot: &Snapshot, spec: &MigrationSpec, node: &str, findings: &
                 "stop it for the migration",
             );
         } else if let Some(impasse) = drains.impasse(drain_pod).filter(|_| !drain_pod.stays) {
-            findings.add(
-                Severity::Warning,
+            findings.warn(
                 &drain_pod.pod,
                 format!("the drain will stop at it: {impasse}"),
                 "relax the budget, or add replicas, before the run",

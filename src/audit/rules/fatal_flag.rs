@@ -97,11 +97,8 @@ fn check_use(context: &Context, instance: &Instance, found: &Use, findings: &mut
 
 /// An upgrade writes a static pod anew from `kubeadm-config`, and takes one flag out of the kubelet's.
 fn is_kubeadms_own(context: &Context, instance: &Instance, found: &Use) -> bool {
-    let config = context
-        .snapshot
-        .kubeadm_config
-        .value()
-        .filter(|_| !found.setting.is_about_clouds && instance.declaration.is_none());
+    let is_eligible = !found.setting.is_about_clouds && instance.declaration.is_none();
+    let config = context.snapshot.kubeadm_config.value().filter(|_| is_eligible);
     config.is_some_and(|config| match instance.component {
         Component::Kubelet => found.name == "container-runtime",
         component => !found.is_in(&Flags::of(&flags::kubeadm::args(config, component).unwrap_or_default())),

@@ -41,22 +41,17 @@ fn check(context: &Context, findings: &mut Findings) {
             && has_provider
         {
             let message = "gives new kubelets no provider, so no CCM initialises their Nodes";
-            findings.add(Severity::Warning, instance.subject(), message, "set its cloud-provider to external");
+            findings.warn(instance.subject(), message, "set its cloud-provider to external");
         } else if scope.is_none() && context.migrating && context.strategy.is_pending(EditPhase::Provider, instance) {
             let edits: Vec<_> =
                 flags::switchover(instance.component, instance.args, "NAME").iter().map(ToString::to_string).collect();
             let fix = format!("`ccmctl migrate` will {}", edits.join(", "));
-            findings.add(
-                Severity::Action,
-                instance.subject(),
-                "is not in-tree, but its cloud flags are not final",
-                fix,
-            );
+            findings.action(instance.subject(), "is not in-tree, but its cloud flags are not final", fix);
         }
     }
     for node in context.snapshot.nodes.items().iter().filter(|node| node.annotations.contains_key(AWAITS_PROOF)) {
         let message = "its kubelet is yours to edit, and the result is not proven yet";
-        findings.add(Severity::Action, node.subject(), message, "make the edit, and run `ccmctl migrate`");
+        findings.action(node.subject(), message, "make the edit, and run `ccmctl migrate`");
     }
 }
 

@@ -21,8 +21,7 @@ fn check(context: &Context, findings: &mut Findings) {
     if !stale.is_empty() {
         let message =
             format!("has the old cloud flags for {}, which `kubeadm upgrade` would write back", stale.join(" and "));
-        findings.add(
-            Severity::Action,
+        findings.action(
             kubeadm::config_map(),
             message,
             "`ccmctl migrate` changes it with each component, and each node's own flags too",
@@ -50,6 +49,6 @@ fn hand_edits(context: &Context, findings: &mut Findings) {
         .find(|manager| manager.flags.is_in_tree() && stored.mode() != manager.flags.mode())
     {
         let message = "has an in-tree provider that kubeadm-config does not, so `kubeadm upgrade` would take it away with no CCM in place";
-        findings.add(Severity::Warning, manager.subject(), message, "migrate before any upgrade");
+        findings.warn(manager.subject(), message, "migrate before any upgrade");
     }
 }

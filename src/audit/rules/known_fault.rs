@@ -59,11 +59,8 @@ fn releases(context: &Context, program: Program, running: &[Version]) -> Vec<(Ve
                 return Vec::new();
             };
             let of_minor = |minor: Minor| {
-                ccm_spec
-                    .provider
-                    .image(minor)
-                    .and_then(|image| ccm_spec.version_of_image(&image))
-                    .unwrap_or(minor.into())
+                let image = ccm_spec.provider.image(minor);
+                image.and_then(|image| ccm_spec.version_of_image(&image)).unwrap_or(minor.into())
             };
             let later = way.map(|minor| (of_minor(minor), true));
             [(ccm_spec.ccm_version, context.migrating)].into_iter().chain(later).collect()

@@ -1,5 +1,5 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Component, Mode, RuleId, Severity};
+use crate::model::{Mode, RuleId};
 
 pub const RULE: Rule = Rule {
     id: RuleId::KubeletCertificates,
@@ -12,21 +12,13 @@ pub const RULE: Rule = Rule {
 
 fn check(context: &Context, findings: &mut Findings) {
     let is_in_tree = context.all().any(|instance| instance.flags.is_in_tree());
-    for kubelet in context
-        .all()
-        .filter(|instance| instance.component == Component::Kubelet && instance.flags.mode() != Mode::External)
-    {
+    for kubelet in context.kubelets().filter(|kubelet| kubelet.flags.mode() != Mode::External) {
         let node = context.snapshot.node(kubelet.node);
         let asks =
             kubelet.flags.requests_serving_certificate() || node.is_some_and(|node| node.requests_serving_certificate);
         if asks && (is_in_tree || context.migrating) {
             let fix = "have an approver running, or check and approve each request in `kubectl get csr`";
-            findings.add(
-                Severity::Warning,
-                kubelet.subject(),
-                "has serverTLSBootstrap, and will request a new serving certificate",
-                fix,
-            );
+            findings.warn(kubelet.subject(), "has serverTLSBootstrap, and will request a new serving certificate", fix);
             findings.at(context.locate(kubelet, "rotate-server-certificates"));
         }
     }
@@ -34,11 +26,6 @@ fn check(context: &Context, findings: &mut Findings) {
         context.snapshot.nodes.items().iter().filter(|node| node.pending_certificates > 0 && context.cloud.is_some())
     {
         let fix = "see that its names and addresses are the Node's, then `kubectl certificate approve`";
-        findings.add(
-            Severity::Warning,
-            node.subject(),
-            "has a request for a serving certificate that no one has approved",
-            fix,
-        );
+        findings.warn(node.subject(), "has a request for a serving certificate that no one has approved", fix);
     }
 }

@@ -1,6 +1,6 @@
 use super::{Check, Context, Findings, Rule};
 use crate::flags::Flags;
-use crate::model::{Component, Controller, Mode, RuleId, Severity};
+use crate::model::{Component, Controller, Mode, RuleId};
 
 pub const RULE: Rule = Rule {
     id: RuleId::LoadBalancer,
@@ -13,13 +13,10 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    let Some(ccm_spec) = context
-        .ccm_spec
-        .as_ref()
-        .filter(|ccm_spec| context.migrating && !ccm_spec.running_controllers().contains(&Controller::Service))
-    else {
+    let Some(ccm_spec) = context.migrating_ccm() else { return };
+    if ccm_spec.running_controllers().contains(&Controller::Service) {
         return;
-    };
+    }
     let inherited = ccm_spec.inherited_flags();
     if let Some(ccm) = context.snapshot.ccm().filter(|ccm| {
         ccm_spec.controller_manager().is_some()
@@ -50,8 +47,7 @@ fn check(context: &Context, findings: &mut Findings) {
                 "create it again with that controller's loadBalancerClass, or as another type",
             );
         } else if is_adoption {
-            findings.add(
-                Severity::Warning,
+            findings.warn(
                 &balancer.service,
                 "gets a new balancer in the cloud, which a rollback does not delete",
                 "delete it first, if it is not meant to have one",
@@ -61,8 +57,7 @@ fn check(context: &Context, findings: &mut Findings) {
                 .sync_error
                 .as_ref()
                 .map_or("has no address".into(), |error| format!("fails to sync ({error})"));
-            findings.add(
-                Severity::Warning,
+            findings.warn(
                 &balancer.service,
                 format!("{problem}, so the handover does not wait for it"),
                 "repair it first, so that it is proven too",

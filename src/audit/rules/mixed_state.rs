@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use super::{Check, Context, Findings, Rule};
 use crate::audit::ownership;
 use crate::flags::Flags;
-use crate::model::{Component, Controller, RuleId, Severity, StepName};
+use crate::model::{Component, Controller, RuleId, StepName};
 
 pub const RULE: Rule = Rule {
     id: RuleId::MixedState,
@@ -36,8 +36,7 @@ fn check(context: &Context, findings: &mut Findings) {
                 findings.block(manager.subject(), message, fix);
             }
             if manager.flags.starves(&ccm_flags) {
-                findings.add(
-                    Severity::Action,
+                findings.action(
                     manager.subject(),
                     "is external and still has leader migration on. While it holds the migration Lease, nothing runs \
                      load balancers, routes or node lifecycle",
@@ -54,8 +53,7 @@ fn check(context: &Context, findings: &mut Findings) {
         }
     }
     for node in snapshot.nodes.items().iter().filter(|node| !context.migrating && node.is_uninitialized()) {
-        findings.add(
-            Severity::Warning,
+        findings.warn(
             node.subject(),
             "has the uninitialized taint, and no CCM has cleared it",
             "unless it has only just joined, read the CCM's log",
@@ -69,8 +67,7 @@ fn check(context: &Context, findings: &mut Findings) {
         let message = "its instances disagree on the cluster's name, CIDR or routes, which the CCM inherits";
         findings.block(Component::ControllerManager, message, "give them the same flags");
     }
-    let Some(ccm_spec) = context.ccm_spec.as_ref().filter(|_| context.migrating && snapshot.ccms.value().is_some())
-    else {
+    let Some(ccm_spec) = context.migrating_ccm().filter(|_| snapshot.ccms.value().is_some()) else {
         return;
     };
     let unowned = [Controller::Service, Controller::CloudNodeLifecycle].into_iter();
@@ -81,8 +78,7 @@ fn check(context: &Context, findings: &mut Findings) {
         .collect();
     if !unowned.is_empty() {
         let message = format!("has {} turned off, so the CCM does not get that either", Controller::list(unowned));
-        findings.add(
-            Severity::Warning,
+        findings.warn(
             Component::ControllerManager,
             message,
             "if the CCM is to run it, add it to the CCM's --controllers afterwards",
@@ -97,16 +93,14 @@ fn check(context: &Context, findings: &mut Findings) {
     let blockers = ownership::missing(context);
     missing.retain(|controller| !is_unread && !blockers.contains(controller));
     if !missing.is_empty() {
-        findings.add(
-            Severity::Action,
+        findings.action(
             ccm_spec.workload(),
             format!("nothing runs {}", Controller::list(missing)),
             "`ccmctl migrate` gives it to the CCM",
         );
     }
     for node in snapshot.nodes.items().iter().filter(|node| node.is_uninitialized()) {
-        findings.add(
-            Severity::Action,
+        findings.action(
             node.subject(),
             "has the uninitialized taint, so no new pod lands on it",
             "`ccmctl migrate` has the CCM initialise it",

@@ -156,6 +156,14 @@ impl Findings {
         self.list.last_mut().into_iter().for_each(|finding| finding.location = location.clone());
     }
 
+    fn warn(&mut self, subject: impl Into<Subject>, message: impl Into<String>, fix: impl Into<String>) {
+        self.add(Severity::Warning, subject, message, fix);
+    }
+
+    fn action(&mut self, subject: impl Into<Subject>, message: impl Into<String>, fix: impl Into<String>) {
+        self.add(Severity::Action, subject, message, fix);
+    }
+
     fn block(&mut self, subject: impl Into<Subject>, message: impl Into<String>, fix: impl Into<String>) {
         self.add(Severity::Blocker, subject, message, fix);
     }

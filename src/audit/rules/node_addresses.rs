@@ -1,5 +1,5 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Component, Minor, Mode, PROVIDED_NODE_IP, RuleId, Severity, same_addresses};
+use crate::model::{Minor, Mode, PROVIDED_NODE_IP, RuleId, Severity, same_addresses};
 
 pub const RULE: Rule = Rule {
     id: RuleId::NodeAddresses,
@@ -11,10 +11,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    for kubelet in context
-        .all()
-        .filter(|one| one.component == Component::Kubelet && one.flags.is_in_tree() && context.is_from_file(one))
-    {
+    for kubelet in context.kubelets().filter(|one| one.flags.is_in_tree() && context.is_from_file(one)) {
         let is_old = kubelet.declaration.is_some() && context.minor_of(kubelet).is_none_or(|minor| minor <= Minor(24));
         if !kubelet.flags.has("node-ip") {
             let fix = "on a machine with several addresses, set --node-ip to the present address";
@@ -27,8 +24,7 @@ fn check(context: &Context, findings: &mut Findings) {
         } else if is_old {
             let message =
                 "up to 1.24 an in-tree kubelet may not tell the CCM of its --node-ip, and the addresses then flap";
-            findings.add(
-                Severity::Warning,
+            findings.warn(
                 kubelet.subject(),
                 message,
                 format!("see that its Node has the annotation {PROVIDED_NODE_IP} before the CCM starts"),
@@ -43,7 +39,7 @@ fn check(context: &Context, findings: &mut Findings) {
         if unseen.is_some() && kubelet.flags.mode() == Mode::NoProvider {
             let message = "until its kubelet is external, the CCM cannot see its --node-ip";
             let fix = "check that it is the machine's primary private address, which the CCM reports";
-            findings.add(Severity::Warning, node.subject(), message, fix);
+            findings.warn(node.subject(), message, fix);
         } else if let Some(ip) = unseen {
             let fix = format!("kubectl annotate node {} {PROVIDED_NODE_IP}={ip}", node.name);
             findings.block(
@@ -58,7 +54,7 @@ fn check(context: &Context, findings: &mut Findings) {
                 Some(_) => "check which the cloud lists first; --node-ip has no say with this CCM",
                 None => "to pin it, set --node-ip, which hides the others",
             };
-            findings.add(Severity::Warning, node.subject(), message, fix);
+            findings.warn(node.subject(), message, fix);
         }
     }
     for (node, outcome) in
@@ -67,8 +63,7 @@ fn check(context: &Context, findings: &mut Findings) {
         let change =
             node.identity().differences(&outcome).into_iter().find(|difference| difference.field == "addresses");
         let message = change.map(|change| format!("the CCM changes {} to {}", change.before, change.after));
-        findings.add(
-            Severity::Action,
+        findings.action(
             node.subject(),
             message.unwrap_or_default(),
             "check that nothing relies on the old address; the gates hold the first InternalIP of each IP family fixed",

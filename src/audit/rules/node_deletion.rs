@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(context: &Context, findings: &mut Findings) {
-    let Some(ccm_spec) = context.ccm_spec.as_ref().filter(|_| context.migrating) else { return };
+    let Some(ccm_spec) = context.migrating_ccm() else { return };
     let (lifecycle, running) = (Controller::CloudNodeLifecycle, ccm_spec.running_controllers());
     let message = if ccm_spec.profile.deletes_nodes_from_the_start && !running.contains(&Controller::CloudNode) {
         "can delete Nodes from its start, before it has been seen to find any machine"

@@ -1,9 +1,7 @@
 use std::collections::HashMap;
 
 use super::{Check, Context, Findings, Rule};
-use crate::model::{
-    Component, EditPhase, FROM_THE_CLOUD, HOSTNAME_LABEL, LabelUse, PROVEN_BY, RuleId, Severity, Snapshot,
-};
+use crate::model::{Component, EditPhase, FROM_THE_CLOUD, HOSTNAME_LABEL, LabelUse, PROVEN_BY, RuleId, Snapshot};
 use crate::strategy::Rollback;
 
 pub const RULE: Rule = Rule {
@@ -22,8 +20,7 @@ fn check(context: &Context, findings: &mut Findings) {
         for (key, new) in &outcome.labels {
             let has_changed = new == FROM_THE_CLOUD && node.annotations.contains_key(PROVEN_BY);
             let Some(old) = node.labels.get(key).filter(|old| *old != new && !has_changed) else { continue };
-            findings.add(
-                Severity::Action,
+            findings.action(
                 node.subject(),
                 format!("its label {key} changes from {old} to {new}"),
                 "check workloads that are scaled to zero",
@@ -52,10 +49,9 @@ impl<'a> Selectors<'a> {
     fn of(snapshot: &'a Snapshot) -> Self {
         let mut selectors = HashMap::<_, Vec<_>>::new();
         for found in snapshot.label_uses() {
-            found
-                .values
-                .iter()
-                .for_each(|value| selectors.entry((found.key.as_str(), value.as_str())).or_default().push(found));
+            for value in &found.values {
+                selectors.entry((found.key.as_str(), value.as_str())).or_default().push(found);
+            }
         }
         Self(selectors)
     }

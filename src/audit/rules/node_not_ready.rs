@@ -1,5 +1,5 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Component, RuleId, Severity};
+use crate::model::{Component, RuleId};
 
 pub const RULE: Rule = Rule {
     id: RuleId::NodeNotReady,
@@ -18,20 +18,10 @@ fn check(context: &Context, findings: &mut Findings) {
         };
         findings.block(node.subject(), "is not Ready", fix);
     }
-    for node in context
-        .snapshot
-        .nodes
-        .items()
-        .iter()
-        .filter(|node| node.ready && node.is_lease_stale && context.cloud.is_some())
-    {
+    let nodes = context.snapshot.nodes.items();
+    for node in nodes.iter().filter(|node| node.ready && node.is_lease_stale && context.cloud.is_some()) {
         let fix = "if its machine is gone, delete the Node; if not, check its kubelet and its clock";
-        findings.add(
-            Severity::Warning,
-            node.subject(),
-            "shows Ready, and has not renewed its Lease for over ten minutes",
-            fix,
-        );
+        findings.warn(node.subject(), "shows Ready, and has not renewed its Lease for over ten minutes", fix);
     }
     let pods = Component::CONTROL_PLANE.into_iter().flat_map(|component| context.snapshot.control_plane(component));
     for pod in pods.filter(|pod| {

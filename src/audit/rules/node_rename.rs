@@ -18,8 +18,7 @@ fn check(context: &Context, findings: &mut Findings) {
             let message = format!(
                 "as external it would call itself {name}, which an in-tree provider may be overruling. This is not verified"
             );
-            findings.add(
-                Severity::Warning,
+            findings.warn(
                 kubelet.subject(),
                 message,
                 "add the Node's dump with --from; --hostname-override must be its name",

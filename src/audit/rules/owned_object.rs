@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
 
 fn check(context: &Context, findings: &mut Findings) {
     let (snapshot, strategy) = (context.snapshot, &context.strategy);
-    let Some(ccm_spec) = context.ccm_spec.as_ref().filter(|_| context.migrating) else { return };
+    let Some(ccm_spec) = context.migrating_ccm() else { return };
     if let Some((ccm, owner)) = snapshot.ccm().and_then(|ccm| Some((ccm, ccm.owner.as_ref()?)))
         && ccm_spec.is_unfinished()
         && !strategy.is_ccm_delegated
@@ -34,10 +34,8 @@ fn check(context: &Context, findings: &mut Findings) {
         }
     };
     for balancer in ccm_spec.balancers_to_hand_over() {
-        block(
-            &balancer.service,
-            ccm_spec.provider.take_over(balancer, ccm_spec.minor).changes.iter().map(ToString::to_string).collect(),
-        );
+        let changes = ccm_spec.provider.take_over(balancer, ccm_spec.minor).changes;
+        block(&balancer.service, changes.iter().map(ToString::to_string).collect());
     }
     if Component::WITH_SCHEDULER.into_iter().any(|component| strategy.is_stored_pending(component)) {
         block(&kubeadm::config_map(), vec!["what `ccmctl generate installer` prints, with its sync paused".into()]);

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use regex::Regex;
 
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Component, Node, RuleId, Severity};
+use crate::model::{Component, RuleId};
 use crate::syntax::redact::{MASK, pattern};
 
 pub const RULE: Rule = Rule {
@@ -21,25 +21,17 @@ fn check(context: &Context, findings: &mut Findings) {
     let format = context.provider().map(|provider| pattern(provider.info().id_pattern));
     check_flags(context, format.as_ref(), findings);
     let Some((ccm_spec, format)) = context.ccm_spec.as_ref().zip(format) else { return };
-    for node in context.snapshot.nodes.items().iter().filter(|_| !context.migrating && context.snapshot.ccm().is_some())
-    {
+    let is_migrated = !context.migrating && context.snapshot.ccm().is_some();
+    let migrated = context.snapshot.nodes.items().iter().filter(|_| is_migrated);
+    for node in migrated.clone() {
         if let Some(id) = node.provider_id.as_ref().filter(|id| !format.is_match(id)) {
             let message = format!("the CCM cannot read its providerID {id}");
-            findings.add(Severity::Warning, node.subject(), message, REGISTER_AGAIN);
+            findings.warn(node.subject(), message, REGISTER_AGAIN);
         }
     }
     let mut owners = BTreeMap::new();
-    let is_skipped = |node: &&Node| node.provider_id.is_none() && !node.is_uninitialized();
-    for node in context
-        .snapshot
-        .nodes
-        .items()
-        .iter()
-        .filter(|_| !context.migrating && context.snapshot.ccm().is_some())
-        .filter(is_skipped)
-    {
-        findings.add(
-            Severity::Warning,
+    for node in migrated.filter(|node| node.provider_id.is_none() && !node.is_uninitialized()) {
+        findings.warn(
             node.subject(),
             "has no providerID and no taint, so the CCM passes over it",
             format!("`ccmctl taint {}` has the CCM initialise it", node.name),
@@ -62,8 +54,7 @@ fn check(context: &Context, findings: &mut Findings) {
                 }
             }
             None if ccm_spec.provider.finds_by_name(node, ccm_spec.minor) => {
-                findings.add(
-                    Severity::Action,
+                findings.action(
                     node.subject(),
                     "has no providerID",
                     "`ccmctl migrate` has the CCM set it, which cannot be undone",

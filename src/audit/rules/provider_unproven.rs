@@ -1,5 +1,5 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{RuleId, Severity};
+use crate::model::RuleId;
 use crate::provider::Proof;
 
 pub const RULE: Rule = Rule {
@@ -18,10 +18,5 @@ fn check(context: &Context, findings: &mut Findings) {
         Proof::Conformance => "its real CCM has run with ccmctl's manifests, but no whole migration has",
         Proof::Source => "ccmctl knows its CCM only from the source, and has never run it",
     };
-    findings.add(
-        Severity::Warning,
-        format!("provider/{}", provider.name()),
-        message,
-        "rehearse on a cluster that you can lose",
-    );
+    findings.warn(format!("provider/{}", provider.name()), message, "rehearse on a cluster that you can lose");
 }

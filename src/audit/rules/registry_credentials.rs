@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use super::{Check, Context, Findings, Rule};
 use crate::flags::Instance;
-use crate::model::{Component, CredentialSetup, Minor, RuleId, Scope, Severity};
+use crate::model::{CredentialSetup, Minor, RuleId, Scope, Severity};
 use crate::release::{self, DISABLE_LOGINS_GATE};
 
 pub const RULE: Rule = Rule {
@@ -22,9 +22,7 @@ fn check(context: &Context, findings: &mut Findings) {
         Some(false) => release::provider_stops_in(context.cloud.as_deref().unwrap_or_default(), true),
         _ => login.ends_in,
     };
-    let kubelets = context.all().filter(|one| {
-        one.component == Component::Kubelet && one.declaration.is_none_or(|found| found.scope != Scope::Part)
-    });
+    let kubelets = context.kubelets().filter(|one| one.declaration.is_none_or(|found| found.scope != Scope::Part));
     let relying: Vec<_> = kubelets
         .filter(|kubelet| {
             !kubelet.flags.has(CredentialSetup::CONFIG_FLAG)
@@ -69,22 +67,14 @@ fn check(context: &Context, findings: &mut Findings) {
     for (subject, has_secret) in uses.map(|found| (&found.subject, found.has_pull_secret)).collect::<BTreeSet<_>>() {
         let registry = login.registry;
         if !has_secret {
-            findings.add(
-                severity,
-                subject,
-                format!("pulls from {registry} with the kubelet's own login, which ends in {end}"),
-                &fix,
-            );
+            let message = format!("pulls from {registry} with the kubelet's own login, which ends in {end}");
+            findings.add(severity, subject, message, &fix);
         } else if severity != Severity::Action {
             let message = format!(
                 "pulls from {registry}. Unless its pull secret is for that, it uses the kubelet's own login, which ends in {end}"
             );
-            findings.add(
-                if severity == Severity::Blocker { Severity::Warning } else { Severity::Info },
-                subject,
-                message,
-                &fix,
-            );
+            let milder = if severity == Severity::Blocker { Severity::Warning } else { Severity::Info };
+            findings.add(milder, subject, message, &fix);
         }
     }
 }

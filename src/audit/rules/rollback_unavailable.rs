@@ -71,13 +71,9 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
         let message = "the halfway state came before `storage` here, and cannot be taken back from under it";
         findings.block("--to storage", message, "go back --to handover, or --to prove-nodes");
     }
-    for (plugin, minor) in rollback
-        .strategy
-        .plugins
-        .iter()
-        .filter_map(|plugin| Some((plugin, newest.filter(|minor| *minor >= plugin.locked)?)))
-    {
-        if rollback.restorations.iter().any(|found| found.phase == EditPhase::Storage) {
+    let has_storage = rollback.restorations.iter().any(|found| found.phase == EditPhase::Storage);
+    for plugin in &rollback.strategy.plugins {
+        if let Some(minor) = newest.filter(|minor| has_storage && *minor >= plugin.locked) {
             findings.block(
                 format!("version/{minor}"),
                 format!("{} cannot be turned off from {} on", plugin.gate, plugin.locked),
@@ -105,13 +101,8 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
         };
         obstacle.into_iter().for_each(|obstacle| findings.block(&ccm.workload, obstacle, "remove that CCM first"));
     }
-    for second in snapshot
-        .ccms
-        .items()
-        .iter()
-        .skip(1)
-        .filter(|other| !other.is_preflight() && !Flags::of(&other.args).ccm_controllers().is_empty())
-    {
+    let others = snapshot.ccms.items().iter().skip(1);
+    for second in others.filter(|other| !other.is_preflight() && !Flags::of(&other.args).ccm_controllers().is_empty()) {
         findings.block(&second.workload, "is a second CCM", "remove all but one");
     }
 }

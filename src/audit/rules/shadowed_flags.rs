@@ -18,12 +18,7 @@ fn check(context: &Context, findings: &mut Findings) {
         let Ok(on_disk) = flags::on_disk(snapshot, host, instance) else { continue };
         let unit = flags::service::merged(host.machine.unit(instance.component), &host.files);
         for lost in flags::service::cancelled(&unit, &on_disk) {
-            findings.add(
-                Severity::Warning,
-                instance.subject(),
-                flags::service::CANCELLED,
-                "set it in that environment file",
-            );
+            findings.warn(instance.subject(), flags::service::CANCELLED, "set it in that environment file");
             findings.at(Some(Location { file: lost.path, line: None }));
         }
         // A migration's own edit may be on disk already, from a run that was cut off before the restart.
@@ -36,12 +31,11 @@ fn check(context: &Context, findings: &mut Findings) {
         let would_relapse = context.cloud.is_some()
             && !strategy.is_pending(phase, instance)
             && !strategy.edits(phase, instance, &on_disk).is_empty();
-        let restart =
-            if snapshot.host(instance.node).is_some_and(|host| !host.machine.unit(instance.component).is_empty()) {
-                "restart it, or take the edit back"
-            } else {
-                "find out why the kubelet has not applied the manifest"
-            };
+        let restart = if !host.machine.unit(instance.component).is_empty() {
+            "restart it, or take the edit back"
+        } else {
+            "find out why the kubelet has not applied the manifest"
+        };
         if would_relapse {
             findings.block(
                 instance.subject(),
@@ -63,17 +57,11 @@ fn check(context: &Context, findings: &mut Findings) {
 
 /// Those of the kubelet's config file that no flag overrules.
 fn gates_that_differ(context: &Context, host: &Host, instance: &Instance) -> Vec<String> {
-    let running = context
-        .snapshot
-        .node(instance.node)
-        .and_then(|node| node.kubelet_gates.value())
-        .filter(|_| instance.component == Component::Kubelet);
+    let node = context.snapshot.node(instance.node).filter(|_| instance.component == Component::Kubelet);
+    let running = node.and_then(|node| node.kubelet_gates.value());
     let (Some(running), Some(config)) = (running, &host.kubelet_config) else { return Vec::new() };
     let of_flags = Flags::of(&context.strategy.in_the_end(instance, instance.args)).feature_gates();
-    config
-        .gates
-        .iter()
-        .filter(|(name, on)| !of_flags.contains_key(*name) && running.get(*name) != Some(on))
-        .map(|(name, _)| name.clone())
-        .collect()
+    let gates =
+        config.gates.iter().filter(|(name, on)| !of_flags.contains_key(*name) && running.get(*name) != Some(on));
+    gates.map(|(name, _)| name.clone()).collect()
 }

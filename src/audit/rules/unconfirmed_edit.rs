@@ -1,5 +1,5 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Content, RuleId, Severity, Subject};
+use crate::model::{Content, RuleId, Subject};
 
 pub const RULE: Rule = Rule {
     id: RuleId::UnconfirmedEdit,
@@ -21,14 +21,12 @@ fn check(context: &Context, findings: &mut Findings) {
                     format!("someone has changed {path} while its edit was unconfirmed"),
                     "see that the file is as you want it; the host's timer leaves it alone, and ends this finding",
                 ),
-                _ if backup.armed => findings.add(
-                    Severity::Action,
+                _ if backup.armed => findings.action(
                     subject,
                     format!("the edit of {path} is not confirmed, and the host's timer will revert it"),
                     "`ccmctl migrate` proves and confirms it",
                 ),
-                Content::Original if backup.reverted && is_latest && context.migrating => findings.add(
-                    Severity::Warning,
+                Content::Original if backup.reverted && is_latest && context.migrating => findings.warn(
                     subject,
                     format!("the host reverted the edit of {path}, as no run confirmed it"),
                     "unless that run was cut off, find out why first: `ccmctl migrate` makes the edit again",
@@ -38,6 +36,6 @@ fn check(context: &Context, findings: &mut Findings) {
         }
     }
     for ccm in context.snapshot.ccms.items().iter().filter(|ccm| ccm.unproven_since.is_some()) {
-        findings.add(Severity::Action, &ccm.workload, "its last change is not proven", "`ccmctl migrate` proves it");
+        findings.action(&ccm.workload, "its last change is not proven", "`ccmctl migrate` proves it");
     }
 }

@@ -65,21 +65,15 @@ pub fn run(args: &Args, global: &Global) -> Result<Exit> {
     for change in &rewritten.changes {
         output::show(&report::config_diff::text(&change.old.name, &change.old.text, &change.new))?;
         for [old, new] in &change.decoded {
-            output::show(&report::config_diff::text(
-                &format!("a file that is encoded in {}", change.old.name),
-                old,
-                new,
-            ))?;
+            let name = format!("a file that is encoded in {}", change.old.name);
+            output::show(&report::config_diff::text(&name, old, new))?;
         }
     }
     output::note(&report::outcome::conversion(&[], &[], &Vec::from_iter(rewritten.notes)));
     rewritten.refusal.map_or(Ok(()), Err)?;
     let installers = Vec::from_iter(rewritten.installers).join(", ");
-    let what = format!(
-        "{}{}",
-        args.from.display(),
-        if installers.is_empty() { installers } else { format!(" ({installers})") }
-    );
+    let installers = if installers.is_empty() { installers } else { format!(" ({installers})") };
+    let what = format!("{}{installers}", args.from.display());
     let ending = match (rewritten.changes.is_empty(), args.write) {
         (true, _) => format!("Nothing to change in {what}."),
         (false, false) => "Values that could be secret are masked here. --write makes the change.".into(),

@@ -81,9 +81,8 @@ fn controllers() -> impl TypedValueParser<Value = Controller> {
 
 pub async fn run(command: &Command, global: &Global) -> Result<Exit> {
     let sources = |common: &Common, spec| {
-        common
-            .inputs
-            .sources(global.access(false), MigrationSpec { kubernetes_version: common.kubernetes_version, ..spec })
+        let spec = MigrationSpec { kubernetes_version: common.kubernetes_version, ..spec };
+        common.inputs.sources(global.access(false), spec)
     };
     match command {
         Command::Installer(args) => return installer::run(args, global),

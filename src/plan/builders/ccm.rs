@@ -46,10 +46,8 @@ pub fn mark_unproven(workload: &ObjectRef, since: &str) -> Change {
 
 /// The last stage of an operation that changes the CCM.
 pub fn settle(workload: &ObjectRef, since: &str) -> Stage {
-    Stage::new(
-        [Change::Annotate { object: workload.clone(), key: UNPROVEN.into(), before: Some(since.into()), value: None }],
-        [],
-    )
+    let before = Some(since.into());
+    Stage::new([Change::Annotate { object: workload.clone(), key: UNPROVEN.into(), before, value: None }], [])
 }
 
 /// What is committed has ccmctl's label too.

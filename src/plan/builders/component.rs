@@ -27,40 +27,21 @@ pub fn file_changes(planner: &Planner, phase: EditPhase, instance: &Instance) ->
     let Some(known) = planner.edited_hosts.get(instance.node).or(planner.snapshot.host(instance.node)) else {
         let args = flags::edited(&before, &edits_of(&before));
         let unseen = |before: &[String], after: &[String]| {
-            let likely_path = kubeadm::usual_path(component);
-            vec![Change::EditUnseenFile {
-                host: host.clone(),
-                likely_path,
-                component,
-                before: before.into(),
-                after: after.into(),
-            }]
+            let (likely_path, before, after) = (kubeadm::usual_path(component), before.to_vec(), after.to_vec());
+            vec![Change::EditUnseenFile { host: host.clone(), likely_path, component, before, after }]
         };
-        return Ok(FileChanges {
-            changes: unseen(&before, &args),
-            undo: unseen(&args, &before),
-            before,
-            args,
-            confirm: None,
-            disarm: None,
-        });
+        let (changes, undo) = (unseen(&before, &args), unseen(&args, &before));
+        return Ok(FileChanges { changes, undo, before, args, confirm: None, disarm: None });
     };
     let HostEdit { files, args } = flags::host_edit(planner.snapshot, known, instance, edits_of)
         .map_err(|error| Failure::new(format!("cannot edit the flags of {}: {error}", instance.subject())))?;
     let paths: Vec<_> = files.iter().map(|(path, _)| path.clone()).collect();
     let closing = |change| (!files.is_empty()).then(|| Stage::new([change], []));
+    let edit = |(path, rewrite)| Change::EditFile { host: host.clone(), path, phase, component, rewrite };
+    let restore = |(path, rewrite)| Change::RestoreFile { host: host.clone(), path, phase, rewrite, overwrite: false };
     Ok(FileChanges {
-        changes: files
-            .iter()
-            .cloned()
-            .map(|(path, rewrite)| Change::EditFile { host: host.clone(), path, phase, component, rewrite })
-            .collect(),
-        undo: files
-            .iter()
-            .cloned()
-            .rev()
-            .map(|(path, rewrite)| Change::RestoreFile { host: host.clone(), path, phase, rewrite, overwrite: false })
-            .collect(),
+        changes: files.iter().cloned().map(edit).collect(),
+        undo: files.iter().cloned().rev().map(restore).collect(),
         confirm: closing(Change::Confirm { host: host.clone(), paths, phase }),
         disarm: closing(Change::Disarm { host }),
         before,
@@ -151,12 +132,8 @@ pub fn switch(
     };
     let health = fast_path.health_url(snapshot, pod);
     if health.is_some() && component == Component::ControllerManager && !Flags::of(&args).has_leader_migration() {
-        planner.unprobed.push(Gate::StaticPodRunning {
-            host: host.clone(),
-            component,
-            args: args.clone(),
-            health: None,
-        });
+        let probed = Gate::StaticPodRunning { host: host.clone(), component, args: args.clone(), health: None };
+        planner.unprobed.push(probed);
     }
     let mut first = restart(&host, component, pod.is_service, changes, &args, health);
     if !first.changes.is_empty() {
@@ -192,14 +169,11 @@ pub fn edit_kubeadm_config(
             Failure::new(format!("cannot edit {object}: {error}")).hint("write its extraArgs and extraVolumes plainly")
         })?;
     planner.kubeadm_config = Some(rewrite.after.clone());
+    let undo = Change::RestoreConfigMap { object: object.clone(), key: key.clone(), rewrite: rewrite.clone() };
+    let stage = Stage::new([Change::EditConfigMap { object, key, rewrite }], []);
     Ok(Some(Operation {
-        target: stored_subject(phase, component),
-        undo: vec![Stage::new(
-            [Change::RestoreConfigMap { object: object.clone(), key: key.clone(), rewrite: rewrite.clone() }],
-            [],
-        )],
-        stages: vec![Stage::new([Change::EditConfigMap { object, key, rewrite }], [])],
-        ..Operation::default()
+        undo: vec![Stage::new([undo], [])],
+        ..Operation::new(stored_subject(phase, component), [stage])
     }))
 }
 

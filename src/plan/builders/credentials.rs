@@ -12,20 +12,14 @@ pub fn installation(planner: &Planner, node: &Node, kubelet: &Instance) -> Resul
     let (host, program, plugin) = (planner.host(&node.name), setup.program_path(), &setup.config["providers"][0]);
     let config = yaml::write(&setup.config).map_err(|error| Failure::new(error.to_string()))?;
     let mut uses = planner.snapshot.image_uses.value().into_iter().flatten();
-    let answers =
-        uses.find(|found| planner.strategy.login.is_some_and(|login| login.serves(&found.image))).map(|found| {
-            Gate::PluginAnswers {
-                host: host.clone(),
-                program: program.clone(),
-                args: plugin["args"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .filter_map(|arg| Some(arg.as_str()?.into()))
-                    .collect(),
-                api_version: plugin["apiVersion"].as_str().unwrap_or_default().into(),
-                image: found.image.clone(),
-            }
-        });
+    let served = uses.find(|found| planner.strategy.login.is_some_and(|login| login.serves(&found.image)));
+    let args = plugin["args"].as_array().into_iter().flatten();
+    let answers = served.map(|found| Gate::PluginAnswers {
+        host: host.clone(),
+        program: program.clone(),
+        args: args.filter_map(|arg| Some(arg.as_str()?.into())).collect(),
+        api_version: plugin["apiVersion"].as_str().unwrap_or_default().into(),
+        image: found.image.clone(),
+    });
     Ok(Some(Stage::new([Change::InstallPlugin { host, program, build: build.clone(), config }], answers)))
 }

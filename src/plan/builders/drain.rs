@@ -24,10 +24,8 @@ pub fn await_replacements(node: &Node) -> Vec<Stage> {
 }
 
 pub fn forget_evictions(node: &Node) -> Stage {
-    Stage::new(
-        [Change::Annotate { object: Kind::Node.named(&node.name), key: EVICTED.into(), before: None, value: None }],
-        [],
-    )
+    let object = Kind::Node.named(&node.name);
+    Stage::new([Change::Annotate { object, key: EVICTED.into(), before: None, value: None }], [])
 }
 
 /// The pods that are there now. A drain takes those that it finds.
@@ -42,10 +40,6 @@ pub fn migration_is(is_on: bool, snapshot: &Snapshot, node: &Node, plugins: &[&V
     // The operator may have waived a Node that has no driver.
     let registered = snapshot.csi_node(&node.name).filter(|_| is_on).into_iter().flat_map(|csi| &csi.drivers);
     let drivers = registered.filter(|name| plugins.iter().any(|plugin| plugin.csi_driver == *name)).cloned().collect();
-    Gate::CsiMigration {
-        node: node.name.clone(),
-        plugins: plugins.iter().map(|plugin| plugin.name.into()).collect(),
-        is_on,
-        drivers,
-    }
+    let plugins = plugins.iter().map(|plugin| plugin.name.into()).collect();
+    Gate::CsiMigration { node: node.name.clone(), plugins, is_on, drivers }
 }

@@ -56,7 +56,7 @@ pub fn gain(planner: &mut Planner, step: StepName) -> Option<Gain> {
         reversed.extend(leader_migration::off());
     }
     let (workload, after) = (planner.ccm_spec.workload(), flags::edited(&before, &edits));
-    let container = planner.snapshot.ccm().map_or(provider::CONTAINER, |ccm| &ccm.container).to_string();
+    let container = ccm.map_or(provider::CONTAINER, |ccm| &ccm.container).to_string();
     let restored = flags::edited(&after, &reversed);
     let undo = Change::EditArgs {
         workload: workload.clone(),
@@ -92,11 +92,8 @@ pub fn lose(planner: &mut RollbackPlanner, step: StepName) -> Option<Operation> 
         let next = planner.ccm_spec.controllers_after(StepName::Finish).into_iter().find(|one| !had.contains(one));
         *since != NEW_CCM && next.map_or(StepName::Lifecycle, |next| planner.ccm_spec.gained_in(next)) == step
     };
-    let settle = ccm
-        .unproven_since
-        .as_ref()
-        .filter(is_marked)
-        .map(|since| settle(&mark_holder(&ccm.workload, rollback.strategy.is_ccm_delegated), since));
+    let holder = mark_holder(&ccm.workload, rollback.strategy.is_ccm_delegated);
+    let settle = ccm.unproven_since.as_ref().filter(is_marked).map(|since| settle(&holder, since));
     let (mut stages, mut task) = (Vec::new(), None);
     let ends_leader_migration =
         step == StepName::Handover && ccm.managed && Flags::of(&planner.ccm_args).has_leader_migration();
@@ -112,13 +109,8 @@ pub fn lose(planner: &mut RollbackPlanner, step: StepName) -> Option<Operation> 
         if rollback.strategy.is_ccm_delegated {
             let kept = if step == StepName::Lifecycle { StepName::Handover } else { StepName::StartCcm };
             let controllers = Flags::of(&planner.ccm_args).ccm_controllers().into_iter().collect();
-            task = Some(delegation::task(
-                &rollback.strategy,
-                &planner.ccm_spec,
-                Some(kept),
-                &std::mem::take(&mut changes),
-                controllers,
-            ));
+            let edits = std::mem::take(&mut changes);
+            task = Some(delegation::task(&rollback.strategy, &planner.ccm_spec, Some(kept), &edits, controllers));
         }
         changes.push(Change::RestartPods { workload });
         stages.push(Stage::new(changes, [ccm_released(&planner.ccm_spec, &planner.nodes, &lost)]));

@@ -9,11 +9,8 @@ use crate::provider::CcmSpec;
 use crate::strategy::Strategy;
 
 pub fn operation(strategy: &Strategy, task: Task) -> Operation {
-    Operation {
-        target: format!("installer/{}", strategy.installer.map_or("", |installer| installer.id)).into(),
-        task: Some(task),
-        ..Operation::default()
-    }
+    let target = format!("installer/{}", strategy.installer.map_or("", |installer| installer.id));
+    Operation { task: Some(task), ..Operation::new(target, []) }
 }
 
 /// ccmctl cannot read the config from here, so it shows what it would do to a typical one.
@@ -28,10 +25,8 @@ pub fn sample_edit(strategy: &Strategy, ccm_spec: &CcmSpec) -> Result<(ShownEdit
     let rewritten = installer::rewrite(&before, goal).ok().flatten();
     let (after, rewriter) =
         rewritten.ok_or_else(|| Failure::new("cannot work out the change to the installer's config"))?;
-    Ok((
-        ShownEdit { name: "the change, in a typical config".into(), before, after },
-        rewriter.notes.into_iter().collect(),
-    ))
+    let edit = ShownEdit { name: "the change, in a typical config".into(), before, after };
+    Ok((edit, rewriter.notes.into_iter().collect()))
 }
 
 pub fn reversed(edit: ShownEdit) -> ShownEdit {

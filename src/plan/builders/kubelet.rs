@@ -16,6 +16,10 @@ pub fn restart(
     ]
 }
 
+pub fn may_restart(node: &Node) -> Vec<Gate> {
+    vec![Gate::NodeReady { node: node.name.clone() }, Gate::PodsAdmissible { node: node.name.clone() }]
+}
+
 /// A worker goes in a wave, which stays in one zone. The control plane goes one Node at a time.
 pub fn on_node(
     snapshot: &Snapshot,

@@ -11,15 +11,14 @@ pub fn task(nodes: &[(&Node, Vec<FlagEdit>)]) -> Task {
     let pins = nodes.iter().flat_map(|(_, edits)| edits).any(|edit| edit.name() == HOSTNAME_OVERRIDE);
     let caution =
         "Make a node's whole edit before its restart: an external kubelet under another name kills every container.";
+    let reports =
+        nodes.iter().map(|(node, edits)| Gate::KubeletReports { node: node.name.clone(), edits: edits.clone() });
     Task {
         what: "On each of these nodes, one at a time, edit the kubelet's flags where they are written, and restart it"
             .into(),
         edits: nodes.iter().map(shown).collect(),
         cautions: pins.then(|| caution.into()).into_iter().collect(),
-        done_when: nodes
-            .iter()
-            .map(|(node, edits)| Gate::KubeletReports { node: node.name.clone(), edits: edits.clone() })
-            .collect(),
+        done_when: reports.collect(),
         ..Task::default()
     }
 }
@@ -34,10 +33,6 @@ pub fn is_alive(node: &Node) -> [Gate; 2] {
 
 pub fn mark(node: &Node, is_set: bool) -> Change {
     let value = |is_there: bool| is_there.then(|| "true".into());
-    Change::Annotate {
-        object: Kind::Node.named(&node.name),
-        key: AWAITS_PROOF.into(),
-        before: value(!is_set),
-        value: value(is_set),
-    }
+    let object = Kind::Node.named(&node.name);
+    Change::Annotate { object, key: AWAITS_PROOF.into(), before: value(!is_set), value: value(is_set) }
 }

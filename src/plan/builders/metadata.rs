@@ -41,12 +41,8 @@ pub fn of_nodes(planner: &RollbackPlanner) -> Vec<Operation> {
         let is_cloud_label =
             |key: &str| CLOUD_LABELS.as_flattened().contains(&key) || planner.ccm_spec.provider.info().is_own_key(key);
         let labels = differences(&old.labels, &node.labels, is_cloud_label);
-        let before = node
-            .labels
-            .iter()
-            .filter(|(key, _)| labels.contains_key(*key))
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .collect();
+        let mut before = node.labels.clone();
+        before.retain(|key, _| labels.contains_key(key));
         let matters = |key: &str| key == PROVIDED_NODE_IP || planner.ccm_spec.provider.info().is_own_key(key);
         let mut changes = annotations(&Kind::Node.named(&node.name), &old.annotations, &node.annotations, matters);
         changes.extend((!labels.is_empty()).then(|| Change::SetLabels { node: node.name.clone(), labels, before }));

@@ -19,18 +19,13 @@ pub fn kubelet(
     let snapshot = planner.rollback.snapshot;
     let host = snapshot.host_ref(node);
     let stages = |changes, args: &[String], proofs: Vec<Gate>| {
-        kubelet::restart(&host, changes, args, proofs)
-            .into_iter()
-            .chain([Stage::new([Change::Disarm { host: host.clone() }], [])])
-            .collect()
+        let disarm = Stage::new([Change::Disarm { host: host.clone() }], []);
+        kubelet::restart(&host, changes, args, proofs).into_iter().chain([disarm]).collect()
     };
+    let proofs = proof.into_iter().chain([Gate::PodsSurvived { host: host.clone() }]).collect();
     Ok(Operation {
         preconditions: node.ready.then(|| Gate::PodsAdmissible { node: node.name.clone() }).into_iter().collect(),
-        stages: stages(
-            restores(restoration, &host),
-            &old_args(restoration)?,
-            proof.into_iter().chain([Gate::PodsSurvived { host: host.clone() }]).collect(),
-        ),
+        stages: stages(restores(restoration, &host), &old_args(restoration)?, proofs),
         undo: redo(restoration, &host).map(|(changes, args)| stages(changes, args, Vec::new())).unwrap_or_default(),
         ..kubelet::on_node(snapshot, node, restoration.subject(), [])
     })
@@ -70,11 +65,8 @@ fn redo<'a>(restoration: &'a Restoration, host: &HostRef) -> Option<(Vec<Change>
         .rev()
         .map(|backup| Change::RedoFile { host: host.clone(), path: backup.path.clone(), phase: backup.phase })
         .collect();
-    restoration
-        .running
-        .as_deref()
-        .filter(|_| !restoration.is_armed() && !changes.is_empty())
-        .map(|args| (changes, args))
+    let args = restoration.running.as_deref()?;
+    (!restoration.is_armed() && !changes.is_empty()).then_some((changes, args))
 }
 
 /// One that is not ready goes first, and waits for no other.
@@ -96,12 +88,9 @@ pub fn components<'a>(
                 Stage::new([Change::Disarm { host: host.clone() }], []),
             ]
         };
+        let others = is_sound(restoration).then(|| others_ready(snapshot, component, restoration.node));
         let operation = Operation {
-            preconditions: if is_sound(restoration) {
-                others_ready(snapshot, component, restoration.node)
-            } else {
-                Vec::new()
-            },
+            preconditions: others.unwrap_or_default(),
             undo: redo(restoration, &host).map(|(changes, args)| stages(changes, args)).unwrap_or_default(),
             ..Operation::new(restoration.subject(), stages(restores(restoration, &host), &old_args(restoration)?))
         };
@@ -113,19 +102,11 @@ pub fn components<'a>(
 
 pub fn kubeadm_config(planner: &mut RollbackPlanner, phase: EditPhase, component: Component) -> Option<Operation> {
     let current = planner.kubeadm_config.clone()?;
-    let restored = planner
-        .rollback
-        .stored
-        .iter()
-        .find(|found| (found.phase, found.component) == (phase, component))?
-        .applied_to(&current)
-        .ok()?
-        .text;
+    let stored = planner.rollback.stored.iter().find(|found| (found.phase, found.component) == (phase, component))?;
+    let restored = stored.applied_to(&current).ok()?.text;
     planner.kubeadm_config = Some(restored.clone());
     let (object, key) = (kubeadm::config_map(), kubeadm::CONFIG_KEY.into());
     let rewrite = Rewrite { kind: TextKind::KubeadmConfig, edits: Vec::new(), before: restored, after: current };
-    Some(Operation::new(
-        stored_subject(phase, component),
-        [Stage::new([Change::RestoreConfigMap { object, key, rewrite }], [])],
-    ))
+    let stage = Stage::new([Change::RestoreConfigMap { object, key, rewrite }], []);
+    Some(Operation::new(stored_subject(phase, component), [stage]))
 }

@@ -35,15 +35,13 @@ pub fn mount_on(planner: &Planner, node: &Node, plugin: &VolumePlugin) -> Option
     if parameters.values().any(|value| ["io1", "io2", "st1", "sc1"].contains(&value.as_str())) {
         parameters.retain(|key, _| !["type", "iops", "iopspergb"].contains(&key.to_lowercase().as_str()));
     }
-    let class = manifest(
-        class,
-        StorageClass {
-            provisioner: plugin.name.into(),
-            parameters: non_empty(parameters),
-            volume_binding_mode: Some("WaitForFirstConsumer".into()),
-            ..Default::default()
-        },
-    );
+    let content = StorageClass {
+        provisioner: plugin.name.into(),
+        parameters: non_empty(parameters),
+        volume_binding_mode: Some("WaitForFirstConsumer".into()),
+        ..Default::default()
+    };
+    let class = manifest(class, content);
     let manifests =
         [class, manifest(claim, scratch_claim(&name, &node.name)), manifest(pod, scratch_pod(name, &node.name))];
     Some(Stage::new(manifests.map(|manifest| Change::PutObject { manifest, before: None }), [mounted]))

@@ -1,4 +1,4 @@
-use crate::model::Component::{self, ApiServer};
+use crate::model::Component::ApiServer;
 use crate::model::{EditPhase, Step, StepName};
 use crate::plan::builders::component::{self, edit_kubeadm_config};
 use crate::plan::builders::fast_path::FastPath;
@@ -6,10 +6,8 @@ use crate::plan::builders::restore;
 use crate::plan::planner::{Planned, Planner, RollbackPlanner};
 
 pub fn forward(planner: &mut Planner) -> Planned {
-    let (servers, pending) = (
-        planner.snapshot.control_plane(ApiServer).count(),
-        component::pending(planner, EditPhase::Provider, ApiServer),
-    );
+    let servers = planner.snapshot.control_plane(ApiServer).count();
+    let pending = component::pending(planner, EditPhase::Provider, ApiServer);
     let mut operations = Vec::new();
     // The last static pod waits for its probe, by when the others have had theirs.
     let last = pending.iter().rposition(|pod| !pod.is_service);
@@ -27,15 +25,9 @@ pub fn forward(planner: &mut Planner) -> Planned {
 }
 
 pub fn reverse(planner: &mut RollbackPlanner) -> Planned {
-    let config = restore::kubeadm_config(planner, EditPhase::Provider, Component::ApiServer);
-    let operations = restore::components(planner, EditPhase::Provider, Component::ApiServer)?
-        .into_iter()
-        .map(|(_, operation)| operation)
-        .chain(config)
-        .collect();
-    Ok(Step::of(
-        StepName::Apiserver,
-        "Restore the API server's manifest, one at a time. The API is down while a sole one restarts",
-        operations,
-    ))
+    let config = restore::kubeadm_config(planner, EditPhase::Provider, ApiServer);
+    let restored = restore::components(planner, EditPhase::Provider, ApiServer)?;
+    let operations = restored.into_iter().map(|(_, operation)| operation).chain(config).collect();
+    let summary = "Restore the API server's manifest, one at a time. The API is down while a sole one restarts";
+    Ok(Step::of(StepName::Apiserver, summary, operations))
 }

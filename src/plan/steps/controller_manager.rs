@@ -76,11 +76,8 @@ pub fn reverse(planner: &mut RollbackPlanner, phase: EditPhase) -> Planned {
     let has_restored = !operations.is_empty();
     operations.extend(restore::kubeadm_config(planner, phase, component));
     if phase == EditPhase::LeaderMigration {
-        return Ok(Step::of(
-            StepName::ControllerManager,
-            "Turn leader migration off in kube-controller-manager",
-            operations,
-        ));
+        let summary = "Turn leader migration off in kube-controller-manager";
+        return Ok(Step::of(StepName::ControllerManager, summary, operations));
     }
     operations.extend(installer::reversal(planner, component)?);
     let rollback = planner.rollback;
@@ -98,12 +95,7 @@ fn balancers_ensured(planner: &RollbackPlanner, starts_afresh: bool) -> Option<O
     let resyncs = services.iter().filter(|_| !starts_afresh);
     let resyncs: Vec<_> =
         resyncs.map(|balancer| Change::ResyncBalancer { service: balancer.service.clone() }).collect();
-    Some(Operation {
-        target: "load balancers".into(),
-        stages: vec![Stage::new(resyncs, [Gate::LoadBalancersEnsured { services }])],
-        irreversible: vec![
-            "whatever the in-tree provider changes in the cloud: it ensures every load balancer at once".into(),
-        ],
-        ..Operation::default()
-    })
+    let stage = Stage::new(resyncs, [Gate::LoadBalancersEnsured { services }]);
+    let loss = "whatever the in-tree provider changes in the cloud: it ensures every load balancer at once";
+    Some(Operation { irreversible: vec![loss.into()], ..Operation::new("load balancers", [stage]) })
 }

@@ -47,15 +47,13 @@ pub fn reverse(planner: &RollbackPlanner) -> Step {
         gates.extend(ccm_works(&planner.ccm_spec, &planner.ccm_args));
     }
     let operation = Operation { irreversible: lasting(rollback), ..Operation::new("cluster", [Stage::new([], gates)]) };
+    let edits_hosts = rollback.strategy.rollout.is_none();
     let notes = [
         (
-            rollback.covers(Component::Kubelet) && rollback.strategy.rollout.is_none(),
+            edits_hosts && rollback.covers(Component::Kubelet),
             "If you have changed join configs, user-data or machine images for the CCM, change them back.",
         ),
-        (
-            rollback.to.is_none() && rollback.strategy.rollout.is_none(),
-            "The backups stay on the hosts. `ccmctl cleanup` removes them.",
-        ),
+        (edits_hosts && rollback.to.is_none(), "The backups stay on the hosts. `ccmctl cleanup` removes them."),
     ];
     let notes = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.into()).collect();
     Step { name: StepName::Finish, summary: "See that nothing was lost".into(), operations: vec![operation], notes }
@@ -74,24 +72,15 @@ fn lasting(rollback: &Rollback) -> Vec<String> {
             Some(_) => {}
         }
     }
-    for old in rollback.baseline.load_balancers.items().iter().filter(|old| old.is_healthy()) {
-        let moved = rollback
-            .snapshot
-            .load_balancers
-            .items()
-            .iter()
-            .find(|now| now.uid == old.uid && now.ingress != old.ingress);
+    let (before, after) = (rollback.baseline.load_balancers.items(), rollback.snapshot.load_balancers.items());
+    for old in before.iter().filter(|old| old.is_healthy()) {
+        let moved = after.iter().find(|now| now.uid == old.uid && now.ingress != old.ingress);
         found.extend(moved.map(|now| {
             format!("{} has moved from {} to {}", old.service, old.ingress.join(", "), now.ingress.join(", "))
         }));
     }
-    for now in rollback.snapshot.load_balancers.items().iter().filter(|now| now.pinned_address.is_some()) {
-        let was_free = rollback
-            .baseline
-            .load_balancers
-            .items()
-            .iter()
-            .any(|old| old.uid == now.uid && old.pinned_address.is_none());
+    for now in after.iter().filter(|now| now.pinned_address.is_some()) {
+        let was_free = before.iter().any(|old| old.uid == now.uid && old.pinned_address.is_none());
         found.extend(was_free.then(|| format!("{} keeps its loadBalancerIP", now.service)));
     }
     if rollback.has_gained(Controller::Service) && rollback.undoes(StepName::Handover) {

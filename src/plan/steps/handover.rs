@@ -8,12 +8,9 @@ pub fn forward(planner: &mut Planner) -> Planned {
     let Some(mut gain) = gain::gain(planner, StepName::Handover) else { return Ok(None) };
     gain.stage.gates.extend(proofs(planner, &gain.controllers));
     let summary = format!("The CCM gains {}", Controller::list(gain.controllers.clone()));
-    let mut operations = gain_operations(
-        planner,
-        gates::no_in_tree_controller_manager(planner),
-        &gain.controllers.clone(),
-        gain.into_operation(&planner.ccm_spec.workload()),
-    );
+    let (controllers, no_rival) = (gain.controllers.clone(), gates::no_in_tree_controller_manager(planner));
+    let operation = gain.into_operation(&planner.ccm_spec.workload());
+    let mut operations = gain_operations(planner, no_rival, &controllers, operation);
     operations.extend(fast_path::await_probes(planner));
     Ok(Step::of(StepName::Handover, summary, operations))
 }
@@ -67,13 +64,11 @@ fn preparation(service: &ObjectRef, changes: Vec<Change>) -> Option<Operation> {
         _ => None,
     };
     let undo: Vec<_> = changes.iter().filter_map(reverse).collect();
+    let lasting = changes.iter().filter(|change| reverse(change).is_none());
+    let irreversible = lasting.map(|change| format!("this stays, also after a rollback: {change}")).collect();
     (!changes.is_empty()).then(|| Operation {
         pace: Pace::Waves,
-        irreversible: changes
-            .iter()
-            .filter(|change| reverse(change).is_none())
-            .map(|change| format!("this stays, also after a rollback: {change}"))
-            .collect(),
+        irreversible,
         undo: (!undo.is_empty()).then(|| Stage::new(undo, [])).into_iter().collect(),
         ..Operation::new(service, [Stage::new(changes, [])])
     })

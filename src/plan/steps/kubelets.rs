@@ -15,10 +15,8 @@ pub fn forward(planner: &mut Planner) -> Planned {
     let (manual, own): (Vec<_>, Vec<_>) = planner.nodes.iter().copied().partition(|node| planner.spec.is_manual(node));
     let operation_of = |(index, node)| {
         let kubelet = planner.kubelet(node);
-        planner
-            .strategy
-            .is_pending(EditPhase::Provider, &kubelet)
-            .then(|| operation(planner, node, &kubelet, index == 0))
+        let is_pending = planner.strategy.is_pending(EditPhase::Provider, &kubelet);
+        is_pending.then(|| operation(planner, node, &kubelet, index == 0))
     };
     // Collected first, so that the failure is the first Node's and not the quickest thread's.
     let operations: Vec<_> = own.into_par_iter().enumerate().filter_map(operation_of).collect();
@@ -78,16 +76,11 @@ fn operation(planner: &Planner, node: &Node, kubelet: &Instance, is_canary: bool
     }
     stages.extend(edit.confirm);
     undo.extend(edit.disarm.into_iter().chain(plugin.map(|_| Stage::new([Change::RemovePlugin { host }], []))));
+    let loss = "the restart: this run does not edit its files, so it has none to put back";
     Ok(Operation {
-        preconditions: vec![
-            Gate::NodeReady { node: node.name.clone() },
-            Gate::PodsAdmissible { node: node.name.clone() },
-        ],
+        preconditions: kubelet::may_restart(node),
         undo: if is_someone_elses_edit { Vec::new() } else { undo },
-        irreversible: is_someone_elses_edit
-            .then(|| "the restart: this run does not edit its files, so it has none to put back".into())
-            .into_iter()
-            .collect(),
+        irreversible: Vec::from_iter(is_someone_elses_edit.then(|| loss.into())),
         side_effects: planner.ccm_spec.predict(node).differences(&planned),
         ..kubelet::on_node(planner.snapshot, node, kubelet.subject(), stages)
     })
@@ -109,12 +102,10 @@ fn manual_operations<'a>(planner: &Planner<'a>, nodes: &[&'a Node]) -> Vec<Opera
         let (taint, undo) = retaint(planner, node).unzip();
         let stages = [Stage::new([], manual::is_alive(node))].into_iter().chain(taint.into_iter().flatten());
         let stages = stages.chain([Stage::new([manual::mark(node, false)], [])]);
+        let planned = provider::final_identity(Some(&planner.ccm_spec), node);
         Operation {
             undo: undo.into_iter().collect(),
-            side_effects: planner
-                .ccm_spec
-                .predict(node)
-                .differences(&provider::final_identity(Some(&planner.ccm_spec), node)),
+            side_effects: planner.ccm_spec.predict(node).differences(&planned),
             ..kubelet::on_node(planner.snapshot, node, planner.kubelet(node).subject(), stages)
         }
     };
@@ -123,11 +114,7 @@ fn manual_operations<'a>(planner: &Planner<'a>, nodes: &[&'a Node]) -> Vec<Opera
     if !open.is_empty() {
         let marks = |is_set| vec![Stage::new(open.iter().map(|(node, _)| manual::mark(node, is_set)), [])];
         operations.push(Operation { undo: marks(false), ..Operation::new("manual nodes", marks(true)) });
-        operations.push(Operation {
-            target: "manual kubelets".into(),
-            task: Some(manual::task(&open)),
-            ..Operation::default()
-        });
+        operations.push(Operation { task: Some(manual::task(&open)), ..Operation::new("manual kubelets", []) });
         operations.extend(open.iter().map(proof));
     }
     operations
@@ -166,21 +153,15 @@ fn manual_reversals(planner: &RollbackPlanner) -> Vec<Operation> {
         planner.rollback.snapshot.nodes.items().iter().filter(|node| node.annotations.contains_key(AWAITS_PROOF));
     let marks: Vec<_> = marked.map(|node| manual::mark(node, false)).collect();
     let unmark = (!marks.is_empty()).then(|| Operation::new("manual nodes", [Stage::new(marks, [])]));
-    let edit = (!nodes.is_empty()).then(|| Operation {
-        target: "manual kubelets".into(),
-        task: Some(manual::task(&nodes)),
-        stages: vec![Stage::new([], nodes.iter().flat_map(|(node, _)| manual::is_alive(node)))],
-        ..Operation::default()
-    });
+    let alive = Stage::new([], nodes.iter().flat_map(|(node, _)| manual::is_alive(node)));
+    let edit = (!nodes.is_empty())
+        .then(|| Operation { task: Some(manual::task(&nodes)), ..Operation::new("manual kubelets", [alive]) });
     unmark.into_iter().chain(edit).collect()
 }
 
 /// What an in-tree kubelet puts back by itself.
 fn restored_by_kubelet(rollback: &Rollback, node: &Node) -> Vec<Difference> {
-    let differences =
-        rollback.old_node(node).map(|old| node.identity().differences(&old.identity())).unwrap_or_default();
-    differences
-        .into_iter()
-        .filter(|found| found.field == "addresses" || found.field.ends_with(HOSTNAME_LABEL))
-        .collect()
+    let Some(old) = rollback.old_node(node) else { return Vec::new() };
+    let differences = node.identity().differences(&old.identity()).into_iter();
+    differences.filter(|found| found.field == "addresses" || found.field.ends_with(HOSTNAME_LABEL)).collect()
 }

@@ -24,11 +24,8 @@ pub fn forward(planner: &mut Planner) -> Planned {
 pub fn check(planner: &Planner) -> Option<Step> {
     let gates = planner.ccm_works().into_iter().chain([gates::nodes_exist(planner)]);
     let operation = Operation::new(planner.ccm_spec.workload(), [Stage::new([], gates)]);
-    Step::of(
-        StepName::Lifecycle,
-        "See that the CCM still works, and has deleted no Node that is alive",
-        vec![operation],
-    )
+    let summary = "See that the CCM still works, and has deleted no Node that is alive";
+    Step::of(StepName::Lifecycle, summary, vec![operation])
 }
 
 pub fn reverse(planner: &mut RollbackPlanner) -> Planned {

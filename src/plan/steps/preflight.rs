@@ -35,20 +35,12 @@ pub fn forward(ccm_spec: &CcmSpec, snapshot: &Snapshot) -> Result<Vec<Step>, Fai
     let removal = Operation::new("the trial CCM", removal(&planner, has_other));
     if !is_due {
         let names = provider::preflight_names(provider);
+        let is_named = |object| Kind::of(object).is_some_and(|kind| names.contains(&ObjectRef::of(kind, object)));
         let is_left = snapshot.ccms.items().iter().any(Ccm::is_preflight)
-            || snapshot
-                .existing_objects
-                .items()
-                .iter()
-                .any(|object| Kind::of(object).is_some_and(|kind| names.contains(&ObjectRef::of(kind, object))));
+            || snapshot.existing_objects.items().iter().any(is_named);
         let step = if has_other { StepName::Prepare } else { StepName::ProveNodes };
-        return Ok(Step::of(
-            step,
-            "Remove what is left of the preflight CCM",
-            is_left.then_some(removal).into_iter().collect(),
-        )
-        .into_iter()
-        .collect());
+        let operations = Vec::from_iter(is_left.then_some(removal));
+        return Ok(Vec::from_iter(Step::of(step, "Remove what is left of the preflight CCM", operations)));
     }
     let start = [prepare::forward(&mut planner)?, start_ccm::forward(&mut planner)?];
     // Whatever the operator does after a failure, the installer's CCM will not meet this one.

@@ -38,12 +38,8 @@ pub fn forward(planner: &mut Planner) -> Planned {
         }
     }
     let gate = Gate::AccessAllowed { user: planner.ccm_spec.user(), permissions: planner.ccm_spec.permissions() };
-    let operation = Operation {
-        target: "RBAC and config".into(),
-        stages: vec![Stage::new(changes, (!planner.is_ccm_delegated()).then_some(gate))],
-        undo: vec![Stage::new(undo, [])],
-        ..Operation::default()
-    };
+    let stage = Stage::new(changes, (!planner.is_ccm_delegated()).then_some(gate));
+    let operation = Operation { undo: vec![Stage::new(undo, [])], ..Operation::new("RBAC and config", [stage]) };
     let summary = "Create the CCM's account and config. The old cloud config is never touched";
     let notes = note_on_secret(&planner.ccm_spec).into_iter().collect();
     Ok(Step::of(StepName::Prepare, summary, vec![operation]).map(|step| Step { notes, ..step }))
@@ -81,9 +77,6 @@ pub fn reverse(planner: &mut RollbackPlanner) -> Planned {
     let mut changes: Vec<_> = ours.map(|object| Change::DeleteObject { object }).collect();
     changes.reverse();
     let operation = (!changes.is_empty()).then(|| Operation::new("RBAC and config", [Stage::new(changes, [])]));
-    Ok(Step::of(
-        StepName::Prepare,
-        "Delete the objects that ccmctl created, and no others",
-        operation.into_iter().collect(),
-    ))
+    let summary = "Delete the objects that ccmctl created, and no others";
+    Ok(Step::of(StepName::Prepare, summary, operation.into_iter().collect()))
 }

@@ -52,39 +52,19 @@ pub fn operation(planner: &Planner, node: &Node, is_recorded: bool) -> Operation
     let labels =
         CLOUD_LABELS.as_flattened().iter().map(|key| (key.to_string(), node.labels.get(*key).cloned())).collect();
     let untaint = (!node.is_uninitialized()).then(|| Change::Untaint { node: name() });
+    let relabel = Change::SetLabels { node: name(), labels, before: Default::default() };
+    let as_planned = Gate::NodeAsPlanned { planned, old_addresses, id_pattern: planner.id_pattern() };
+    let mark = is_recorded.then(|| Change::MarkProven { node: name(), ccm: planner.ccm_spec.workload() });
+    let loss = "the CCM sets the Node's providerID, which can never change again";
     Operation {
         preconditions: vec![Gate::NodeReady { node: name() }],
         stages: vec![
-            Stage::new(
-                [Change::Taint { node: name() }],
-                [
-                    planner.taint_cleared(node),
-                    Gate::NodeAsPlanned { planned, old_addresses, id_pattern: planner.id_pattern() },
-                ],
-            ),
-            Stage::new(
-                planner
-                    .after_taint(node)
-                    .into_iter()
-                    .chain(is_recorded.then(|| Change::MarkProven { node: name(), ccm: planner.ccm_spec.workload() })),
-                [],
-            ),
+            Stage::new([Change::Taint { node: name() }], [planner.taint_cleared(node), as_planned]),
+            Stage::new(planner.after_taint(node).into_iter().chain(mark), []),
         ],
-        undo: vec![Stage::new(
-            untaint.into_iter().chain(planner.after_taint(node)).chain([Change::SetLabels {
-                node: name(),
-                labels,
-                before: Default::default(),
-            }]),
-            [],
-        )],
+        undo: vec![Stage::new(untaint.into_iter().chain(planner.after_taint(node)).chain([relabel]), [])],
         side_effects,
-        irreversible: node
-            .provider_id
-            .is_none()
-            .then(|| "the CCM sets the Node's providerID, which can never change again".into())
-            .into_iter()
-            .collect(),
+        irreversible: Vec::from_iter(node.provider_id.is_none().then(|| loss.into())),
         ..kubelet::on_node(planner.snapshot, node, node.subject(), [])
     }
 }

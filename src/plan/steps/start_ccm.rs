@@ -21,11 +21,8 @@ pub fn forward(planner: &mut Planner) -> Planned {
         operation.stages[0].gates.push(gates::nodes_exist(planner));
         operation.irreversible.push(gates::DELETION.into());
     }
-    Ok(Step::of(
-        StepName::StartCcm,
-        "Start the CCM with cloud-node, the one controller that kube-controller-manager never runs",
-        delegation::operations(planner, StepName::StartCcm, operation),
-    ))
+    let summary = "Start the CCM with cloud-node, the one controller that kube-controller-manager never runs";
+    Ok(Step::of(StepName::StartCcm, summary, delegation::operations(planner, StepName::StartCcm, operation)))
 }
 
 fn create(planner: &Planner) -> Result<Operation, Failure> {
@@ -47,12 +44,8 @@ fn create(planner: &Planner) -> Result<Operation, Failure> {
         Change::PutObject { manifest, before: None }
     });
     let gone = ccm_released(&planner.ccm_spec, &planner.nodes, &[Controller::CloudNode].into());
-    Ok(Operation {
-        target: (&workload).into(),
-        stages: vec![Stage::new(create, planner.ccm_works()), settle(&workload, NEW_CCM)],
-        undo: vec![Stage::new(delete, [gone])],
-        ..Operation::default()
-    })
+    let stages = [Stage::new(create, planner.ccm_works()), settle(&workload, NEW_CCM)];
+    Ok(Operation { undo: vec![Stage::new(delete, [gone])], ..Operation::new(&workload, stages) })
 }
 
 fn committed(planner: &Planner, manifests: Vec<Manifest>) -> Operation {

@@ -41,14 +41,10 @@ pub fn forward(planner: &mut Planner) -> Planned {
     nodes.sort_by_key(|node| (!node.annotations.contains_key(CORDONED), planner.spec.is_manual(node)));
     for node in &nodes {
         let kubelet = planner.kubelet(node);
+        let is_canary = canary.is_some_and(|canary| canary.name == node.name);
         match planner.spec.is_manual(node) || planner.strategy.lagging(&kubelet).is_empty() {
             true => operations.extend(operations_without_edit(planner, node, &kubelet)),
-            false => operations.push(operation(
-                planner,
-                node,
-                &kubelet,
-                canary.is_some_and(|canary| canary.name == node.name),
-            )?),
+            false => operations.push(operation(planner, node, &kubelet, is_canary)?),
         }
     }
     let summary = "Turn CSI migration on: in the control plane, then on each Node, which is drained for it";
@@ -60,19 +56,11 @@ fn operation(planner: &mut Planner, node: &Node, kubelet: &Instance, is_canary: 
     let (snapshot, host, plugins) = (planner.snapshot, planner.host(&node.name), planner.strategy.lagging(kubelet));
     let edit = interim_changes(planner, EditPhase::Storage, kubelet)?;
     let mut stages = vec![drain::stage(planner.spec, node, &plugins, false)];
-    stages.extend(kubelet::restart(
-        &host,
-        edit.changes,
-        &edit.args,
-        [drain::migration_is(true, snapshot, node, &plugins), Gate::PodsSurvived { host: host.clone() }],
-    ));
+    let gates = [drain::migration_is(true, snapshot, node, &plugins), Gate::PodsSurvived { host: host.clone() }];
+    stages.extend(kubelet::restart(&host, edit.changes, &edit.args, gates));
     let mut undo = vec![drain::stage(planner.spec, node, &plugins, true)];
-    undo.extend(kubelet::restart(
-        &host,
-        edit.undo,
-        &edit.before,
-        [drain::migration_is(false, snapshot, node, &plugins)],
-    ));
+    let is_off = drain::migration_is(false, snapshot, node, &plugins);
+    undo.extend(kubelet::restart(&host, edit.undo, &edit.before, [is_off]));
     let mut side_effects = drain::evictions(snapshot, node);
     let proofs: Vec<_> = plugins
         .iter()
@@ -93,10 +81,7 @@ fn operation(planner: &mut Planner, node: &Node, kubelet: &Instance, is_canary: 
     let alone_or_in_wave =
         if is_canary { Operation::new(target, stages) } else { kubelet::on_node(snapshot, node, target, stages) };
     Ok(Operation {
-        preconditions: vec![
-            Gate::NodeReady { node: node.name.clone() },
-            Gate::PodsAdmissible { node: node.name.clone() },
-        ],
+        preconditions: kubelet::may_restart(node),
         undo,
         afterwards: drain::await_replacements(node),
         side_effects,
@@ -138,7 +123,7 @@ pub fn reverse(planner: &mut RollbackPlanner) -> Planned {
         let Some(node) = snapshot.node(restoration.node) else { continue };
         let mut operation =
             restore::kubelet(planner, node, restoration, Some(drain::migration_is(false, snapshot, node, &plugins)))?;
-        operation.stages.insert(0, drain::stage(planner.spec, node, &plugins, true));
+        operation.stages.insert(0, drain::stage(rollback.spec, node, &plugins, true));
         operation.stages.push(drain::uncordon(node));
         operation.undo.extend((!operation.undo.is_empty()).then(|| drain::uncordon(node)));
         operations.push(Operation { side_effects: drain::evictions(snapshot, node), ..operation });
@@ -146,11 +131,10 @@ pub fn reverse(planner: &mut RollbackPlanner) -> Planned {
     operations.sort_by_key(|operation| operation.pace == Pace::Alone);
     let manual_nodes = rollback.manual(EditPhase::Storage);
     for (node, edits) in manual_nodes.iter().cloned() {
-        let (stages, undo) = (vec![drain::stage(planner.spec, node, &plugins, true)], vec![drain::uncordon(node)]);
         operations.push(Operation {
-            undo,
+            undo: vec![drain::uncordon(node)],
             side_effects: drain::evictions(snapshot, node),
-            ..Operation::new(node.subject(), stages)
+            ..Operation::new(node.subject(), [drain::stage(rollback.spec, node, &plugins, true)])
         });
         let stages =
             vec![Stage::new([], [drain::migration_is(false, snapshot, node, &plugins)]), drain::uncordon(node)];
@@ -185,11 +169,8 @@ pub fn reverse(planner: &mut RollbackPlanner) -> Planned {
         }
         operations.extend(restore::kubeadm_config(planner, EditPhase::Storage, component));
     }
-    Ok(Step::of(
-        StepName::Storage,
-        "Turn CSI migration off: on each Node, which is drained for it, then in the control plane",
-        operations,
-    ))
+    let summary = "Turn CSI migration off: on each Node, which is drained for it, then in the control plane";
+    Ok(Step::of(StepName::Storage, summary, operations))
 }
 
 /// The plugins whose gates this migration has set.

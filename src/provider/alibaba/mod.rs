@@ -46,20 +46,16 @@ fn pinned_address(node: &Node) -> Option<Finding> {
             "with --node-ip, the CCM keeps only that address: no other InternalIP, no ExternalIP and no Hostname",
         ),
     };
-    Some(
-        Finding::new(RuleId::NodeAddresses, severity, node.subject(), message)
-            .fix("first remove its kubelet's --node-ip"),
-    )
+    let fix = "first remove its kubelet's --node-ip";
+    Some(Finding::new(RuleId::NodeAddresses, severity, node.subject(), message).fix(fix))
 }
 
 fn exclusion(node: &Node) -> Option<Finding> {
     let labels = ["service.alibabacloud.com/exclude-node", "service.beta.kubernetes.io/exclude-node"];
     let label = labels.into_iter().find(|label| node.labels.contains_key(*label))?;
     let message = format!("the CCM does not look again at a Node with the label {label}, so its taint would stay");
-    Some(
-        Finding::new(RuleId::ProviderId, Severity::Blocker, node.subject(), message)
-            .fix("remove that label for the migration"),
-    )
+    let fix = "remove that label for the migration";
+    Some(Finding::new(RuleId::ProviderId, Severity::Blocker, node.subject(), message).fix(fix))
 }
 
 static INFO: ProviderInfo = ProviderInfo {

@@ -105,13 +105,8 @@ fn rename_overrides(conversion: &mut Conversion<Document>, old: &Document) -> Re
                 } else {
                     entry.value.as_deref().unwrap_or_default()
                 };
-                conversion.write(
-                    OVERRIDE,
-                    Some(&copy),
-                    &entry.key,
-                    value,
-                    "network load balancers need an override of their own",
-                )?;
+                let reason = "network load balancers need an override of their own";
+                conversion.write(OVERRIDE, Some(&copy), &entry.key, value, reason)?;
             }
         }
     }

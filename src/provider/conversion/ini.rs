@@ -25,13 +25,7 @@ impl Conversion<Document> {
             if may_be_wrapped(old.entries(), index) {
                 let (message, fix) =
                     ("this line has no key, and is left out", "if it is the rest of a value, join the two lines");
-                conversion.report_at(
-                    RuleId::ConfigUnknownKey,
-                    Severity::Warning,
-                    Some(entry.line),
-                    message.into(),
-                    fix.into(),
-                );
+                conversion.report_at(RuleId::ConfigUnknownKey, Severity::Warning, Some(entry.line), message, fix);
                 continue;
             }
             conversion.admit(label_of(entry), Some(entry.line), &entry.key, key, keys);
@@ -62,7 +56,7 @@ impl Conversion<Document> {
         };
         let (message, fix) =
             (format!("{} {problem}", label_of(entry)), "if that is not meant, put the whole value in double quotes");
-        self.report_at(RuleId::ConfigTruncatedValue, Severity::Warning, Some(entry.line), message, fix.into());
+        self.report_at(RuleId::ConfigTruncatedValue, Severity::Warning, Some(entry.line), &message, fix);
         let uses =
             self.config.entries().iter().filter(|other| label_of(other).eq_ignore_ascii_case(&label_of(entry))).count();
         if entry.cut_by_comment && uses == 1 {

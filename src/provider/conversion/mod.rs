@@ -109,7 +109,7 @@ impl<C> Conversion<C> {
     ) {
         let is_it = |known: &&KeyFate| known.key.rsplit(' ').next().is_some_and(|name| name.eq_ignore_ascii_case(key));
         let line = self.keys.iter().filter(is_it).filter_map(|known| known.line).next_back();
-        self.report_at(rule, severity, line, message.into(), fix.into());
+        self.report_at(rule, severity, line, &message.into(), &fix.into());
     }
 
     /// Other origins are described in words.
@@ -117,13 +117,10 @@ impl<C> Conversion<C> {
         !self.name.starts_with("the config from") && self.name != "cloud config"
     }
 
-    fn report_at(&mut self, rule: RuleId, severity: Severity, line: Option<usize>, message: String, fix: String) {
+    fn report_at(&mut self, rule: RuleId, severity: Severity, line: Option<usize>, message: &str, fix: &str) {
         let subject = line.map_or_else(|| self.name.clone(), |line| format!("{}:{line}", self.name));
-        self.findings.push(
-            Finding::new(rule, severity, subject, message)
-                .fix(fix)
-                .at(self.is_file().then(|| Location { file: self.name.clone(), line })),
-        );
+        let location = self.is_file().then(|| Location { file: self.name.clone(), line });
+        self.findings.push(Finding::new(rule, severity, subject, message).fix(fix).at(location));
     }
 
     /// Blocks, and says how to supply each of the keys.
@@ -135,13 +132,8 @@ impl<C> Conversion<C> {
         if !missing.is_empty() {
             let ways: Vec<_> = missing.iter().map(way).collect();
             let fix = format!("add to a copy of the config, or give {}", ways.join(", "));
-            self.report(
-                RuleId::ConfigCredentials,
-                Severity::Blocker,
-                "",
-                format!("it has no {}", missing.join(", ")),
-                fix,
-            );
+            let message = format!("it has no {}", missing.join(", "));
+            self.report(RuleId::ConfigCredentials, Severity::Blocker, "", message, fix);
         }
     }
 
@@ -160,37 +152,22 @@ impl<C> Conversion<C> {
         let message = format!(
             "the in-tree provider takes credentials from {secret}, which {why}; the CCM's config cannot refer to it"
         );
-        self.report(
-            RuleId::ConfigCredentials,
-            severity,
-            key,
-            message,
-            "read the live cluster, or add that Secret's dump with --from",
-        );
+        let fix = "read the live cluster, or add that Secret's dump with --from";
+        self.report(RuleId::ConfigCredentials, severity, key, message, fix);
         self.unread_secret = self.findings.last().filter(|_| source.secret.unknown_reason().is_some()).cloned();
     }
 
     pub(in crate::provider) fn mount(&mut self, key: &str, path: &str) {
         self.needs.host_files.push(path.into());
+        let message = format!("{key} needs {path} mounted in the CCM's pods");
         let fix = "the generated workload mounts it from the host, and runs as root to read it";
-        self.report(
-            RuleId::ConfigCredentials,
-            Severity::Info,
-            key,
-            format!("{key} needs {path} mounted in the CCM's pods"),
-            fix,
-        );
+        self.report(RuleId::ConfigCredentials, Severity::Info, key, message, fix);
     }
 
     pub(in crate::provider) fn warn_of_unchecked_tls(&mut self, key: &str) {
         let message = format!("{key} is on, so the CCM sends its credentials to whoever answers");
-        self.report(
-            RuleId::ConfigCredentials,
-            Severity::Warning,
-            key,
-            message,
-            "have the CCM trust the cloud's CA, and turn it off",
-        );
+        let fix = "have the CCM trust the cloud's CA, and turn it off";
+        self.report(RuleId::ConfigCredentials, Severity::Warning, key, message, fix);
     }
 
     fn admit(&mut self, label: String, line: Option<usize>, name: &str, key: Option<&Key>, keys: &[Key]) {
@@ -200,13 +177,8 @@ impl<C> Conversion<C> {
                 Some(home) => ("is misplaced", format!("it belongs in the section {}", home.section)),
                 None => ("is not a key of this provider", "check its spelling".into()),
             };
-            self.report_at(
-                RuleId::ConfigUnknownKey,
-                Severity::Warning,
-                line,
-                format!("{label} {problem}, and is left out"),
-                fix,
-            );
+            let message = format!("{label} {problem}, and is left out");
+            self.report_at(RuleId::ConfigUnknownKey, Severity::Warning, line, &message, &fix);
         }
         self.keys.push(KeyFate { key: label, line, fate: if key.is_some() { Fate::Kept } else { Fate::Unknown } });
     }
