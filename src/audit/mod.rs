@@ -18,14 +18,13 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use self::context::Context;
-use crate::model::{Failure, Finding, MigrationSpec, Node, RuleId, Severity, SkippedFile, Snapshot, Unknown, Waiver};
-
 pub use self::groups::GroupSummary;
 pub use self::ownership::{controller_owners, unsafe_state};
 pub use self::rollback::for_rollback;
 pub use self::rules::RULES;
 pub use self::summary::{ComponentGroup, FlagOrigin, Summary};
 pub use self::upgrade::UpgradeStep;
+use crate::model::{Failure, Finding, MigrationSpec, Node, RuleId, Severity, SkippedFile, Snapshot, Unknown, Waiver};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

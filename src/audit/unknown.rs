@@ -47,7 +47,7 @@ pub fn list(context: &Context) -> (Vec<Unknown>, Vec<Unknown>) {
         of("pods to drain", &snapshot.drains).filter(|_| context.pending_in(EditPhase::Storage).next().is_some()),
     ];
     let mut asked: Vec<_> = snapshot.unread_files.iter().cloned().chain(lists.into_iter().flatten()).collect();
-    let mut unasked: Vec<_> = snapshot.unread.iter().cloned().collect();
+    let mut unasked: Vec<_> = snapshot.unread.to_vec();
     for kubelet in context.declared.iter().filter(|one| one.component == Component::Kubelet && one.flags.is_in_tree()) {
         unasked.push(Unknown {
             subject: format!("name of {}", kubelet.subject()),

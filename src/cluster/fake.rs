@@ -142,7 +142,8 @@ impl Cluster for FakeCluster {
     async fn evict(&self, pod: &ObjectRef, _: &str) -> Result<()> {
         let live = self.peek(pod).ok_or_else(|| status(404, pod))?;
         let forbids = |budget: &Value| {
-            budget["status"]["disruptionsAllowed"] == 0 && super::objects::PdbMatcher::of(budget).covers(&live)
+            budget["status"]["disruptionsAllowed"] == 0
+                && super::objects::PdbMatcher::of(budget).covers(&super::api::read(&live))
         };
         if self.all(Kind::PodDisruptionBudget).iter().any(|budget| forbids(budget)) {
             return Err(status(429, pod));

@@ -1,5 +1,6 @@
 //! The seam to the API server.
 
+pub mod api;
 #[cfg(test)]
 pub mod fake;
 mod kube_client;
@@ -7,20 +8,20 @@ mod kubeconfig;
 pub mod objects;
 mod oidc;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use std::time::Duration;
 
 use async_trait::async_trait;
+#[cfg(test)]
+pub use kube_client::MOST_REQUESTS;
+pub use kube_client::{KubeCluster, MOST_KUBELET_REQUESTS};
+pub use kubeconfig::Connection;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use crate::model::{Exit, Failure, Kind, ObjectRef, Permission};
 use crate::syntax::redact::scrub;
-
-#[cfg(test)]
-pub use kube_client::MOST_REQUESTS;
-pub use kube_client::{KubeCluster, MOST_KUBELET_REQUESTS};
-pub use kubeconfig::Connection;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum ApiError {
@@ -137,20 +138,36 @@ impl dyn Cluster + '_ {
         Ok(kept)
     }
 
+    /// Lists objects as one of [`api`]'s types.
+    pub async fn list_of<T: DeserializeOwned + Default>(&self, query: &Query) -> Result<Vec<T>> {
+        self.collect(query, |object| Ok(Some(api::read(object)))).await
+    }
+
+    pub async fn lease(&self, lease: &ObjectRef) -> Result<Option<api::LeaseSpec>> {
+        Ok(self.get(lease).await?.map(|found| api::read::<api::Lease>(&found).spec))
+    }
+
+    /// API servers list themselves in the `kubernetes` Endpoints.
+    pub async fn api_addresses(&self) -> Result<Vec<String>> {
+        let endpoints: api::Endpoints =
+            api::read(&self.require(&Kind::Endpoints.within("default", "kubernetes")).await?);
+        Ok(endpoints.subsets.into_iter().flat_map(|subset| subset.addresses).map(|address| address.ip).collect())
+    }
+
     pub async fn require(&self, object: &ObjectRef) -> Result<Value> {
         self.get(object).await?.ok_or_else(|| ApiError::missing(object))
     }
 
-    /// A controller manager's lock, with `holderIdentity` and `renewTime`. Before 1.17 it is an annotation on the
+    /// A controller manager's lock. Before 1.17 it is an annotation on the
     /// Endpoints of the Lease's name.
-    pub async fn leader_lock(&self, lease: &ObjectRef) -> Result<Value> {
-        if let Some(mut lease) = self.get(lease).await? {
-            return Ok(lease["spec"].take());
+    pub async fn leader_lock(&self, lease: &ObjectRef) -> Result<api::LeaseSpec> {
+        if let Some(spec) = self.lease(lease).await? {
+            return Ok(spec);
         }
         let endpoints =
             self.get(&ObjectRef { kind: Kind::Endpoints, ..lease.clone() }).await.ok().flatten().unwrap_or_default();
         let record = endpoints["metadata"]["annotations"]["control-plane.alpha.kubernetes.io/leader"].as_str();
-        record.and_then(|record| record.parse().ok()).ok_or_else(|| ApiError::missing(lease))
+        record.and_then(|record| Some(api::read(&record.parse().ok()?))).ok_or_else(|| ApiError::missing(lease))
     }
 
     pub async fn read_kubelet(&self, node: &str, path: &str) -> Result<String> {

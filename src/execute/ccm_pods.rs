@@ -1,10 +1,8 @@
 //! A CCM's pods and processes.
 
-use crate::cluster::objects;
 use serde_json::Value;
 
-use crate::cluster::objects::text;
-use crate::cluster::{self, Cluster, Query};
+use crate::cluster::{self, Cluster, Query, api, objects};
 use crate::flags::{CONTROLLERS, Flags};
 use crate::model::{Component, Kind, Mode, Process};
 
@@ -16,9 +14,9 @@ pub fn is_ccm(process: &Process, cloud: &str) -> bool {
 }
 
 pub async fn pods_of_workload(cluster: &dyn Cluster, workload: &Value) -> cluster::Result<Vec<Value>> {
-    let labels = workload["spec"]["selector"]["matchLabels"].as_object().into_iter().flatten();
-    let selector: Vec<_> = labels.map(|(key, value)| format!("{key}={}", text(value))).collect();
-    let query = Query::all(Kind::Pod).within(workload["metadata"]["namespace"].as_str()).labels(selector.join(","));
+    let api::Workload { metadata, spec, .. } = api::read(workload);
+    let selector: Vec<_> = spec.selector.match_labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    let query = Query::all(Kind::Pod).within(metadata.namespace.as_deref()).labels(selector.join(","));
     // With no label to go by, the list is that of the whole namespace.
     let is_ccm = |pod: &Value| Ok(objects::ccm(Kind::Pod, pod)?.map(|_| pod.clone()));
     cluster.collect(&query, is_ccm).await

@@ -1,11 +1,10 @@
 //! What a change or a gate may use.
 
 use std::cell::{Cell, RefCell};
-
 use std::collections::{BTreeMap, BTreeSet};
-use tokio::sync::OnceCell;
 
 use jiff::Timestamp;
+use tokio::sync::OnceCell;
 
 use super::{Executor, node_watch};
 use crate::cluster::objects::LastingPod;

@@ -31,10 +31,7 @@ pub async fn is_machine_gone(context: &Context<'_>, node: &str, host: Option<&Ho
         return false;
     }
     let lease = Kind::Lease.within("kube-node-lease", node);
-    let renewal = async || {
-        let lease = context.cluster.get(&lease).await.ok()?;
-        Some(lease.map(|lease| lease["spec"]["renewTime"].clone()))
-    };
+    let renewal = async || Some(context.cluster.lease(&lease).await.ok()?.map(|spec| spec.renew_time));
     let first = renewal().await;
     sleep(SILENCE).await;
     let last = renewal().await;

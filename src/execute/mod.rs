@@ -18,7 +18,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::future::join_all;
+pub use pace::MaxUnavailable;
 use tokio::time::Instant;
+pub use window::{admits_step, estimate, least_window, waves};
 
 use self::context::{Scope, StepState};
 use self::operation::OperationRun;
@@ -27,9 +29,6 @@ use crate::host::Hosts;
 use crate::model::{Event, Gate, LoadBalancer, Operation, OperationError, Pause, Plan, Purpose, Secrets, Step, Stop};
 use crate::state::Journal;
 use crate::state::lock::LockError;
-
-pub use pace::MaxUnavailable;
-pub use window::{admits_step, estimate, least_window, waves};
 
 /// How often a condition is looked at. Nothing waits for a fixed time.
 const POLL: Duration = Duration::from_millis(500);

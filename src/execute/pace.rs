@@ -55,10 +55,9 @@ impl<'a> Queue<'a> {
         // The order only shortens the gap in which no one leads, so an unreadable Lease stops nothing.
         let lease = match &self.waiting.first()?.pace {
             Pace::LeaderLast { lease, .. } => cluster.leader_lock(lease).await.unwrap_or_default(),
-            _ => serde_json::Value::Null,
+            _ => Default::default(),
         };
-        let holder = lease["holderIdentity"].as_str().and_then(|holder| holder.rsplit_once('_'));
-        self.next_with(holder.map(|(host, _)| host))
+        self.next_with(lease.holder_host())
     }
 
     pub fn next_with(&mut self, leader: Option<&str>) -> Option<Vec<&'a Operation>> {

@@ -1,14 +1,14 @@
 //! Watches the pods of restarted kubelets for longer than their operations last. A container that a kubelet stops can run
 //! on for its whole grace period, so one look proves little.
 
-use crate::execute::departures::has_departed;
-use crate::execute::gates::pods::grace_period;
 use std::time::Duration;
 
 use futures::future::join_all;
 use tokio::time::{Instant, sleep};
 
 use super::operation::OperationRun;
+use crate::execute::departures::has_departed;
+use crate::execute::gates::pods::grace_period;
 use crate::model::{Event, Gate, Operation, OperationError};
 
 /// For the kubelet to learn its pods, and begin to stop one.

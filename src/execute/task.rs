@@ -1,12 +1,12 @@
 //! Waiting for the operator.
 
-use crate::execute::gates;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
 use super::gates::WaitState;
 use super::operation::OperationRun;
+use crate::execute::gates;
 use crate::model::{Event, Pause, Task};
 
 const POLL: Duration = Duration::from_secs(2);

@@ -23,18 +23,18 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{
-    Ccm, Component, Controller, Declaration, Kind, Mode, ObjectRef, SYSTEM_NAMESPACE, Snapshot, Subject,
-};
-use crate::syntax::argv::{self, Flag};
-use crate::syntax::redact::MASK;
-
 pub use edit::{edited, effective, halfway, reverse, switchover};
 pub use manifest_mask::mask_manifest;
 pub use on_host::{HostEdit, host_edit, on_disk};
 pub use rebase::{Rebased, rebase};
 pub use rewind::{rewind, rewind_controller_managers};
 pub use rewrite::{is_same_rewrite, mask, replay, rewrite, unplay};
+
+use crate::model::{
+    Ccm, Component, Controller, Declaration, Kind, Mode, ObjectRef, SYSTEM_NAMESPACE, Snapshot, Subject,
+};
+use crate::syntax::argv::{self, Flag};
+use crate::syntax::redact::MASK;
 
 pub const CLOUD_PROVIDER: &str = "cloud-provider";
 pub const CLOUD_CONFIG: &str = "cloud-config";

@@ -12,14 +12,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-
-use crate::model::{Component, Fact, HostRef, Machine, Process, TextKind};
-use crate::syntax::systemd::{self, Service};
-
 pub use local::run_locally;
 pub use pod::{PodExec, ThroughPods};
 pub use shell::ShellHosts;
 pub use ssh::{Ssh, SshOptions};
+
+use crate::model::{Component, Fact, HostRef, Machine, Process, TextKind};
+use crate::syntax::systemd::{self, Service};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum HostError {

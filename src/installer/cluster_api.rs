@@ -1,10 +1,9 @@
 //! Cluster API. Its objects are in the management cluster, and a change of them replaces machines.
 
-pub use super::templates::is_its;
-
 use serde_json::{Value, json};
 
 use super::detection::node_has;
+pub use super::templates::is_its;
 use super::templates::{self, SUFFIX, Template};
 use super::tree::{edit_at, items_at};
 use super::{Handling, Installer, Rewriter, Rollout, kubeadm, user_data};

@@ -24,12 +24,11 @@ mod tests;
 mod tree;
 mod user_data;
 
+use serde_json::Value;
+
 pub use self::rewriter::{Goal, Rewriter};
 pub use self::templates::Template;
 pub use self::tree::is_of;
-
-use serde_json::Value;
-
 use crate::flags::CLOUD_PROVIDER;
 use crate::model::{MigrationSpec, Snapshot};
 use crate::syntax::kind::{self, Kind};

@@ -26,22 +26,25 @@ impl Selector {
     pub fn of(selector: &Value) -> Self {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_string();
         let labels = selector["matchLabels"].as_object().into_iter().flatten();
-        let labels = labels.map(|(key, value)| Requirement {
-            key: key.clone(),
-            values: Some(vec![text(value)]),
-            is_negated: false,
-            is_greater: None,
+        let labels = labels.map(|(key, value)| Self::expression(key, "In", vec![text(value)]));
+        let expressions = selector["matchExpressions"].as_array().into_iter().flatten().map(|found| {
+            let values = found["values"].as_array().into_iter().flatten().map(text).collect();
+            Self::expression(&text(&found["key"]), &text(&found["operator"]), values)
         });
-        let expressions = selector["matchExpressions"].as_array().into_iter().flatten().map(|found| Requirement {
-            key: text(&found["key"]),
-            values: found["values"]
-                .as_array()
-                .filter(|values| !values.is_empty())
-                .map(|values| values.iter().map(text).collect()),
-            is_negated: found["operator"] == "NotIn" || found["operator"] == "DoesNotExist",
-            is_greater: (found["operator"] == "Gt" || found["operator"] == "Lt").then(|| found["operator"] == "Gt"),
-        });
-        Self(labels.chain(expressions).collect())
+        Self::all(labels.chain(expressions))
+    }
+
+    pub fn expression(key: &str, operator: &str, values: Vec<String>) -> Self {
+        Self(vec![Requirement {
+            key: key.into(),
+            values: Some(values).filter(|values| !values.is_empty()),
+            is_negated: matches!(operator, "NotIn" | "DoesNotExist"),
+            is_greater: matches!(operator, "Gt" | "Lt").then(|| operator == "Gt"),
+        }])
+    }
+
+    pub fn all(selectors: impl Iterator<Item = Self>) -> Self {
+        Self(selectors.flat_map(|selector| selector.0).collect())
     }
 
     pub fn is_empty(&self) -> bool {

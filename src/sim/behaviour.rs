@@ -4,7 +4,6 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::World;
-
 use super::fixture::{CONTROL_PLANE, SECRET};
 use crate::cluster::objects::{items, text};
 use crate::flags::{self, Flags};

@@ -1,6 +1,5 @@
 //! What changes while a run is under way, or between two runs, must not turn into a success.
 
-use crate::audit::verify as checks;
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -11,6 +10,7 @@ use super::kubelets::pod_on;
 use super::recovery_tests::{allowing, migrated};
 use super::tests::world_with;
 use super::{Command, Extras, Faults, MIGRATE, Mishap, Outcome, ROLLBACK, World};
+use crate::audit::verify as checks;
 use crate::audit::verify::{NODE_PROBE, SYNC};
 use crate::flags::Flags;
 use crate::installer::kubeadm;

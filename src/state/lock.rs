@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::cluster::objects::text;
-use crate::cluster::{self, Cluster, persist};
+use crate::cluster::{self, Cluster, api, persist};
 use crate::model::{Event, Failure, Kind, LockHolder, MANAGED_BY, ObjectRef};
 
 const DURATION: Duration = Duration::from_secs(15);
@@ -27,8 +26,8 @@ fn holder_of(lease: &Value) -> Option<&str> {
 
 /// It grows with every holder, also when the Lease is deleted and made again. The clock in it is the API server's.
 fn epoch_of(lease: &Value) -> u64 {
-    let made = text(&lease["metadata"]["creationTimestamp"]).parse::<Timestamp>().unwrap_or_default();
-    made.as_second().unsigned_abs() * 1_000_000 + lease["spec"]["leaseTransitions"].as_u64().unwrap_or_default()
+    let api::Lease { metadata, spec } = api::read(lease);
+    metadata.creation_timestamp.as_second().unsigned_abs() * 1_000_000 + spec.lease_transitions
 }
 
 fn now() -> String {
@@ -37,7 +36,7 @@ fn now() -> String {
 
 pub async fn holder(cluster: &dyn Cluster) -> cluster::Result<Option<LockHolder>> {
     let lease = cluster.get(&lease()).await?.unwrap_or_default();
-    let renewed = text(&lease["spec"]["renewTime"]).parse::<Timestamp>().ok();
+    let renewed = api::read::<api::Lease>(&lease).spec.renew_time.parse::<Timestamp>().ok();
     let expired = renewed.is_none_or(|renewed| renewed < Timestamp::now() - DURATION);
     Ok(holder_of(&lease).map(|holder| LockHolder { holder: holder.into(), renewed, expired }))
 }
@@ -87,7 +86,9 @@ impl ObservedLease {
 
 fn held(lease: &Value) -> Failure {
     let problem = match holder_of(lease) {
-        Some(holder) => format!("{holder} holds the cluster lock, since {}", text(&lease["spec"]["acquireTime"])),
+        Some(holder) => {
+            format!("{holder} holds the cluster lock, since {}", api::read::<api::Lease>(lease).spec.acquire_time)
+        }
         None => "another run has been at work since this run made its plan".into(),
     };
     Failure::blocked(format!("nothing was changed: {problem}"))

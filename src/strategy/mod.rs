@@ -8,7 +8,6 @@ mod rollback;
 mod rollout;
 
 pub use self::rollback::Rollback;
-
 use crate::flags::{self, Flags, Instance};
 use crate::installer::{self, Installer, Rollout};
 use crate::model::{

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use crate::cluster::objects::{self, text};
-use crate::cluster::{self, ApiError, Cluster, Connection, KubeCluster, Query, persist};
+use crate::cluster::{self, ApiError, Cluster, Connection, KubeCluster, Query, api, persist};
 use crate::host::{self, HostError, PodExec};
 use crate::model::{Kind, MANAGED_BY, ObjectRef, SYSTEM_NAMESPACE};
 
@@ -46,9 +46,8 @@ fn host_error(error: ApiError) -> HostError {
 }
 
 fn has_ended(pod: &Value) -> bool {
-    pod["status"]["phase"] == "Succeeded"
-        || pod["status"]["phase"] == "Failed"
-        || !pod["metadata"]["deletionTimestamp"].is_null()
+    let pod: api::Pod = api::read(pod);
+    pod.has_ended() || pod.metadata.is_deleted()
 }
 
 /// Deletes the pods that killed runs have left. One that a concurrent dry run is using is simply made again.

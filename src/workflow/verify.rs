@@ -111,7 +111,7 @@ async fn balancers_sync(
             (Err(error), _) | (_, Err(error)) => return unknown(&error),
         };
         // What kube-controller-manager or an earlier leader did says nothing of this one.
-        let leads_since = text(&lock["acquireTime"]).parse::<Timestamp>().unwrap_or_default().as_second();
+        let leads_since = lock.acquire_time.parse::<Timestamp>().unwrap_or_default().as_second();
         let (mut failures, mut is_under_way) = (Vec::new(), false);
         unproven.clear();
         failures.extend(

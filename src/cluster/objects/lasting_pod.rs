@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{items, text};
+use crate::cluster::api;
 use crate::model::{Kind, ObjectRef};
 
 /// Longer than the longest back-off of a container that keeps crashing.
@@ -52,40 +52,36 @@ pub fn is_of_admission(reason: &str) -> bool {
     REJECTIONS.iter().any(|start| reason.starts_with(start))
 }
 
-fn container_id(holder: &Value) -> Option<String> {
-    Some(holder["containerID"].as_str()?.rsplit('/').next()?.into())
+fn container_id(id: &Option<String>) -> Option<String> {
+    Some(id.as_ref()?.rsplit('/').next()?.into())
 }
 
-pub fn lasting(pod: &Value) -> Option<LastingPod> {
-    let (metadata, status) = (&pod["metadata"], &pod["status"]);
+pub fn lasting(object: &Value) -> Option<LastingPod> {
+    let pod: api::Pod = api::read(object);
+    let (status, restarts_always) = (&pod.status, pod.spec.restart_policy == "Always");
     // A pod that the kubelet itself rejects has a reason.
-    let rejection =
-        status["reason"].as_str().filter(|reason| status["phase"] == "Failed" && *reason != "DeadlineExceeded");
-    let restarts_always = pod["spec"]["restartPolicy"] == "Always";
-    if !metadata["deletionTimestamp"].is_null()
-        || (status["phase"] != "Running" && !restarts_always && rejection.is_none())
-    {
+    let rejection = status.reason.as_ref().filter(|reason| status.phase == "Failed" && *reason != "DeadlineExceeded");
+    if pod.metadata.is_deleted() || (status.phase != "Running" && !restarts_always && rejection.is_none()) {
         return None;
     }
-    let mirrored = metadata["annotations"]["kubernetes.io/config.mirror"].as_str();
-    let is_steady = |one: &&Value| {
-        let started = text(&one["state"]["running"]["startedAt"]).parse::<Timestamp>();
-        let is_old = started.is_ok_and(|started| Timestamp::now().duration_since(started) > STEADY);
-        restarts_always && one["ready"] == true && (one["restartCount"] == 0 || is_old)
+    let is_steady = |one: &&api::ContainerStatus| {
+        let started = one.state.running.as_ref().and_then(|running| running.started_at);
+        let is_old = started.is_some_and(|started| Timestamp::now().duration_since(started) > STEADY);
+        restarts_always && one.ready && (one.restart_count == Some(0) || is_old)
     };
-    let lists = ["containerStatuses", "initContainerStatuses", "ephemeralContainerStatuses"];
-    let states = lists.iter().flat_map(|list| items(&status[list]));
-    let states = states.flat_map(|one| [one, &one["state"]["terminated"], &one["lastState"]["terminated"]]);
+    let lists = [&status.container_statuses, &status.init_container_statuses, &status.ephemeral_container_statuses];
+    let all = lists.into_iter().flatten();
+    let ended = all.clone().flat_map(|one| one.state.terminated.iter().chain(&one.last_state.terminated));
     Some(LastingPod {
-        name: ObjectRef::of(Kind::Pod, pod),
-        uid: mirrored.or(metadata["uid"].as_str())?.into(),
-        is_running: status["phase"] == "Running",
-        is_static: mirrored.is_some(),
-        rejection: rejection.map(|reason| format!("{reason} {}", text(&status["message"])).trim_end().into()),
+        name: ObjectRef::of(Kind::Pod, object),
+        uid: pod.mirrored().unwrap_or(&pod.metadata.uid).clone(),
+        is_running: status.phase == "Running",
+        is_static: pod.mirrored().is_some(),
+        rejection: rejection.map(|reason| format!("{reason} {}", status.message).trim_end().into()),
         restarts_always,
-        grace: pod["spec"]["terminationGracePeriodSeconds"].as_u64().map_or(USUAL_GRACE, Duration::from_secs),
-        steady: items(&status["containerStatuses"]).iter().filter(is_steady).filter_map(container_id).collect(),
-        containers: states.clone().filter_map(container_id).collect(),
-        out_of_memory: states.filter(|state| state["reason"] == "OOMKilled").filter_map(container_id).collect(),
+        grace: pod.spec.termination_grace_period_seconds.map_or(USUAL_GRACE, Duration::from_secs),
+        steady: status.container_statuses.iter().filter(is_steady).filter_map(|one| container_id(&one.id)).collect(),
+        containers: all.map(|one| &one.id).chain(ended.clone().map(|one| &one.id)).filter_map(container_id).collect(),
+        out_of_memory: ended.filter(|one| one.reason == "OOMKilled").filter_map(|one| container_id(&one.id)).collect(),
     })
 }

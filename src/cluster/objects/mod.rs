@@ -18,10 +18,9 @@ pub use pod::{
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+pub use service::{SyncState, load_balancer, sync_states};
 
 use super::{ApiError, Result};
-
-pub use service::{SyncState, load_balancer, service_event, sync_states};
 
 fn typed<T: DeserializeOwned>(object: &Value, what: &str) -> Result<T> {
     // serde's own message can quote a value.

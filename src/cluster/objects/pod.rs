@@ -1,9 +1,10 @@
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1 as api;
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1 as core;
+use serde_json::Value;
 
 use super::{Result, items, text, typed};
+use crate::cluster::api::{self, Container, PodSpec, Term};
 use crate::model::{
     CLOUD_LABELS, Ccm, Component, ControlPlanePod, HOSTNAME_LABEL, HostMount, Kind, KubeProxy, LabelUse, ObjectRef,
     Placement, SYSTEM_NAMESPACE, Selector, UNPROVEN, is_managed,
@@ -11,23 +12,21 @@ use crate::model::{
 use crate::syntax::argv;
 use crate::syntax::redact::scrub_args;
 
-fn args(container: &api::Container, is_program: impl Fn(&str) -> bool) -> (Vec<String>, bool) {
+fn args(container: &core::Container, is_program: impl Fn(&str) -> bool) -> (Vec<String>, bool) {
     let words: Vec<_> = container.command.iter().chain(&container.args).flatten().cloned().collect();
     let (args, shell_wrapped) = argv::of_container(&words, is_program);
     (scrub_args(&args), shell_wrapped)
 }
 
 /// The container of a kube-system pod that runs this program.
-fn system_container(pod: &Value, program: &str) -> Result<Option<(api::PodSpec, api::Container)>> {
-    let runs_it = |container: &Value| {
-        let command = container["command"][0].as_str().unwrap_or_default();
-        container["name"] == program || command.rsplit('/').next() == Some(program)
-    };
-    let is_system = pod["metadata"]["namespace"].as_str().is_none_or(|namespace| namespace == SYSTEM_NAMESPACE);
-    let Some(index) = items(&pod["spec"]["containers"]).iter().position(runs_it).filter(|_| is_system) else {
+fn system_container(pod: &Value, program: &str) -> Result<Option<(core::PodSpec, core::Container)>> {
+    if pod["metadata"]["namespace"].as_str().is_some_and(|namespace| namespace != SYSTEM_NAMESPACE) {
         return Ok(None);
-    };
-    let mut spec = typed::<api::Pod>(pod, "Pod")?.spec.unwrap_or_default();
+    }
+    let runs_it =
+        |container: &Container| container.name == program || container.program().rsplit('/').next() == Some(program);
+    let Some(index) = containers(Kind::Pod, pod).iter().position(runs_it) else { return Ok(None) };
+    let mut spec = typed::<core::Pod>(pod, "Pod")?.spec.unwrap_or_default();
     let container = spec.containers.swap_remove(index);
     Ok(Some((spec, container)))
 }
@@ -38,7 +37,7 @@ pub fn control_plane_pod(pod: &Value) -> Result<Option<ControlPlanePod>> {
     for component in Component::WITH_SCHEDULER.into_iter().filter(|one| is_static || *one != Component::Scheduler) {
         let Some((spec, container)) = system_container(pod, component.program())? else { continue };
         let (args, shell_wrapped) = args(&container, |program| program == component.program());
-        let mount = |mount: &api::VolumeMount| {
+        let mount = |mount: &core::VolumeMount| {
             let source = spec.volumes.iter().flatten().find(|volume| volume.name == mount.name)?.host_path.as_ref()?;
             let sub_path = mount.sub_path.as_ref().map(|path| format!("/{path}"));
             Some(HostMount {
@@ -77,18 +76,20 @@ pub fn container_env(pod: &Value, container: &str) -> BTreeMap<String, String> {
 
 /// The ID of a container that is running and ready, or else what keeps it from that.
 pub fn container_state(pod: &Value, container: &str) -> std::result::Result<String, String> {
-    let describe = |state: &Value| format!("{} {}", text(&state["reason"]), text(&state["message"])).trim().to_string();
-    let Some(status) = items(&pod["status"]["containerStatuses"]).iter().find(|status| status["name"] == container)
-    else {
-        let unmet = items(&pod["status"]["conditions"]).iter().find(|condition| condition["status"] == "False");
-        return Err(format!("has not started {}", describe(unmet.unwrap_or(&pod["status"]))).trim().into());
+    let describe = |reason: &str, message: &str| format!("{reason} {message}").trim().to_string();
+    let pod = api::read::<api::Pod>(pod).status;
+    let Some(status) = pod.container_statuses.iter().find(|status| status.name == container) else {
+        let cause = match pod.conditions.iter().find(|condition| condition.status == "False") {
+            Some(unmet) => describe(&unmet.reason, &unmet.message),
+            None => describe(&pod.reason.unwrap_or_default(), &pod.message),
+        };
+        return Err(describe("has not started", &cause));
     };
-    let state = &status["state"];
-    match (&state["waiting"], &state["terminated"]) {
-        (waiting @ Value::Object(_), _) => Err(format!("is waiting: {}", describe(waiting))),
-        (_, ended @ Value::Object(_)) => Err(format!("has exited with status {}", ended["exitCode"])),
-        _ if status["ready"] != true => Err("is not ready".into()),
-        _ => Ok(text(&status["containerID"]).rsplit('/').next().unwrap_or_default().into()),
+    match (&status.state.waiting, &status.state.terminated) {
+        (Some(waiting), _) => Err(format!("is waiting: {}", describe(&waiting.reason, &waiting.message))),
+        (_, Some(ended)) => Err(format!("has exited with status {}", ended.exit_code)),
+        _ if !status.ready => Err("is not ready".into()),
+        _ => Ok(status.id.as_deref().and_then(|id| id.rsplit('/').next()).unwrap_or_default().into()),
     }
 }
 
@@ -110,21 +111,22 @@ pub fn kube_proxy(pod: &Value) -> Result<Option<KubeProxy>> {
 /// The CCM that a DaemonSet, a Deployment or a pod runs. `--cloud-provider` does not tell: autoscalers have it too.
 pub fn ccm(kind: Kind, object: &Value) -> Result<Option<Ccm>> {
     let is_ccm = |name: &str| name.contains("cloud-controller-manager") && !name.contains("operator");
-    let spec = pod_spec(kind, object);
-    let runs_one = |container: &&Value| {
-        let names = [&container["name"], &container["image"], &container["command"][0]];
-        names.iter().any(|name| is_ccm(text(name).rsplit('/').next().unwrap_or_default()))
+    let runs_one = |container: &Container| {
+        [&container.name, &container.image, container.program()]
+            .iter()
+            .any(|name| is_ccm(name.rsplit('/').next().unwrap_or_default()))
     };
-    let Some(container) = items(&spec["containers"]).iter().find(runs_one) else { return Ok(None) };
-    let container: api::Container = typed(container, "a container of a CCM")?;
+    let Some(index) = containers(kind, object).iter().position(runs_one) else { return Ok(None) };
+    let (spec, api::Workload { metadata, status, .. }) = (pod_spec(kind, object), api::read(object));
+    let container: core::Container = typed(&spec["containers"][index], "a container of a CCM")?;
     let (args, shell_wrapped) = args(&container, is_ccm);
     let ready_pods = match kind {
         Kind::Pod => Some(container_state(object, &container.name).is_ok().into()),
-        _ => object["status"]["numberReady"].as_u64().or(object["status"]["readyReplicas"].as_u64()),
+        _ => status.number_ready.or(status.ready_replicas),
     };
     Ok(Some(Ccm {
         workload: ObjectRef::of(kind, object),
-        uid: text(&object["metadata"]["uid"]),
+        uid: metadata.uid,
         container: container.name,
         image: container.image.unwrap_or_default(),
         args,
@@ -137,40 +139,42 @@ pub fn ccm(kind: Kind, object: &Value) -> Result<Option<Ccm>> {
     }))
 }
 
+fn containers(kind: Kind, object: &Value) -> Vec<Container> {
+    api::read(&pod_spec(kind, object)["containers"])
+}
+
 fn placement(object: &Value, spec: &Value) -> Placement {
-    let terms =
-        items(&spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"]);
-    let selectors =
-        [vec![Selector::of(&json!({"matchLabels": spec["nodeSelector"]}))], terms.iter().map(Selector::of).collect()];
-    let account = spec["serviceAccountName"].as_str().or(spec["serviceAccount"].as_str()).unwrap_or("default");
+    let tolerations = items(&spec["tolerations"]).iter().filter_map(|one| serde_json::from_value(one.clone()).ok());
+    let spec: PodSpec = api::read(spec);
+    let labels =
+        spec.node_selector.iter().flatten().map(|(key, value)| Selector::expression(key, "In", vec![value.0.clone()]));
+    let of_term = |term: &Term| Selector::all(term.match_expressions.iter().map(api::Requirement::selector));
+    let selectors = [vec![Selector::all(labels)], spec.terms().iter().map(of_term).collect()];
+    let account = spec.service_account_name.as_deref().or(spec.service_account.as_deref()).unwrap_or("default");
     Placement {
         account: format!("{}/{account}", object["metadata"]["namespace"].as_str().unwrap_or(SYSTEM_NAMESPACE)),
-        host_network: spec["hostNetwork"] == true,
-        pull_secrets: items(&spec["imagePullSecrets"]).iter().map(|secret| text(&secret["name"])).collect(),
-        dns_policy: text(&spec["dnsPolicy"]),
-        tolerations: items(&spec["tolerations"])
-            .iter()
-            .filter_map(|one| serde_json::from_value(one.clone()).ok())
-            .collect(),
+        host_network: spec.host_network,
+        pull_secrets: spec.image_pull_secrets.into_iter().map(|secret| secret.name).collect(),
+        dns_policy: spec.dns_policy,
+        tolerations: tolerations.collect(),
         selectors: selectors.into_iter().filter(|list| !list.is_empty()).collect(),
         is_only_declared: object["status"].is_null() && object["metadata"]["uid"].is_null(),
     }
 }
 
 pub fn is_autoscaler(deployment: &Value) -> bool {
-    let images =
-        items(&pod_spec(Kind::Deployment, deployment)["containers"]).iter().map(|container| text(&container["image"]));
-    let is_one = |image: String| ["cluster-autoscaler", "karpenter"].iter().any(|name| image.contains(name));
-    deployment["spec"]["replicas"] != 0 && images.into_iter().any(is_one)
+    let is_one =
+        |container: &Container| ["cluster-autoscaler", "karpenter"].iter().any(|name| container.image.contains(name));
+    api::read::<api::Workload>(deployment).spec.replicas != Some(0)
+        && containers(Kind::Deployment, deployment).iter().any(is_one)
 }
 
 /// Its arguments, if this DaemonSet runs a node manager.
 pub fn node_manager_args(daemon_set: &Value) -> Option<Vec<String>> {
     let is_one = |name: &str| name.contains("cloud-node-manager");
-    let mut containers = items(&daemon_set["spec"]["template"]["spec"]["containers"]).iter();
     let container =
-        containers.find(|container| ["name", "image"].iter().any(|field| is_one(&text(&container[field]))))?;
-    let words: Vec<_> = ["command", "args"].iter().flat_map(|field| items(&container[field])).map(text).collect();
+        containers(Kind::DaemonSet, daemon_set).into_iter().find(|one| is_one(&one.name) || is_one(&one.image))?;
+    let words = api::strings(&[container.command, container.args].concat());
     Some(scrub_args(&argv::of_container(&words, is_one).0))
 }
 
@@ -190,16 +194,18 @@ pub fn owner(metadata: &Value) -> Option<&'static str> {
 }
 
 /// What a `nodeSelector` and required node selector terms ask of the labels that a migration can change.
-pub fn selected_labels(subject: &str, selector: &Value, terms: &Value) -> Vec<LabelUse> {
-    let plain = selector.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), vec![text(value)]));
-    let expressions = items(&terms["nodeSelectorTerms"]).iter().flat_map(|term| items(&term["matchExpressions"]));
-    let expressions =
-        expressions.map(|found| (text(&found["key"]), items(&found["values"]).iter().map(text).collect()));
+pub fn selected_labels(subject: &str, selector: Option<&BTreeMap<String, api::Text>>, terms: &[Term]) -> Vec<LabelUse> {
+    let plain = selector.into_iter().flatten().map(|(key, value)| (key.clone(), vec![value.0.clone()]));
+    let expressions = terms
+        .iter()
+        .flat_map(|term| &term.match_expressions)
+        .map(|found| (found.key.clone(), api::strings(&found.values)));
     (plain.chain(expressions))
         .filter(|(key, _)| key == HOSTNAME_LABEL || CLOUD_LABELS.as_flattened().contains(&key.as_str()))
         .map(|(key, values)| LabelUse { subject: subject.into(), key, values })
         .collect()
 }
+
 /// Null for a kind that has none.
 pub fn pod_spec(kind: Kind, object: &Value) -> &Value {
     match kind {

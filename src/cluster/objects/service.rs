@@ -6,7 +6,8 @@ use k8s_openapi::api::core::v1 as api;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Result, text, typed};
+use super::{Result, typed};
+use crate::cluster::api::Event;
 use crate::model::{Kind, LoadBalancer, ObjectRef, Port};
 use crate::syntax::redact::{MASK, is_secret_name, pattern, scrub};
 
@@ -55,26 +56,6 @@ fn masked_annotation(key: &str, value: &str) -> String {
     if is_public { scrub(value) } else { MASK.into() }
 }
 
-/// What the service controller has said of one load balancer.
-pub struct ServiceEvent {
-    service_uid: String,
-    /// A repeated event is written again, so this orders events within a second, and across two hosts' clocks.
-    version: u64,
-    time: Option<Timestamp>,
-    reason: String,
-    message: String,
-}
-
-pub fn service_event(event: &Value) -> Option<ServiceEvent> {
-    Some(ServiceEvent {
-        service_uid: text(&event["involvedObject"]["uid"]),
-        version: text(&event["metadata"]["resourceVersion"]).parse().unwrap_or_default(),
-        time: text(&event["lastTimestamp"]).parse().ok(),
-        reason: event["reason"].as_str().filter(|reason| reason.contains("LoadBalancer"))?.into(),
-        message: scrub(&text(&event["message"])),
-    })
-}
-
 /// Where a load balancer stands after its events.
 #[derive(Clone, Debug, Default)]
 pub struct SyncState {
@@ -95,11 +76,15 @@ impl SyncState {
 }
 
 /// By the Service's UID.
-pub fn sync_states(mut events: Vec<ServiceEvent>) -> BTreeMap<String, SyncState> {
-    events.sort_by_key(|event| (event.version, event.time));
+pub fn sync_states(mut events: Vec<Event>) -> BTreeMap<String, SyncState> {
+    // A repeated event is written again, so its version orders events within a second, and across two hosts' clocks.
+    events.sort_by_key(|event| {
+        (event.metadata.resource_version.parse::<u64>().unwrap_or_default(), event.last_timestamp)
+    });
+    events.retain(|event| event.reason.contains("LoadBalancer"));
     let mut states = BTreeMap::<_, SyncState>::new();
-    for ServiceEvent { service_uid, time, reason, message, .. } in events {
-        let state = states.entry(service_uid).or_default();
+    for Event { involved_object, last_timestamp: time, reason, message, .. } in events {
+        let (state, message) = (states.entry(involved_object.uid).or_default(), scrub(&message));
         match reason.as_str() {
             "EnsuringLoadBalancer" | "DeletingLoadBalancer" => state.is_pending = true,
             "EnsuredLoadBalancer" => {

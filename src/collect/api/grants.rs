@@ -1,9 +1,9 @@
 //! What RBAC allows a CCM. It is worked out from the roles, as an access review is no GET and a file has none.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Collected;
-use crate::cluster::objects::{items, text};
+use crate::cluster::api::{self, Rbac};
 use crate::cluster::{Cluster, Query};
 use crate::model::{Grant, Kind, SYSTEM_NAMESPACE, Unknown};
 
@@ -17,7 +17,7 @@ pub async fn add(cluster: &dyn Cluster, collected: &mut Collected) {
         return;
     }
     for kind in KINDS {
-        match cluster.collect(&Query::all(kind), |object| Ok(Some((kind, object.clone())))).await {
+        match cluster.collect(&Query::all(kind), |object| Ok(Some((kind, api::read(object))))).await {
             Ok(objects) => rbac.extend(objects),
             Err(error) => {
                 return collected
@@ -30,7 +30,7 @@ pub async fn add(cluster: &dyn Cluster, collected: &mut Collected) {
     add_grants(collected, &rbac, false);
 }
 
-fn binds(binding: &Value, account: &str) -> bool {
+fn binds(binding: &Rbac, account: &str) -> bool {
     let (namespace, name) = account.split_once('/').unwrap_or_default();
     let others = [
         format!("system:serviceaccount:{namespace}:{name}"),
@@ -38,37 +38,37 @@ fn binds(binding: &Value, account: &str) -> bool {
         "system:serviceaccounts".into(),
         "system:authenticated".into(),
     ];
-    items(&binding["subjects"]).iter().any(|subject| match subject["kind"].as_str() {
-        Some("ServiceAccount") => {
-            subject["name"] == name
-                && subject["namespace"].as_str().or(binding["metadata"]["namespace"].as_str()) == Some(namespace)
+    binding.subjects.iter().any(|subject| match subject.kind.as_str() {
+        "ServiceAccount" => {
+            subject.name == name
+                && subject.namespace.as_deref().or(binding.metadata.namespace.as_deref()) == Some(namespace)
         }
-        _ => others.contains(&text(&subject["name"])),
+        _ => others.contains(&subject.name),
     })
 }
 
 /// Among files, a role or a binding that is not there may only not have been given.
-pub fn add_grants(collected: &mut Collected, rbac: &[(Kind, Value)], is_partial: bool) {
+pub fn add_grants(collected: &mut Collected, rbac: &[(Kind, Rbac)], is_partial: bool) {
     let accounts =
         collected.snapshot.ccms.items().iter().filter_map(|ccm| Some(ccm.placement.as_ref()?.account.clone()));
     let second = collected.provider().and_then(|provider| provider.info().second_account);
     for account in accounts.chain(second.map(|name| format!("{SYSTEM_NAMESPACE}/{name}"))).collect::<Vec<_>>() {
-        let of_binding = |(kind, binding): &(Kind, Value)| {
+        let of_binding = |(kind, binding): &(Kind, Rbac)| {
             let (reference, namespace) =
-                (&binding["roleRef"], binding["metadata"]["namespace"].as_str().filter(|_| *kind == Kind::RoleBinding));
-            let is_it = |(kind, role): &&(Kind, Value)| {
+                (&binding.role_ref, binding.metadata.namespace.as_deref().filter(|_| *kind == Kind::RoleBinding));
+            let is_it = |(kind, role): &&(Kind, Rbac)| {
                 Kind::of(reference) == Some(*kind)
-                    && role["metadata"]["name"] == reference["name"]
-                    && (*kind == Kind::ClusterRole || role["metadata"]["namespace"].as_str() == namespace)
+                    && reference["name"] == role.metadata.name
+                    && (*kind == Kind::ClusterRole || role.metadata.namespace.as_deref() == namespace)
             };
             let rules = match rbac.iter().find(is_it) {
-                Some((_, role)) => role["rules"].clone(),
+                Some((_, role)) => role.rules.clone(),
                 None if reference["name"] == READER => {
-                    json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"]}])
+                    vec![json!({"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"]})]
                 }
-                None => (!is_partial).then_some(Value::Null)?,
+                None => (!is_partial).then(Vec::new)?,
             };
-            let grants = items(&rules).iter().filter_map(|rule| serde_json::from_value(rule.clone()).ok());
+            let grants = rules.into_iter().filter_map(|rule| serde_json::from_value(rule).ok());
             Some(grants.map(|grant| Grant { namespace: namespace.map(String::from), ..grant }).collect::<Vec<_>>())
         };
         let grants: Option<Vec<_>> =

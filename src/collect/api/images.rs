@@ -1,42 +1,30 @@
-//! Workloads that pull from a cloud's registry .
+//! Workloads that pull from a cloud's registry.
 
 use serde_json::Value;
 
-use crate::cluster::objects::{items, text};
-use crate::cluster::{Cluster, Query, objects};
+use crate::cluster::{Cluster, Query, api};
 use crate::model::{Fact, ImageUse, Kind, ObjectRef, Snapshot};
 use crate::provider;
 
 /// A pod counts as the workload that made it, so that it is found once.
-pub fn uses(kind: Kind, object: &Value) -> Vec<ImageUse> {
-    let (spec, subject) = (objects::pod_spec(kind, object), workload_of(object).filter(|_| kind == Kind::Pod));
-    let containers = ["initContainers", "containers"].iter().flat_map(|list| items(&spec[list]));
-    let images = containers.filter_map(|container| container["image"].as_str());
-    let images = images.filter(|image| provider::is_cloud_image(image));
+pub fn uses(object: &ObjectRef, pod: &api::Pod) -> Vec<ImageUse> {
+    let (spec, namespace) = (&pod.spec, object.namespace.as_deref().unwrap_or_default());
+    let images = spec.init_containers.iter().chain(&spec.containers).map(|container| container.image.as_str());
     let found = |image: &str| ImageUse {
-        subject: subject.clone().unwrap_or_else(|| ObjectRef::of(kind, object).to_string()),
+        subject: workload_of(pod, namespace).unwrap_or_else(|| object.to_string()),
         image: image.into(),
-        has_pull_secret: !items(&spec["imagePullSecrets"]).is_empty(),
-        account: format!(
-            "{}/{}",
-            text(&object["metadata"]["namespace"]),
-            spec["serviceAccountName"].as_str().unwrap_or("default")
-        ),
+        has_pull_secret: !spec.image_pull_secrets.is_empty(),
+        account: format!("{namespace}/{}", spec.service_account_name.as_deref().unwrap_or("default")),
     };
-    images.map(found).collect()
+    images.filter(|image| provider::is_cloud_image(image)).map(found).collect()
 }
 
-fn workload_of(pod: &Value) -> Option<String> {
-    let metadata = &pod["metadata"];
-    let owner = items(&metadata["ownerReferences"])
-        .iter()
-        .find(|owner| owner["controller"] == true && owner["kind"] != "Node")?;
-    let name = owner["name"].as_str()?;
-    let deployment =
-        metadata["labels"]["pod-template-hash"].as_str().and_then(|hash| name.strip_suffix(hash)?.strip_suffix('-'));
-    let (kind, name) =
-        deployment.map_or((text(&owner["kind"]).to_lowercase(), name), |name| ("deployment".into(), name));
-    Some(format!("{kind}/{}/{name}", text(&metadata["namespace"])))
+fn workload_of(pod: &api::Pod, namespace: &str) -> Option<String> {
+    let (owner, hash) = (pod.workload()?, pod.metadata.labels.get("pod-template-hash"));
+    Some(match hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-')) {
+        Some(name) => format!("deployment/{namespace}/{name}"),
+        None => format!("{}/{namespace}/{}", owner.kind.to_lowercase(), owner.name),
+    })
 }
 
 /// A pod gets its account's pull secrets when it is made, so a template does not show them.
@@ -47,8 +35,9 @@ pub async fn add_accounts(cluster: &dyn Cluster, snapshot: &mut Snapshot) {
         return;
     }
     let with_secret = |account: &Value| {
-        let name = format!("{}/{}", text(&account["metadata"]["namespace"]), text(&account["metadata"]["name"]));
-        Ok((!items(&account["imagePullSecrets"]).is_empty()).then_some(name))
+        let api::Account { metadata, image_pull_secrets } = api::read(account);
+        Ok((!image_pull_secrets.is_empty())
+            .then(|| format!("{}/{}", metadata.namespace.unwrap_or_default(), metadata.name)))
     };
     let accounts = cluster.collect(&Query::all(Kind::ServiceAccount), with_secret).await.unwrap_or_default();
     *uses = std::mem::take(uses)

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use self::reader::ObjectReader;
 use super::Collected;
 use super::config::in_tree;
-use crate::cluster::objects::{self, SyncState, items, text};
+use crate::cluster::objects::{self, SyncState, text};
 use crate::cluster::{ApiError, Cluster, Query};
 use crate::flags;
 use crate::installer::{self, kubeadm};
@@ -148,7 +148,7 @@ async fn add_sync_errors(cluster: &dyn Cluster, snapshot: &mut Snapshot) -> Resu
 /// By the Service's UID. Events last an hour, so a load balancer that is left alone has none.
 pub async fn sync_states(cluster: &dyn Cluster) -> Result<BTreeMap<String, SyncState>, ApiError> {
     let query = Query::all(Kind::Event).fields("involvedObject.kind=Service");
-    Ok(objects::sync_states(cluster.collect(&query, |event| Ok(objects::service_event(event))).await?))
+    Ok(objects::sync_states(cluster.list_of(&query).await?))
 }
 
 /// Looks up the names that ccmctl gives a CCM's objects. The audit does without, so that it needs no access to Secrets.
@@ -204,12 +204,8 @@ fn trimmed(object: &Value) -> Value {
     kept
 }
 
-/// API servers list themselves there.
 async fn add_api_addresses(cluster: &dyn Cluster, snapshot: &mut Snapshot) {
     if snapshot.control_plane(Component::ApiServer).next().is_none() {
-        let endpoints =
-            cluster.get(&Kind::Endpoints.within("default", "kubernetes")).await.ok().flatten().unwrap_or_default();
-        let addresses = items(&endpoints["subsets"]).iter().flat_map(|subset| items(&subset["addresses"]));
-        snapshot.api_addresses = addresses.map(|address| text(&address["ip"])).collect();
+        snapshot.api_addresses = cluster.api_addresses().await.unwrap_or_default();
     }
 }

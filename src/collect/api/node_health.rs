@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use crate::cluster::objects::{items, text};
-use crate::cluster::{Cluster, Query, Result};
+use crate::cluster::objects::items;
+use crate::cluster::{Cluster, Query, Result, api};
 use crate::flags::Flags;
 use crate::model::{Fact, Kind, Node, Snapshot, Unknown};
 
@@ -30,13 +30,9 @@ fn named<'a>(nodes: &'a mut [Node], name: &str) -> Option<&'a mut Node> {
 
 /// They are compared with each other, and not with this machine's clock.
 async fn add_leases(cluster: &dyn Cluster, nodes: &mut [Node]) -> Result<()> {
-    let renewal = |lease: &Value| {
-        Ok(text(&lease["spec"]["renewTime"])
-            .parse::<Timestamp>()
-            .ok()
-            .map(|time| (time, text(&lease["metadata"]["name"]))))
-    };
-    let mut renewals = cluster.collect(&Query::all(Kind::Lease).within(Some("kube-node-lease")), renewal).await?;
+    let leases: Vec<api::Lease> = cluster.list_of(&Query::all(Kind::Lease).within(Some("kube-node-lease"))).await?;
+    let renewal = |lease: api::Lease| Some((lease.spec.renew_time.parse::<Timestamp>().ok()?, lease.metadata.name));
+    let mut renewals: Vec<_> = leases.into_iter().filter_map(renewal).collect();
     renewals.sort();
     let usual = renewals.get(renewals.len() / 2).map(|(time, _)| *time).unwrap_or_default();
     for (_, name) in renewals.iter().filter(|(time, _)| usual.duration_since(*time) > STALE) {

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::storage::{in_tree_class, in_tree_source};
 use super::{Collected, grants, images};
-use crate::cluster::Result;
-use crate::cluster::objects::{self, NodeAffinity, items, text};
+use crate::cluster::objects::{self, NodeAffinity, items};
+use crate::cluster::{Result, api};
 use crate::flags::{self, Flags};
 use crate::installer::kubeadm;
 use crate::model::{
@@ -25,7 +25,7 @@ pub struct ObjectReader {
     /// Secrets in the files given, until it is known which of them the config refers to.
     pub secrets: Vec<Value>,
     /// Roles and bindings, until it is known which accounts matter.
-    pub rbac: Vec<(Kind, Value)>,
+    pub rbac: Vec<(Kind, api::Rbac)>,
 }
 
 impl ObjectReader {
@@ -45,19 +45,20 @@ impl ObjectReader {
         snapshot
             .autoscalers
             .extend((kind == Kind::Deployment && objects::is_autoscaler(object)).then(|| reference.clone()));
+        // A workload counts as the pod that its template would make.
+        let pod = match kind {
+            Kind::Pod => api::read(object),
+            _ => api::Pod { spec: api::read(objects::pod_spec(kind, object)), ..api::Pod::default() },
+        };
         if let Fact::Known { value: uses, .. } = &mut snapshot.image_uses {
-            uses.extend(images::uses(kind, object));
+            uses.extend(images::uses(&reference, &pod));
         }
         let volumes = items(&objects::pod_spec(kind, object)["volumes"]).iter().filter(|_| kind != Kind::Pod);
         snapshot.template_volumes.extend(volumes.filter_map(|volume| in_tree_source(&reference.to_string(), volume)));
         if kind == Kind::CronJob || object["spec"]["replicas"] == 0 {
-            let spec = objects::pod_spec(kind, object);
-            let required = &spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
-            snapshot.template_label_uses.extend(objects::selected_labels(
-                &reference.to_string(),
-                &spec["nodeSelector"],
-                required,
-            ));
+            let labels =
+                objects::selected_labels(&reference.to_string(), pod.spec.node_selector.as_ref(), pod.spec.terms());
+            snapshot.template_label_uses.extend(labels);
         }
         if object["spec"]["type"] == "LoadBalancer" {
             snapshot
@@ -67,11 +68,10 @@ impl ObjectReader {
         match kind {
             Kind::Node => snapshot.nodes.extend([objects::node(object)?], origin),
             Kind::Pod => {
-                self.absorb_pod(object, origin)?;
-                let node = text(&object["spec"]["nodeName"]);
-                NodeAffinity::of_running(object)
-                    .into_iter()
-                    .for_each(|affinity| self.check_affinity(reference.clone(), node.clone(), affinity));
+                self.absorb_pod(object, &pod, origin)?;
+                if let Some(affinity) = NodeAffinity::of_running(&pod) {
+                    self.check_affinity(reference, pod.spec.node_name.unwrap_or_default(), affinity);
+                }
             }
             Kind::DaemonSet | Kind::Deployment => {
                 match objects::node_manager_args(object).filter(|_| kind == Kind::DaemonSet) {
@@ -86,7 +86,7 @@ impl ObjectReader {
                 let level = &object["metadata"]["labels"]["pod-security.kubernetes.io/enforce"];
                 snapshot.pod_security = level.as_str().map(String::from);
             }
-            _ if grants::KINDS.contains(&kind) => self.rbac.push((kind, object.clone())),
+            _ if grants::KINDS.contains(&kind) => self.rbac.push((kind, api::read(object))),
             Kind::Secret => self.secrets.push(object.clone()),
             Kind::Service => snapshot.load_balancers.extend(objects::load_balancer(object)?, origin),
             Kind::PersistentVolume => {
@@ -96,17 +96,11 @@ impl ObjectReader {
                     let (subject, spec) = (reference.to_string(), &object["spec"]);
                     if let Some(source) = in_tree_source(&subject, spec) {
                         in_tree.insert(source);
-                        claims.insert(format!(
-                            "{}/{}",
-                            text(&spec["claimRef"]["namespace"]),
-                            text(&spec["claimRef"]["name"])
-                        ));
+                        let claim: api::Reference = api::read(&spec["claimRef"]);
+                        claims.insert(format!("{}/{}", claim.namespace.unwrap_or_default(), claim.name));
                     }
-                    label_uses.extend(objects::selected_labels(
-                        &subject,
-                        &Value::Null,
-                        &spec["nodeAffinity"]["required"],
-                    ));
+                    let required: api::NodeSelector = api::read(&spec["nodeAffinity"]["required"]);
+                    label_uses.extend(objects::selected_labels(&subject, None, &required.terms));
                 }
             }
             Kind::StorageClass if is_managed(object) => {}
@@ -123,44 +117,35 @@ impl ObjectReader {
         Ok(())
     }
 
-    fn absorb_pod(&mut self, pod: &Value, origin: &str) -> Result<()> {
+    fn absorb_pod(&mut self, object: &Value, pod: &api::Pod, origin: &str) -> Result<()> {
         let Fact::Known {
             value: Pods { kube_proxies, label_uses, inline_volumes, host_ports, device_uses, .. }, ..
         } = &mut self.collected.snapshot.pods
         else {
             return Ok(());
         };
-        if pod["status"]["phase"] == "Succeeded" || pod["status"]["phase"] == "Failed" {
+        if pod.has_ended() {
             return Ok(());
         }
-        let (reference, spec) = (ObjectRef::of(Kind::Pod, pod), &pod["spec"]);
-        let owner = items(&pod["metadata"]["ownerReferences"])
-            .iter()
-            .find(|owner| owner["controller"] == true && owner["kind"] != "Node");
+        let (reference, spec, owner) = (ObjectRef::of(Kind::Pod, object), &pod.spec, pod.workload());
         // Replicas count once, as their owner.
-        let subject = owner.map_or(reference.to_string(), |owner| {
-            format!(
-                "{}/{}/{}",
-                text(&owner["kind"]).to_lowercase(),
-                text(&pod["metadata"]["namespace"]),
-                text(&owner["name"])
-            )
-        });
-        let required = &spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
-        label_uses.extend(objects::selected_labels(&subject, &spec["nodeSelector"], required));
-        inline_volumes.extend(items(&spec["volumes"]).iter().filter_map(|volume| in_tree_source(&subject, volume)));
-        device_uses.extend(objects::device_uses(pod));
-        kube_proxies.extend(objects::kube_proxy(pod)?);
-        let ports = items(&spec["containers"]).iter().flat_map(|container| items(&container["ports"]));
-        for port in ports.filter_map(|port| u16::try_from(port["hostPort"].as_u64()?).ok()) {
-            host_ports.entry(text(&spec["nodeName"])).or_default().insert(port, subject.clone());
+        let namespace = pod.metadata.namespace.as_deref().unwrap_or_default();
+        let subject = owner
+            .map_or(reference.to_string(), |owner| format!("{}/{namespace}/{}", owner.kind.to_lowercase(), owner.name));
+        label_uses.extend(objects::selected_labels(&subject, spec.node_selector.as_ref(), spec.terms()));
+        inline_volumes
+            .extend(items(&object["spec"]["volumes"]).iter().filter_map(|volume| in_tree_source(&subject, volume)));
+        device_uses.extend(objects::device_uses(&reference, pod));
+        kube_proxies.extend(objects::kube_proxy(object)?);
+        for port in spec.containers.iter().flat_map(|container| &container.ports).filter_map(|port| port.host_port) {
+            host_ports.entry(spec.node_name.clone().unwrap_or_default()).or_default().insert(port, subject.clone());
         }
-        if let Some(found) = objects::control_plane_pod(pod)? {
-            let env = objects::container_env(pod, &found.container);
+        if let Some(found) = objects::control_plane_pod(object)? {
+            let env = objects::container_env(object, &found.container);
             add_control_plane(&mut self.collected, found, env);
-        } else if let Some(ccm) = objects::ccm(Kind::Pod, pod)? {
+        } else if let Some(ccm) = objects::ccm(Kind::Pod, object)? {
             match owner {
-                Some(_) => self.has_ccm_pod |= pod["metadata"]["deletionTimestamp"].is_null(),
+                Some(_) => self.has_ccm_pod |= !pod.metadata.is_deleted(),
                 None => self.collected.snapshot.ccms.extend([ccm], origin),
             }
         }

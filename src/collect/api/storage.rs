@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use crate::cluster::api;
 use crate::cluster::objects::{self, PdbMatcher, items, text};
 use crate::cluster::{self, Cluster, Query};
 use crate::model::{DrainPod, Drains, Fact, Kind, Snapshot, VolumeUse, is_managed};
@@ -70,15 +71,13 @@ async fn drains(cluster: &dyn Cluster, claims: &BTreeSet<String>) -> cluster::Re
     let budgets =
         cluster.collect(&Query::all(Kind::PodDisruptionBudget), |budget| Ok(Some(PdbMatcher::of(budget)))).await?;
     let drain_pod = |pod: &Value| {
-        let is_in_tree = |volume: &Value| {
-            let claim = format!(
-                "{}/{}",
-                text(&pod["metadata"]["namespace"]),
-                text(&volume["persistentVolumeClaim"]["claimName"])
-            );
-            claims.contains(&claim) || in_tree_source("", volume).is_some()
+        let api::Pod { metadata, spec, .. } = api::read(pod);
+        let namespace = metadata.namespace.unwrap_or_default();
+        let is_claimed = |volume: &api::Volume| {
+            claims.contains(&format!("{namespace}/{}", volume.persistent_volume_claim.claim_name))
         };
-        let has_in_tree_volume = items(&pod["spec"]["volumes"]).iter().any(is_in_tree) && !is_managed(pod);
+        let is_inline = items(&pod["spec"]["volumes"]).iter().any(|volume| in_tree_source("", volume).is_some());
+        let has_in_tree_volume = (is_inline || spec.volumes.iter().any(is_claimed)) && !is_managed(pod);
         Ok(objects::drain_pod(pod, &budgets).map(|found| DrainPod { has_in_tree_volume, ..found }))
     };
     let mut pods = cluster.collect(&Query::all(Kind::Pod), drain_pod).await?;

@@ -17,17 +17,16 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+pub use self::groups::Group;
 use self::part::Part;
 use self::reader::Reader;
+pub use self::reading::File;
 use self::reading::{Reading, Source};
 use super::input::{Input, Unreadable, name_of};
 use super::{Collected, ConfigOverrides};
 use crate::installer;
 use crate::model::{Fact, Failure, MigrationSpec, Scope, SkippedFile, Unknown};
 use crate::syntax::{encoded, text};
-
-pub use self::groups::Group;
-pub use self::reading::File;
 
 const KINDS_HINT: &str = "give a snapshot, the output of `kubectl get -o json` or `-o yaml`, a manifest, a cloud config, an \
                           installer's config, user-data, a unit or an environment file";

@@ -65,7 +65,7 @@ pub async fn check_leader(snapshot: &mut Snapshot, cluster: &dyn Cluster) {
     let Some(service) = snapshot.control_plane(component).find(|pod| pod.is_service) else { return };
     let lock =
         cluster.leader_lock(&flags::Flags::of(&service.args).lease(component.program())).await.unwrap_or_default();
-    let Some((leader, _)) = lock["holderIdentity"].as_str().and_then(|holder| holder.rsplit_once('_')) else {
+    let Some(leader) = lock.holder_host() else {
         return;
     };
     if !snapshot.hosts.values().any(|host| host.value().is_none_or(|host| host.machine.hostname == leader)) {

@@ -7,8 +7,7 @@ use serde_json::json;
 use tokio::time::{sleep, timeout};
 
 use super::objects::patch_as_of;
-use crate::cluster::Cluster;
-use crate::cluster::objects::{self, text};
+use crate::cluster::{Cluster, api, objects};
 use crate::execute::POLL;
 use crate::execute::ccm_pods::{is_ccm, pods_of_workload};
 use crate::execute::context::{ChangeError, Context, Holder};
@@ -53,11 +52,11 @@ pub async fn holder(
     targets: &BTreeMap<String, HostRef>,
     cloud: Option<&str>,
 ) -> Option<Holder> {
-    let identity = text(&cluster.get(lease).await.ok()??["spec"]["holderIdentity"]);
-    let host = targets.get(identity.rsplit_once('_')?.0)?.clone();
+    let spec = cluster.lease(lease).await.ok()??;
+    let (host, identity) = (targets.get(spec.holder_host()?)?.clone(), spec.holder_identity);
     // Either may hold the Lease of leader migration, and its identity does not say which. Their own Leases do.
     if *lease == leader_migration::lease()
-        && cluster.get(&Kind::Lease.in_system(Component::ControllerManager.program())).await.ok()??["spec"]["holderIdentity"]
+        && cluster.lease(&Kind::Lease.in_system(Component::ControllerManager.program())).await.ok()??.holder_identity
             != identity
     {
         return None;
@@ -120,7 +119,7 @@ pub async fn prompt_kubelet(
 pub async fn replace_pods(cluster: &dyn Cluster, workload: &ObjectRef) -> Result<(), ChangeError> {
     for_a_while(PATIENCE, async || {
         let live = cluster.require(workload).await?;
-        if live["status"]["observedGeneration"] != live["metadata"]["generation"] {
+        if !api::read::<api::Workload>(&live).is_observed() {
             return Ok(false);
         }
         let wanted = objects::ccm(workload.kind, &live)?.map(|ccm| ccm.args);

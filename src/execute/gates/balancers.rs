@@ -1,12 +1,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{Unmet, Verdict, WaitState, expect, insist, nodes};
-use crate::cluster::objects::{self, SyncState, text};
-use crate::cluster::{self, Cluster, Query};
+use crate::cluster::objects::{self, SyncState};
+use crate::cluster::{self, Cluster, Query, api};
 use crate::execute::context::{ChangeError, Context};
 use crate::model::{Change, Gate, Kind, LoadBalancer, ObjectRef};
 
@@ -49,17 +48,15 @@ fn moved(balancer: &LoadBalancer, now: &[String]) -> String {
 }
 
 /// A repeated event is the same object with a higher count.
-fn occurrence(event: &Value) -> String {
-    format!("{}/{}", event["metadata"]["uid"], event["count"])
+fn occurrence(event: &api::Event) -> String {
+    format!("{}/{}", event.metadata.uid, event.count)
 }
 
 /// kube-controller-manager and the CCM write the same events, so only time tells them apart.
-async fn fresh_events(context: &Context<'_>, fields: &str) -> cluster::Result<Vec<Value>> {
-    let is_fresh = |event: &Value| !context.scope.state.events.borrow().contains(&occurrence(event));
-    context
-        .cluster
-        .collect(&Query::all(Kind::Event).fields(fields), |event| Ok(is_fresh(event).then(|| event.clone())))
-        .await
+async fn fresh_events(context: &Context<'_>, fields: &str) -> cluster::Result<Vec<api::Event>> {
+    let mut events = context.cluster.list_of(&Query::all(Kind::Event).fields(fields)).await?;
+    events.retain(|event| !context.scope.state.events.borrow().contains(&occurrence(event)));
+    Ok(events)
 }
 
 /// Once a step: in a rollback, any of its operations may be the one that sets the controller going.
@@ -93,7 +90,7 @@ pub async fn balancers_kept(cluster: &dyn Cluster, planned: &[LoadBalancer]) -> 
         return Ok(());
     }
     let query = Query::all(Kind::Event).fields("involvedObject.kind=Service");
-    let states = objects::sync_states(cluster.collect(&query, |event| Ok(objects::service_event(event))).await?);
+    let states = objects::sync_states(cluster.list_of(&query).await?);
     for (balancer, now) in addresses(cluster, planned).await? {
         insist(now == balancer.ingress, || moved(balancer, &now))?;
         if let Some(error) = states.get(&balancer.uid).and_then(SyncState::error) {
@@ -107,11 +104,11 @@ pub async fn balancers_ensured(context: &Context<'_>, planned: &[LoadBalancer], 
     let late = context.executor.supervisor.map(|supervisor| supervisor.late_balancers()).unwrap_or_default();
     let planned = &[planned, &late].concat();
     if wait.balancers.queued.is_empty() {
-        let uid = |service: &Value| Ok(Some(text(&service["metadata"]["uid"])));
-        wait.balancers.queued.extend(context.cluster.collect(&Query::all(Kind::Service), uid).await?);
+        let services: Vec<api::Object> = context.cluster.list_of(&Query::all(Kind::Service)).await?;
+        wait.balancers.queued.extend(services.into_iter().map(|service| service.metadata.uid));
     }
     let events = fresh_events(context, "involvedObject.kind=Service").await?;
-    for (uid, state) in objects::sync_states(events.iter().filter_map(objects::service_event).collect()) {
+    for (uid, state) in objects::sync_states(events) {
         if wait.balancers.queued.contains(&uid) && wait.balancers.note(uid, &state) {
             wait.progressed = Instant::now();
         }
@@ -149,7 +146,7 @@ pub async fn balancer_has_address(context: &Context<'_>, service: &ObjectRef) ->
         return Ok(());
     };
     let events = fresh_events(context, &format!("involvedObject.uid={uid}")).await?;
-    let state = objects::sync_states(events.iter().filter_map(objects::service_event).collect()).remove(&uid);
+    let state = objects::sync_states(events).remove(&uid);
     Err(Unmet::NotYet(state.and_then(|state| state.sync_error).unwrap_or("it has none".into())))
 }
 
@@ -158,8 +155,8 @@ pub async fn routes_healthy(context: &Context<'_>, nodes: &[String], wait: &Wait
     for fields in ROUTE_FAILURES {
         failures.extend(fresh_events(context, fields).await?);
     }
-    if let Some(event) = failures.iter().find(|event| nodes.contains(&text(&event["involvedObject"]["name"]))) {
-        return Err(Unmet::Broken(text(&event["message"])));
+    if let Some(event) = failures.iter().find(|event| nodes.contains(&event.involved_object.name)) {
+        return Err(Unmet::Broken(event.message.clone()));
     }
     for node in nodes::nodes(context.cluster).await?.iter().filter(|node| nodes.contains(&node.name)) {
         insist(!node.network_unavailable, || format!("the network of {} is unavailable", node.name))?;

@@ -1,8 +1,7 @@
 use serde_json::Value;
 
 use super::{Unmet, Verdict, WaitState, expect};
-use crate::cluster::objects::{self, text};
-use crate::cluster::{self, Cluster, Query};
+use crate::cluster::{self, Cluster, Query, api, objects};
 use crate::execute::ccm_pods::{is_ccm, pods_of_workload};
 use crate::flags::Flags;
 use crate::host::Hosts;
@@ -25,9 +24,9 @@ async fn ccm_pods(cluster: &dyn Cluster, workload: &Value) -> cluster::Result<Ve
 
 pub async fn ccm_running(cluster: &dyn Cluster, workload: &ObjectRef, controllers: &[Controller]) -> Verdict {
     let live = cluster.require(workload).await?;
-    let (spec, status) = (&live["spec"], &live["status"]);
-    expect(status["observedGeneration"] == live["metadata"]["generation"], || "its rollout has not begun".into())?;
-    let wanted = status["desiredNumberScheduled"].as_u64().or(spec["replicas"].as_u64()).unwrap_or_default();
+    let state: api::Workload = api::read(&live);
+    expect(state.is_observed(), || "its rollout has not begun".into())?;
+    let wanted = state.status.desired_number_scheduled.or(state.spec.replicas).unwrap_or_default();
     expect(wanted > 0, || "no Node fits its pods".into())?;
 
     let pods = ccm_pods(cluster, &live).await?;
@@ -63,9 +62,8 @@ pub async fn ccm_released(
     // First whatever could still start such a process.
     if let Some(live) = cluster.get(workload).await? {
         let template = objects::ccm(workload.kind, &live)?;
-        expect(!template.is_some_and(|ccm| has_one(&ccm.args)), || format!("{workload} still has that"))?;
-        let is_seen = live["status"]["observedGeneration"] == live["metadata"]["generation"];
-        expect(is_seen, || "its rollout has not begun".into())?;
+        expect(!template.is_some_and(|ccm| has_one(&ccm.args)), || format!("{workload} still has that controller"))?;
+        expect(api::read::<api::Workload>(&live).is_observed(), || "its rollout has not begun".into())?;
     }
     // A pod that is ending counts too, unless its host can say more.
     let is_seen = |pod: &Value| targets.iter().any(|host| pod["spec"]["nodeName"] == host.name);
@@ -77,7 +75,9 @@ pub async fn ccm_released(
     expect(pods.is_empty(), || "an old pod is still there".into())?;
     let holds_one = |process: &Process| is_ccm(process, cloud) && has_one(&process.args);
     for host in targets {
-        expect(!hosts.processes(host).await?.iter().any(holds_one), || format!("one still runs on {}", host.name))?;
+        expect(!hosts.processes(host).await?.iter().any(holds_one), || {
+            format!("a CCM process still runs on {}", host.name)
+        })?;
     }
     Ok(())
 }
@@ -85,13 +85,12 @@ pub async fn ccm_released(
 /// Judged by change, not by the time in it, so that no two clocks are compared.
 pub async fn lease_renewing(cluster: &dyn Cluster, lease: &ObjectRef, wait: &mut WaitState) -> Verdict {
     let lease = cluster.leader_lock(lease).await?;
-    let holder = text(&lease["holderIdentity"]);
-    if holder != wait.lease_holder {
+    if lease.holder_identity != wait.lease_holder {
         wait.lease_renewals.clear();
-        wait.lease_holder = holder;
+        wait.lease_holder.clone_from(&lease.holder_identity);
     }
-    wait.lease_renewals.insert(text(&lease["renewTime"]));
-    let host = wait.lease_holder.rsplit_once('_').map_or("no one", |(host, _)| host);
+    wait.lease_renewals.insert(lease.renew_time.clone());
+    let host = lease.holder_host().unwrap_or("no one");
     expect(wait.lease_renewals.len() >= RENEWAL_TIMES, || {
         format!("the Lease is held by {host}, and has not been renewed twice")
     })

@@ -5,7 +5,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{Unmet, Verdict, WaitState, expect, insist};
-use crate::cluster::{self, Cluster, Query, objects};
+use crate::cluster::{self, Cluster, Query, api, objects};
 use crate::execute::context::Context;
 use crate::flags::{self, Flags};
 use crate::host::{Hosts, StoredBackup};
@@ -67,9 +67,9 @@ pub async fn api_servers_in_rotation(context: &Context<'_>, nodes: &[String], wa
     for (pod, object) in pods.iter().filter(|(pod, _)| nodes.contains(&pod.node)) {
         let state = objects::container_state(object, &pod.container).inspect_err(|_| wait.containers = None);
         containers.push(state.map_err(|state| Unmet::NotYet(format!("the API server on {} {state}", pod.node)))?);
-        are_old &= objects::items(&object["status"]["containerStatuses"]).iter().all(|status| {
-            let started = objects::text(&status["state"]["running"]["startedAt"]).parse::<Timestamp>();
-            started.is_ok_and(|started| started < Timestamp::now() - (delay + CLOCK_SKEW))
+        are_old &= api::read::<api::Pod>(object).status.container_statuses.into_iter().all(|status| {
+            let started = status.state.running.and_then(|running| running.started_at);
+            started.is_some_and(|started| started < Timestamp::now() - (delay + CLOCK_SKEW))
         });
     }
     expect(containers.len() == nodes.len(), || "an API server has no pod".into())?;
@@ -138,11 +138,9 @@ pub async fn service_running(
     if component != Component::ApiServer {
         return Ok(());
     }
-    let endpoints = cluster.require(&Kind::Endpoints.within("default", "kubernetes")).await?;
-    let mut listed =
-        objects::items(&endpoints["subsets"]).iter().flat_map(|subset| objects::items(&subset["addresses"]));
+    let listed = cluster.api_addresses().await?;
     let own = flags.get("advertise-address").filter(|_| flags.get("endpoint-reconciler-type") != Some("none"));
-    expect(own.is_none_or(|own| listed.any(|address| address["ip"] == own)), || {
+    expect(own.is_none_or(|own| listed.iter().any(|address| address == own)), || {
         "it is not in the kubernetes Endpoints".into()
     })
 }

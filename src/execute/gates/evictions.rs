@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Verdict, WaitState, expect};
-use crate::cluster::objects::{items, text};
-use crate::cluster::{self, Cluster, Query};
+use crate::cluster::objects::text;
+use crate::cluster::{self, Cluster, Query, api};
 use crate::execute::changes::objects::annotate;
 use crate::execute::context::ChangeError;
 use crate::model::{EVICTED, Kind};
@@ -34,20 +34,12 @@ fn recorded(node: &Value) -> BTreeMap<String, Workload> {
     serde_json::from_str(&text(&node["metadata"]["annotations"][EVICTED])).unwrap_or_default()
 }
 
-fn controller(pod: &Value) -> Option<&Value> {
-    items(&pod["metadata"]["ownerReferences"]).iter().find(|owner| owner["controller"] == true)
-}
-
-fn is_ready(pod: &Value) -> bool {
-    items(&pod["status"]["conditions"]).iter().any(|found| found["type"] == "Ready" && found["status"] == "True")
-}
-
 /// How many of its pods are ready, and how many are not yet.
 async fn count(cluster: &dyn Cluster, workload: &Workload) -> cluster::Result<(usize, usize)> {
     let state = |pod: &Value| {
-        let has_ended = ["Succeeded", "Failed"].contains(&text(&pod["status"]["phase"]).as_str());
-        let is_its = controller(pod).is_some_and(|owner| owner["uid"] == workload.uid);
-        Ok((is_its && !has_ended && pod["metadata"]["deletionTimestamp"].is_null()).then(|| is_ready(pod)))
+        let pod: api::Pod = api::read(pod);
+        let is_its = pod.metadata.controller().is_some_and(|owner| owner.uid == workload.uid);
+        Ok((is_its && !pod.has_ended() && !pod.metadata.is_deleted()).then(|| pod.is_ready()))
     };
     let query = Query::all(Kind::Pod).within(Some(&workload.namespace)).labels(&workload.labels);
     let states = cluster.collect(&query, state).await?;
@@ -60,9 +52,9 @@ async fn replicas(cluster: &dyn Cluster, workload: &Workload) -> cluster::Result
     let Some(path) = &workload.path else { return Ok(0) };
     match cluster.read(path).await {
         Err(error) if error.is(404) => Ok(0),
-        answer => Ok(serde_json::from_str::<Value>(&answer?).unwrap_or_default()["spec"]["replicas"]
-            .as_u64()
-            .unwrap_or_default()),
+        answer => {
+            Ok(api::read::<api::Workload>(&answer?.parse().unwrap_or_default()).spec.replicas.unwrap_or_default())
+        }
     }
 }
 
@@ -70,16 +62,16 @@ async fn replicas(cluster: &dyn Cluster, workload: &Workload) -> cluster::Result
 pub async fn record_evictions(cluster: &dyn Cluster, node: &str) -> Result<(), ChangeError> {
     let object = Kind::Node.named(node);
     let workload_of = |pod: &Value| {
-        let is_kept = |owner: &&Value| !["DaemonSet", "Node", "Job"].contains(&text(&owner["kind"]).as_str());
-        let Some(owner) = controller(pod).filter(is_kept).filter(|_| is_ready(pod)) else { return Ok(None) };
-        let namespace = text(&pod["metadata"]["namespace"]);
-        let subject = format!("{}/{namespace}/{}", text(&owner["kind"]).to_lowercase(), text(&owner["name"]));
-        let hash = pod["metadata"]["labels"]["pod-template-hash"].as_str();
+        let pod: api::Pod = api::read(pod);
+        let is_kept = |owner: &&api::Reference| !["DaemonSet", "Node", "Job"].contains(&owner.kind.as_str());
+        let Some(owner) = pod.metadata.controller().filter(is_kept).filter(|_| pod.is_ready()) else { return Ok(None) };
+        let (namespace, kind) = (pod.metadata.namespace.clone().unwrap_or_default(), owner.kind.to_lowercase());
+        let subject = format!("{kind}/{namespace}/{}", owner.name);
+        let hash = pod.metadata.labels.get("pod-template-hash");
         let labels = hash.map(|hash| format!("pod-template-hash={hash}")).unwrap_or_default();
-        let resource = text(&owner["kind"]).to_lowercase();
-        let path = (owner["apiVersion"] == "apps/v1")
-            .then(|| format!("/apis/apps/v1/namespaces/{namespace}/{resource}s/{}", text(&owner["name"])));
-        Ok(Some((subject, Workload { namespace, path, uid: text(&owner["uid"]), labels, ready: 0 })))
+        let path = (owner.api_version == "apps/v1")
+            .then(|| format!("/apis/apps/v1/namespaces/{namespace}/{kind}s/{}", owner.name));
+        Ok(Some((subject, Workload { namespace, path, uid: owner.uid.clone(), labels, ready: 0 })))
     };
     let found = cluster.collect(&Query::pods_on(node), workload_of).await?;
     let mut workloads = recorded(&cluster.require(&object).await?);

@@ -4,8 +4,7 @@ use jiff::Timestamp;
 
 use super::pods::{kubelet_knows, lasting_pods};
 use super::{Unmet, Verdict, expect, insist, nodes};
-use crate::cluster::Cluster;
-use crate::cluster::objects::{self, text};
+use crate::cluster::{Cluster, api, objects};
 use crate::execute::context::Context;
 use crate::flags::{self, Flags};
 use crate::host::{HostError, Hosts};
@@ -37,7 +36,7 @@ pub async fn kubelet_running(context: &Context<'_>, host: &HostRef, args: &[Stri
 
     let cluster = context.cluster;
     let lease = cluster.require(&Kind::Lease.within("kube-node-lease", &host.name)).await?;
-    let renewed = text(&lease["spec"]["renewTime"]).parse::<Timestamp>();
+    let renewed = api::read::<api::Lease>(&lease).spec.renew_time.parse::<Timestamp>();
     expect(renewed.is_ok_and(|renewed| renewed > restarted), || "it has not renewed its Lease".into())?;
     let node = cluster.require(&Kind::Node.named(&host.name)).await?;
     let is_fresh = objects::heartbeat(&node).is_some_and(|heartbeat| heartbeat.as_second() >= restarted.as_second());

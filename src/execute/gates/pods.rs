@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{Unmet, Verdict, expect, insist, nodes};
-use crate::cluster::objects::{LastingPod, NodeAffinity, is_of_admission, items, lasting, text};
-use crate::cluster::{self, Cluster, Query};
+use crate::cluster::objects::{LastingPod, NodeAffinity, is_of_admission, items, lasting};
+use crate::cluster::{self, Cluster, Query, api};
 use crate::execute::context::{ChangeError, Context, NotedPod};
 use crate::model::{HostRef, Kind, ObjectRef};
 
@@ -21,7 +21,9 @@ pub async fn lasting_pods(cluster: &dyn Cluster, node: &str) -> cluster::Result<
 
 pub async fn pods_admissible(cluster: &dyn Cluster, name: &str) -> Verdict {
     let node = nodes::node(cluster, name).await?;
-    let mismatch = |pod: &Value| Some((ObjectRef::of(Kind::Pod, pod), NodeAffinity::of_running(pod)?.unmet_by(&node)?));
+    let mismatch = |pod: &Value| {
+        Some((ObjectRef::of(Kind::Pod, pod), NodeAffinity::of_running(&api::read(pod))?.unmet_by(&node)?))
+    };
     pods_on(cluster, name, mismatch).await?.first().map_or(Ok(()), |(pod, requirement)| {
         Err(Unmet::Broken(format!("{pod} would be rejected, as the Node no longer matches its {requirement}")))
     })
@@ -101,11 +103,8 @@ async fn pods_survived_in(context: &Context<'_>, host: &HostRef, query: &Query) 
 async fn rejection_event(cluster: &dyn Cluster, pod: &LastingPod) -> cluster::Result<Option<String>> {
     let query = Query::all(Kind::Event).within(pod.name.namespace.as_deref());
     let query = query.fields(format!("involvedObject.uid={},type=Warning", pod.uid));
-    let rejection = |event: &Value| {
-        let reason = text(&event["reason"]);
-        Ok(is_of_admission(&reason).then_some(reason))
-    };
-    Ok(cluster.collect(&query, rejection).await?.pop())
+    let events: Vec<api::Event> = cluster.list_of(&query).await?;
+    Ok(events.into_iter().map(|event| event.reason).rfind(|reason| is_of_admission(reason)))
 }
 
 /// False if that shows nothing: no such pod runs, or the kubelet may not be asked.

@@ -3,8 +3,8 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{Unmet, Verdict, expect, insist, nodes};
-use crate::cluster::objects::{self, items, text};
-use crate::cluster::{ApiError, Cluster, Query};
+use crate::cluster::objects::{self, items};
+use crate::cluster::{ApiError, Cluster, Query, api};
 use crate::model::{CsiNode, Kind, Node, ObjectRef};
 use crate::release::VolumePlugin;
 
@@ -67,22 +67,16 @@ pub async fn volumes_registered(cluster: &dyn Cluster, plugin: &str) -> Verdict 
 
 /// The pod's image does not exist. A kubelet looks for it only once every volume is mounted.
 pub async fn volume_mounted(cluster: &dyn Cluster, pod: &ObjectRef, node: &str, driver: &str) -> Verdict {
-    let live = cluster.require(pod).await?;
-    insist(live["status"]["phase"] != "Failed", || {
-        format!("the kubelet refused the pod: {}", text(&live["status"]["message"]))
-    })?;
-    if !items(&live["status"]["containerStatuses"])
-        .iter()
-        .any(|status| text(&status["state"]["waiting"]["reason"]).contains("Image"))
-    {
+    let status = api::read::<api::Pod>(&cluster.require(pod).await?).status;
+    insist(status.phase != "Failed", || format!("the kubelet refused the pod: {}", status.message))?;
+    let mut waits = status.container_statuses.iter().filter_map(|status| status.state.waiting.as_ref());
+    if !waits.any(|waiting| waiting.reason.contains("Image")) {
         let query = Query::all(Kind::Event)
             .within(pod.namespace.as_deref())
             .fields(format!("involvedObject.name={},type=Warning", pod.name));
-        let warnings =
-            cluster.collect(&query, |event| Ok(Some((text(&event["lastTimestamp"]), text(&event["message"]))))).await?;
-        return Err(Unmet::NotYet(
-            warnings.into_iter().max().map_or("it is not mounted".into(), |(_, message)| message),
-        ));
+        let warnings: Vec<api::Event> = cluster.list_of(&query).await?;
+        let latest = warnings.into_iter().map(|event| (event.last_timestamp, event.message)).max();
+        return Err(Unmet::NotYet(latest.map_or("it is not mounted".into(), |(_, message)| message)));
     }
     let prefix = format!("kubernetes.io/csi/{driver}^");
     let is_in_tree = |volume: &String| !volume.starts_with("kubernetes.io/csi/");

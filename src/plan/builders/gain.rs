@@ -1,8 +1,8 @@
 //! The CCM gains controllers, or in a rollback loses them.
 
-use super::ccm::settle;
 use std::collections::BTreeSet;
 
+use super::ccm::settle;
 use super::ccm::{ccm_released, mark_holder, mark_unproven, without};
 use super::{delegation, fast_path};
 use crate::flags::{self, CONTROLLERS, Flags, leader_migration};

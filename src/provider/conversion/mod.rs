@@ -7,12 +7,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+pub use self::tree::field;
 use super::config::Config;
 use super::key::{Key, Variable};
 use crate::model::{Fact, Finding, LoadBalancer, Location, Minor, ObjectRef, RuleId, Severity, Version};
 use crate::syntax::gcfg::Document;
-
-pub use self::tree::field;
 
 /// What the in-tree provider ran with.
 pub struct Source<'a> {

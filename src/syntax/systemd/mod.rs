@@ -8,11 +8,11 @@ mod spanned;
 mod tests;
 mod unit;
 
-pub use mask::{mask_env_file, mask_unit};
-pub use service::{Argument, Service, Slot};
-
 use std::collections::BTreeMap;
 use std::ops::Range;
+
+pub use mask::{mask_env_file, mask_unit};
+pub use service::{Argument, Service, Slot};
 
 use self::spanned::Spanned;
 use super::argv::{self, WordEdit};

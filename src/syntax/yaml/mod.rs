@@ -14,12 +14,11 @@ mod tree;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::SyntaxError;
-
 pub use self::located::{Field, Layout, Snippet};
 pub use self::mask::{Shown, mask};
 pub use self::reconcile::reconcile;
 pub use self::stream::{rewrite, split};
+use super::SyntaxError;
 
 /// Reads every document, with anchors and merge keys resolved. Empty documents are left out.
 pub fn documents(text: &str) -> Result<Vec<Value>, SyntaxError> {
