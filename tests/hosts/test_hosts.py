@@ -80,7 +80,7 @@ def test_a_confirmed_edit_stays_until_it_is_restored(host):
 
 def test_the_timer_reverts_an_edit_and_restarts_its_unit(host):
     edit(host, 4)
-    # The trial timer must not disturb this one.
+    # The dry run's timer must not disturb this one.
     host.machine()
     wait_for_revert(host)
     assert "has reverted the edit" in host.run(writing("confirm_files", backup_of(FLAGS), seconds=4)).stderr

@@ -15,7 +15,7 @@ CLUSTERS = {
     "kubespray": Cluster(1, 1, {}),
     "systemd": Cluster(1, 1, {}, spares="cp2"),
     "delegated": Cluster(1, 1, {}),
-    "turns": Cluster(3, 1, {}),
+    "leader_migration": Cluster(3, 1, {}),
     "bare": BareCluster(1, 1, {}),
     "volumes": Cluster(1, 2, {}, release="1.22.4"),
     "outages": Cluster(1, 2, {}),

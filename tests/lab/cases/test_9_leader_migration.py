@@ -9,7 +9,7 @@ LEASE_SECONDS = 15
 IN_TREE = ["pgrep", "-f", "^kube-controller-manager .*provider=aws"]
 
 
-@pytest.mark.on("turns")
+@pytest.mark.on("leader_migration")
 def test_leader_migration_hands_over_within_a_lease_period_and_rolls_back(cluster):
     last_in_tree = []
 
