@@ -32,7 +32,7 @@ pub struct LoadBalancer {
     pub source_ranges: Vec<String>,
     /// Those that a cloud provider reads, masked.
     pub annotations: BTreeMap<String, String>,
-
+    #[serde(default)]
     pub finalizers: Vec<String>,
     /// The error of the last attempt to ensure it, if that attempt failed.
     pub sync_error: Option<String>,

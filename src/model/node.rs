@@ -46,9 +46,9 @@ pub struct Node {
     pub unschedulable: bool,
     pub kubelet_version: String,
     pub os: String,
-
+    #[serde(default)]
     pub os_image: String,
-
+    #[serde(default)]
     pub architecture: String,
     #[serde(rename = "bootID")]
     pub boot_id: String,
@@ -63,10 +63,13 @@ pub struct Node {
     /// Feature gates of the running kubelet, from flags and its config file alike.
     pub kubelet_gates: Fact<BTreeMap<String, bool>>,
     /// Its config has `serverTLSBootstrap`.
+    #[serde(default)]
     pub requests_serving_certificate: bool,
     /// Requests for one that no one has approved or denied.
+    #[serde(default)]
     pub pending_certificates: usize,
     /// Its Lease is minutes older than those of the others.
+    #[serde(default)]
     pub is_lease_stale: bool,
 }
 

@@ -35,6 +35,7 @@ pub struct ControlPlanePod {
     /// It mirrors a manifest on the host.
     pub is_static: bool,
     /// It is no pod, but a process that a systemd unit of its program's name runs.
+    #[serde(default)]
     pub is_service: bool,
     pub ready: bool,
     #[serde(rename = "hostIP")]
@@ -118,5 +119,6 @@ pub struct ImageUse {
     /// `NAMESPACE/NAME` of its ServiceAccount.
     pub account: String,
     /// It or that account has one, for whichever registry.
+    #[serde(default)]
     pub has_pull_secret: bool,
 }

@@ -11,6 +11,7 @@ pub struct VolumeUse {
     /// As in `kubernetes.io/aws-ebs`.
     pub plugin: String,
     /// A class's parameters, or what of a volume decides whether its CSI driver can take it.
+    #[serde(default)]
     pub settings: BTreeMap<String, String>,
 }
 

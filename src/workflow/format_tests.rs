@@ -57,3 +57,17 @@ fn a_record_of_version_1() {
     assert!(includes(&json!(mirror::checkpoint(&record).unwrap()), &stored("checkpoint")));
     assert_eq!(open.checkpoint.unwrap().state, RunState::Done);
 }
+
+#[test]
+fn a_snapshot_without_the_fields_that_version_1_lets_it_leave_out() {
+    let mut document: Value = serde_json::from_str(&sample("snapshot-1.json")).unwrap();
+    let mut leave_out = |item: &str, fields: &[&str]| {
+        let item = document.pointer_mut(item).unwrap().as_object_mut().unwrap();
+        fields.iter().for_each(|field| assert!(item.remove(*field).is_some(), "{field}"));
+    };
+    let of_node = ["osImage", "architecture", "requestsServingCertificate", "pendingCertificates", "isLeaseStale"];
+    leave_out("/nodes/known/value/0", &of_node);
+    leave_out("/pods/known/value/controlPlane/0", &["isService"]);
+    leave_out("/loadBalancers/known/value/0", &["finalizers"]);
+    assert_is_whole(&Snapshot::open(&document.to_string(), "sample").unwrap(), &document);
+}
