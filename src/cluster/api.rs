@@ -48,8 +48,8 @@ structs! {
     Object { metadata: Metadata }
     Metadata {
         name: String, namespace: Option<String>, uid: String, resource_version: String, generation: Option<u64>,
-        creation_timestamp: Timestamp, deletion_timestamp: Option<IgnoredAny>, labels: Map, annotations: Map,
-        owner_references: Vec<Reference>,
+        creation_timestamp: Timestamp, deletion_timestamp: Option<IgnoredAny>, labels: BTreeMap<String, Text>,
+        annotations: Map, owner_references: Vec<Reference>,
     }
     Reference { api_version: String, kind: String, name: String, namespace: Option<String>, uid: String, controller: bool }
     Condition { kind as "type": String, status: String, reason: String, message: String }
@@ -115,6 +115,10 @@ impl Metadata {
         self.deletion_timestamp.is_some()
     }
 
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.labels.get(key).map(|value| value.0.as_str())
+    }
+
     pub fn controller(&self) -> Option<&Reference> {
         self.owner_references.iter().find(|owner| owner.controller)
     }
@@ -170,5 +174,21 @@ impl LeaseSpec {
     /// A controller manager's identity starts with its host's name.
     pub fn holder_host(&self) -> Option<&str> {
         self.holder_identity.rsplit_once('_').map(|(host, _)| host)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_value_of_another_form_spoils_nothing_beside_it() {
+        let metadata = json!({"labels": {"app": "web", "version": 2}, "creationTimestamp": null});
+        let containers = json!(["{{ sidecar }}", {"name": 1, "image": "web:1", "command": ["sleep", 5]}]);
+        let pod: Pod = read(&json!({"metadata": metadata, "spec": {"containers": containers}}));
+        assert_eq!(pod.metadata.label("app"), Some("web"));
+        assert_eq!((pod.spec.containers[1].image.as_str(), pod.spec.containers[1].program()), ("web:1", "sleep"));
     }
 }

@@ -127,7 +127,7 @@ async fn the_controller_manager_is_not_restored_while_a_ccm_process_lingers() {
     let world =
         world_with(Faults { ccm_replaces_balancers: true, ccm_processes_linger: true, ..Faults::default() }).await;
     let stop = world.stops(StepName::Handover, "moved").await;
-    assert_eq!((stop.undone.len(), stop.undo_failed[0].seen.contains("one still runs")), (0, true));
+    assert_eq!((stop.undone.len(), stop.undo_failed[0].seen.contains("a CCM process still runs")), (0, true));
 }
 
 #[tokio::test(start_paused = true)]

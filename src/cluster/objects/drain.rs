@@ -27,9 +27,8 @@ impl PdbMatcher {
     }
 
     pub fn covers(&self, api::Pod { metadata, .. }: &api::Pod) -> bool {
-        let label = |key: &str| metadata.labels.get(key).map(String::as_str);
         metadata.namespace == self.budget.object.namespace
-            && self.selector.as_ref().is_some_and(|selector| selector.matches(label))
+            && self.selector.as_ref().is_some_and(|selector| selector.matches(|key| metadata.label(key)))
     }
 }
 

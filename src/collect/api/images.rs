@@ -20,7 +20,7 @@ pub fn uses(object: &ObjectRef, pod: &api::Pod) -> Vec<ImageUse> {
 }
 
 fn workload_of(pod: &api::Pod, namespace: &str) -> Option<String> {
-    let (owner, hash) = (pod.workload()?, pod.metadata.labels.get("pod-template-hash"));
+    let (owner, hash) = (pod.workload()?, pod.metadata.label("pod-template-hash"));
     Some(match hash.and_then(|hash| owner.name.strip_suffix(hash)?.strip_suffix('-')) {
         Some(name) => format!("deployment/{namespace}/{name}"),
         None => format!("{}/{namespace}/{}", owner.kind.to_lowercase(), owner.name),

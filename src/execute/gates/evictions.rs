@@ -67,7 +67,7 @@ pub async fn record_evictions(cluster: &dyn Cluster, node: &str) -> Result<(), C
         let Some(owner) = pod.metadata.controller().filter(is_kept).filter(|_| pod.is_ready()) else { return Ok(None) };
         let (namespace, kind) = (pod.metadata.namespace.clone().unwrap_or_default(), owner.kind.to_lowercase());
         let subject = format!("{kind}/{namespace}/{}", owner.name);
-        let hash = pod.metadata.labels.get("pod-template-hash");
+        let hash = pod.metadata.label("pod-template-hash");
         let labels = hash.map(|hash| format!("pod-template-hash={hash}")).unwrap_or_default();
         let path = (owner.api_version == "apps/v1")
             .then(|| format!("/apis/apps/v1/namespaces/{namespace}/{kind}s/{}", owner.name));
