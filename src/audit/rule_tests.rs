@@ -233,7 +233,7 @@ fn run_autoscaler(snapshot: &mut Snapshot, replicas: u8) {
     snapshot.autoscalers.extend(is_one.then(|| crate::model::Kind::Deployment.in_system("a")));
 }
 
-fn take_turns(snapshot: &mut Snapshot, version: &str) {
+fn ask_for_leader_migration(snapshot: &mut Snapshot, version: &str) {
     snapshot.recorded.choices.lasting.handover = Some(crate::model::Handover::LeaderMigration);
     *snapshot.version.edit() = version.into();
 }
@@ -316,7 +316,7 @@ const OTHERS: &[(&str, Edit, Edit)] = &[
         },
     ),
     ("autoscaler", |s| run_autoscaler(s, 1), |s| run_autoscaler(s, 0)),
-    ("leader-migration", |s| take_turns(s, "v1.21.2"), |s| take_turns(s, "v1.22.4")),
+    ("leader-migration", |s| ask_for_leader_migration(s, "v1.21.2"), |s| ask_for_leader_migration(s, "v1.22.4")),
     ("installer-drift", |_| {}, |s| s.kubeadm_config = Fact::Absent),
     ("provider-unproven", |s| *s = crate::provider::samples::sample("gce").snapshot(), |s| move_to(s, "openstack", "")),
     ("config-credentials", |s| move_to(s, "openstack", "secret-name=a"), |s| move_to(s, "openstack", "password=a")),

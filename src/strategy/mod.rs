@@ -1,18 +1,15 @@
 //! Which kind of migration this is: its steps, what each does to a component, and who does it.
 //! The audit and the plan both go by this.
 
-mod direct;
-mod keep_volumes;
-mod leader_migration;
 mod rollback;
-mod rollout;
+mod steps;
 
 pub use self::rollback::Rollback;
 use crate::flags::{self, Flags, Instance};
 use crate::installer::{self, Installer, Rollout};
 use crate::model::{
-    CORDONED, Component, CredentialSetup, EditPhase, Failure, FlagEdit, MigrationSpec, Minor, Mode, Node, Snapshot,
-    StepKind,
+    CORDONED, Component, Controller, CredentialSetup, EditPhase, Failure, FlagEdit, MigrationSpec, Minor, Mode, Node,
+    Snapshot, StepKind,
 };
 use crate::provider::{self, CcmSpec, RegistryLogin};
 use crate::release::{VOLUME_PLUGINS, VolumePlugin};
@@ -58,20 +55,23 @@ impl<'a> Strategy<'a> {
 
     pub fn steps(&self, ccm_spec: &CcmSpec) -> &'static [StepKind] {
         match () {
-            () if self.rollout.is_some() => rollout::steps(ccm_spec),
-            () if self.is_halfway => keep_volumes::STEPS,
-            () if self.spec.choices.has_leader_migration() && leader_migration::has_work(ccm_spec) => {
-                leader_migration::STEPS
+            () if self.rollout.is_some() && ccm_spec.snapshot.ccm().is_some() => steps::ROLLOUT_WITH_CCM,
+            () if self.rollout.is_some() => steps::ROLLOUT,
+            () if self.is_halfway => steps::KEEP_VOLUMES,
+            () if self.spec.choices.has_leader_migration() && has_controllers_to_hand_over(ccm_spec) => {
+                steps::LEADER_MIGRATION
             }
-            () => direct::STEPS,
+            () => steps::DIRECT,
         }
     }
 
     pub fn phases(&self) -> &'static [EditPhase] {
         match () {
-            () if self.is_halfway => keep_volumes::PHASES,
-            () if self.spec.choices.has_leader_migration() => leader_migration::PHASES,
-            () => direct::PHASES,
+            () if self.is_halfway => &[EditPhase::Halfway],
+            () if self.spec.choices.has_leader_migration() => {
+                &[EditPhase::Storage, EditPhase::LeaderMigration, EditPhase::Provider]
+            }
+            () => &[EditPhase::Storage, EditPhase::Provider],
         }
     }
 
@@ -206,4 +206,12 @@ fn has_old_provider(instance: &Instance) -> bool {
 
 fn gates_on(args: &[String], gates: Vec<&str>) -> Vec<FlagEdit> {
     flags::effective(args, (!gates.is_empty()).then(|| FlagEdit::gates_on(gates)))
+}
+
+/// Once there are none, the rest of a leader migration is direct.
+fn has_controllers_to_hand_over(ccm_spec: &CcmSpec) -> bool {
+    let mut managers = ccm_spec.snapshot.control_plane(Component::ControllerManager);
+    let is_due =
+        |controller: &Controller| ccm_spec.gets(*controller) && !ccm_spec.running_controllers().contains(controller);
+    managers.any(|pod| Flags::of(&pod.args).is_in_tree()) && Controller::HANDED_OVER.iter().any(is_due)
 }

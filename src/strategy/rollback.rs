@@ -1,6 +1,6 @@
 //! What a rollback has to do.
 
-use super::{Strategy, direct, keep_volumes};
+use super::{Strategy, steps};
 use crate::flags::backups::{Restoration, restorations};
 use crate::flags::kubeadm_restore::Restored;
 use crate::flags::{self, Flags, Rebased};
@@ -78,7 +78,7 @@ impl<'a> Rollback<'a> {
     }
 
     pub fn steps(&self) -> &'static [StepKind] {
-        if self.is_by_halfway() { keep_volumes::ROLLBACK } else { direct::ROLLBACK }
+        if self.is_by_halfway() { steps::KEEP_VOLUMES_ROLLBACK } else { steps::ROLLBACK }
     }
 
     pub fn is_by_halfway(&self) -> bool {
