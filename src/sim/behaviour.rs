@@ -50,7 +50,7 @@ impl World {
         self.run_ccm();
         self.run_controller_manager();
         self.run_volumes();
-        self.run_turns();
+        self.run_leader_migration();
         self.run_service_controller();
         self.run_node_lifecycle();
         self.assert_the_api_is_reachable();
@@ -275,7 +275,7 @@ impl World {
     }
 
     /// The two leaders contend for the Lease of leader migration. The CCM wins whenever it can.
-    fn run_turns(&self) {
+    fn run_leader_migration(&self) {
         let leader = |program: &str, lock: &str| {
             let identity = text(&self.object(&Kind::Lease.in_system(lock))["spec"]["holderIdentity"]);
             let mut processes = CONTROL_PLANE.iter().filter_map(|node| {

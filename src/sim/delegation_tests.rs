@@ -149,7 +149,7 @@ fn names(plan: &Plan) -> Vec<StepName> {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_trial_that_fails_takes_its_ccm_away() {
+async fn a_preflight_that_fails_takes_its_ccm_away() {
     let world = World::new().await;
     world.choices.borrow_mut().lasting.installer = Some("kops".into());
     world.faults.borrow_mut().wrong_region = true;
