@@ -29,6 +29,9 @@ pub struct Toleration {
 }
 
 impl Placement {
+    /// The only field that a term can match. `selectors` have it as if it were a label.
+    pub const NAME_FIELD: &str = "metadata.name";
+
     pub fn tolerates(&self, taint: &Taint) -> bool {
         self.tolerations.iter().filter(|one| one.effect.is_empty() || one.effect == taint.effect).any(|one| {
             match one.operator.as_str() {
@@ -42,9 +45,10 @@ impl Placement {
     pub fn fits(&self, node: &Node) -> bool {
         let is_lasting =
             |taint: &&Taint| taint.effect != "PreferNoSchedule" && !taint.key.starts_with("node.kubernetes.io/");
-        self.selectors
-            .iter()
-            .all(|list| list.iter().any(|selector| selector.matches(|key| node.labels.get(key).map(String::as_str))))
+        let label = |key: &str| {
+            if key == Self::NAME_FIELD { Some(node.name.as_str()) } else { node.labels.get(key).map(String::as_str) }
+        };
+        self.selectors.iter().all(|list| list.iter().any(|selector| selector.matches(label)))
             && node.taints.iter().filter(is_lasting).all(|taint| self.tolerates(taint))
     }
 }

@@ -148,7 +148,13 @@ fn placement(object: &Value, spec: &Value) -> Placement {
     let spec: PodSpec = api::read(spec);
     let labels =
         spec.node_selector.iter().flatten().map(|(key, value)| Selector::expression(key, "In", vec![value.0.clone()]));
-    let of_term = |term: &Term| Selector::all(term.match_expressions.iter().map(api::Requirement::selector));
+    let of_term = |term: &Term| match Selector::all(
+        term.match_expressions.iter().chain(&term.match_fields).map(api::Requirement::selector),
+    ) {
+        // To the scheduler, an empty term matches no Node.
+        empty if empty.is_empty() => Selector::expression(Placement::NAME_FIELD, "DoesNotExist", Vec::new()),
+        selector => selector,
+    };
     let selectors = [vec![Selector::all(labels)], spec.terms().iter().map(of_term).collect()];
     let account = spec.service_account_name.as_deref().or(spec.service_account.as_deref()).unwrap_or("default");
     Placement {
@@ -213,5 +219,24 @@ pub fn pod_spec(kind: Kind, object: &Value) -> &Value {
         Kind::CronJob => &object["spec"]["jobTemplate"]["spec"]["template"]["spec"],
         Kind::DaemonSet | Kind::Deployment | Kind::StatefulSet => &object["spec"]["template"]["spec"],
         _ => &Value::Null,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::Node;
+
+    #[test]
+    fn a_term_can_name_its_node_and_an_empty_term_matches_none() {
+        let fits = |term: Value| {
+            let required = json!({"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}});
+            placement(&Value::Null, &json!({"affinity": {"nodeAffinity": required}}))
+                .fits(&Node { name: "a".into(), ..Node::default() })
+        };
+        let named = |name| json!({"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]});
+        assert_eq!([named("a"), named("gone"), json!({})].map(fits), [true, false, false]);
     }
 }
