@@ -37,7 +37,12 @@ impl Selector {
     pub fn expression(key: &str, operator: &str, values: Vec<String>) -> Self {
         Self(vec![Requirement {
             key: key.into(),
-            values: Some(values).filter(|values| !values.is_empty()),
+            values: match operator {
+                "Exists" | "DoesNotExist" => None,
+                "In" | "NotIn" | "Gt" | "Lt" => Some(values),
+                // The API server refuses it, so it must not seem to fit a Node.
+                _ => Some(Vec::new()),
+            },
             is_negated: matches!(operator, "NotIn" | "DoesNotExist"),
             is_greater: matches!(operator, "Gt" | "Lt").then(|| operator == "Gt"),
         }])
@@ -105,6 +110,12 @@ mod tests {
         let values = [Some("10"), Some("4"), Some("3"), Some("x"), None];
         assert_eq!(values.map(|value| holds("Gt", value)), [true, false, false, false, false]);
         assert_eq!(values.map(|value| holds("Lt", value)), [false, false, true, false, false]);
+    }
+
+    #[test]
+    fn an_invalid_requirement_matches_nothing() {
+        let holds = |operator, values| Selector::expression("a", operator, values).matches(|_| Some("x"));
+        assert!(holds("In", vec!["x".into()]) && !holds("in", vec!["x".into()]) && !holds("In", Vec::new()));
     }
 
     #[test]
