@@ -52,7 +52,7 @@ structs! {
         annotations: Map, owner_references: Vec<Reference>,
     }
     Reference { api_version: String, kind: String, name: String, namespace: Option<String>, uid: String, controller: bool }
-    Condition { kind as "type": String, status: String, reason: String, message: String }
+    Condition { kind as "type": String, status: String, reason: String, message: String, last_heartbeat_time: Option<Timestamp> }
 
     Pod { metadata: Metadata, spec: PodSpec, status: PodStatus }
     PodSpec {
@@ -93,6 +93,28 @@ structs! {
         observed_generation: Option<u64>, desired_number_scheduled: Option<u64>, number_ready: Option<u64>,
         ready_replicas: Option<u64>,
     }
+
+    // Apart from `PodSpec`, so that an audit does not copy every pod's variables.
+    PodInputs { node_name: Option<String>, containers: Vec<ContainerInputs>, volumes: Vec<DataVolume> }
+    ContainerInputs { name: String, env: Vec<Variable>, env_from: Vec<EnvFrom>, volume_mounts: Vec<Mount> }
+    Variable { name: String, value: Option<String>, value_from: DataSource }
+    EnvFrom { prefix: String, secret_ref: Option<Data>, config_map_ref: Option<Data> }
+    DataSource { secret_key_ref: Option<Data>, config_map_key_ref: Option<Data> }
+    Mount { name: String, mount_path: Option<String>, sub_path: String }
+    DataVolume { name: String, host_path: HostPath, secret: Option<Data>, config_map: Option<Data>, projected: Projected }
+    HostPath { path: Option<String> }
+    Projected { sources: Vec<DataVolume> }
+    Data { name: Option<String>, secret_name: Option<String>, optional: bool, key: String, items: Vec<KeyToPath> }
+    KeyToPath { key: String, path: String }
+
+    Node { metadata: Metadata, spec: NodeSpec, status: Status }
+    NodeSpec { unschedulable: bool }
+    Status { conditions: Vec<Condition> }
+    CsiNode { metadata: Metadata, spec: CsiNodeSpec }
+    CsiNodeSpec { drivers: Vec<Reference> }
+    SigningRequest { spec: SigningRequestSpec, status: Status }
+    SigningRequestSpec { username: String, usages: Vec<String> }
+    StorageClass { provisioner: String, parameters: BTreeMap<String, Text> }
 
     Lease { metadata: Metadata, spec: LeaseSpec }
     LeaseSpec { holder_identity: String, acquire_time: String, renew_time: String, lease_transitions: u64 }

@@ -317,7 +317,7 @@ type Request = http::Request<Vec<u8>>;
 fn collection(kind: Kind, namespace: Option<&str>) -> kube::core::Request {
     let (group, plural) = kind.resource();
     let resource = ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(group, "v1", ""), plural);
-    kube::core::Request::new(DynamicObject::url_path(&resource, namespace.map(super::escape).as_deref()))
+    kube::core::Request::new(DynamicObject::url_path(&resource, namespace))
 }
 
 fn collection_of(object: &ObjectRef) -> kube::core::Request {
@@ -325,7 +325,7 @@ fn collection_of(object: &ObjectRef) -> kube::core::Request {
 }
 
 impl From<kube::core::request::Error> for ApiError {
-    fn from(_: kube::core::request::Error) -> Self {
-        Self::Malformed("the name of an object".into())
+    fn from(error: kube::core::request::Error) -> Self {
+        Self::Malformed(format!("a request ({error})"))
     }
 }

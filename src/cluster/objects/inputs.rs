@@ -1,8 +1,6 @@
 //! Where a container's variables and files come from.
 
-use serde_json::Value;
-
-use super::{items, text};
+use crate::cluster::api::{ContainerInputs, Data, Mount, PodInputs};
 use crate::model::{Kind, ObjectRef};
 
 /// A Secret or a ConfigMap that a pod refers to.
@@ -23,46 +21,49 @@ pub enum FileSource {
     Volume(String, Vec<(DataRef, Vec<(String, String)>)>),
 }
 
-/// `fields` are those of `holder` that would name a Secret and a ConfigMap.
-fn data_ref<'a>(holder: &'a Value, fields: [&str; 2], namespace: &str) -> Option<(DataRef, &'a Value)> {
-    let mut sources = [Kind::Secret, Kind::ConfigMap].into_iter().zip(fields.map(|field| &holder[field]));
-    let (kind, source) = sources.find(|(_, source)| source.is_object())?;
-    let name = source["secretName"].as_str().or(source["name"].as_str())?;
-    Some((DataRef { object: kind.within(namespace, name), is_optional: source["optional"] == true }, source))
+fn data_ref<'a>(
+    secret: &'a Option<Data>,
+    config_map: &'a Option<Data>,
+    namespace: &str,
+) -> Option<(DataRef, &'a Data)> {
+    let (kind, source) =
+        secret.as_ref().map(|data| (Kind::Secret, data)).or(config_map.as_ref().map(|data| (Kind::ConfigMap, data)))?;
+    let name = source.secret_name.as_ref().or(source.name.as_ref())?;
+    Some((DataRef { object: kind.within(namespace, name), is_optional: source.optional }, source))
 }
 
 /// The last of a name counts. What the downward API gives is left out.
-pub fn env_sources(container: &Value, namespace: &str) -> Vec<EnvSource> {
-    let whole = items(&container["envFrom"]).iter().filter_map(|entry| {
-        let (from, _) = data_ref(entry, ["secretRef", "configMapRef"], namespace)?;
-        Some(EnvSource::EveryKey { prefix: text(&entry["prefix"]), from })
+pub fn env_sources(container: &ContainerInputs, namespace: &str) -> Vec<EnvSource> {
+    let whole = container.env_from.iter().filter_map(|entry| {
+        let (from, _) = data_ref(&entry.secret_ref, &entry.config_map_ref, namespace)?;
+        Some(EnvSource::EveryKey { prefix: entry.prefix.clone(), from })
     });
-    let single = items(&container["env"]).iter().filter_map(|entry| {
-        let name = text(&entry["name"]);
-        match data_ref(&entry["valueFrom"], ["secretKeyRef", "configMapKeyRef"], namespace) {
-            Some((from, source)) => Some(EnvSource::Key { name, from, key: text(&source["key"]) }),
-            None => Some(EnvSource::Literal { name, value: entry["value"].as_str()?.into() }),
+    let single = container.env.iter().filter_map(|entry| {
+        let (name, source) = (entry.name.clone(), &entry.value_from);
+        match data_ref(&source.secret_key_ref, &source.config_map_key_ref, namespace) {
+            Some((from, source)) => Some(EnvSource::Key { name, from, key: source.key.clone() }),
+            None => Some(EnvSource::Literal { name, value: entry.value.clone()? }),
         }
     });
     whole.chain(single).collect()
 }
 
 /// `None` for a file in the image, or one that the pod writes itself.
-pub fn file_source(spec: &Value, container: &Value, namespace: &str, path: &str) -> Option<FileSource> {
-    let below = |mount: &Value| {
-        let rest = path.strip_prefix(mount["mountPath"].as_str()?.trim_end_matches('/'))?;
+pub fn file_source(pod: &PodInputs, container: &ContainerInputs, namespace: &str, path: &str) -> Option<FileSource> {
+    let below = |mount: &Mount| {
+        let rest = path.strip_prefix(mount.mount_path.as_ref()?.trim_end_matches('/'))?;
         (rest.is_empty() || rest.starts_with('/')).then_some(rest)
     };
-    let mounts = items(&container["volumeMounts"]).iter().filter_map(|mount| Some((mount, below(mount)?)));
+    let mounts = container.volume_mounts.iter().filter_map(|mount| Some((mount, below(mount)?)));
     let (mount, rest) = mounts.min_by_key(|(_, rest)| rest.len())?;
-    let volume = items(&spec["volumes"]).iter().find(|volume| volume["name"] == mount["name"])?;
-    let inside = format!("{}{rest}", text(&mount["subPath"])).trim_start_matches('/').to_string();
-    if let Some(root) = volume["hostPath"]["path"].as_str() {
+    let volume = pod.volumes.iter().find(|volume| volume.name == mount.name)?;
+    let inside = format!("{}{rest}", mount.sub_path).trim_start_matches('/').to_string();
+    if let Some(root) = &volume.host_path.path {
         return Some(FileSource::Host(format!("{}/{inside}", root.trim_end_matches('/')).trim_end_matches('/').into()));
     }
-    let sources = [volume].into_iter().chain(items(&volume["projected"]["sources"])).filter_map(|holder| {
-        let (from, source) = data_ref(holder, ["secret", "configMap"], namespace)?;
-        Some((from, items(&source["items"]).iter().map(|item| (text(&item["key"]), text(&item["path"]))).collect()))
+    let sources = [volume].into_iter().chain(&volume.projected.sources).filter_map(|volume| {
+        let (from, source) = data_ref(&volume.secret, &volume.config_map, namespace)?;
+        Some((from, source.items.iter().map(|item| (item.key.clone(), item.path.clone())).collect()))
     });
     let sources: Vec<_> = sources.collect();
     (!sources.is_empty()).then_some(FileSource::Volume(inside, sources))

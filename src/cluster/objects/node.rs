@@ -1,13 +1,14 @@
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1 as api;
+use k8s_openapi::api::core::v1 as core;
 use serde_json::Value;
 
-use super::{Result, items, text, typed};
+use super::{Result, typed};
+use crate::cluster::api;
 use crate::model::{Address, CsiNode, Fact, Node, PROVEN_BY, PROVIDED_NODE_IP, Taint};
 use crate::syntax::redact::scrub_args;
 
 pub fn node(object: &Value) -> Result<Node> {
-    let api::Node { metadata, spec, status } = typed(object, "Node")?;
+    let core::Node { metadata, spec, status } = typed(object, "Node")?;
     let (spec, status) = (spec.unwrap_or_default(), status.unwrap_or_default());
     let info = status.node_info.unwrap_or_default();
     let is_true =
@@ -51,8 +52,7 @@ pub fn node(object: &Value) -> Result<Node> {
 
 /// When the kubelet last reported the Node's readiness, by the host's clock.
 pub fn heartbeat(node: &Value) -> Option<Timestamp> {
-    let ready = items(&node["status"]["conditions"]).iter().find(|condition| condition["type"] == "Ready")?;
-    ready["lastHeartbeatTime"].as_str()?.parse().ok()
+    api::read::<api::Node>(node).status.conditions.iter().find(|found| found.kind == "Ready")?.last_heartbeat_time
 }
 
 /// Reads the answer of a kubelet's `debug/pprof/cmdline`. Anything without a flag in it is not that answer.
@@ -61,11 +61,13 @@ pub fn kubelet_args(cmdline: &str) -> Option<Vec<String>> {
         cmdline.split('\0').skip(1).skip_while(|word| !word.starts_with('-')).map(String::from).collect();
     (!args.is_empty()).then(|| scrub_args(&args))
 }
+
 pub fn csi_node(object: &Value) -> CsiNode {
-    let migrated = text(&object["metadata"]["annotations"]["storage.alpha.kubernetes.io/migrated-plugins"]);
+    let api::CsiNode { mut metadata, spec } = api::read(object);
+    let migrated = metadata.annotations.remove("storage.alpha.kubernetes.io/migrated-plugins").unwrap_or_default();
     CsiNode {
-        name: text(&object["metadata"]["name"]),
-        drivers: items(&object["spec"]["drivers"]).iter().map(|driver| text(&driver["name"])).collect(),
+        name: metadata.name,
+        drivers: spec.drivers.into_iter().map(|driver| driver.name).collect(),
         migrated_plugins: migrated.split_terminator(',').map(String::from).collect(),
     }
 }

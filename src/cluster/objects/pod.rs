@@ -69,9 +69,9 @@ pub fn control_plane_pod(pod: &Value) -> Result<Option<ControlPlanePod>> {
 
 /// Variables with a literal value, unmasked.
 pub fn container_env(pod: &Value, container: &str) -> BTreeMap<String, String> {
-    let containers = items(&pod["spec"]["containers"]).iter().filter(|found| found["name"] == container);
-    let variables = containers.flat_map(|found| items(&found["env"]));
-    variables.filter_map(|variable| Some((text(&variable["name"]), variable["value"].as_str()?.into()))).collect()
+    let containers = api::read::<api::PodInputs>(&pod["spec"]).containers.into_iter();
+    let variables = containers.filter(|found| found.name == container).flat_map(|found| found.env);
+    variables.filter_map(|variable| Some((variable.name, variable.value?))).collect()
 }
 
 /// The ID of a container that is running and ready, or else what keeps it from that.
@@ -134,7 +134,7 @@ pub fn ccm(kind: Kind, object: &Value) -> Result<Option<Ccm>> {
         owner: owner(&object["metadata"]).map(String::from),
         managed: is_managed(object),
         ready_pods: ready_pods.unwrap_or_default(),
-        unproven_since: object["metadata"]["annotations"][UNPROVEN].as_str().map(String::from),
+        unproven_since: metadata.annotations.get(UNPROVEN).cloned(),
         placement: Some(placement(object, spec)),
     }))
 }

@@ -3,7 +3,6 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use crate::cluster::objects::items;
 use crate::cluster::{Cluster, Query, Result, api};
 use crate::flags::Flags;
 use crate::model::{Fact, Kind, Node, Snapshot, Unknown};
@@ -50,9 +49,9 @@ async fn add_requests(cluster: &dyn Cluster, nodes: &mut [Node]) -> Result<()> {
         return Ok(());
     }
     let pending = |request: &Value| {
-        let is_for_serving = items(&request["spec"]["usages"]).iter().any(|usage| usage == "server auth");
-        let node = request["spec"]["username"].as_str().and_then(|user| user.strip_prefix("system:node:"));
-        Ok(node.filter(|_| is_for_serving && items(&request["status"]["conditions"]).is_empty()).map(String::from))
+        let api::SigningRequest { spec, status } = api::read(request);
+        let is_pending = spec.usages.iter().any(|usage| usage == "server auth") && status.conditions.is_empty();
+        Ok(spec.username.strip_prefix("system:node:").filter(|_| is_pending).map(String::from))
     };
     for name in cluster.collect(&Query::all(Kind::CertificateSigningRequest), pending).await? {
         named(nodes, &name).into_iter().for_each(|node| node.pending_certificates += 1);

@@ -1,11 +1,11 @@
 //! In-tree volumes, and what moving them to CSI depends on.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use crate::cluster::api;
-use crate::cluster::objects::{self, PdbMatcher, items, text};
+use crate::cluster::objects::{self, PdbMatcher, items};
 use crate::cluster::{self, Cluster, Query};
 use crate::model::{DrainPod, Drains, Fact, Kind, Snapshot, VolumeUse, is_managed};
 use crate::release::{VOLUME_PLUGINS, VolumePlugin};
@@ -31,10 +31,10 @@ pub fn in_tree_source(subject: &str, source: &Value) -> Option<VolumeUse> {
 }
 
 pub fn in_tree_class(subject: &str, class: &Value) -> Option<VolumeUse> {
-    let plugin = VolumePlugin::named(class["provisioner"].as_str()?)?;
-    let parameters = class["parameters"].as_object().into_iter().flatten();
-    let masked = |key: &str, value| if VolumePlugin::has_parameter(key) { scrub(&text(value)) } else { MASK.into() };
-    let settings: BTreeMap<_, _> = parameters.map(|(key, value)| (key.clone(), masked(key, value))).collect();
+    let api::StorageClass { provisioner, parameters } = api::read(class);
+    let plugin = VolumePlugin::named(&provisioner)?;
+    let masked = |key: &str, value: &str| if VolumePlugin::has_parameter(key) { scrub(value) } else { MASK.into() };
+    let settings = parameters.iter().map(|(key, value)| (key.clone(), masked(key, &value.0))).collect();
     Some(VolumeUse { subject: subject.into(), plugin: plugin.name.into(), settings })
 }
 

@@ -7,8 +7,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::{Collected, ConfigOverrides, in_tree};
+use crate::cluster::api::{self, ContainerInputs, PodInputs};
 use crate::cluster::objects::inputs::{self, DataRef, EnvSource, FileSource};
-use crate::cluster::objects::{self, items};
+use crate::cluster::objects::{self};
 use crate::cluster::{Cluster, Query};
 use crate::flags::{CLOUD_CONFIG, Flags};
 use crate::host::Hosts;
@@ -139,7 +140,7 @@ impl Reader<'_> {
     async fn read(&self) -> Result<Found, String> {
         let (workload, spec) = (&self.ccm.workload, self.pod_spec().await?);
         let namespace = workload.namespace.as_deref().unwrap_or(SYSTEM_NAMESPACE);
-        let container = items(&spec["containers"]).iter().find(|found| found["name"] == *self.ccm.container);
+        let container = spec.containers.iter().find(|found| found.name == self.ccm.container);
         let container = container.ok_or_else(|| format!("{workload} changed while it was read"))?;
         let mut found = Found { env: self.env(container, namespace).await?, ..Found::default() };
         let Some(path) = Flags::of(&self.ccm.args).get(CLOUD_CONFIG) else { return Ok(found) };
@@ -174,12 +175,12 @@ impl Reader<'_> {
     }
 
     /// By a list, which is all that an audit's role allows.
-    async fn pod_spec(&self) -> Result<Value, String> {
+    async fn pod_spec(&self) -> Result<PodInputs, String> {
         let workload = &self.ccm.workload;
         let query = Query::all(workload.kind).within(workload.namespace.as_deref());
         let query = query.fields(format!("metadata.name={}", workload.name));
         let specs =
-            self.cluster.collect(&query, |found| Ok(Some(objects::pod_spec(workload.kind, found).clone()))).await;
+            self.cluster.collect(&query, |found| Ok(Some(api::read(objects::pod_spec(workload.kind, found))))).await;
         Ok(specs.map_err(|error| format!("{workload}: {}", error.cause()))?.pop().unwrap_or_default())
     }
 
@@ -192,7 +193,7 @@ impl Reader<'_> {
     }
 
     /// Without the API server's address, which every generated workload has.
-    async fn env(&self, container: &Value, namespace: &str) -> Result<Data, String> {
+    async fn env(&self, container: &ContainerInputs, namespace: &str) -> Result<Data, String> {
         let mut env = Data::new();
         for source in inputs::env_sources(container, namespace) {
             match source {
@@ -212,11 +213,11 @@ impl Reader<'_> {
     }
 
     /// On the control plane, if the CCM can run there.
-    async fn host_file(&self, spec: &Value, path: &str) -> Result<String, String> {
+    async fn host_file(&self, spec: &PodInputs, path: &str) -> Result<String, String> {
         let hosts =
             self.hosts.ok_or_else(|| format!("{path} is on the hosts, and needs host access or --cloud-config"))?;
-        let runs_it = |node: &&Node| match spec["nodeName"].as_str() {
-            Some(name) => node.name == name,
+        let runs_it = |node: &&Node| match &spec.node_name {
+            Some(name) => node.name == *name,
             None => self.ccm.placement.as_ref().is_none_or(|pods| pods.fits(node)),
         };
         let nodes = self.snapshot.nodes.items().iter().filter(runs_it);

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::objects::patch_as_of;
-use crate::cluster::objects::{self, PdbMatcher, text};
-use crate::cluster::{Cluster, Query};
+use crate::cluster::objects::{self, PdbMatcher};
+use crate::cluster::{Cluster, Query, api};
 use crate::execute::context::{ChangeError, Context};
 use crate::execute::gates::evictions::record_evictions;
 use crate::model::{CORDONED, Drains, Kind, Losses, Purpose};
@@ -16,12 +16,13 @@ use crate::model::{CORDONED, Drains, Kind, Losses, Purpose};
 const BACK_OFF: Duration = Duration::from_secs(3);
 const OBSTACLES_SHOWN: usize = 3;
 
-/// The mark and the cordon are one write, so neither is ever left without the other.
+/// ccmctl's annotation and the cordon are one write, so neither is ever left without the other.
 pub async fn set_cordon(cluster: &dyn Cluster, node: &str, wanted: bool) -> Result<(), ChangeError> {
     let object = Kind::Node.named(node);
     let live = cluster.require(&object).await?;
-    let is_ours = !live["metadata"]["annotations"][CORDONED].is_null();
-    if if wanted { live["spec"]["unschedulable"] == true } else { !is_ours } {
+    let api::Node { metadata, spec, .. } = api::read(&live);
+    let is_done = if wanted { spec.unschedulable } else { !metadata.annotations.contains_key(CORDONED) };
+    if is_done {
         return Ok(());
     }
     let patch = json!({"metadata": {"annotations": {CORDONED: wanted.then_some("true")}}, "spec": {"unschedulable": wanted.then_some(true)}});
@@ -38,9 +39,9 @@ pub async fn drain(context: &Context<'_>, node: &str, losses: Losses) -> Result<
     let budgets =
         cluster.collect(&Query::all(Kind::PodDisruptionBudget), |budget| Ok(Some(PdbMatcher::of(budget)))).await?;
     let leaving = |pod: &Value| {
-        let (metadata, drain_pod) =
-            (&pod["metadata"], objects::drain_pod(pod, &budgets).filter(|drain_pod| !drain_pod.stays));
-        Ok(drain_pod.map(|drain_pod| (drain_pod, text(&metadata["uid"]), metadata["deletionTimestamp"].is_null())))
+        let api::Object { metadata } = api::read(pod);
+        let drain_pod = objects::drain_pod(pod, &budgets).filter(|drain_pod| !drain_pod.stays);
+        Ok(drain_pod.map(|drain_pod| (drain_pod, metadata.uid.clone(), !metadata.is_deleted())))
     };
     let mut pods = cluster.collect(&Query::pods_on(node), leaving).await?;
     // A pod that tolerates the cordon comes straight back, and kubectl does not wait for that one either.

@@ -156,14 +156,14 @@ pub async fn restore_network(cluster: &dyn Cluster, node: &str) -> Outcome {
     let object = Kind::Node.named(node);
     let live = cluster.require(&object).await?;
     let mut conditions = items(&live["status"]["conditions"]).to_vec();
-    let is_the_mark = |found: &&mut Value| {
+    let is_without_route = |found: &&mut Value| {
         found["type"] == "NetworkUnavailable"
             && found["status"] == "True"
             && found["message"] == "Node created without a route"
     };
-    let Some(mark) = conditions.iter_mut().find(is_the_mark) else { return Ok(()) };
+    let Some(condition) = conditions.iter_mut().find(is_without_route) else { return Ok(()) };
     json_patch::merge(
-        mark,
+        condition,
         &json!({"status": "False", "reason": "RestoredByCcmctl", "message": "It was available before the CCM initialised it again"}),
     );
     let patch = json!({"metadata": {"resourceVersion": live["metadata"]["resourceVersion"]}, "status": {"conditions": conditions}});

@@ -31,13 +31,13 @@ pub async fn ccm_running(cluster: &dyn Cluster, workload: &ObjectRef, controller
 
     let pods = ccm_pods(cluster, &live).await?;
     let (new, old): (Vec<_>, Vec<_>) = pods.iter().partition(|(ccm, pod)| {
-        pod["metadata"]["deletionTimestamp"].is_null() && Flags::of(&ccm.args).ccm_controllers().iter().eq(controllers)
+        !api::read::<api::Object>(pod).metadata.is_deleted()
+            && Flags::of(&ccm.args).ccm_controllers().iter().eq(controllers)
     });
     for (ccm, pod) in &new {
-        let state = objects::container_state(pod, &ccm.container);
-        state.map_err(|state| {
-            Unmet::NotYet(format!("its pod on {} {state}", pod["spec"]["nodeName"].as_str().unwrap_or("no Node yet")))
-        })?;
+        let node = api::read::<api::Pod>(pod).spec.node_name.unwrap_or("no Node yet".into());
+        objects::container_state(pod, &ccm.container)
+            .map_err(|state| Unmet::NotYet(format!("its pod on {node} {state}")))?;
     }
     expect(old.is_empty() && new.len() as u64 == wanted, || {
         format!("{} of {wanted} pods run, and {} old pods are left", new.len(), old.len())
@@ -66,10 +66,11 @@ pub async fn ccm_released(
         expect(api::read::<api::Workload>(&live).is_observed(), || "its rollout has not begun".into())?;
     }
     // A pod that is ending counts too, unless its host can say more.
-    let is_seen = |pod: &Value| targets.iter().any(|host| pod["spec"]["nodeName"] == host.name);
+
     let may_run_one = |pod: &Value| {
-        let is_ending = !pod["metadata"]["deletionTimestamp"].is_null();
-        Ok(objects::ccm(Kind::Pod, pod)?.filter(|ccm| has_one(&ccm.args) && !(is_ending && is_seen(pod))))
+        let api::Pod { metadata, spec, .. } = api::read(pod);
+        let is_seen = targets.iter().any(|host| spec.node_name.as_ref() == Some(&host.name));
+        Ok(objects::ccm(Kind::Pod, pod)?.filter(|ccm| has_one(&ccm.args) && !(metadata.is_deleted() && is_seen)))
     };
     let pods = cluster.collect(&Query::all(Kind::Pod).within(workload.namespace.as_deref()), may_run_one).await?;
     expect(pods.is_empty(), || "an old pod is still there".into())?;
