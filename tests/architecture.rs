@@ -8,8 +8,18 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// A module imports only from rows above its own.
-const ROWS: [&[&str]; 8] = [&["model", "syntax"], &["release", "flags", "workload", "cluster", "host"], &["provider", "installer", "state"], &["strategy"], &["collect", "audit", "execute"], &["plan"], &["workflow", "report"], &["cli"]];
-const PURE: [&str; 10] = ["model", "syntax", "release", "flags", "workload", "provider", "installer", "strategy", "audit", "plan"];
+const ROWS: [&[&str]; 8] = [
+    &["model", "syntax"],
+    &["release", "flags", "workload", "cluster", "host"],
+    &["provider", "installer", "state"],
+    &["strategy"],
+    &["collect", "audit", "execute"],
+    &["plan"],
+    &["workflow", "report"],
+    &["cli"],
+];
+const PURE: [&str; 10] =
+    ["model", "syntax", "release", "flags", "workload", "provider", "installer", "strategy", "audit", "plan"];
 
 fn files_below(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
@@ -90,15 +100,15 @@ struct Modules(BTreeMap<Item, String>);
 
 impl Modules {
     fn of<'a>(files: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
-        let name = |path: &str| path.trim_end_matches(".rs").trim_end_matches("/mod").split('/').map(String::from).collect();
+        let name =
+            |path: &str| path.trim_end_matches(".rs").trim_end_matches("/mod").split('/').map(String::from).collect();
         Self(files.map(|(path, code)| (name(path), code.into())).collect())
     }
 
     /// All that a module names by a path: in a `use`, or in its code.
     fn named_by(&self, module: &Item) -> Vec<Item> {
-        static PATH: LazyLock<Option<Regex>> = LazyLock::new(|| {
-            Regex::new(r"(?m)^\s*(?:pub\S* )?use ([^;]+);|\b((?:crate|super)(?:::\w+)+)").ok()
-        });
+        static PATH: LazyLock<Option<Regex>> =
+            LazyLock::new(|| Regex::new(r"(?m)^\s*(?:pub\S* )?use ([^;]+);|\b((?:crate|super)(?:::\w+)+)").ok());
         let found = PATH.iter().flat_map(|path| path.captures_iter(&self.0[module]));
         let paths = found.filter_map(|found| Some(leaves(found.get(1).or(found.get(2))?.as_str()))).flatten();
         let absolute = |path: String| {
@@ -120,9 +130,12 @@ impl Modules {
         let length = (1..=item.len()).rfind(|length| self.0.contains_key(&item[..*length]))?;
         let (module, Some(name)) = (item[..length].to_vec(), item.get(length)) else { return Some(item.into()) };
         let defines = |module: &[String]| {
-            let definitions = ["struct", "enum", "fn", "const", "static", "type", "trait"].map(|word| format!("pub {word} {name}"));
+            let definitions =
+                ["struct", "enum", "fn", "const", "static", "type", "trait"].map(|word| format!("pub {word} {name}"));
             let is_whole = |rest: &str| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
-            self.0.get(module).is_some_and(|code| code.lines().any(|line| definitions.iter().any(|start| line.strip_prefix(start).is_some_and(is_whole))))
+            self.0.get(module).is_some_and(|code| {
+                code.lines().any(|line| definitions.iter().any(|start| line.strip_prefix(start).is_some_and(is_whole)))
+            })
         };
         let passed_on = named[&module].iter().find_map(|other| match other.split_last()? {
             (last, from) if last == "*" => defines(from).then(|| from.to_vec()),
@@ -142,7 +155,8 @@ impl Modules {
         let mut left: BTreeMap<_, _> = self.0.keys().map(|module| (module.clone(), imports_of(module))).collect();
         loop {
             let is_end = |module: &Item| {
-                !left[module].iter().any(|other| left.contains_key(other)) || !left.values().any(|all| all.contains(module))
+                !left[module].iter().any(|other| left.contains_key(other))
+                    || !left.values().any(|all| all.contains(module))
             };
             let ends: Vec<_> = left.keys().filter(|module| is_end(module)).cloned().collect();
             if ends.is_empty() {
@@ -163,10 +177,14 @@ fn no_files_import_each_other() {
 #[test]
 fn a_cycle_is_found_however_it_is_written() {
     let parent = "pub use one::*;\npub use two::Two;\npub struct Parent;";
-    for back in ["use super::one::One;", "use super::{Parent, One};", "use crate::a::{self, one::{self}};", "fn f(_: super::One) {}"] {
+    for back in [
+        "use super::one::One;",
+        "use super::{Parent, One};",
+        "use crate::a::{self, one::{self}};",
+        "fn f(_: super::One) {}",
+    ] {
         let two = |code| [("a/mod.rs", parent), ("a/one.rs", "use super::Two;\npub struct One;"), ("a/two.rs", code)];
         assert_eq!(Modules::of(two(back).into_iter()).entangled(), ["a::one", "a::two"], "{back}");
         assert_eq!(Modules::of(two("use super::Parent;").into_iter()).entangled(), [""; 0]);
     }
 }
-
