@@ -2,6 +2,7 @@
 //! form, as on an older server or in a template.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 
 use jiff::Timestamp;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -42,7 +43,24 @@ pub fn strings(list: &[Text]) -> Vec<String> {
     list.iter().map(|text| text.0.clone()).collect()
 }
 
-type Map = BTreeMap<String, String>;
+/// A value that is no string must not take the other entries with it.
+#[derive(Clone, Default, Deserialize)]
+#[serde(from = "BTreeMap<String, Text>")]
+pub struct Map(pub BTreeMap<String, String>);
+
+impl From<BTreeMap<String, Text>> for Map {
+    fn from(entries: BTreeMap<String, Text>) -> Self {
+        Self(entries.into_iter().map(|(key, value)| (key, value.0)).collect())
+    }
+}
+
+impl Deref for Map {
+    type Target = BTreeMap<String, String>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
 
 structs! {
     Object { metadata: Metadata }

@@ -29,8 +29,10 @@ pub struct Machine {
     /// The running kubelet's program has been replaced on disk.
     pub kubelet_replaced: bool,
     /// The files of units that are named after control-plane components.
+    #[serde(default)]
     pub services: BTreeMap<Component, Vec<String>>,
     /// The folder of credential plugins is of ccmctl's making.
+    #[serde(default)]
     pub has_own_plugin: bool,
     /// Why systemd refused a timer like the one that reverts an edit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -51,6 +53,7 @@ pub struct Host {
     /// Bytes that root can still write, at each file and at the backup folder. Read-only counts as none.
     pub free_space: BTreeMap<String, u64>,
     /// The files that ccmctl has edited here, in the order of the edits.
+    #[serde(default)]
     pub backups: Vec<Backup>,
     /// The kubelet's config file, and the gates in it.
     pub kubelet_config: Option<KubeletConfig>,

@@ -106,7 +106,12 @@ fn text(change: &Change) -> String {
         Change::EditFile { rewrite, .. } => flags::mask(&rewrite.before, rewrite.kind),
         Change::EditConfigMap { rewrite, .. } => rewrite.before.clone(),
         Change::EditArgs { before, .. } => before.join("\n") + "\n",
-        _ => format!("{:#}\n", essence(change)).replace("\\n", "\n"),
+        _ => {
+            // An earlier release had the keys in another order.
+            let mut essence = essence(change);
+            essence.sort_all_objects();
+            format!("{essence:#}\n").replace("\\n", "\n")
+        }
     }
 }
 
@@ -175,4 +180,17 @@ fn lines(old: &str, new: &str) -> String {
         ChangeTag::Equal => None,
     });
     changed.take(LINES_SHOWN).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Kind, Manifest};
+
+    #[test]
+    fn the_order_of_keys_is_no_difference() {
+        let manifest = |content| Manifest { object: Kind::Secret.in_system("a"), content };
+        let shown = |content| text(&Change::PutObject { manifest: manifest(content), before: None });
+        assert_eq!(shown(json!({"name": 1, "labels": 2})), shown(json!({"labels": 2, "name": 1})));
+    }
 }

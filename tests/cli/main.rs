@@ -105,6 +105,37 @@ fn the_dry_run_of_the_readme() {
 }
 
 #[test]
+fn the_sample_snapshot_of_the_first_release_opens() {
+    let snapshot = snapshot_with(|snapshot| {
+        for host in snapshot["hosts"].as_object_mut().unwrap().values_mut() {
+            let host = &mut host["known"]["value"];
+            host.as_object_mut().unwrap().remove("backups").unwrap();
+            host["machine"].as_object_mut().unwrap().retain(|key, _| key != "services" && key != "hasOwnPlugin");
+        }
+    });
+    run(&["migrate", "--dry-run", "--from", "-"], snapshot, 0);
+}
+
+#[test]
+fn a_placeholder_or_a_number_hides_nothing_beside_it() {
+    let terms = serde_json::json!({"nodeSelectorTerms": [{"matchExpressions": "${NODES}"}]});
+    let ccm = serde_json::json!({
+        "apiVersion": "apps/v1",
+        "kind": "DaemonSet",
+        "metadata": {"name": "ccm", "namespace": "kube-system", "annotations": {"port": 1, "ccmctl/unproven-since": "now"}},
+        "spec": {"selector": {}, "template": {"spec": {
+            "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}},
+            "containers": [{"name": "ccm", "image": "aws-cloud-controller-manager:v1", "args": ["--cloud-provider=aws"]}],
+        }}},
+    });
+    let snapshot: Value =
+        serde_json::from_str(&run(&["snapshot", "--from", "-", "--save", "-"], ccm.to_string(), 0).out).unwrap();
+    let ccm = &snapshot["ccms"]["known"]["value"][0];
+    assert_eq!(ccm["unprovenSince"], "now");
+    assert!(!ccm["placement"].to_string().contains("metadata.name"), "{ccm}");
+}
+
+#[test]
 fn a_saved_plan_is_checked_again_for_a_change_board() {
     let folder = tempfile::tempdir().unwrap();
     let plan = folder.path().join("plan").display().to_string();

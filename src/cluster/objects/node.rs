@@ -64,7 +64,7 @@ pub fn kubelet_args(cmdline: &str) -> Option<Vec<String>> {
 
 pub fn csi_node(object: &Value) -> CsiNode {
     let api::CsiNode { mut metadata, spec } = api::read(object);
-    let migrated = metadata.annotations.remove("storage.alpha.kubernetes.io/migrated-plugins").unwrap_or_default();
+    let migrated = metadata.annotations.0.remove("storage.alpha.kubernetes.io/migrated-plugins").unwrap_or_default();
     CsiNode {
         name: metadata.name,
         drivers: spec.drivers.into_iter().map(|driver| driver.name).collect(),

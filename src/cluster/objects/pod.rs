@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1 as core;
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Result, items, text, typed};
@@ -145,6 +146,8 @@ fn containers(kind: Kind, object: &Value) -> Vec<Container> {
 
 fn placement(object: &Value, spec: &Value) -> Placement {
     let tolerations = items(&spec["tolerations"]).iter().filter_map(|one| serde_json::from_value(one.clone()).ok());
+    // A template's placeholder can stand for any term.
+    let is_readable = core::NodeAffinity::deserialize(&spec["affinity"]["nodeAffinity"]).is_ok();
     let spec: PodSpec = api::read(spec);
     let labels =
         spec.node_selector.iter().flatten().map(|(key, value)| Selector::expression(key, "In", vec![value.0.clone()]));
@@ -155,7 +158,7 @@ fn placement(object: &Value, spec: &Value) -> Placement {
         empty if empty.is_empty() => Selector::expression(Placement::NAME_FIELD, "DoesNotExist", Vec::new()),
         selector => selector,
     };
-    let selectors = [vec![Selector::all(labels)], spec.terms().iter().map(of_term).collect()];
+    let selectors = [vec![Selector::all(labels)], spec.terms().iter().filter(|_| is_readable).map(of_term).collect()];
     let account = spec.service_account_name.as_deref().or(spec.service_account.as_deref()).unwrap_or("default");
     Placement {
         account: format!("{}/{account}", object["metadata"]["namespace"].as_str().unwrap_or(SYSTEM_NAMESPACE)),
