@@ -64,6 +64,9 @@ _ccmctl() {
             ccmctl__subcmd__generate,credential-provider)
                 cmd="ccmctl__subcmd__generate__subcmd__credential__subcmd__provider"
                 ;;
+            ccmctl__subcmd__generate,csi-driver)
+                cmd="ccmctl__subcmd__generate__subcmd__csi__subcmd__driver"
+                ;;
             ccmctl__subcmd__generate,help)
                 cmd="ccmctl__subcmd__generate__subcmd__help"
                 ;;
@@ -73,11 +76,17 @@ _ccmctl() {
             ccmctl__subcmd__generate,manifests)
                 cmd="ccmctl__subcmd__generate__subcmd__manifests"
                 ;;
+            ccmctl__subcmd__generate,permissions)
+                cmd="ccmctl__subcmd__generate__subcmd__permissions"
+                ;;
             ccmctl__subcmd__generate__subcmd__help,cloud-conf)
                 cmd="ccmctl__subcmd__generate__subcmd__help__subcmd__cloud__subcmd__conf"
                 ;;
             ccmctl__subcmd__generate__subcmd__help,credential-provider)
                 cmd="ccmctl__subcmd__generate__subcmd__help__subcmd__credential__subcmd__provider"
+                ;;
+            ccmctl__subcmd__generate__subcmd__help,csi-driver)
+                cmd="ccmctl__subcmd__generate__subcmd__help__subcmd__csi__subcmd__driver"
                 ;;
             ccmctl__subcmd__generate__subcmd__help,help)
                 cmd="ccmctl__subcmd__generate__subcmd__help__subcmd__help"
@@ -87,6 +96,9 @@ _ccmctl() {
                 ;;
             ccmctl__subcmd__generate__subcmd__help,manifests)
                 cmd="ccmctl__subcmd__generate__subcmd__help__subcmd__manifests"
+                ;;
+            ccmctl__subcmd__generate__subcmd__help,permissions)
+                cmd="ccmctl__subcmd__generate__subcmd__help__subcmd__permissions"
                 ;;
             ccmctl__subcmd__help,audit)
                 cmd="ccmctl__subcmd__help__subcmd__audit"
@@ -136,11 +148,17 @@ _ccmctl() {
             ccmctl__subcmd__help__subcmd__generate,credential-provider)
                 cmd="ccmctl__subcmd__help__subcmd__generate__subcmd__credential__subcmd__provider"
                 ;;
+            ccmctl__subcmd__help__subcmd__generate,csi-driver)
+                cmd="ccmctl__subcmd__help__subcmd__generate__subcmd__csi__subcmd__driver"
+                ;;
             ccmctl__subcmd__help__subcmd__generate,installer)
                 cmd="ccmctl__subcmd__help__subcmd__generate__subcmd__installer"
                 ;;
             ccmctl__subcmd__help__subcmd__generate,manifests)
                 cmd="ccmctl__subcmd__help__subcmd__generate__subcmd__manifests"
+                ;;
+            ccmctl__subcmd__help__subcmd__generate,permissions)
+                cmd="ccmctl__subcmd__help__subcmd__generate__subcmd__permissions"
                 ;;
             *)
                 ;;
@@ -219,7 +237,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__audit)
-            opts="-o -v -h --from --cloud-config --provider --set --from-env --target-version --fail-on --output --print-rbac --handover --manual-nodes --gitops --existing-secret --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-o -v -h --from --cloud-config --provider --set --from-env --target-version --fail-on --output --print-rbac --handover --manual-nodes --gitops --existing-secret --install-csi-driver --csi-image --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -266,6 +284,10 @@ _ccmctl() {
                     return 0
                     ;;
                 --existing-secret)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --csi-image)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -587,7 +609,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate)
-            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help cloud-conf manifests installer credential-provider help"
+            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help cloud-conf manifests csi-driver permissions installer credential-provider help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -848,8 +870,126 @@ _ccmctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ccmctl__subcmd__generate__subcmd__csi__subcmd__driver)
+            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --driver --image-registry --image-pull-secret --csi-image --existing-secret --storage-classes --save --image --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cloud-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --provider)
+                    COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --set)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubernetes-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --driver)
+                    COMPREPLY=($(compgen -W "ebs.csi.aws.com cinder.csi.openstack.org csi.vsphere.vmware.com disk.csi.azure.com file.csi.azure.com pd.csi.storage.gke.io" -- "${cur}"))
+                    return 0
+                    ;;
+                --image-registry)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --image-pull-secret)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --csi-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --existing-secret)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --request-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host-access)
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-address)
+                    COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
+                    return 0
+                    ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ccmctl__subcmd__generate__subcmd__help)
-            opts="cloud-conf manifests installer credential-provider help"
+            opts="cloud-conf manifests csi-driver permissions installer credential-provider help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -877,6 +1017,20 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__help__subcmd__credential__subcmd__provider)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__generate__subcmd__help__subcmd__csi__subcmd__driver)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -932,6 +1086,20 @@ _ccmctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ccmctl__subcmd__generate__subcmd__help__subcmd__permissions)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ccmctl__subcmd__generate__subcmd__installer)
             opts="-v -h --from --write --stage --csi-migration --credential-provider --credential-plugin-api --node-name --provider --kubernetes-version --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -944,7 +1112,7 @@ _ccmctl() {
                     return 0
                     ;;
                 --stage)
-                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes storage controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes csi-driver storage controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
                     return 0
                     ;;
                 --credential-plugin-api)
@@ -1027,7 +1195,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__manifests)
-            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --image --image-registry --image-pull-secret --controllers --stage --existing-secret --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --image --image-pull-secret --controllers --stage --existing-secret --save --image-registry --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1057,10 +1225,6 @@ _ccmctl() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --image-registry)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --image-pull-secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -1070,11 +1234,113 @@ _ccmctl() {
                     return 0
                     ;;
                 --stage)
-                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes storage controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes csi-driver storage controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
                     return 0
                     ;;
                 --existing-secret)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --image-registry)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --request-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host-access)
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-address)
+                    COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
+                    return 0
+                    ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__generate__subcmd__permissions)
+            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --driver --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cloud-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --provider)
+                    COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --set)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubernetes-version)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --driver)
+                    COMPREPLY=($(compgen -W "ebs.csi.aws.com cinder.csi.openstack.org csi.vsphere.vmware.com disk.csi.azure.com file.csi.azure.com pd.csi.storage.gke.io" -- "${cur}"))
                     return 0
                     ;;
                 --save)
@@ -1215,7 +1481,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__help__subcmd__generate)
-            opts="cloud-conf manifests installer credential-provider"
+            opts="cloud-conf manifests csi-driver permissions installer credential-provider"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1256,6 +1522,20 @@ _ccmctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ccmctl__subcmd__help__subcmd__generate__subcmd__csi__subcmd__driver)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ccmctl__subcmd__help__subcmd__generate__subcmd__installer)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
@@ -1271,6 +1551,20 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__help__subcmd__generate__subcmd__manifests)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__help__subcmd__generate__subcmd__permissions)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1411,7 +1705,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__migrate)
-            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --cloud-config --provider --set --from-env --save-plan --plan --until --image --image-registry --image-pull-secret --check-cmd --handover --manual-nodes --gitops --existing-secret --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --from --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --cloud-config --provider --set --from-env --save-plan --plan --until --image --image-registry --image-pull-secret --check-cmd --handover --manual-nodes --gitops --existing-secret --install-csi-driver --csi-image --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --from --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1474,7 +1768,7 @@ _ccmctl() {
                     return 0
                     ;;
                 --until)
-                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes storage controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes csi-driver storage controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
                     return 0
                     ;;
                 --image)
@@ -1502,6 +1796,10 @@ _ccmctl() {
                     return 0
                     ;;
                 --existing-secret)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --csi-image)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1658,7 +1956,7 @@ _ccmctl() {
             fi
             case "${prev}" in
                 --to)
-                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes storage controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "prepare start-ccm prove-nodes csi-driver storage controller-manager handover kubelets apiserver lifecycle finish" -- "${cur}"))
                     return 0
                     ;;
                 --window)

@@ -65,7 +65,7 @@ complete -c ccmctl -n "__fish_ccmctl_needs_command" -s h -l help -d 'Print help 
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -s V -l version -d 'Print version'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "audit" -d 'Show who runs an in-tree provider, and what stands in the way of a migration. Changes nothing'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "snapshot" -d 'Save all that an audit and a plan need, with no secret in it. Changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "generate" -d 'Write the CCM\'s config or manifests, or what an installer needs. Changes nothing in the cluster'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "generate" -d 'Write the CCM\'s config or manifests, a CSI driver, cloud permissions, or what an installer needs. Changes nothing in the cluster'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left, so it also resumes'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "status" -d 'Show the migration\'s step, its Nodes, who holds the lock, and what to run next. Changes nothing'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "verify" -d 'Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Without a probe it changes nothing'
@@ -103,6 +103,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l handover -d 'How
 leader-migration\t'The two share a Lease, which passes to the CCM as the leader is switched'"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l manual-nodes -d 'Nodes whose kubelet you edit yourself, as on Windows' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l existing-secret -d 'Have the CCM use this Secret in kube-system, and create none' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l csi-image -d 'The image of one container of the CSI driver, such as csi-provisioner; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l credential-plugin -d 'The cloud\'s registry credential plugin, to install with each kubelet\'s edit; one for each architecture' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l credential-plugin-api -d 'The API version that the credential plugin speaks [default: v1 from Kubernetes 1.26, else v1alpha1]' -r -f -a "v1alpha1\t''
 v1beta1\t''
@@ -146,8 +147,9 @@ never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l print-rbac -d 'Print the least ClusterRole that an audit needs, and do nothing else'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l gitops -d 'Wait for the CCM\'s objects to be committed and synced, instead of applying them'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l install-csi-driver -d 'Install the CSI driver that in-tree volumes need, unless it is there, and prove it before any Node is drained'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l keep-in-tree-volumes -d 'Stop at the halfway state, in which volumes and kubelets keep the in-tree provider'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l no-scratch-volume -d 'Do not prove CSI migration with a volume of its own'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l no-scratch-volume -d 'Do not prove the CSI driver and CSI migration with a volume of their own'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l delete-emptydir-data -d 'Let a drain evict pods that have an emptyDir'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l delete-unmanaged-pods -d 'Let a drain evict pods that no controller would make again'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s v -l verbose -d 'Show progress as a line for every change and gate'
@@ -204,20 +206,20 @@ never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l context -d 'The context in it [default: the current one]' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l as -d 'The user to impersonate' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
 pod\t''
 none\t''"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -234,19 +236,21 @@ kubeone\t''
 kubespray\t''
 kubeadm\t''
 systemd\t''"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -l color -d 'When to use colour' -r -f -a "auto\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -s v -l verbose -d 'Show progress as a line for every change and gate'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -f -a "installer" -d 'Rewrite an installer\'s config for an external provider, keeping its comments, anchors and placeholders'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -f -a "credential-provider" -d 'Write the CredentialProviderConfig that replaces the kubelet\'s own login to ECR, ACR or GCR'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests installer credential-provider help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -f -a "csi-driver" -d 'Write the CSI driver that takes the in-tree volumes over, fitted to the cluster. Its Secret holds real values'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -f -a "permissions" -d 'Write what the CCM and the CSI driver need in the cloud beyond the in-tree provider, as a policy or a role'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -f -a "installer" -d 'Rewrite an installer\'s config for an external provider, keeping its comments, anchors and placeholders'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -f -a "credential-provider" -d 'Write the CredentialProviderConfig that replaces the kubelet\'s own login to ECR, ACR or GCR'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
@@ -259,7 +263,7 @@ ibm\t''
 alibabacloud\t''
 digitalocean\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l kubernetes-version -d 'The release that the CCM is for [default: the cluster\'s]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l kubernetes-version -d 'The release of Kubernetes that the output is for [default: the cluster\'s]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l save -d 'Write to this file, with mode 0600, instead of standard output' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l context -d 'The context in it [default: the current one]' -r
@@ -313,10 +317,9 @@ ibm\t''
 alibabacloud\t''
 digitalocean\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l kubernetes-version -d 'The release that the CCM is for [default: the cluster\'s]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l kubernetes-version -d 'The release of Kubernetes that the output is for [default: the cluster\'s]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l image -d 'The CCM\'s image [default: the provider\'s newest for the cluster\'s minor]' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l image-registry -d 'Pull the default image from this mirror, at the same path' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l image-pull-secret -d 'A Secret in kube-system to pull it with; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l image-pull-secret -d 'A Secret in kube-system to pull them with; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l controllers -d 'The CCM\'s controllers [default: those whose work kube-controller-manager does, and cloud-node]' -r -f -a "cloud-node\t''
 service\t''
 route\t''
@@ -325,6 +328,7 @@ cloud-node-lifecycle\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l stage -d 'Write the objects as they stand after this step of a migration [default: the stage that is safe to apply now]' -r -f -a "prepare\t''
 start-ccm\t''
 prove-nodes\t''
+csi-driver\t''
 storage\t''
 controller-manager\t''
 handover\t''
@@ -334,6 +338,7 @@ lifecycle\t''
 finish\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l existing-secret -d 'Refer to this Secret in kube-system, and write none' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l save -d 'Write a kustomize folder, a file for each object with mode 0600, instead of standard output' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l image-registry -d 'Pull the default images from this mirror, at the same paths' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l context -d 'The context in it [default: the current one]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l as -d 'The user to impersonate' -r
@@ -373,10 +378,135 @@ never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
+openstack\t''
+vsphere\t''
+azure\t''
+gce\t''
+cloudstack\t''
+ibm\t''
+alibabacloud\t''
+digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l kubernetes-version -d 'The release of Kubernetes that the output is for [default: the cluster\'s]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l driver -d 'The CSI driver; may be repeated [default: those that the cluster\'s in-tree volumes and classes need]' -r -f -a "ebs.csi.aws.com\t''
+cinder.csi.openstack.org\t''
+csi.vsphere.vmware.com\t''
+disk.csi.azure.com\t''
+file.csi.azure.com\t''
+pd.csi.storage.gke.io\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l image-registry -d 'Pull the default images from this mirror, at the same paths' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l image-pull-secret -d 'A Secret in kube-system to pull them with; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l csi-image -d 'The image of one container of the CSI driver, such as csi-provisioner; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l existing-secret -d 'Refer to this Secret in kube-system, and write none' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l save -d 'Write a kustomize folder, a file for each object with mode 0600, instead of standard output' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l image -d 'The driver\'s own image [default: the release for the cluster\'s minor]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l storage-classes -d 'Write a native StorageClass for each in-tree class instead, with today\'s defaults'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
+openstack\t''
+vsphere\t''
+azure\t''
+gce\t''
+cloudstack\t''
+ibm\t''
+alibabacloud\t''
+digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l kubernetes-version -d 'The release of Kubernetes that the output is for [default: the cluster\'s]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l driver -d 'The CSI driver; may be repeated [default: those that the cluster\'s in-tree volumes and classes need]' -r -f -a "ebs.csi.aws.com\t''
+cinder.csi.openstack.org\t''
+csi.vsphere.vmware.com\t''
+disk.csi.azure.com\t''
+file.csi.azure.com\t''
+pd.csi.storage.gke.io\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l save -d 'Write to this file instead of standard output' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l from -d 'The config of kubeadm, kOps, Cluster API, Kubespray, KubeOne, RKE1, RKE2, k3s or Talos; user-data; a host\'s own file; or a folder of those' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l stage -d 'For kOps, which deploys the CCM: give that the controllers of this step [default: start-ccm for a new one]' -r -f -a "prepare\t''
 start-ccm\t''
 prove-nodes\t''
+csi-driver\t''
 storage\t''
 controller-manager\t''
 handover\t''
@@ -451,7 +581,7 @@ ibm\t''
 alibabacloud\t''
 digitalocean\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l kubernetes-version -d 'The release that the CCM is for [default: the cluster\'s]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l kubernetes-version -d 'The release of Kubernetes that the output is for [default: the cluster\'s]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l credential-plugin-api -d 'The API version that the credential plugin speaks [default: v1 from Kubernetes 1.26, else v1alpha1]' -r -f -a "v1alpha1\t''
 v1beta1\t''
 v1\t''"
@@ -497,6 +627,8 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "csi-driver" -d 'Write the CSI driver that takes the in-tree volumes over, fitted to the cluster. Its Secret holds real values'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "permissions" -d 'Write what the CCM and the CSI driver need in the cloud beyond the in-tree provider, as a policy or a role'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "installer" -d 'Rewrite an installer\'s config for an external provider, keeping its comments, anchors and placeholders'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "credential-provider" -d 'Write the CredentialProviderConfig that replaces the kubelet\'s own login to ECR, ACR or GCR'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
@@ -526,6 +658,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l plan -d 'Do wh
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l until -d 'Stop after this step; controller-manager goes on through handover' -r -f -a "prepare\t''
 start-ccm\t''
 prove-nodes\t''
+csi-driver\t''
 storage\t''
 controller-manager\t''
 handover\t''
@@ -534,13 +667,14 @@ apiserver\t''
 lifecycle\t''
 finish\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image -d 'The CCM\'s image [default: the provider\'s newest for the cluster\'s minor]' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image-registry -d 'Pull the default image from this mirror, at the same path' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image-pull-secret -d 'A Secret in kube-system to pull it with; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image-registry -d 'Pull the default images from this mirror, at the same paths' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l image-pull-secret -d 'A Secret in kube-system to pull them with; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l check-cmd -d 'Your own health check, for `sh -c`. It must succeed before the first change and at every gate' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l handover -d 'How load balancers and routes pass to the CCM [default: direct]' -r -f -a "direct\t'Every kube-controller-manager stops its cloud controllers, and then the CCM starts them'
 leader-migration\t'The two share a Lease, which passes to the CCM as the leader is switched'"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l manual-nodes -d 'Nodes whose kubelet you edit yourself, as on Windows' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l existing-secret -d 'Have the CCM use this Secret in kube-system, and create none' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l csi-image -d 'The image of one container of the CSI driver, such as csi-provisioner; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l credential-plugin -d 'The cloud\'s registry credential plugin, to install with each kubelet\'s edit; one for each architecture' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l credential-plugin-api -d 'The API version that the credential plugin speaks [default: v1 from Kubernetes 1.26, else v1alpha1]' -r -f -a "v1alpha1\t''
 v1beta1\t''
@@ -586,8 +720,9 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l dry-run -d 'Sh
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l gitops -d 'Wait for the CCM\'s objects to be committed and synced, instead of applying them'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l install-csi-driver -d 'Install the CSI driver that in-tree volumes need, unless it is there, and prove it before any Node is drained'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l keep-in-tree-volumes -d 'Stop at the halfway state, in which volumes and kubelets keep the in-tree provider'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l no-scratch-volume -d 'Do not prove CSI migration with a volume of its own'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l no-scratch-volume -d 'Do not prove the CSI driver and CSI migration with a volume of their own'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l delete-emptydir-data -d 'Let a drain evict pods that have an emptyDir'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l delete-unmanaged-pods -d 'Let a drain evict pods that no controller would make again'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s v -l verbose -d 'Show progress as a line for every change and gate'
@@ -717,6 +852,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand report" -s h -l help -d 'P
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l to -d 'Keep this step and those before it [default: take everything back]' -r -f -a "prepare\t''
 start-ccm\t''
 prove-nodes\t''
+csi-driver\t''
 storage\t''
 controller-manager\t''
 handover\t''
@@ -991,7 +1127,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -s v -l verbo
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "audit" -d 'Show who runs an in-tree provider, and what stands in the way of a migration. Changes nothing'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "snapshot" -d 'Save all that an audit and a plan need, with no secret in it. Changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "generate" -d 'Write the CCM\'s config or manifests, or what an installer needs. Changes nothing in the cluster'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "generate" -d 'Write the CCM\'s config or manifests, a CSI driver, cloud permissions, or what an installer needs. Changes nothing in the cluster'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left, so it also resumes'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "status" -d 'Show the migration\'s step, its Nodes, who holds the lock, and what to run next. Changes nothing'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "verify" -d 'Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Without a probe it changes nothing'
@@ -1005,5 +1141,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "csi-driver" -d 'Write the CSI driver that takes the in-tree volumes over, fitted to the cluster. Its Secret holds real values'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "permissions" -d 'Write what the CCM and the CSI driver need in the cloud beyond the in-tree provider, as a policy or a role'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "installer" -d 'Rewrite an installer\'s config for an external provider, keeping its comments, anchors and placeholders'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "credential-provider" -d 'Write the CredentialProviderConfig that replaces the kubelet\'s own login to ECR, ACR or GCR'

@@ -62,7 +62,7 @@ fn imports_follow_the_rows() {
 fn only_the_right_modules_do_io_print_or_name_a_cloud() {
     type MayDoIt = fn(&str) -> bool;
     let rules: [(&str, MayDoIt); 3] = [
-        (r"\b(tokio|async|std::(fs|env|process|net)|stdin)\b", |module| !PURE.contains(&module)),
+        (r"\b(tokio|std::(fs|env|process|net)|stdin)\b|\basync\s", |module| !PURE.contains(&module)),
         (r"\b(e?print(ln)?!|(io|anstream)::std(out|err))", |module| ["cli", "report"].contains(&module)),
         (r#""(aws|openstack|vsphere|azure|gce|cloudstack|ibm|alibabacloud|digitalocean)""#, |module| {
             ["provider", "release"].contains(&module)

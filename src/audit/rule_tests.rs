@@ -379,13 +379,39 @@ fn fires(rule: &str, edit: Edit) -> bool {
     let migration = Migration { id: "1".into(), baseline: snapshot.baseline(&snapshot.spec()), ..Migration::default() };
     edit(&mut snapshot);
     let of_rollback = for_rollback(&Rollback::new(&snapshot, &migration, None, &snapshot.spec())).unwrap();
-    [audit_of(edit, &spec), of_rollback].iter().flat_map(|audit| &audit.findings).any(|finding| finding.rule == rule)
+    // Every drain gets a note, however harmless.
+    let mut findings = [audit_of(edit, &spec), of_rollback].into_iter().flat_map(|audit| audit.findings);
+    findings.any(|finding| finding.rule == rule && (rule, finding.severity) != ("drain", Severity::Info))
 }
 
 #[test]
 fn each_other_case_fires_and_its_near_miss_does_not() {
     let wrong = OTHERS.iter().map(|(rule, case, near_miss)| (rule, fires(rule, *case), fires(rule, *near_miss)));
     assert_eq!(wrong.filter(|(_, case, near_miss)| !case || *near_miss).collect::<Vec<_>>(), []);
+}
+
+#[test]
+fn the_drains_are_named_while_the_driver_is_missing_and_do_not_block_yet() {
+    let without_driver: Edit = |snapshot| {
+        must_evict(snapshot, false);
+        snapshot.csi_drivers.edit().clear();
+        snapshot.csi_nodes.edit().iter_mut().for_each(|node| node.drivers.clear());
+    };
+    let mut findings = audit_of(without_driver, &MigrationSpec::default()).findings;
+    assert!(findings.iter().any(|found| found.rule == "csi-driver-missing" && found.severity == Severity::Blocker));
+    findings.retain(|found| found.rule == "drain");
+    let (notes, others): (Vec<_>, Vec<_>) = findings.iter().partition(|found| found.severity == Severity::Info);
+    assert_eq!(notes.len(), 5);
+    let moved: Vec<_> = notes.iter().filter(|found| found.message.ends_with("pod/kube-system/a")).collect();
+    assert!(moved.len() == 1 && moved[0].subject.ends_with(W1));
+    assert!(!others.is_empty() && others.iter().all(|found| found.severity == Severity::Warning));
+
+    let unread: Edit = |snapshot| {
+        in_release(snapshot, "v1.22.4");
+        snapshot.drains = Fact::unknown("refused");
+    };
+    let findings = audit_of(unread, &MigrationSpec::default()).findings;
+    assert_eq!(findings.iter().filter(|found| found.message.ends_with("its pods were not read")).count(), 5);
 }
 
 #[test]

@@ -49,7 +49,7 @@ pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
     }
     report::command::set_dry_run_flags(global.invocation.dry_run());
     let mut spec = MigrationSpec { target: args.target_version, ..global.spec() };
-    args.migration.add_to(&mut spec.choices)?;
+    args.migration.add_to(&mut spec)?;
     let sources = args.inputs.sources(global.access(false), spec)?;
     let audit = if sources.files.is_empty() { live(&sources).await? } else { files::audit(&sources)? };
     match args.output {

@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", requires = "dry_run", conflicts_with = "plan")]
     save_plan: Option<PathBuf>,
     /// Do what is left of this saved plan, and refuse if anything else would have to be done
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["image", "image_registry", "image_pull_secret", "handover", "manual_nodes", "gitops", "existing_secret", "keep_in_tree_volumes", "no_scratch_volume", "delete_emptydir_data", "delete_unmanaged_pods", "credential_plugin_api"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["image", "image_registry", "image_pull_secret", "handover", "manual_nodes", "gitops", "install_csi_driver", "csi_image", "existing_secret", "keep_in_tree_volumes", "no_scratch_volume", "delete_emptydir_data", "delete_unmanaged_pods", "credential_plugin_api"])]
     plan: Option<PathBuf>,
     /// Stop after this step; controller-manager goes on through handover
     #[arg(long, value_name = "STEP")]
@@ -47,7 +47,12 @@ pub async fn run(args: &Args, global: &Global, interrupts: &Interrupts) -> Resul
     let access = global.access(!args.run.dry_run || args.plan.is_some());
     let Sources { files, overrides, access, mut spec } =
         args.inputs.sources(access, args.images.add_to(global.spec()))?;
-    let programs = args.migration.add_to(&mut spec.choices)?;
+    let programs = args.migration.add_to(&mut spec)?;
+    if spec.image.is_some() && spec.image_registry.is_some() && !spec.choices.lasting.install_csi_driver {
+        let failure =
+            Failure::usage("--image-registry would have no effect beside --image, as there is no --install-csi-driver");
+        return Err(failure.hint("name the mirror in --image").into());
+    }
 
     let mut request = Request { until: args.until, overrides, saved: None };
     if let Some(path) = &args.plan {

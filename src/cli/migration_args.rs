@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::options::PluginApi;
+use super::options::{CsiImages, PluginApi};
 use super::values::object_name;
-use crate::model::{Choices, Failure, Handover, Losses, PluginBuild, Selector, sha256};
+use crate::model::{Failure, Handover, Losses, MigrationSpec, PluginBuild, Selector, sha256};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "How to migrate")]
@@ -22,10 +22,15 @@ pub struct MigrationArgs {
     /// Have the CCM use this Secret in kube-system, and create none
     #[arg(long, value_name = "NAME", value_parser = object_name)]
     existing_secret: Option<String>,
+    /// Install the CSI driver that in-tree volumes need, unless it is there, and prove it before any Node is drained
+    #[arg(long)]
+    install_csi_driver: bool,
+    #[command(flatten)]
+    csi_images: CsiImages,
     /// Stop at the halfway state, in which volumes and kubelets keep the in-tree provider
     #[arg(long)]
     keep_in_tree_volumes: bool,
-    /// Do not prove CSI migration with a volume of its own
+    /// Do not prove the CSI driver and CSI migration with a volume of their own
     #[arg(long)]
     no_scratch_volume: bool,
     #[command(flatten)]
@@ -55,8 +60,11 @@ impl Drain {
 
 impl MigrationArgs {
     /// Returns the plugins' files, by their SHA-256.
-    pub fn add_to(&self, choices: &mut Choices) -> Result<BTreeMap<String, Vec<u8>>, Failure> {
+    pub fn add_to(&self, spec: &mut MigrationSpec) -> Result<BTreeMap<String, Vec<u8>>, Failure> {
+        spec.csi_images = self.csi_images.by_container();
+        let choices = &mut spec.choices;
         let lasting = &mut choices.lasting;
+        lasting.install_csi_driver = self.install_csi_driver;
         lasting.handover = self.handover;
         (lasting.manual_nodes, lasting.gitops, lasting.existing_secret) =
             (self.manual_nodes.clone(), self.gitops, self.existing_secret.clone());

@@ -1,5 +1,6 @@
 //! Flags that several subcommands share.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -180,10 +181,10 @@ pub struct Images {
     /// The CCM's image [default: the provider's newest for the cluster's minor]
     #[arg(long, value_name = "REF", value_parser = image)]
     image: Option<String>,
-    /// Pull the default image from this mirror, at the same path
-    #[arg(long, value_name = "HOST[/PATH]", conflicts_with = "image", value_parser = registry)]
+    /// Pull the default images from this mirror, at the same paths
+    #[arg(long, value_name = "HOST[/PATH]", value_parser = registry)]
     image_registry: Option<String>,
-    /// A Secret in kube-system to pull it with; may be repeated
+    /// A Secret in kube-system to pull them with; may be repeated
     #[arg(long, value_name = "NAME", value_parser = object_name)]
     image_pull_secret: Vec<String>,
 }
@@ -193,6 +194,25 @@ impl Images {
         let (image, image_registry) = (self.image.clone(), self.image_registry.clone());
         MigrationSpec { image, image_registry, pull_secrets: self.image_pull_secret.clone(), ..spec }
     }
+}
+
+#[derive(Args)]
+pub struct CsiImages {
+    /// The image of one container of the CSI driver, such as csi-provisioner; may be repeated
+    #[arg(long, value_name = "CONTAINER=REF", value_parser = container_image)]
+    csi_image: Vec<(String, String)>,
+}
+
+impl CsiImages {
+    pub fn by_container(&self) -> BTreeMap<String, String> {
+        self.csi_image.iter().cloned().collect()
+    }
+}
+
+fn container_image(text: &str) -> Result<(String, String), String> {
+    let (container, reference) =
+        text.split_once('=').ok_or("expected CONTAINER=REF, such as csi-attacher=mirror/csi-attacher:v3.4.0")?;
+    Ok((container.into(), image(reference)?))
 }
 
 #[derive(clap::Args)]

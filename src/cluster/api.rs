@@ -67,7 +67,7 @@ structs! {
     Metadata {
         name: String, namespace: Option<String>, uid: String, resource_version: String, generation: Option<u64>,
         creation_timestamp: Timestamp, deletion_timestamp: Option<IgnoredAny>, labels: BTreeMap<String, Text>,
-        annotations: Map, owner_references: Vec<Reference>,
+        annotations: Map, owner_references: Vec<Reference>, finalizers: Vec<String>,
     }
     Reference { api_version: String, kind: String, name: String, namespace: Option<String>, uid: String, controller: bool }
     Condition { kind as "type": String, status: String, reason: String, message: String, last_heartbeat_time: Option<Timestamp> }
@@ -79,7 +79,8 @@ structs! {
         node_selector: Option<BTreeMap<String, Text>>, affinity: Affinity, image_pull_secrets: Vec<Reference>,
         service_account_name: Option<String>, service_account: Option<String>, dns_policy: String,
     }
-    Volume { empty_dir: Option<IgnoredAny>, persistent_volume_claim: Claim }
+    Volume { empty_dir: Option<IgnoredAny>, persistent_volume_claim: Claim, csi: CsiSource }
+    CsiSource { driver: String }
     Claim { claim_name: String }
     Container { name: String, image: String, command: Vec<Text>, args: Vec<Text>, ports: Vec<Port>, resources: Resources }
     Port { host_port: Option<u16> }
@@ -109,7 +110,8 @@ structs! {
     Selector { match_labels: Map }
     WorkloadStatus {
         observed_generation: Option<u64>, desired_number_scheduled: Option<u64>, number_ready: Option<u64>,
-        ready_replicas: Option<u64>,
+        ready_replicas: Option<u64>, updated_replicas: Option<u64>, replicas: Option<u64>,
+        conditions: Vec<Condition>,
     }
 
     // Apart from `PodSpec`, so that an audit does not copy every pod's variables.
@@ -132,7 +134,19 @@ structs! {
     CsiNodeSpec { drivers: Vec<Reference> }
     SigningRequest { spec: SigningRequestSpec, status: Status }
     SigningRequestSpec { username: String, usages: Vec<String> }
-    StorageClass { provisioner: String, parameters: BTreeMap<String, Text> }
+    StorageClass {
+        metadata: Metadata, provisioner: String, parameters: BTreeMap<String, Value>, reclaim_policy: Option<String>,
+        volume_binding_mode: Option<String>, allow_volume_expansion: Option<bool>, mount_options: Vec<Text>,
+        allowed_topologies: Vec<Topology>,
+    }
+    Topology { match_label_expressions: Vec<Requirement> }
+    PersistentVolume { metadata: Metadata, spec: VolumeSpec, status: Phase }
+    VolumeSpec { storage_class_name: String, csi: CsiSource, node_affinity: VolumeAffinity }
+    VolumeAffinity { required: NodeSelector }
+    PersistentVolumeClaim { metadata: Metadata, status: Phase }
+    Phase { phase: String }
+    VolumeAttachment { metadata: Metadata, spec: AttachmentSpec }
+    AttachmentSpec { attacher: String, node_name: String }
 
     Lease { metadata: Metadata, spec: LeaseSpec }
     LeaseSpec { holder_identity: String, acquire_time: String, renew_time: String, lease_transitions: u64 }

@@ -3,14 +3,16 @@
 use serde_json::Value;
 
 use super::context::Context;
+use super::gates::csi_driver::driver_pods;
 use crate::cluster::objects::{self, text};
 use crate::cluster::{self, Cluster, Query};
-use crate::model::{Component, Gate, Kind, Secrets};
+use crate::model::{Component, Gate, Kind, SYSTEM_NAMESPACE, Secrets};
 use crate::syntax::gcfg::Document;
 use crate::syntax::redact::{MASK, is_secret_name, scrub};
 use crate::syntax::yaml;
 
 const LINES: usize = 4;
+const DRIVER_PODS: usize = 3;
 const LINE_LENGTH: usize = 400;
 /// A shorter value would mask ordinary words.
 const SHORTEST_SECRET: usize = 5;
@@ -40,6 +42,13 @@ pub async fn diagnose(context: &Context<'_>, gate: &Gate) -> Vec<String> {
             1 => of_ccm().await,
             _ => context.scope.state.ccm_logs.get_or_init(of_ccm).await.clone(),
         },
+        Gate::DriverControllerReady { driver, .. }
+        | Gate::DriverRegistered { driver, .. }
+        | Gate::ScratchPodSucceeded { driver, .. }
+        | Gate::ScratchVolumeDeleted { driver, .. } => {
+            let logs = driver_logs(context.cluster, driver).await;
+            logs.unwrap_or_else(|error| vec![(driver.clone(), format!("Error: its log could not be read: {error}"))])
+        }
         _ => Vec::new(),
     };
     let line = |source: &str, line: &str| {
@@ -60,12 +69,32 @@ async fn ccm_logs(cluster: &dyn Cluster) -> cluster::Result<Vec<(String, String)
     let mut logs = Vec::new();
     for (ccm, node) in pods {
         let (namespace, name) = (ccm.workload.namespace.unwrap_or_default(), ccm.workload.name);
-        let log = cluster
-            .read(&format!("/api/v1/namespaces/{namespace}/pods/{name}/log?container={}&tailLines=300", ccm.container))
-            .await;
-        logs.push((format!("the CCM on {node}"), log.unwrap_or_else(|error| format!("Error: {error}"))));
+        logs.push((format!("the CCM on {node}"), log(cluster, &namespace, &name, &ccm.container).await));
     }
     Ok(logs)
+}
+
+/// Of the controller's pods, and of the first pods that are not ready.
+async fn driver_logs(cluster: &dyn Cluster, driver: &str) -> cluster::Result<Vec<(String, String)>> {
+    let (mut pods, mut logs) = (driver_pods(cluster, driver).await?, Vec::new());
+    pods.retain(|pod| !pod.is_ready() || pod.workload().is_some_and(|owner| owner.kind != "DaemonSet"));
+    for pod in pods.iter().take(DRIVER_PODS) {
+        let (name, statuses) = (&pod.metadata.name, pod.status.container_statuses.iter());
+        for container in statuses.filter(|container| container.id.is_some()) {
+            let mut log = log(cluster, SYSTEM_NAMESPACE, name, &container.name).await;
+            // Not every driver logs with klog.
+            if let Some(last) = log.lines().last().filter(|_| !container.ready && last_errors(&log).is_empty()) {
+                log = format!("Error: it is not ready, and its log ends with: {last}");
+            }
+            logs.push((format!("{} in {name}", container.name), log));
+        }
+    }
+    Ok(logs)
+}
+
+async fn log(cluster: &dyn Cluster, namespace: &str, pod: &str, container: &str) -> String {
+    let path = format!("/api/v1/namespaces/{namespace}/pods/{pod}/log?container={container}&tailLines=300");
+    cluster.read(&path).await.unwrap_or_else(|error| format!("Error: {error}"))
 }
 
 /// Other programs' words can hold a secret in any shape, so the values that ccmctl knows are masked too.

@@ -189,6 +189,10 @@ pub enum Change {
     UnmarkProven {
         node: String,
     },
+    /// Clears what a CSI driver that is gone can leave: its finalizer on PersistentVolumes, and its ID of each Node.
+    DeregisterDriver {
+        driver: String,
+    },
 }
 
 impl fmt::Display for Change {
@@ -237,6 +241,9 @@ impl fmt::Display for Change {
                 write!(f, "install {program} (SHA-256 {}), and its config", build.sha256)
             }
             Self::RemovePlugin { .. } => write!(f, "remove {}, if ccmctl made it", CredentialSetup::HOME),
+            Self::DeregisterDriver { driver } => {
+                write!(f, "remove {driver} from CSINodes, and its finalizer from PersistentVolumes")
+            }
             Self::Cordon { .. } => f.write_str("cordon the Node"),
             Self::Uncordon { .. } => f.write_str("uncordon the Node, unless it was cordoned before"),
             Self::Drain { .. } => f.write_str("evict its pods, except DaemonSet pods and static pods"),

@@ -143,6 +143,40 @@ pub enum Gate {
     ObjectsGone {
         objects: Vec<ObjectRef>,
     },
+    ObjectsExist {
+        objects: Vec<ObjectRef>,
+    },
+    /// Each replica of this Deployment is up to date and ready.
+    DriverControllerReady {
+        workload: ObjectRef,
+        driver: String,
+    },
+    /// The CSINode of every Node but these lists the driver.
+    DriverRegistered {
+        driver: String,
+        except: Vec<String>,
+    },
+    /// The pod has run to a good end with the scratch volume of this claim.
+    ScratchPodSucceeded {
+        pod: ObjectRef,
+        claim: ObjectRef,
+        driver: String,
+    },
+    /// No PersistentVolume of this class is left.
+    ScratchVolumeDeleted {
+        class: String,
+        driver: String,
+    },
+    /// No PersistentVolume, attachment or Node depends on the driver.
+    DriverUnused {
+        driver: String,
+        /// CSI migration is on, so in-tree volumes do too.
+        serves_in_tree: bool,
+    },
+    /// No pod of a generated driver is left on a Ready Node.
+    DriverPodsGone {
+        driver: String,
+    },
 
     /// systemd would start the kubelet with these arguments, and they name the Node.
     KubeletConfigured {
@@ -242,6 +276,12 @@ impl Gate {
             Self::LoadBalancersEnsured { .. } => 180,
             Self::ApiAnswers | Self::VolumesDetached { .. } | Self::PodsReplaced { .. } => 300,
             Self::VolumeMounted { .. } => 180,
+            // Image pulls, and a cloud's attachments.
+            Self::DriverControllerReady { .. }
+            | Self::DriverRegistered { .. }
+            | Self::ScratchPodSucceeded { .. }
+            | Self::ScratchVolumeDeleted { .. }
+            | Self::DriverUnused { .. } => 300,
             // The driver's full sync, which takes up what its watch has missed, runs every 30 minutes.
             Self::VolumesRegistered { .. } => 35 * 60,
             Self::BalancerHasAddress { .. } => 300,
@@ -264,6 +304,10 @@ impl Gate {
             Self::ServiceRunning { .. } => 25,
             Self::VolumesDetached { .. } | Self::VolumeMounted { .. } | Self::PodsReplaced { .. } => 30,
             Self::VolumesRegistered { .. } => 60,
+            Self::DriverControllerReady { .. }
+            | Self::ScratchPodSucceeded { .. }
+            | Self::ScratchVolumeDeleted { .. } => 30,
+            Self::DriverRegistered { .. } | Self::DriverPodsGone { .. } => 10,
             Self::CcmReleased { .. } | Self::AuditClean => 10,
             Self::TaintCleared { poll_seconds: Some(poll), .. } => u64::from(*poll),
             Self::LoadBalancersEnsured { services } => 10 + 3 * services.len() as u64,
@@ -323,6 +367,22 @@ impl fmt::Display for Gate {
                 write!(f, "the scratch volume is attached and mounted through {driver}")
             }
             Self::ObjectsGone { .. } => f.write_str("they are gone"),
+            Self::ObjectsExist { objects } => {
+                write!(f, "{} exist", objects.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and "))
+            }
+            Self::DriverControllerReady { workload, .. } => write!(f, "{workload} is ready"),
+            Self::DriverRegistered { driver, except } if except.is_empty() => {
+                write!(f, "every Node's CSINode lists {driver}")
+            }
+            Self::DriverRegistered { driver, except } => {
+                write!(f, "every Node's CSINode lists {driver}, except on {}", except.join(", "))
+            }
+            Self::ScratchPodSucceeded { pod, driver, .. } => {
+                write!(f, "{pod} succeeds, with a scratch volume of {driver}")
+            }
+            Self::ScratchVolumeDeleted { driver, .. } => write!(f, "{driver} has deleted the scratch volume"),
+            Self::DriverUnused { driver, .. } => write!(f, "no volume needs {driver}"),
+            Self::DriverPodsGone { driver } => write!(f, "the pods of {driver} are gone"),
             Self::KubeletConfigured { .. } => {
                 f.write_str("the files on disk give these flags, and keep the Node's name")
             }

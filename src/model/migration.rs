@@ -38,6 +38,7 @@ impl Migration {
         backups.any(|backup| backup.migration == self.id && backup.is_in_effect())
             || ccm(snapshot) != ccm(&self.baseline)
             || snapshot.created_since(&self.baseline).next().is_some()
+            || snapshot.csi_proof.is_some()
     }
 }
 

@@ -32,7 +32,7 @@ kinds! {
     storage: CSIDriver CSINode; apps: DaemonSet Deployment; core: Endpoints Event; coordination: Lease;
     core: Namespace Node PersistentVolume PersistentVolumeClaim Pod; policy: PodDisruptionBudget;
     rbac: Role RoleBinding; core: Secret; authorization: SelfSubjectAccessReview; core: Service ServiceAccount;
-    apps: StatefulSet; storage: StorageClass; authorization: SubjectAccessReview;
+    apps: StatefulSet; storage: StorageClass; authorization: SubjectAccessReview; storage: VolumeAttachment;
 }
 
 impl Kind {

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Backup, BalancerAddresses, Ccm, Component, ControlPlanePod, CsiNode, Declaration, Drains, Fact, Finding, Format,
-    Grant, Host, HostRef, ImageUse, Kind, LabelUse, LoadBalancer, MigrationSpec, Minor, Node, ObjectRef, Origins, Pods,
-    RecordedSpec, RuleId, Unknown, VolumeUse, Volumes, Waiver, is_managed,
+    Backup, BalancerAddresses, Ccm, ClassOptions, Component, ControlPlanePod, Creator, CsiNode, Declaration, Drains,
+    DriverObject, DriverProof, Fact, Finding, Format, Grant, Host, HostRef, ImageUse, Kind, LabelUse, LoadBalancer,
+    MigrationSpec, Minor, Node, ObjectRef, Origins, Pods, RecordedSpec, RuleId, Unknown, VolumeUse, Volumes, Waiver,
+    is_managed,
 };
 
 /// All that was observed of a cluster. It holds no secret.
@@ -41,6 +42,17 @@ pub struct Snapshot {
     pub template_label_uses: BTreeSet<LabelUse>,
     pub csi_drivers: Fact<Vec<String>>,
     pub csi_nodes: Fact<Vec<CsiNode>>,
+    /// By the subjects of `storage_classes`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub class_options: BTreeMap<String, ClassOptions>,
+    /// By CSI driver, one of the volumes, pods or classes that name it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub csi_users: BTreeMap<String, ObjectRef>,
+    /// Read only with `--install-csi-driver`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub csi_objects: Vec<DriverObject>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub csi_proof: Option<DriverProof>,
     /// For a CSI driver with a migration switch of its own, whether that is on. By plugin.
     pub csi_switches: BTreeMap<String, Fact<bool>>,
     /// Read only where CSI migration can still be turned on or off.
@@ -138,6 +150,25 @@ impl Snapshot {
         nodes.binary_search_by_key(&name, |node| &node.name).ok().map(|at| &nodes[at])
     }
 
+    pub fn has_read_volumes(&self) -> bool {
+        self.persistent_volumes.value().is_some() && self.storage_classes.value().is_some()
+    }
+
+    pub fn lists_driver(&self, node: &str, driver: &str) -> bool {
+        self.csi_node(node).is_some_and(|csi| csi.drivers.iter().any(|name| name == driver))
+    }
+
+    pub fn creator_of(&self, object: &ObjectRef) -> Option<Creator> {
+        self.csi_objects.iter().find(|found| found.object == *object).map(|found| found.creator)
+    }
+
+    /// The objects that `migrate` has created for a CSI driver.
+    pub fn installed_for<'a>(&'a self, driver: &'a str) -> impl Iterator<Item = &'a ObjectRef> {
+        let objects =
+            self.csi_objects.iter().filter(move |found| found.driver == driver && found.creator == Creator::Migrate);
+        objects.map(|found| &found.object)
+    }
+
     pub fn control_plane(&self, component: Component) -> impl Iterator<Item = &ControlPlanePod> {
         self.pods.value().into_iter().flat_map(|pods| &pods.control_plane).filter(move |pod| pod.component == component)
     }
@@ -212,6 +243,7 @@ impl Snapshot {
             load_balancers: self.load_balancers.clone(),
             kubeadm_config: self.kubeadm_config.clone(),
             existing_objects: self.existing_objects.clone(),
+            csi_drivers: self.csi_drivers.clone(),
             ..Self::default()
         };
         if let Fact::Known { value: pods, origin } = &self.pods {

@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,12 @@ pub struct MigrationSpec {
     /// Takes the place of the host in the image's name.
     pub image_registry: Option<String>,
     pub pull_secrets: Vec<String>,
+    /// For a CSI driver's pods, by container.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub csi_images: BTreeMap<String, String>,
+    /// `generate csi-driver --existing-secret`.
+    #[serde(skip)]
+    pub csi_secret: Option<String>,
     pub choices: Choices,
     pub waivers: Vec<Waiver>,
     /// The CCM's, instead of those that kube-controller-manager's flags call for.
@@ -62,9 +68,18 @@ impl MigrationSpec {
         now.existing_secret = now.existing_secret.take().or(earlier.existing_secret);
         now.handover = now.handover.or(earlier.handover);
         now.gitops |= earlier.gitops;
+        now.install_csi_driver |= earlier.install_csi_driver;
         now.has_credential_plugin = has_plugin || earlier.has_credential_plugin;
         if now.control_plane_hosts.is_empty() {
             now.control_plane_hosts = earlier.control_plane_hosts;
+        }
+    }
+
+    /// The image as `--image-registry` has it.
+    pub fn mirrored(&self, image: &str) -> String {
+        match (&self.image_registry, image.split_once('/')) {
+            (Some(registry), Some((_, path))) => format!("{}/{path}", registry.trim_end_matches('/')),
+            _ => image.into(),
         }
     }
 
@@ -106,6 +121,8 @@ pub struct LastingChoices {
     pub has_credential_plugin: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handover: Option<Handover>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub install_csi_driver: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]

@@ -37,3 +37,18 @@ pub struct CsiNode {
     pub drivers: Vec<String>,
     pub migrated_plugins: Vec<String>,
 }
+
+/// What an in-tree StorageClass says beside its parameters.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ClassOptions {
+    pub name: String,
+    pub is_default: bool,
+    pub reclaim_policy: Option<String>,
+    pub binding_mode: Option<String>,
+    pub allows_expansion: Option<bool>,
+    /// Masked.
+    pub mount_options: Vec<String>,
+    /// Each term has the values that it allows, by label.
+    pub allowed_topologies: Vec<BTreeMap<String, Vec<String>>>,
+}

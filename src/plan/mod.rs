@@ -16,7 +16,7 @@ pub use permissions::permissions;
 pub use saved::departures;
 
 use self::planner::Planner;
-use self::steps::{finish, lifecycle, preflight, rollout};
+use self::steps::{csi_driver, finish, lifecycle, preflight, rollout};
 use crate::audit::Audit;
 use crate::model::{Controller, Failure, MigrationSpec, Plan, Purpose, Severity, Snapshot, StepName};
 use crate::provider::{self, CcmSpec};
@@ -69,6 +69,9 @@ pub fn plan(snapshot: &Snapshot, spec: &MigrationSpec, audit: &Audit, extent: Ex
     if snapshot.ccm().is_none() && plan.steps.iter().any(|step| step.name == StepName::StartCcm) {
         plan.images = planner.ccm_spec.images(StepName::StartCcm)?;
     }
+    plan.images.extend(
+        plan.steps.iter().find(|step| step.name == StepName::CsiDriver).map(csi_driver::images).unwrap_or_default(),
+    );
     Ok(plan.with_id())
 }
 

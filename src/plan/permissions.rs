@@ -28,6 +28,10 @@ pub fn permissions(plan: &Plan) -> BTreeSet<Permission> {
                 Permission { resource: "pods/eviction".into(), ..Permission::on("create", Kind::Pod, None) },
                 Permission::on("list", Kind::PodDisruptionBudget, None),
             ],
+            Change::DeregisterDriver { .. } => [Kind::PersistentVolume, Kind::CSINode, Kind::Node]
+                .iter()
+                .flat_map(|kind| on(&["get", "patch"], &kind.named("")))
+                .collect(),
             Change::RestartPods { workload } | Change::ReplacePods { workload } => {
                 on(&["delete"], &ObjectRef { kind: Kind::Pod, ..workload.clone() })
             }
@@ -53,10 +57,12 @@ pub fn permissions(plan: &Plan) -> BTreeSet<Permission> {
                     ..Permission::on("list", Kind::PersistentVolume, None)
                 }))
             }
+            Gate::DriverUnused { .. } => on(&["list"], &Kind::VolumeAttachment.named("")),
             Gate::AddressesHeld { .. } => on(&["watch"], &Kind::Node.named("")),
             Gate::KubeletRunning { .. } => on(&["get"], &Kind::Lease.within("kube-node-lease", "")),
             Gate::StaticPodRunning { .. } => on(&["list"], &Kind::Pod.within(SYSTEM_NAMESPACE, "")),
             Gate::PodsSurvived { .. }
+            | Gate::ScratchPodSucceeded { .. }
             | Gate::LoadBalancersKept { .. }
             | Gate::LoadBalancersEnsured { .. }
             | Gate::RoutesHealthy { .. } => on(&["list"], &Kind::Event.named("")),

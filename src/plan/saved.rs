@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use similar::{ChangeTag, TextDiff};
 
 use crate::flags;
-use crate::model::{Change, Gate, HOSTNAME_LABEL, Operation, Plan, StepName};
+use crate::model::{Change, Gate, HOSTNAME_LABEL, ObjectRef, Operation, Plan, StepName};
 
 const LINES_SHOWN: usize = 4;
 
@@ -45,7 +45,14 @@ fn gates(operation: &Operation) -> impl Iterator<Item = &Gate> {
 }
 
 fn of_operation(old: &Operation, new: &Operation) -> Option<String> {
-    let of_changes = new.changes().find_map(|change| {
+    // The plan has created that workload, and a run that resumes it starts the pods afresh.
+    let is_own_restart = |change: &Change| {
+        let puts = |workload: &ObjectRef| {
+            old.changes().any(|put| matches!(put, Change::PutObject { manifest, .. } if manifest.object == *workload))
+        };
+        matches!(change, Change::RestartPods { workload } if puts(workload))
+    };
+    let of_changes = new.changes().filter(|change| !is_own_restart(change)).find_map(|change| {
         let twins: Vec<_> =
             old.changes().filter(|twin| twin.to_string() == change.to_string() || is_same_put(twin, change)).collect();
         match twins.first() {
@@ -75,6 +82,7 @@ fn is_only_a_check(gate: &Gate) -> bool {
             | Gate::PodsAdmissible { .. }
             | Gate::ApiServersInRotation { .. }
             | Gate::BalancerHasAddress { .. }
+            | Gate::DriverControllerReady { .. }
     )
 }
 

@@ -241,10 +241,7 @@ impl<'a> CcmSpec<'a> {
     }
 
     pub fn image(&self) -> Result<String, Failure> {
-        let mirrored = |image: String| match (&self.spec.image_registry, image.split_once('/')) {
-            (Some(registry), Some((_, path))) => format!("{}/{path}", registry.trim_end_matches('/')),
-            _ => image,
-        };
+        let mirrored = |image: String| self.spec.mirrored(&image);
         self.spec.image.clone().or_else(|| self.provider.image(self.minor).map(mirrored)).ok_or_else(|| {
             Failure::new(format!("ccmctl knows no {} CCM image for Kubernetes {}", self.provider.name(), self.minor))
                 .hint("name an image with --image")

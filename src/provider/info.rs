@@ -1,5 +1,6 @@
 //! What is fixed of a cloud, whatever the cluster and the release.
 
+use super::csi::CsiDriver;
 use super::key::{Key, Variable};
 use super::registry::RegistryLogin;
 
@@ -18,6 +19,7 @@ pub struct ProviderInfo {
     /// What a providerID that its CCM can read looks like.
     pub id_pattern: &'static str,
     pub registry_login: Option<&'static RegistryLogin>,
+    pub csi_drivers: &'static [CsiDriver],
     /// An account in kube-system that its own code acts as, under `--use-service-account-credentials`.
     pub second_account: Option<&'static str>,
     /// How the names start of kube-controller-manager's variables that its SDK reads.
@@ -40,6 +42,7 @@ impl ProviderInfo {
         variables: &[],
         id_pattern: "",
         registry_login: None,
+        csi_drivers: &[],
         second_account: None,
         env_prefixes: &[],
         internal_annotation: None,

@@ -2,16 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::api::core::v1::{
-    Container, HTTPGetAction, HostPathVolumeSource, PodSpec, Probe, Secret, Toleration, Volume,
-};
+use k8s_openapi::api::core::v1::{Container, HTTPGetAction, PodSpec, Probe, Secret, Toleration};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::ccm_spec::{CONFIG_KEY, CcmSpec, SECURE_PORT};
 use super::{api_address, node_manager, rbac};
 use crate::flags::CLOUD_CONFIG;
 use crate::model::{Controller, Failure, HostMount, Kind, Manifest, Minor, StepName, UNINITIALIZED_TAINT};
-use crate::workload::{manifest, non_empty, pod};
+use crate::workload::{self, manifest, non_empty, pod};
 
 pub const CONTAINER: &str = "cloud-controller-manager";
 pub const CONFIG_FOLDER: &str = "/etc/cloud-controller-manager";
@@ -43,10 +41,7 @@ impl CcmSpec<'_> {
 
     /// Those of every workload that runs once a step is done.
     pub fn images(&self, step: StepName) -> Result<Vec<String>, Failure> {
-        let image = |manifest: Manifest| {
-            Some(manifest.content.pointer("/spec/template/spec/containers/0/image")?.as_str()?.into())
-        };
-        Ok(self.manifests(step)?.into_iter().filter_map(image).collect())
+        Ok(self.manifests(step)?.iter().flat_map(|manifest| workload::images(&manifest.content)).collect())
     }
 
     pub fn args(&self, step: StepName) -> Vec<String> {
@@ -101,12 +96,7 @@ fn daemon_set(ccm_spec: &CcmSpec, step: StepName) -> Result<Manifest, Failure> {
     let from_host = host_mounts(ccm_spec);
     // kube-controller-manager read those files as root, and some images have another user.
     let user = (!from_host.is_empty()).then_some(0);
-    let from_host = from_host.into_iter().zip(1..).map(|(mount, number)| {
-        let source = HostPathVolumeSource { path: mount.host_path, type_: mount.path_type.or(Some(String::new())) };
-        let volume = Volume { name: format!("host-{number}"), host_path: Some(source), ..Default::default() };
-        pod::read_only_mount(volume, &mount.mount_path)
-    });
-    let (mounts, volumes): (Vec<_>, Vec<_>) = config.into_iter().chain(from_host).unzip();
+    let (mounts, volumes): (Vec<_>, Vec<_>) = config.into_iter().chain(pod::host_mounts(from_host)).unzip();
 
     let health = HTTPGetAction {
         host: Some("127.0.0.1".into()),
@@ -140,7 +130,7 @@ fn daemon_set(ccm_spec: &CcmSpec, step: StepName) -> Result<Manifest, Failure> {
 }
 
 /// By key alone, as values and effects vary. A DaemonSet tolerates the other `node.kubernetes.io` taints by itself.
-fn tolerations(ccm_spec: &CcmSpec) -> Vec<Toleration> {
+pub fn tolerations(ccm_spec: &CcmSpec) -> Vec<Toleration> {
     let taints = ccm_spec.nodes().into_iter().flat_map(|node| &node.taints).map(|taint| taint.key.as_str());
     let lasting =
         taints.filter(|key| !key.starts_with("node.kubernetes.io/") && !key.starts_with("node.cloudprovider."));
@@ -156,7 +146,7 @@ fn tolerations(ccm_spec: &CcmSpec) -> Vec<Toleration> {
 
 /// The files that the config or a variable names, and what kube-controller-manager mounts for its provider's SDK: CA bundles
 /// and credential files. Those are its read-only mounts that none of its flags explains, so never the cluster's keys.
-fn host_mounts(ccm_spec: &CcmSpec) -> Vec<HostMount> {
+pub fn host_mounts(ccm_spec: &CcmSpec) -> Vec<HostMount> {
     let (pod, flags) = (ccm_spec.controller_manager(), ccm_spec.inherited_flags());
     // The config's own folder can hold a credentials file too.
     let explains = |mount: &HostMount, value: &str| {

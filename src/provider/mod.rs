@@ -6,10 +6,12 @@ mod aws;
 mod azure;
 mod ccm_profile;
 mod ccm_spec;
+mod cloud_permissions;
 mod cloudstack;
 mod config;
 mod controllers;
 mod conversion;
+mod csi;
 mod deployed;
 mod digitalocean;
 mod embedded;
@@ -39,9 +41,14 @@ mod tests;
 mod vsphere;
 
 pub use ccm_spec::{CONFIG_KEY, CcmSpec, SECURE_PORT, referenced_key};
+pub use cloud_permissions::CloudPermissions;
 pub use config::Config;
 pub use controllers::{gained_in, needs_node_manager};
 pub use conversion::{Conversion, Fate, KeyFate, Source};
+pub use csi::{
+    CsiDriver, DriverSpec, OLDEST_FOR_DRIVERS, SCRATCH_CONTAINER, check_csi_images, csi_driver, csi_drivers,
+    drivers_in_use, scratch_image,
+};
 pub use deployed::{deployed_key, with_moved_key, without_keys_of};
 pub use embedded::{config_from, findings_of};
 pub use info::{Proof, ProviderInfo};
@@ -97,6 +104,11 @@ pub trait Provider: Switchover + Sync {
     /// How its CCM for a minor differs from the stock one.
     fn profile(&self, _minor: Minor) -> CcmProfile {
         CcmProfile::default()
+    }
+
+    /// What its CCM and these drivers need in the cloud, beyond what the in-tree provider did.
+    fn cloud_permissions(&self, _ccm_spec: &CcmSpec, _drivers: &[&CsiDriver]) -> Result<CloudPermissions, SyntaxError> {
+        Ok(CloudPermissions::default())
     }
 
     /// The program's path, where this image has no entry point.

@@ -31,10 +31,8 @@ pub struct VolumePlugin {
     pub on_by_default: Minor,
     pub locked: Minor,
     pub csi_driver: &'static str,
-    /// What the driver needs to be told.
-    pub driver_config: &'static str,
-    /// Each release of the driver, with the last minor that it is the one for.
-    driver_versions: &'static [(u16, &'static str)],
+    /// The driver's own labels for a Node's zone, and for its region.
+    pub topology_keys: &'static [&'static str],
     /// A ConfigMap whose key `csi-migration` the driver obeys, and the namespaces that its releases keep it in.
     pub switch: Option<(&'static str, [&'static str; 2])>,
     pub registration: Option<Registration>,
@@ -73,6 +71,10 @@ impl VolumePlugin {
         VOLUME_PLUGINS.iter().find(|plugin| plugin.name == name)
     }
 
+    pub fn of_driver(driver: &str) -> Option<&'static Self> {
+        VOLUME_PLUGINS.iter().find(|plugin| plugin.csi_driver == driver)
+    }
+
     /// A cloud's plugin for disks.
     pub fn of_cloud(cloud: &str) -> Option<&'static Self> {
         VOLUME_PLUGINS.iter().find(|plugin| plugin.cloud == cloud)
@@ -106,25 +108,31 @@ impl VolumePlugin {
 
     /// Why the driver refuses a volume or a class with these settings.
     pub fn refusal(&self, settings: &BTreeMap<String, String>) -> Option<String> {
+        let value_of =
+            |name: &str| settings.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value);
+        // In-tree, such a volume got the least IOPS. The driver asks for none, which EC2 refuses.
+        if value_of("type").is_some_and(|value| value == "io1") && value_of("iopsPerGB").is_none() {
+            return Some(format!("{} does not take type: io1 without iopsPerGB", self.csi_driver));
+        }
         settings.iter().find_map(|(key, value)| {
             let is_refused = match (self.field, key.to_lowercase().as_str()) {
+                ("azureDisk", "storageaccount") => true,
                 ("azureDisk", "kind") => !value.eq_ignore_ascii_case("managed"),
                 // From v1.11 it shares only raw disks that were made for that (azuredisk-csi-driver#1208).
                 ("azureDisk", "accessmodes") => value.ends_with("Many"),
                 // One such volume also aborts the driver's sync of all others (vsphere-csi-driver#2863).
                 ("vsphereVolume", "volumepath") => !value.contains('['),
+                // It attaches a disk to one machine only, and makes these file systems.
+                ("vsphereVolume", "accessmodes") => value.ends_with("Many"),
+                ("vsphereVolume", "fstype") => {
+                    !["", "ext3", "ext4", "xfs", "ntfs"].contains(&value.to_lowercase().as_str())
+                }
                 ("vsphereVolume", "diskformat") => value != "thin",
                 ("vsphereVolume", key) => VSAN_PARAMETERS.contains(&key),
                 _ => false,
             };
             is_refused.then(|| format!("{} does not take {key}: {value}", self.csi_driver))
         })
-    }
-
-    /// From the drivers' own compatibility tables, and the versions that kOps and Rancher pin.
-    pub fn driver_version(&self, minor: Minor) -> String {
-        let known = self.driver_versions.iter().find(|(last, _)| minor.0 <= *last);
-        known.map_or_else(|| format!("the release for Kubernetes {minor}"), |(_, version)| version.to_string())
     }
 }
 
@@ -138,8 +146,7 @@ pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
         on_by_default: Minor(23),
         locked: Minor(25),
         csi_driver: "ebs.csi.aws.com",
-        driver_config: "an IAM role that may create, attach and tag EBS volumes",
-        driver_versions: &[(17, "v0.10.1"), (19, "v1.6.2"), (20, "v1.10.0"), (28, "v1.28.0")],
+        topology_keys: &["topology.ebs.csi.aws.com/zone"],
         switch: None,
         registration: None,
     },
@@ -152,16 +159,7 @@ pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
         on_by_default: Minor(23),
         locked: Minor(25),
         csi_driver: "pd.csi.storage.gke.io",
-        driver_config: "a service account's key in the Secret cloud-sa",
-        driver_versions: &[
-            (20, "v1.2.1"),
-            (21, "v1.4.0"),
-            (24, "v1.7.1"),
-            (25, "v1.8"),
-            (26, "v1.9"),
-            (27, "v1.10"),
-            (29, "v1.12"),
-        ],
+        topology_keys: &["topology.gke.io/zone"],
         switch: None,
         registration: None,
     },
@@ -174,8 +172,7 @@ pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
         on_by_default: Minor(23),
         locked: Minor(25),
         csi_driver: "disk.csi.azure.com",
-        driver_config: "the cluster's azure.json",
-        driver_versions: &[(17, "v1.2"), (18, "v1.8"), (19, "v1.10"), (20, "v1.21"), (30, "v1.34")],
+        topology_keys: &["topology.disk.csi.azure.com/zone"],
         switch: None,
         registration: None,
     },
@@ -188,8 +185,7 @@ pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
         on_by_default: Minor(24),
         locked: Minor(26),
         csi_driver: "file.csi.azure.com",
-        driver_config: "the cluster's azure.json",
-        driver_versions: &[(17, "v1.2"), (18, "v1.7"), (19, "v1.9"), (20, "v1.21"), (30, "v1.35")],
+        topology_keys: &[],
         switch: None,
         registration: None,
     },
@@ -202,8 +198,7 @@ pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
         on_by_default: Minor(21),
         locked: Minor(24),
         csi_driver: "cinder.csi.openstack.org",
-        driver_config: "the output of `ccmctl generate cloud-conf --csi`",
-        driver_versions: &[],
+        topology_keys: &["topology.cinder.csi.openstack.org/zone"],
         switch: None,
         registration: None,
     },
@@ -217,19 +212,7 @@ pub static VOLUME_PLUGINS: [VolumePlugin; 6] = [
         // 1.26.0 locked it, and a later patch of 1.26 unlocked it again (kubernetes#116342).
         locked: Minor(27),
         csi_driver: "csi.vsphere.vmware.com",
-        driver_config: "the output of `ccmctl generate cloud-conf --csi`",
-        // The registry that its manifests name up to v3.3.1 was deleted. Only v3.1.2 and later were published again.
-        driver_versions: &[
-            (19, "v2.3.2, from a mirror: upstream has deleted its images"),
-            (20, "v2.4.3, from a mirror: upstream has deleted its images"),
-            (21, "v2.5.4, from a mirror: upstream has deleted its images"),
-            (22, "v2.6.3, from a mirror: upstream has deleted its images"),
-            (23, "v2.7.2, from a mirror: upstream has deleted its images"),
-            (25, "v3.0.2, from a mirror: upstream has deleted its images"),
-            (26, "v3.1.2, with its images from registry.k8s.io/csi-vsphere"),
-            (27, "v3.2.0, with its images from registry.k8s.io/csi-vsphere"),
-            (30, "v3.3.0, with its images from registry.k8s.io/csi-vsphere"),
-        ],
+        topology_keys: &["topology.csi.vmware.com/zone", "topology.csi.vmware.com/region"],
         switch: Some(("internal-feature-states.csi.vsphere.vmware.com", ["vmware-system-csi", "kube-system"])),
         registration: Some(Registration {
             group: "cns.vmware.com",

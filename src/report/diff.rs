@@ -70,6 +70,7 @@ pub fn texts(change: &Change) -> Option<(String, String, String)> {
         Change::Cordon { .. } => on_node("spec:\n", "  unschedulable: true".into(), true),
         Change::Uncordon { .. } => on_node("spec:\n", "  unschedulable: true".into(), false),
         Change::Drain { .. }
+        | Change::DeregisterDriver { .. }
         | Change::ResyncBalancer { .. }
         | Change::RemovePlugin { .. }
         | Change::RestartService { .. }

@@ -127,6 +127,11 @@ pub fn stop(stop: &Stop, plan: &Plan, again: &Again) -> String {
              the corrected file with --cloud-config.",
         );
     }
+    if step == Some(StepName::CsiDriver) && command == "migrate" {
+        let hint = "This step drains no Node. A driver that ccmctl has installed stays, and the next run writes its objects again: \
+            correct its cloud permissions (`ccmctl generate permissions`), or pass --cloud-config or --csi-image.";
+        page.labelled(0, CYAN, "hint", hint);
+    }
     if step == Some(StepName::Kubelets) && command == "rollback" {
         page.labelled(
             0,

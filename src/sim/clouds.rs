@@ -58,8 +58,14 @@ impl World {
 
     pub(super) fn migration_spec(&self) -> MigrationSpec {
         let has_image = self.cloud().provider().image(Minor(self.cloud().minor)).is_some();
-        let has_image = has_image && !(self.cloud().cloud == "vsphere" && self.has_volume());
-        MigrationSpec { image: (!has_image).then(|| "mirror/ccm:v1".into()), ..MigrationSpec::default() }
+        let has_image = has_image && !(["vsphere", "gce"].contains(&self.cloud().cloud) && self.has_volume());
+        let needs_mirror = self.cloud().cloud == "vsphere" && self.choices.borrow().lasting.install_csi_driver;
+        let image_registry = needs_mirror.then(|| "mirror".into());
+        MigrationSpec {
+            image: (!has_image).then(|| "mirror/ccm:v1".into()),
+            image_registry,
+            ..MigrationSpec::default()
+        }
     }
 
     pub(super) fn initialise(&self, object: &ObjectRef, node: &Value) {
@@ -89,7 +95,9 @@ impl World {
             self.cluster.put(object, &json!({"status": {"loadBalancer": {"ingress": [{"hostname": address}]}}}));
         }
         let is_probed_as_before = service["metadata"]["annotations"][PROBE] == "tcp";
-        assert!(self.cloud().cloud != "azure" || is_probed_as_before, "the probe asks for /, and every Node is out");
+        // The CCM goes by appProtocol from 1.24, and a world with a volume is older.
+        let follows_app_protocol = self.cloud().cloud == "azure" && !self.has_volume();
+        assert!(!follows_app_protocol || is_probed_as_before, "the probe asks for /, and every Node is out");
         self.cluster.put(object, &json!({"metadata": {"finalizers": ["service.kubernetes.io/load-balancer-cleanup"]}}));
     }
 

@@ -92,7 +92,10 @@ impl World {
         self.cluster.put(
             &Kind::Node.named(name),
             &json!({
-                "metadata": {"labels": {"node-role.kubernetes.io/control-plane": is_control_plane.then_some("")}},
+                "metadata": {"labels": {
+                    "kubernetes.io/os": "linux",
+                    "node-role.kubernetes.io/control-plane": is_control_plane.then_some(""),
+                }},
                 "spec": {"providerID": (self.cloud().cloud != "digitalocean").then(|| self.cloud().provider_id(number))},
                 "status": {"addresses": addresses.map(|(kind, address)| json!({"type": kind, "address": address}))},
             }),

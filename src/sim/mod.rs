@@ -7,6 +7,8 @@ mod churn_tests;
 mod cloud_tests;
 mod clouds;
 mod config_tests;
+mod csi_driver;
+mod csi_driver_tests;
 mod delegation_tests;
 mod fault_injection_tests;
 mod fixture;
@@ -80,6 +82,11 @@ pub struct Faults {
     /// As with `--host-access pod`.
     pub logins_need_the_node: bool,
     pub driver_cannot_attach: bool,
+    pub driver_cannot_be_pulled: bool,
+    pub driver_cannot_reach_cloud: bool,
+    pub driver_loses_data: bool,
+    /// The Node on which its pod runs, and the kubelet never hears of it.
+    pub driver_does_not_register: Option<&'static str>,
     pub nothing_is_scheduled: bool,
     /// (program, Node) that exits at start once it has no in-tree provider.
     pub fails_when_switched: Option<(&'static str, &'static str)>,
@@ -147,6 +154,8 @@ pub struct World {
     pub forbidden: Cell<Option<Kind>>,
     /// To a restart of their kubelet by ccmctl.
     pub pods_lost: Cell<usize>,
+    /// A CSI driver runs that is not made of ccmctl's objects.
+    has_foreign_driver: Cell<bool>,
     restarted_by_ccmctl: RefCell<BTreeSet<String>>,
     dead_since: RefCell<BTreeMap<String, u64>>,
     service_controller: RefCell<balancers::ServiceController>,
@@ -349,7 +358,8 @@ impl World {
                 metadata[field].as_object().map(|map| map.keys().cloned().collect::<BTreeSet<_>>()).unwrap_or_default()
             };
             let labels: BTreeMap<_, _> = metadata["labels"].as_object().into_iter().flatten().collect();
-            let lists = [&metadata["finalizers"], &object["spec"]["taints"]].map(crate::cluster::objects::items);
+            let lists = [&metadata["finalizers"], &object["spec"]["taints"], &object["spec"]["drivers"]]
+                .map(crate::cluster::objects::items);
             let uid = (name.kind == Kind::Node).then(|| &metadata["uid"]);
             let content = [
                 &object["data"],

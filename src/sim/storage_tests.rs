@@ -9,12 +9,12 @@ use crate::model::Losses;
 const UP_TO_STORAGE: Command = Command::Migrate { until: Some(StepName::Storage) };
 const BEFORE_STORAGE: Command = Command::Rollback { to: Some(StepName::ProveNodes) };
 
-fn names(plan: &Plan) -> String {
+pub(super) fn names(plan: &Plan) -> String {
     plan.steps.iter().map(|step| step.name.to_string()).collect::<Vec<_>>().join(" ")
 }
 
 impl World {
-    fn cordoned(&self) -> Vec<&'static str> {
+    pub(super) fn cordoned(&self) -> Vec<&'static str> {
         CONTROL_PLANE
             .into_iter()
             .chain(WORKERS)

@@ -18,7 +18,7 @@ pub fn database() -> ObjectRef {
 }
 
 impl World {
-    fn plugin(&self) -> &'static VolumePlugin {
+    pub(super) fn plugin(&self) -> &'static VolumePlugin {
         VolumePlugin::of_cloud(self.cloud().cloud).unwrap()
     }
 
@@ -49,6 +49,7 @@ impl World {
     }
 
     pub fn install_driver(&self, is_there: bool) {
+        self.has_foreign_driver.set(is_there);
         for node in CONTROL_PLANE.into_iter().chain(WORKERS) {
             self.cluster.put(
                 &Kind::CSINode.named(node),
@@ -72,6 +73,7 @@ impl World {
             CONTROL_PLANE.iter().filter_map(|node| self.process(node, "kube-controller-manager")).collect();
         let has_provider = |args: &[String]| Flags::of(args).is_in_tree() || Flags::of(args).has(VOLUME_PLUGIN);
         self.schedule_database();
+        self.run_csi_driver();
         for name in WORKERS.into_iter().chain(CONTROL_PLANE) {
             let Some(kubelet) = self.process(name, "kubelet") else { continue };
             let (node, on_csi) = (Kind::Node.named(name), uses_csi(&kubelet.args));
@@ -82,12 +84,20 @@ impl World {
             };
             assert!(managers.iter().all(|manager| is_served(&manager.args)), "nothing could attach a volume to {name}");
 
+            if on_csi {
+                self.use_driver_on(name);
+            }
+
             let has_claim = |pod: &Value| {
                 pod["spec"]["nodeName"] == name && pod["spec"]["volumes"][0]["persistentVolumeClaim"].is_object()
             };
             let pods: Vec<_> = self.cluster.all(Kind::Pod).into_iter().filter(|pod| has_claim(pod)).collect();
             let prefix = if on_csi { format!("kubernetes.io/csi/{driver}^") } else { format!("{plugin}/") };
-            let wanted: Vec<_> = pods.iter().map(|pod| format!("{prefix}{}", text(&pod["metadata"]["name"]))).collect();
+            let volume = |pod: &Rc<Value>| match text(&pod["metadata"]["name"]) {
+                name if pod["spec"]["restartPolicy"] == "Never" => format!("kubernetes.io/csi/{driver}^{name}"),
+                name => format!("{prefix}{name}"),
+            };
+            let wanted: Vec<_> = pods.iter().map(volume).collect();
             let attached: Vec<_> = items(&self.object(&node)["status"]["volumesInUse"]).iter().map(text).collect();
             assert!(
                 attached.iter().all(|volume| volume.starts_with(&prefix) || volume.contains("scratch")),

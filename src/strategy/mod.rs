@@ -1,9 +1,11 @@
 //! Which kind of migration this is: its steps, what each does to a component, and who does it.
 //! The audit and the plan both go by this.
 
+mod csi_driver;
 mod rollback;
 mod steps;
 
+pub use self::csi_driver::DriverWork;
 pub use self::rollback::Rollback;
 use crate::flags::{self, Flags, Instance};
 use crate::installer::{self, Installer, Rollout};
@@ -11,7 +13,7 @@ use crate::model::{
     CORDONED, Component, Controller, CredentialSetup, EditPhase, Failure, FlagEdit, MigrationSpec, Minor, Mode, Node,
     Snapshot, StepKind,
 };
-use crate::provider::{self, CcmSpec, RegistryLogin};
+use crate::provider::{self, CcmSpec, CsiDriver, RegistryLogin};
 use crate::release::{VOLUME_PLUGINS, VolumePlugin};
 
 pub struct Strategy<'a> {
@@ -24,7 +26,9 @@ pub struct Strategy<'a> {
     pub is_ccm_delegated: bool,
     /// Volumes keep the in-tree provider, and so do the kubelets.
     pub is_halfway: bool,
-    /// Those that are in use, and whose CSI driver is there to take over.
+    /// With `--install-csi-driver`, those that the cluster's volumes need.
+    pub drivers: Vec<&'static CsiDriver>,
+    /// Those that are in use, and whose CSI driver is there, or will be, to take over.
     pub plugins: Vec<&'static VolumePlugin>,
     pub login: Option<&'static RegistryLogin>,
 }
@@ -33,8 +37,15 @@ impl<'a> Strategy<'a> {
     pub fn of(snapshot: &'a Snapshot, spec: &'a MigrationSpec) -> Self {
         let installer = installer::recognise(snapshot, spec);
         let rollout = installer.and_then(Installer::rollout);
+        let provider = provider::of_cluster(snapshot, spec);
+        let installs = spec.choices.lasting.install_csi_driver && !installer.is_some_and(Installer::is_managed);
+        let drivers = provider
+            .filter(|_| installs)
+            .map(|provider| provider::drivers_in_use(provider, snapshot))
+            .unwrap_or_default();
         let can_move = |plugin: &&VolumePlugin| {
-            snapshot.volume_uses().any(|found| found.plugin == plugin.name) && has_driver(snapshot, plugin)
+            drivers.iter().any(|driver| driver.name == plugin.csi_driver)
+                || (snapshot.volume_uses().any(|found| found.plugin == plugin.name) && has_driver(snapshot, plugin))
         };
         Self {
             snapshot,
@@ -45,7 +56,8 @@ impl<'a> Strategy<'a> {
             is_halfway: spec.choices.keep_in_tree_volumes
                 && flags::instances(snapshot).iter().any(|instance| instance.flags.is_in_tree()),
             plugins: VOLUME_PLUGINS.iter().filter(can_move).collect(),
-            login: provider::of_cluster(snapshot, spec).and_then(|provider| provider.info().registry_login),
+            drivers,
+            login: provider.and_then(|provider| provider.info().registry_login),
         }
     }
 

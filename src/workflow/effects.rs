@@ -4,9 +4,9 @@ use crate::audit::Audit;
 use crate::collect::{Collected, ConfigOverrides};
 use crate::flags;
 use crate::model::{Component, CredentialSetup, Failure};
-use crate::provider::{self, CcmSpec};
+use crate::provider::{self, CcmSpec, SCRATCH_CONTAINER};
 use crate::state::Open;
-use crate::strategy::Strategy;
+use crate::strategy::{DriverWork, Strategy};
 
 /// A CCM that is running keeps its config and its image.
 pub fn of_ccm_flags(Collected { snapshot, spec, .. }: &Collected, overrides: &ConfigOverrides) -> Result<(), Failure> {
@@ -14,6 +14,12 @@ pub fn of_ccm_flags(Collected { snapshot, spec, .. }: &Collected, overrides: &Co
 
     let is_other_image = CcmSpec::new(provider, snapshot, spec)?.image().is_ok_and(|image| image != ccm.image);
     let pull_secrets = ccm.placement.as_ref().map_or(&[][..], |pods| &pods.pull_secrets);
+    // They are for the CSI driver then.
+    if Strategy::of(snapshot, spec).driver_work().iter().any(|(_, work)| *work != DriverWork::Prove)
+        && (spec.image.is_none() || !is_other_image)
+    {
+        return Ok(());
+    }
     let flags = [
         ("--cloud-config", overrides.cloud_config.is_some(), "config"),
         ("--set", !overrides.settings.is_empty(), "config"),
@@ -54,6 +60,31 @@ pub fn of_choices(Collected { snapshot, spec, .. }: &Collected, open: Option<&Op
         return Err(failure.hint("leave the flag out, and see `ccmctl generate credential-provider --help`"));
     }
     Ok(())
+}
+
+pub fn of_driver_flags(Collected { snapshot, spec, .. }: &Collected, open: Option<&Open>) -> Result<(), Failure> {
+    let strategy = Strategy::of(snapshot, spec);
+    let (drivers, is_seen) = (&strategy.drivers, snapshot.has_read_volumes());
+    if spec.choices.lasting.install_csi_driver && drivers.is_empty() && is_seen && open.is_none() {
+        let failure = Failure::usage(
+            "--install-csi-driver would have no effect: this cluster has no in-tree volume or StorageClass of its cloud",
+        );
+        return Err(
+            failure.hint("leave the flag out; `ccmctl generate csi-driver --driver NAME` writes a driver all the same")
+        );
+    }
+    provider::check_csi_images(spec, drivers, true)?;
+    // The same command must run again after the step.
+    let is_running = |image: &String| snapshot.csi_objects.iter().any(|found| found.images.contains(image));
+    let unused =
+        spec.csi_images.iter().find(|(container, image)| *container != SCRATCH_CONTAINER && !is_running(image));
+    match unused.filter(|_| strategy.driver_work().iter().all(|(_, work)| *work == DriverWork::Prove)) {
+        Some((container, _)) => {
+            Err(Failure::usage(format!("--csi-image {container} would have no effect, as the CSI driver is installed"))
+                .hint("leave the flag out, and change the image in the driver's Deployment or DaemonSet"))
+        }
+        None => Ok(()),
+    }
 }
 
 /// Only for a new migration, with all in sight. Later a waiver may have done its work.

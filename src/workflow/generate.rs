@@ -3,7 +3,9 @@ use serde_json::Value;
 use super::{Sources, stage};
 use crate::audit;
 use crate::collect::{self, Collected};
-use crate::model::{ConfigChange, Controller, Fact, Failure, Finding, Manifest, Mode, RuleId, Severity, StepName};
+use crate::model::{
+    ConfigChange, Controller, Fact, Failure, Finding, Manifest, Mode, RuleId, Secrets, Severity, StepName,
+};
 use crate::provider::{self, CONFIG_KEY, CcmSpec, KeyFate, Provider};
 
 /// A product that may hold secrets, and notes on it that hold none.
@@ -40,7 +42,7 @@ pub fn cloud_conf(mut collected: Collected, for_csi: bool) -> Result<Generated<S
     let hazards = hazards(&ccm_spec).filter(|finding| finding.rule == RuleId::ConfigCredentials).collect();
     let mut generated = finish(&ccm_spec, hazards, || text(&ccm_spec, &collected.secrets))?;
     match &ccm_spec.conversion.csi {
-        Some(csi) if for_csi => generated.notes.extend(csi.notes.iter().cloned()),
+        Some(csi) if for_csi => generated.notes.extend([&csi.placement[..], &csi.notes].concat()),
         Some(_) if ccm_spec.deployed().is_some() => {}
         Some(_) => generated.notes.push("With --csi, this command writes the CSI driver's config.".into()),
         None => {}
@@ -110,14 +112,7 @@ pub fn manifests_of(
         return Err(failure.hint(format!("pass --stage {safe}, or --stage finish for objects to apply at the end")));
     }
     let mut generated = finish(&ccm_spec, hazards(&ccm_spec).collect(), || {
-        let mut manifests = ccm_spec.manifests(stage)?;
-        for Manifest { content, .. } in &mut manifests {
-            if let Some(Value::Object(data)) = content.get_mut("stringData") {
-                let secrets = ccm_spec.secret_values(&collected.secrets)?;
-                data.iter_mut().for_each(|(key, value)| *value = secrets.expose(key).into());
-            }
-        }
-        Ok(manifests)
+        reveal(ccm_spec.manifests(stage)?, || ccm_spec.secret_values(&collected.secrets))
     })?;
     generated.findings.extend(ccm_spec.chosen_image_skew());
     audit::waive(&mut generated.findings, &ccm_spec.spec.waivers);
@@ -152,6 +147,20 @@ pub fn manifests_of(
         ));
     }
     Ok(generated)
+}
+
+/// Puts the real values in a Secret.
+pub(super) fn reveal(
+    mut manifests: Vec<Manifest>,
+    values: impl Fn() -> Result<Secrets, Failure>,
+) -> Result<Vec<Manifest>, Failure> {
+    for Manifest { content, .. } in &mut manifests {
+        if let Some(Value::Object(data)) = content.get_mut("stringData") {
+            let secrets = values()?;
+            data.iter_mut().for_each(|(key, value)| *value = secrets.expose(key).into());
+        }
+    }
+    Ok(manifests)
 }
 
 fn check_controllers(ccm_spec: &CcmSpec) -> Result<(), Failure> {
@@ -192,7 +201,7 @@ pub(super) fn settle(collected: &mut Collected) -> Result<&'static dyn Provider,
     }
 }
 
-fn require_ccm_config(collected: &Collected) -> Result<(), Failure> {
+pub(super) fn require_ccm_config(collected: &Collected) -> Result<(), Failure> {
     let own = collected.snapshot.ccm_config.as_ref();
     // What a snapshot lacks of it, a real config among the files makes up for.
     let is_made_up_for = collected.spec.config_change == ConfigChange::Replaced
@@ -205,7 +214,7 @@ fn require_ccm_config(collected: &Collected) -> Result<(), Failure> {
         .hint("or give a copy with --cloud-config, and for manifests name a Secret with --existing-secret"))
 }
 
-fn require_config(ccm_spec: &CcmSpec) -> Result<(), Failure> {
+pub(super) fn require_config(ccm_spec: &CcmSpec) -> Result<(), Failure> {
     let Some(reason) = ccm_spec.source_config().unknown_reason() else { return Ok(()) };
     let failure = Failure::unknown(format!("the cloud config is not known: {reason}"));
     Err(failure.hint("read it from the hosts with --host-access ssh, or give a copy with --cloud-config"))
@@ -221,7 +230,7 @@ fn hazards(ccm_spec: &CcmSpec) -> impl Iterator<Item = Finding> {
     })
 }
 
-fn finish<T>(
+pub(super) fn finish<T>(
     ccm_spec: &CcmSpec,
     hazards: Vec<Finding>,
     product: impl FnOnce() -> Result<T, Failure>,

@@ -95,7 +95,9 @@ impl Job {
     pub fn has_ccm_after(&self, stop: &Stop) -> bool {
         let paused = stop.pause.as_ref().and_then(Pause::before);
         let step = stop.failed.first().map(|failed| &failed.unit).or(paused).map(|operation| operation.step);
-        self.uses_config_once && step.is_some_and(|step| step > StepName::StartCcm)
+        let has_driver_step = self.plan.steps.iter().any(|step| step.name == StepName::CsiDriver);
+        let last_use = if has_driver_step { StepName::CsiDriver } else { StepName::StartCcm };
+        self.uses_config_once && step.is_some_and(|step| step > last_use)
     }
 
     pub async fn run(&self, session: &Session, operator: &Operator<'_>) -> Result<Result<(), Stop>, Failure> {

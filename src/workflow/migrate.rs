@@ -12,7 +12,7 @@ use crate::model::{
     RuleId, Secrets, Severity, Snapshot, StepName, Unknown,
 };
 use crate::plan::{self, Extent};
-use crate::provider::{self, CcmSpec};
+use crate::provider::{self, CcmSpec, DriverSpec};
 use crate::state::{Open, record};
 use crate::strategy::Strategy;
 
@@ -129,6 +129,7 @@ fn propose(
     }
     if request.saved.is_none() {
         effects::of_choices(&collected, open)?;
+        effects::of_driver_flags(&collected, open)?;
     }
     let mut audited = audit(collected, from_files)?;
     // The plan puts that right.
@@ -267,16 +268,32 @@ fn migration(open: Option<Open>, snapshot: &Snapshot, spec: &MigrationSpec) -> R
 
 /// Where no Secret is written, the values serve only to scrub logs.
 fn real_values(plan: &Plan, snapshot: &Snapshot, secrets: &Secrets, spec: &MigrationSpec) -> Result<Secrets, Failure> {
-    let is_secret =
-        |change: &Change| matches!(change, Change::PutObject { manifest, .. } if manifest.object.kind == Kind::Secret);
-    let Some(provider) =
-        provider::of_cluster(snapshot, spec).filter(|_| plan.operations().flat_map(Operation::changes).any(is_secret))
-    else {
+    let mut written = plan
+        .operations()
+        .flat_map(Operation::changes)
+        .filter_map(|change| match change {
+            Change::PutObject { manifest, .. } if manifest.object.kind == Kind::Secret => Some(&manifest.object),
+            _ => None,
+        })
+        .collect::<Vec<_>>();
+    let Some(provider) = provider::of_cluster(snapshot, spec).filter(|_| !written.is_empty()) else {
         return Ok(secrets.clone());
     };
     if let Some(reason) = snapshot.cloud_config.unknown_reason() {
         let failure = Failure::unknown(format!("nothing was changed, as the cloud config is not known: {reason}"));
         return Err(failure.hint("give a copy with --cloud-config"));
     }
-    CcmSpec::new(provider, snapshot, spec)?.secret_values(secrets)
+    let mut drivers = Strategy::of(snapshot, spec).drivers;
+    drivers.retain(|driver| written.contains(&&driver.secret()));
+    written.retain(|secret| drivers.iter().all(|driver| driver.secret() != **secret));
+    let mut values = match written.is_empty() {
+        true => secrets.clone(),
+        false => CcmSpec::new(provider, snapshot, spec)?.secret_values(secrets)?,
+    };
+    for driver in drivers {
+        for (key, value) in DriverSpec::new(driver, snapshot, spec)?.secret_values(secrets)?.expose_all() {
+            values.insert(Secrets::key_in(&driver.secret(), key), value);
+        }
+    }
+    Ok(values)
 }

@@ -7,6 +7,7 @@ pub mod files;
 #[cfg(test)]
 mod format_tests;
 pub mod generate;
+pub mod generate_driver;
 mod helper_pods;
 pub mod installer;
 #[cfg(test)]

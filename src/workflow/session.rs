@@ -13,6 +13,7 @@ use crate::model::{
 };
 use crate::provider;
 use crate::state::{MemoryJournal, Open, record};
+use crate::strategy::{DriverWork, Strategy};
 
 /// How to reach a cluster and its hosts.
 #[derive(Clone, Debug, Default)]
@@ -77,6 +78,15 @@ impl Session {
             if let Some(reason) = snapshot.ccm_config.as_ref().and_then(|own| own.text.unknown_reason()) {
                 snapshot.existing_objects = Fact::unknown(reason);
             }
+        } else if let Some(overrides) = overrides
+            .filter(|_| collected.snapshot.cloud_config == Fact::Absent && !collect::is_in_tree(&collected.snapshot))
+            && Strategy::of(&collected.snapshot, &collected.spec)
+                .driver_work()
+                .iter()
+                .any(|(_, work)| *work != DriverWork::Prove)
+        {
+            // With the in-tree provider gone, the driver's config is made from the CCM's.
+            self.add_running_config(&mut collected, overrides).await?;
         }
         Ok(collected)
     }

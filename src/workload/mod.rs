@@ -25,3 +25,10 @@ pub fn manifest<K: Metadata<Ty = ObjectMeta> + Serialize>(object: ObjectRef, mut
 pub fn non_empty<T: Default + PartialEq>(items: T) -> Option<T> {
     (items != T::default()).then_some(items)
 }
+
+/// Those of a pod, or of a workload's pods.
+pub fn images(content: &serde_json::Value) -> Vec<String> {
+    let containers = content.pointer("/spec/template/spec/containers").or(content.pointer("/spec/containers"));
+    let containers = containers.and_then(|list| list.as_array()).into_iter().flatten();
+    containers.filter_map(|container| container["image"].as_str().map(String::from)).collect()
+}

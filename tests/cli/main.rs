@@ -6,6 +6,7 @@ mod api_server;
 mod audit_files;
 mod audit_output;
 mod ccm_config;
+mod csi_driver;
 mod known_faults;
 mod mistakes;
 mod repository;

@@ -1,5 +1,6 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Component, EditPhase, MigrationSpec, Node, RuleId, Snapshot, Subject};
+use crate::model::{Component, EditPhase, MigrationSpec, Node, RuleId, Severity, Snapshot, Subject};
+use crate::release::{VOLUME_PLUGINS, VolumePlugin};
 use crate::strategy::Rollback;
 
 pub const RULE: Rule = Rule {
@@ -11,13 +12,45 @@ pub const RULE: Rule = Rule {
     check: Check::Both(check, check_rollback),
 };
 
+/// The operator must learn of the drains before the window, so a driver that is still missing counts as there.
 fn check(context: &Context, findings: &mut Findings) {
-    let kubelets = context.pending_in(EditPhase::Storage).filter(|instance| instance.component == Component::Kubelet);
-    for kubelet in kubelets
-        .filter(|kubelet| context.strategy.rollout.is_none() && !context.strategy.missing_gates(kubelet).is_empty())
-    {
-        check_node(context.snapshot, context.spec, kubelet.node, findings);
+    let (snapshot, strategy) = (context.snapshot, &context.strategy);
+    let is_waived =
+        |subject: &str| context.spec.waivers.iter().any(|one| one.covers(RuleId::CsiDriverMissing, &subject.into()));
+    let is_used = |plugin: &&VolumePlugin| {
+        snapshot.volume_uses().any(|found| found.plugin == plugin.name && !is_waived(&found.subject))
+    };
+    let used: Vec<_> = VOLUME_PLUGINS.iter().filter(is_used).collect();
+    let has_drains = context.migrating && strategy.rollout.is_none() && !strategy.is_halfway;
+    for kubelet in context.of(Component::Kubelet).filter(|_| has_drains) {
+        let (is_certain, first) = (!strategy.missing_gates(kubelet).is_empty(), findings.list.len());
+        if is_certain || used.iter().any(|plugin| !strategy.gates_for(plugin, kubelet).is_empty()) {
+            announce(snapshot, kubelet.node, findings);
+            check_node(snapshot, context.spec, kubelet.node, findings);
+        }
+        // The missing driver is the blocker, and --keep-in-tree-volumes is a way around both.
+        for finding in findings.list[first..].iter_mut().filter(|_| !is_certain) {
+            finding.severity = finding.severity.max(Severity::Warning);
+        }
     }
+}
+
+fn announce(snapshot: &Snapshot, node: &str, findings: &mut Findings) {
+    let moved = snapshot.drains.value().map(|drains| {
+        drains.on(node).filter(|found| !found.stays).map(|found| found.pod.to_string()).collect::<Vec<_>>()
+    });
+    let pods = match moved {
+        None => "its pods were not read".into(),
+        Some(moved) if moved.is_empty() => "no pod moves".into(),
+        Some(moved) => format!("these pods move: {}", moved.join(", ")),
+    };
+    let message = format!("will be drained to turn CSI migration on, and {pods}");
+    findings.add(
+        Severity::Info,
+        Subject::node(node),
+        message,
+        "plan the window for it; `ccmctl migrate --dry-run` estimates the time",
+    );
 }
 
 fn check_rollback(rollback: &Rollback, findings: &mut Findings) {

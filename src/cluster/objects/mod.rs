@@ -1,6 +1,7 @@
 //! Trims API objects to the fields that rules and gates need, and masks them.
 
 mod admission;
+pub mod csi;
 mod drain;
 pub mod inputs;
 mod lasting_pod;

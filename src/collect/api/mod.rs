@@ -151,7 +151,8 @@ pub async fn sync_states(cluster: &dyn Cluster) -> Result<BTreeMap<String, SyncS
     Ok(objects::sync_states(cluster.list_of(&query).await?))
 }
 
-/// Looks up the names that ccmctl gives a CCM's objects. The audit does without, so that it needs no access to Secrets.
+/// Looks up the names that ccmctl gives the objects of a CCM and of a CSI driver.
+/// The audit does without, so that it needs no access to Secrets.
 pub async fn add_existing_objects(cluster: &dyn Cluster, Collected { snapshot, spec, .. }: &mut Collected) {
     if provider::cloud_of(snapshot, spec).is_none() {
         snapshot.recorded.provider = half_adopted(cluster).await;
@@ -171,6 +172,12 @@ pub async fn add_existing_objects(cluster: &dyn Cluster, Collected { snapshot, s
         match cluster.get(&object).await {
             Ok(found) => snapshot.existing_objects.extend(found.as_ref().map(trimmed), ORIGIN),
             Err(error) => return snapshot.existing_objects = Fact::unknown(error.cause()),
+        }
+    }
+    if let Some(provider) = provider.filter(|_| spec.choices.lasting.install_csi_driver) {
+        match storage::driver_objects(cluster, provider.info().csi_drivers).await {
+            Ok(objects) => snapshot.csi_objects = objects,
+            Err(error) => snapshot.existing_objects = Fact::unknown(error.cause()),
         }
     }
 }

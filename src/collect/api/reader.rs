@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::storage::{in_tree_class, in_tree_source};
+use super::storage::{add_csi_user, in_tree_class, in_tree_source};
 use super::{Collected, grants, images};
-use crate::cluster::objects::{self, NodeAffinity, items};
+use crate::cluster::objects::{self, NodeAffinity, csi, items};
 use crate::cluster::{Result, api};
 use crate::flags::{self, Flags};
 use crate::installer::kubeadm;
 use crate::model::{
-    AffinityMismatch, Component, ControlPlanePod, Fact, Kind, ObjectRef, Pods, SYSTEM_NAMESPACE, Snapshot, Volumes,
-    is_managed,
+    AffinityMismatch, Component, ControlPlanePod, Fact, Kind, ObjectRef, Pods, SCRATCH, SYSTEM_NAMESPACE, Snapshot,
+    Volumes,
 };
 
 #[derive(Default)]
@@ -55,6 +55,9 @@ impl ObjectReader {
         }
         let volumes = items(&objects::pod_spec(kind, object)["volumes"]).iter().filter(|_| kind != Kind::Pod);
         snapshot.template_volumes.extend(volumes.filter_map(|volume| in_tree_source(&reference.to_string(), volume)));
+        add_csi_user(snapshot, &reference, |plugin| {
+            pod.spec.volumes.iter().any(|volume| volume.csi.driver == plugin.csi_driver)
+        });
         if kind == Kind::CronJob || object["spec"]["replicas"] == 0 {
             let labels =
                 objects::selected_labels(&reference.to_string(), pod.spec.node_selector.as_ref(), pod.spec.terms());
@@ -90,6 +93,11 @@ impl ObjectReader {
             Kind::Secret => self.secrets.push(object.clone()),
             Kind::Service => snapshot.load_balancers.extend(objects::load_balancer(object)?, origin),
             Kind::PersistentVolume => {
+                let volume: api::PersistentVolume = api::read(object);
+                add_csi_user(snapshot, &reference, |plugin| {
+                    csi::needs_driver(&volume, plugin.csi_driver, plugin.topology_keys)
+                        && !csi::is_bound_scratch(&volume)
+                });
                 if let Fact::Known { value: Volumes { in_tree, claims, label_uses }, .. } =
                     &mut snapshot.persistent_volumes
                 {
@@ -99,13 +107,23 @@ impl ObjectReader {
                         let claim: api::Reference = api::read(&spec["claimRef"]);
                         claims.insert(format!("{}/{}", claim.namespace.unwrap_or_default(), claim.name));
                     }
-                    let required: api::NodeSelector = api::read(&spec["nodeAffinity"]["required"]);
-                    label_uses.extend(objects::selected_labels(&subject, None, &required.terms));
+
+                    label_uses.extend(objects::selected_labels(
+                        &subject,
+                        None,
+                        &volume.spec.node_affinity.required.terms,
+                    ));
                 }
             }
-            Kind::StorageClass if is_managed(object) => {}
+            Kind::StorageClass if reference.name.starts_with(SCRATCH) => {}
             Kind::StorageClass => {
-                snapshot.storage_classes.extend(in_tree_class(&reference.to_string(), object), origin)
+                let class: api::StorageClass = api::read(object);
+                add_csi_user(snapshot, &reference, |plugin| plugin.csi_driver == class.provisioner);
+                let in_tree = in_tree_class(&reference.to_string(), &class);
+                snapshot
+                    .class_options
+                    .extend(in_tree.iter().map(|found| (found.subject.clone(), csi::class_options(&class))));
+                snapshot.storage_classes.extend(in_tree, origin)
             }
             Kind::CSIDriver => snapshot.csi_drivers.extend([reference.name], origin),
             Kind::CSINode => snapshot.csi_nodes.extend([objects::csi_node(object)], origin),

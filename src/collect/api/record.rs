@@ -1,8 +1,8 @@
 //! What the record of a migration adds to the facts. The audit may not be allowed to read it, and does without.
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, api};
 use crate::collect::Collected;
-use crate::model::{Fact, Failure, Migration, MigrationSpec, UNPROVEN};
+use crate::model::{DRIVER_PROOF, Fact, Failure, Migration, MigrationSpec, UNPROVEN};
 use crate::state::mirror;
 
 pub async fn add_record(
@@ -18,6 +18,7 @@ pub async fn add_record(
     let record = record.unwrap_or_default();
     snapshot.recorded_balancers = mirror::balancers(&record);
     snapshot.recorded.choices.lasting = mirror::choices(&record).unwrap_or_default();
+    snapshot.csi_proof = api::read(&record["metadata"]["annotations"][DRIVER_PROOF]);
     spec.clone_from(asked);
     spec.inherit(&snapshot.recorded);
     let Fact::Known { value: ccms, .. } = &mut snapshot.ccms else { return Ok(()) };

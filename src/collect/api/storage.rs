@@ -5,12 +5,16 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::cluster::api;
-use crate::cluster::objects::{self, PdbMatcher, items};
+use crate::cluster::objects::{self, PdbMatcher, csi, items};
 use crate::cluster::{self, Cluster, Query};
-use crate::model::{DrainPod, Drains, Fact, Kind, Snapshot, VolumeUse, is_managed};
+use crate::model::{
+    Creator, DrainPod, Drains, DriverObject, Fact, Kind, ObjectRef, SYSTEM_NAMESPACE, Snapshot, VolumeUse, is_managed,
+};
+use crate::provider::CsiDriver;
 use crate::release::{VOLUME_PLUGINS, VolumePlugin};
 use crate::syntax::redact::{MASK, scrub};
 use crate::syntax::template;
+use crate::workload;
 
 const ORIGIN: &str = "the API server";
 
@@ -20,6 +24,7 @@ pub fn in_tree_source(subject: &str, source: &Value) -> Option<VolumeUse> {
     let (own, modes) = (&source[plugin.field], items(&source["accessModes"]));
     let fields = [
         ("kind", own["kind"].as_str()),
+        ("fsType", own["fsType"].as_str()),
         ("secretNamespace", own["secretNamespace"].as_str()),
         ("claimNamespace", source["claimRef"]["namespace"].as_str()),
         ("reclaimPolicy", source["persistentVolumeReclaimPolicy"].as_str()),
@@ -30,11 +35,12 @@ pub fn in_tree_source(subject: &str, source: &Value) -> Option<VolumeUse> {
     Some(VolumeUse { subject: subject.into(), plugin: plugin.name.into(), settings: settings.collect() })
 }
 
-pub fn in_tree_class(subject: &str, class: &Value) -> Option<VolumeUse> {
-    let api::StorageClass { provisioner, parameters } = api::read(class);
-    let plugin = VolumePlugin::named(&provisioner)?;
+pub fn in_tree_class(subject: &str, class: &api::StorageClass) -> Option<VolumeUse> {
+    let plugin = VolumePlugin::named(&class.provisioner)?;
     let masked = |key: &str, value: &str| if VolumePlugin::has_parameter(key) { scrub(value) } else { MASK.into() };
-    let settings = parameters.iter().map(|(key, value)| (key.clone(), masked(key, &value.0))).collect();
+    // A file may leave `true` or a number unquoted.
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    let settings = class.parameters.iter().map(|(key, value)| (key.clone(), masked(key, &text(value)))).collect();
     Some(VolumeUse { subject: subject.into(), plugin: plugin.name.into(), settings })
 }
 
@@ -83,4 +89,34 @@ async fn drains(cluster: &dyn Cluster, claims: &BTreeSet<String>) -> cluster::Re
     let mut pods = cluster.collect(&Query::all(Kind::Pod), drain_pod).await?;
     pods.sort_by(|a, b| (&a.node, &a.pod).cmp(&(&b.node, &b.pod)));
     Ok(Drains { pods, budgets: budgets.into_iter().map(|matcher| matcher.budget).collect() })
+}
+
+/// Notes an object that names the driver of an in-tree plugin. The first by name is kept.
+pub fn add_csi_user(snapshot: &mut Snapshot, object: &ObjectRef, needs: impl Fn(&VolumePlugin) -> bool) {
+    for plugin in VOLUME_PLUGINS.iter().filter(|plugin| needs(plugin)) {
+        let first = snapshot.csi_users.entry(plugin.csi_driver.into()).or_insert_with(|| object.clone());
+        *first = object.min(first).clone();
+    }
+}
+
+/// A DaemonSet for another kubelet root has no fixed name, so those are listed.
+pub async fn driver_objects(cluster: &dyn Cluster, drivers: &[CsiDriver]) -> cluster::Result<Vec<DriverObject>> {
+    let query = Query::all(Kind::DaemonSet).within(Some(SYSTEM_NAMESPACE));
+    let daemon_sets = cluster.collect(&query, |found| Ok(Some(found.clone()))).await?;
+    let mut objects = Vec::new();
+    for driver in drivers {
+        let (name, names) = (driver.name, driver.object_names());
+        let entry = |object, live: &Value| DriverObject {
+            driver: name.into(),
+            object,
+            creator: csi::creator(live, name),
+            images: workload::images(live),
+        };
+        for object in &names {
+            objects.extend(cluster.get(object).await?.map(|live| entry(object.clone(), &live)));
+        }
+        let listed = daemon_sets.iter().map(|live| entry(ObjectRef::of(Kind::DaemonSet, live), live));
+        objects.extend(listed.filter(|found| found.creator == Creator::Migrate && !names.contains(&found.object)));
+    }
+    Ok(objects)
 }

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::{Collected, ConfigOverrides, in_tree};
 use crate::cluster::api::{self, ContainerInputs, PodInputs};
+use crate::cluster::objects;
 use crate::cluster::objects::inputs::{self, DataRef, EnvSource, FileSource};
-use crate::cluster::objects::{self};
 use crate::cluster::{Cluster, Query};
 use crate::flags::{CLOUD_CONFIG, Flags};
 use crate::host::Hosts;

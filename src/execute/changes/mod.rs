@@ -1,5 +1,6 @@
 //! Makes each change. All can be made twice without harm.
 
+mod csi_driver;
 pub mod drain;
 pub mod fast_path;
 pub mod hosts;
@@ -49,6 +50,7 @@ pub async fn apply(context: &Context<'_>, change: &Change, forward: bool) -> Res
         }
         Change::RestartKubelet { host } => hosts::restart(context, host, Component::Kubelet).await,
         Change::RestartService { host, component } => hosts::restart(context, host, *component).await,
+        Change::DeregisterDriver { driver } => csi_driver::deregister(context.cluster, driver).await,
         Change::Cordon { node } => drain::set_cordon(context.cluster, node, true).await,
         Change::Uncordon { node } => drain::set_cordon(context.cluster, node, false).await,
         Change::Drain { node, losses } => drain::drain(context, node, *losses).await,

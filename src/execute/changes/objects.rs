@@ -14,7 +14,7 @@ use crate::execute::ccm_pods::pods_of_workload;
 use crate::execute::context::{ChangeError, Context};
 use crate::flags::{self, Flags};
 use crate::model::{
-    FlagEdit, Kind, Manifest, ObjectRef, PROVEN_BY, RESYNC, Rewrite, UNINITIALIZED_TAINT, includes, is_managed,
+    FlagEdit, Kind, Manifest, ObjectRef, PROVEN_BY, RESYNC, Rewrite, Secrets, UNINITIALIZED_TAINT, includes, is_managed,
 };
 use crate::syntax::redact::scrub_args;
 
@@ -33,10 +33,10 @@ pub async fn put_object(context: &Context<'_>, Manifest { object, content }: &Ma
     let mut content = content.clone();
     if let Some(Value::Object(masked)) = content.as_object_mut().and_then(|fields| fields.shift_remove("stringData")) {
         for key in masked.keys() {
-            let value = context
-                .executor
-                .secrets
-                .expose(key)
+            let secrets = context.executor.secrets;
+            let value = secrets
+                .expose(&Secrets::key_in(object, key))
+                .or(secrets.expose(key))
                 .ok_or_else(|| ChangeError::Refused(format!("the value of {key} is not known")))?;
             content["data"][key] = BASE64.encode(value).into();
         }

@@ -3,6 +3,7 @@
 mod balancers;
 mod ccm;
 mod control_plane;
+pub mod csi_driver;
 pub mod evictions;
 mod kubelet;
 mod nodes;
@@ -172,6 +173,17 @@ pub async fn check(context: &Context<'_>, gate: &Gate, wait: &mut WaitState) -> 
         }
         Gate::VolumesRegistered { plugin } => storage::volumes_registered(context.cluster, plugin).await,
         Gate::VolumeMounted { pod, node, driver } => storage::volume_mounted(context.cluster, pod, node, driver).await,
+        Gate::DriverControllerReady { workload, .. } => csi_driver::controller_ready(context.cluster, workload).await,
+        Gate::DriverRegistered { driver, except } => csi_driver::registered(context.cluster, driver, except).await,
+        Gate::ScratchPodSucceeded { pod, claim, .. } => {
+            csi_driver::scratch_pod_succeeded(context.cluster, pod, claim).await
+        }
+        Gate::ScratchVolumeDeleted { class, .. } => csi_driver::scratch_volume_deleted(context.cluster, class).await,
+        Gate::DriverUnused { driver, serves_in_tree } => {
+            csi_driver::unused(context.cluster, driver, *serves_in_tree).await
+        }
+        Gate::DriverPodsGone { driver } => csi_driver::pods_gone(context.cluster, driver).await,
+        Gate::ObjectsExist { objects } => storage::objects_exist(context.cluster, objects).await,
         Gate::ObjectsGone { objects } => storage::objects_gone(context.cluster, objects).await,
         Gate::KubeletConfigured { host, args } => kubelet::kubelet_configured(context.hosts, host, args).await,
         Gate::KubeletRunning { host, args } => kubelet::kubelet_running(context, host, args).await,

@@ -92,3 +92,10 @@ pub async fn objects_gone(cluster: &dyn Cluster, objects: &[ObjectRef]) -> Verdi
     }
     Ok(())
 }
+
+pub async fn objects_exist(cluster: &dyn Cluster, objects: &[ObjectRef]) -> Verdict {
+    for object in objects {
+        cluster.require(object).await?;
+    }
+    Ok(())
+}

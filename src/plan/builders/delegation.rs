@@ -1,9 +1,11 @@
 //! Changes of the CCM that are the operator's to commit, or the installer's to make.
 
 use crate::flags::Flags;
-use crate::model::{Change, Controller, Gate, Migration, Operation, ShownEdit, Stage, StepName, Task};
+use crate::model::{
+    Change, Controller, Gate, Migration, MigrationSpec, ObjectRef, Operation, ShownEdit, Stage, StepName, Task,
+};
 use crate::plan::planner::Planner;
-use crate::provider::CcmSpec;
+use crate::provider::{CcmSpec, CsiDriver};
 use crate::strategy::Strategy;
 use crate::syntax::yaml;
 
@@ -77,7 +79,7 @@ pub fn manifests_command(ccm_spec: &CcmSpec, step: StepName) -> String {
     })
 }
 
-fn shown(change: &Change) -> Option<ShownEdit> {
+pub fn shown(change: &Change) -> Option<ShownEdit> {
     match change {
         Change::EditArgs { workload, before, after, .. } => {
             Some(ShownEdit::of_args(format!("{workload} (arguments)"), before, after))
@@ -89,6 +91,19 @@ fn shown(change: &Change) -> Option<ShownEdit> {
         }),
         _ => None,
     }
+}
+
+pub fn driver_command(spec: &MigrationSpec, driver: &CsiDriver, secret: Option<&ObjectRef>) -> String {
+    let images = spec.csi_images.iter().filter(|(container, _)| driver.containers().contains(&container.as_str()));
+    let flags = (secret.map(|secret| format!(" --existing-secret {}", secret.name)).into_iter())
+        .chain(spec.image_registry.iter().map(|registry| format!(" --image-registry {registry}")))
+        .chain(images.map(|(container, image)| format!(" --csi-image {container}={image}")))
+        .chain(spec.pull_secrets.iter().map(|name| format!(" --image-pull-secret {name}")));
+    format!(
+        "ccmctl generate csi-driver --driver {0} --host-access ssh{1} --save {0}",
+        driver.name,
+        flags.collect::<String>()
+    )
 }
 
 pub fn rewrite_command(strategy: &Strategy, step: StepName) -> String {

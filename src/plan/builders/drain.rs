@@ -2,6 +2,7 @@
 
 use crate::model::{Change, Difference, EVICTED, Gate, Kind, MigrationSpec, Node, Snapshot, Stage};
 use crate::release::VolumePlugin;
+use crate::strategy::Strategy;
 
 /// `on_csi` says which implementation has the volumes now. In-tree ones must be gone either way.
 pub fn stage(spec: &MigrationSpec, node: &Node, plugins: &[&VolumePlugin], on_csi: bool) -> Stage {
@@ -36,10 +37,11 @@ pub fn evictions(snapshot: &Snapshot, node: &Node) -> Vec<Difference> {
         .collect()
 }
 
-pub fn migration_is(is_on: bool, snapshot: &Snapshot, node: &Node, plugins: &[&VolumePlugin]) -> Gate {
+pub fn migration_is(is_on: bool, strategy: &Strategy, node: &Node, plugins: &[&VolumePlugin]) -> Gate {
     // The operator may have waived a Node that has no driver.
-    let registered = snapshot.csi_node(&node.name).filter(|_| is_on).into_iter().flat_map(|csi| &csi.drivers);
-    let drivers = registered.filter(|name| plugins.iter().any(|plugin| plugin.csi_driver == *name)).cloned().collect();
+    let drivers =
+        plugins.iter().map(|plugin| plugin.csi_driver).filter(|name| is_on && strategy.expects_driver(node, name));
+    let drivers = drivers.map(String::from).collect();
     let plugins = plugins.iter().map(|plugin| plugin.name.into()).collect();
     Gate::CsiMigration { node: node.name.clone(), plugins, is_on, drivers }
 }

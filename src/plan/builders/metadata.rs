@@ -31,6 +31,21 @@ fn annotations(object: &ObjectRef, old: &Map, now: &Map, matters: impl Fn(&str) 
         .collect()
 }
 
+fn labels(old: &Node, node: &Node, matters: impl Fn(&str) -> bool) -> Option<Change> {
+    let labels = differences(&old.labels, &node.labels, matters);
+    let mut before = node.labels.clone();
+    before.retain(|key, _| labels.contains_key(key));
+    (!labels.is_empty()).then(|| Change::SetLabels { node: node.name.clone(), labels, before })
+}
+
+/// A kubelet never takes a CSI driver's labels off again.
+pub fn labels_of_nodes(planner: &RollbackPlanner, keys: &[&str]) -> Vec<Operation> {
+    let (rollback, snapshot) = (planner.rollback, planner.rollback.snapshot);
+    let of_node =
+        |node: &Node| on_node(snapshot, node, vec![labels(rollback.old_node(node)?, node, |key| keys.contains(&key))?]);
+    snapshot.nodes.items().iter().filter_map(of_node).collect()
+}
+
 pub fn on_node(snapshot: &Snapshot, node: &Node, changes: Vec<Change>) -> Option<Operation> {
     (!changes.is_empty()).then(|| kubelet::on_node(snapshot, node, node.subject(), [Stage::new(changes, [])]))
 }
@@ -40,12 +55,10 @@ pub fn of_nodes(planner: &RollbackPlanner) -> Vec<Operation> {
         let old = planner.rollback.old_node(node)?;
         let is_cloud_label =
             |key: &str| CLOUD_LABELS.as_flattened().contains(&key) || planner.ccm_spec.provider.info().is_own_key(key);
-        let labels = differences(&old.labels, &node.labels, is_cloud_label);
-        let mut before = node.labels.clone();
-        before.retain(|key, _| labels.contains_key(key));
+
         let matters = |key: &str| key == PROVIDED_NODE_IP || planner.ccm_spec.provider.info().is_own_key(key);
         let mut changes = annotations(&Kind::Node.named(&node.name), &old.annotations, &node.annotations, matters);
-        changes.extend((!labels.is_empty()).then(|| Change::SetLabels { node: node.name.clone(), labels, before }));
+        changes.extend(labels(old, node, is_cloud_label));
         on_node(planner.rollback.snapshot, node, changes)
     };
     planner.rollback.snapshot.nodes.items().iter().filter_map(of_node).collect()

@@ -9,7 +9,7 @@ const OLD_CONFIG_NOTE: &str = "Keep the old cloud config and its credentials for
     After that, remove them from the hosts.";
 
 const HALFWAY_NOTE: &str = "Kubelets, the API server and the volume controllers still use the in-tree provider, so the \
-    cluster cannot be upgraded past it. Install the CSI driver, then run `ccmctl migrate` without --keep-in-tree-volumes.";
+    cluster cannot be upgraded past it. To go on, run `ccmctl migrate --install-csi-driver`.";
 
 pub fn forward(planner: &Planner) -> Step {
     let (strategy, provider) = (&planner.strategy, planner.ccm_spec.provider);
@@ -82,6 +82,9 @@ fn lasting(rollback: &Rollback) -> Vec<String> {
     for now in after.iter().filter(|now| now.pinned_address.is_some()) {
         let was_free = before.iter().any(|old| old.uid == now.uid && old.pinned_address.is_none());
         found.extend(was_free.then(|| format!("{} keeps its loadBalancerIP", now.service)));
+    }
+    for (driver, need) in rollback.new_drivers() {
+        found.extend(need.map(|need| format!("the CSI driver {} stays installed: {need}", driver.name)));
     }
     if rollback.has_gained(Controller::Service) && rollback.undoes(StepName::Handover) {
         found.push("whatever the CCM has changed in the cloud, unless the in-tree provider changes it back".into());

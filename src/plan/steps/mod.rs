@@ -2,6 +2,7 @@
 
 mod apiserver;
 mod controller_manager;
+pub mod csi_driver;
 pub mod finish;
 mod handover;
 mod kubelets;
@@ -24,6 +25,7 @@ pub fn forward(step: StepKind, planner: &mut Planner, observed: &Snapshot) -> Re
         StepKind::Prepare => prepare::forward,
         StepKind::StartCcm => start_ccm::forward,
         StepKind::ProveNodes => prove_nodes::forward,
+        StepKind::CsiDriver => csi_driver::forward,
         StepKind::Storage => storage::forward,
         StepKind::ControllerManager | StepKind::KeepVolumes => controller_manager::forward,
         StepKind::EnableLeaderMigration => leader_migration::enable,
@@ -46,6 +48,7 @@ pub fn reverse(step: StepKind, planner: &mut RollbackPlanner) -> Planned {
         StepKind::Prepare | StepKind::Preflight => (StepName::Prepare, prepare::reverse),
         StepKind::StartCcm => (StepName::StartCcm, start_ccm::reverse),
         StepKind::ProveNodes => (StepName::ProveNodes, prove_nodes::reverse),
+        StepKind::CsiDriver => (StepName::CsiDriver, csi_driver::reverse),
         StepKind::Storage => (StepName::Storage, storage::reverse),
         StepKind::ControllerManager | StepKind::InstallerControlPlane => {
             (StepName::ControllerManager, |planner| restore(planner, EditPhase::Provider))

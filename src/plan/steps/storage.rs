@@ -22,7 +22,9 @@ pub fn forward(planner: &mut Planner) -> Planned {
         }
         operations.extend(edit_kubeadm_config(planner, EditPhase::Storage, component)?);
     }
-    let has_drivers = |node: &&Node| planner.snapshot.csi_node(&node.name).is_some_and(|csi| !csi.drivers.is_empty());
+    let has_drivers = |node: &&Node| {
+        planner.strategy.plugins.iter().any(|plugin| planner.strategy.expects_driver(node, plugin.csi_driver))
+    };
     let canary = planner.nodes.iter().copied().filter(has_drivers).find(|node| !planner.spec.is_manual(node));
     let mut nodes = planner.nodes.clone();
     nodes.retain(|node| planner.strategy.is_pending(EditPhase::Storage, &planner.kubelet(node)));
@@ -56,10 +58,11 @@ fn operation(planner: &mut Planner, node: &Node, kubelet: &Instance, is_canary: 
     let (snapshot, host, plugins) = (planner.snapshot, planner.host(&node.name), planner.strategy.lagging(kubelet));
     let edit = interim_changes(planner, EditPhase::Storage, kubelet)?;
     let mut stages = vec![drain::stage(planner.spec, node, &plugins, false)];
-    let gates = [drain::migration_is(true, snapshot, node, &plugins), Gate::PodsSurvived { host: host.clone() }];
+    let gates =
+        [drain::migration_is(true, &planner.strategy, node, &plugins), Gate::PodsSurvived { host: host.clone() }];
     stages.extend(kubelet::restart(&host, edit.changes, &edit.args, gates));
     let mut undo = vec![drain::stage(planner.spec, node, &plugins, true)];
-    let is_off = drain::migration_is(false, snapshot, node, &plugins);
+    let is_off = drain::migration_is(false, &planner.strategy, node, &plugins);
     undo.extend(kubelet::restart(&host, edit.undo, &edit.before, [is_off]));
     let mut side_effects = drain::evictions(snapshot, node);
     let proofs: Vec<_> = plugins
@@ -106,7 +109,7 @@ fn operations_without_edit(planner: &Planner, node: &Node, kubelet: &Instance) -
         target: kubelet.subject(),
         task: (!edits.is_empty()).then(|| manual::task(&[(node, edits)])),
         stages: vec![
-            Stage::new([], [drain::migration_is(true, snapshot, node, &planner.strategy.plugins)]),
+            Stage::new([], [drain::migration_is(true, &planner.strategy, node, &planner.strategy.plugins)]),
             drain::uncordon(node),
         ],
         afterwards: drain::await_replacements(node),
@@ -121,8 +124,12 @@ pub fn reverse(planner: &mut RollbackPlanner) -> Planned {
     let mut operations = Vec::new();
     for restoration in rollback.of(EditPhase::Storage, Component::Kubelet) {
         let Some(node) = snapshot.node(restoration.node) else { continue };
-        let mut operation =
-            restore::kubelet(planner, node, restoration, Some(drain::migration_is(false, snapshot, node, &plugins)))?;
+        let mut operation = restore::kubelet(
+            planner,
+            node,
+            restoration,
+            Some(drain::migration_is(false, &rollback.strategy, node, &plugins)),
+        )?;
         operation.stages.insert(0, drain::stage(rollback.spec, node, &plugins, true));
         operation.stages.push(drain::uncordon(node));
         operation.undo.extend((!operation.undo.is_empty()).then(|| drain::uncordon(node)));
@@ -136,8 +143,10 @@ pub fn reverse(planner: &mut RollbackPlanner) -> Planned {
             side_effects: drain::evictions(snapshot, node),
             ..Operation::new(node.subject(), [drain::stage(rollback.spec, node, &plugins, true)])
         });
-        let stages =
-            vec![Stage::new([], [drain::migration_is(false, snapshot, node, &plugins)]), drain::uncordon(node)];
+        let stages = vec![
+            Stage::new([], [drain::migration_is(false, &rollback.strategy, node, &plugins)]),
+            drain::uncordon(node),
+        ];
         operations.push(Operation {
             task: Some(manual::task(&[(node, edits)])),
             ..Operation::new(Subject::instance(Component::Kubelet, &node.name), stages)
@@ -158,7 +167,7 @@ pub fn reverse(planner: &mut RollbackPlanner) -> Planned {
     }
     // A kubelet that uses CSI under a control plane that does not can attach nothing. One may have joined that way.
     let joined = planner.nodes.iter().filter(|node| rollback.old_node(node).is_none());
-    let are_off: Vec<_> = joined.map(|node| drain::migration_is(false, snapshot, node, &plugins)).collect();
+    let are_off: Vec<_> = joined.map(|node| drain::migration_is(false, &rollback.strategy, node, &plugins)).collect();
     for component in [Component::Scheduler, Component::ControllerManager] {
         for (restoration, mut operation) in restore::components(planner, EditPhase::Storage, component)? {
             operation.preconditions.extend(are_off.iter().cloned());

@@ -25,7 +25,7 @@ pub const KEYS: &[Key] = &[
 const ZONE_CHECK: &str = "DisableStrictZoneCheck";
 pub const FAMILIES: &str = "NodeIPFamilies";
 const READS_FAMILIES: Minor = Minor(22);
-const LISTS_ZONES: Minor = Minor(26);
+pub const LISTS_ZONES: Minor = Minor(26);
 const NO_ZONE_CHECK: Minor = Minor(27);
 const SDK2: Minor = Minor(29);
 /// For that minor and those after it, the first patch that is built on version 2 of the SDK.

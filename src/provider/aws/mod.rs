@@ -1,11 +1,16 @@
 mod config;
+mod ebs;
+mod permissions;
 #[cfg(test)]
 mod tests;
 
 use super::families::Families;
 use super::info::ProviderInfo;
 use super::switchover::initialised;
-use super::{CcmSpec, Config, Conversion, Proof, Provider, RegistryLogin, Source, Switchover, pinned_ip, tag_for};
+use super::{
+    CcmSpec, CloudPermissions, Config, Conversion, CsiDriver, Proof, Provider, RegistryLogin, Source, Switchover,
+    pinned_ip, tag_for,
+};
 use crate::model::{Address, Finding, LoadBalancer, Minor, Node, NodeIdentity, RuleId, Severity, VolumeUse};
 use crate::release::VolumePlugin;
 use crate::syntax::SyntaxError;
@@ -38,6 +43,7 @@ static INFO: ProviderInfo = ProviderInfo {
     aliases: &["spotinst"],
     proof: Proof::Lab,
     keys: config::KEYS,
+    csi_drivers: &[ebs::DRIVER],
     // The zone, and the whole prefix, are optional.
     id_pattern: r"^(aws:///([a-z0-9-]*/)?)?i-[0-9a-f]+$",
     registry_login: Some(&RegistryLogin {
@@ -72,6 +78,10 @@ impl Provider for Aws {
 
     fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
         config::convert(source)
+    }
+
+    fn cloud_permissions(&self, ccm_spec: &CcmSpec, drivers: &[&CsiDriver]) -> Result<CloudPermissions, SyntaxError> {
+        Ok(permissions::policy(ccm_spec, !drivers.is_empty()))
     }
 
     fn image(&self, minor: Minor) -> Option<String> {

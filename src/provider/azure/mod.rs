@@ -1,5 +1,7 @@
 mod config;
+mod csi;
 mod hazards;
+mod permissions;
 mod probes;
 #[cfg(test)]
 mod tests;
@@ -7,7 +9,10 @@ mod tests;
 use super::ccm_profile::{CcmProfile, NodeManager};
 use super::info::ProviderInfo;
 use super::switchover::{Takeover, initialised};
-use super::{CcmSpec, Config, Conversion, Proof, Provider, RegistryLogin, Source, Switchover, tag_for};
+use super::{
+    CcmSpec, CloudPermissions, Config, Conversion, CsiDriver, Proof, Provider, RegistryLogin, Source, Switchover,
+    tag_for,
+};
 use crate::model::{Address, Controller, Finding, LoadBalancer, Minor, Node, NodeIdentity, ObjectRef};
 use crate::syntax::SyntaxError;
 use crate::workload::rbac::Rule;
@@ -25,6 +30,7 @@ static INFO: ProviderInfo = ProviderInfo {
     name: "azure",
     proof: Proof::Conformance,
     keys: config::KEYS,
+    csi_drivers: &[csi::DISK, csi::FILE],
     variables: config::VARIABLES,
     id_pattern: r"(?i)^azure:///subscriptions/[^/]+/resourceGroups/[^/]+/providers/Microsoft\.Compute/(virtualMachineScaleSets/[^/]+/)?virtualMachines/[^/]+$",
     registry_login: Some(&RegistryLogin {
@@ -65,6 +71,10 @@ impl Provider for Azure {
 
     fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
         config::convert(source)
+    }
+
+    fn cloud_permissions(&self, ccm_spec: &CcmSpec, drivers: &[&CsiDriver]) -> Result<CloudPermissions, SyntaxError> {
+        Ok(permissions::role(ccm_spec, drivers))
     }
 
     fn image(&self, minor: Minor) -> Option<String> {

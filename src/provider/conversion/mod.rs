@@ -87,6 +87,11 @@ pub struct Needs {
 #[derive(Clone, Debug)]
 pub struct CsiConfig {
     pub config: Document,
+    /// On vSphere, where a volume goes whose class names no place.
+    pub datastore_url: Option<String>,
+    /// For an operator who installs the driver.
+    pub placement: Vec<String>,
+    /// What the config lacks, whoever installs it.
     pub notes: Vec<String>,
 }
 

@@ -1,11 +1,13 @@
 mod config;
+mod pd;
+mod permissions;
 #[cfg(test)]
 mod tests;
 
 use super::ccm_profile::CcmProfile;
 use super::info::ProviderInfo;
 use super::switchover::{Takeover, initialised};
-use super::{CcmSpec, Conversion, Proof, Provider, RegistryLogin, Source, Switchover};
+use super::{CcmSpec, CloudPermissions, Conversion, CsiDriver, Proof, Provider, RegistryLogin, Source, Switchover};
 use crate::model::{
     Address, Controller, Difference, Finding, LoadBalancer, Minor, Node, NodeIdentity, REMOVED, RuleId, Severity,
     ZONE_LABELS,
@@ -32,6 +34,7 @@ static INFO: ProviderInfo = ProviderInfo {
     aliases: &["gcp"],
     proof: Proof::Conformance,
     keys: config::KEYS,
+    csi_drivers: &[pd::DRIVER],
     id_pattern: r"^gce://[^/]+/[^/]+/[^/]+$",
     registry_login: Some(&RegistryLogin {
         registry: "GCR or Artifact Registry",
@@ -58,6 +61,10 @@ impl Provider for Gce {
 
     fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
         config::convert(source)
+    }
+
+    fn cloud_permissions(&self, _: &CcmSpec, drivers: &[&CsiDriver]) -> Result<CloudPermissions, SyntaxError> {
+        if drivers.is_empty() { Ok(CloudPermissions::default()) } else { permissions::role_of_driver() }
     }
 
     /// Only tags that are known to be published. There is no v31.

@@ -233,8 +233,9 @@ fn storage(conversion: &mut Conversion<Document>, mut config: Document) -> Resul
         let is_read = [GLOBAL, STORAGE, "Metadata"].iter().any(|section| entry.section.eq_ignore_ascii_case(section));
         !is_read || OBSOLETE.iter().any(|key| entry.is(STORAGE, key))
     })?;
-    let notes = vec!["The driver's own manifests read it from the key cloud.conf of the Secret cloud-config.".into()];
-    conversion.csi = Some(CsiConfig { config, notes });
+    let placement =
+        vec!["The driver's own manifests read it from the key cloud.conf of the Secret cloud-config.".into()];
+    conversion.csi = Some(CsiConfig { config, datastore_url: None, placement, notes: Vec::new() });
     Ok(())
 }
 

@@ -1,4 +1,5 @@
 mod balancers;
+mod cinder;
 mod config;
 #[cfg(test)]
 mod tests;
@@ -47,6 +48,7 @@ static INFO: ProviderInfo = ProviderInfo {
     name: "openstack",
     proof: Proof::Lab,
     keys: config::KEYS,
+    csi_drivers: &[cinder::DRIVER],
     variables: config::VARIABLES,
     id_pattern: r"^openstack://[^/]*/[^/]+$",
     env_prefixes: &["OS_"],

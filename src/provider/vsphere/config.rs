@@ -19,6 +19,8 @@ pub const KEYS: &[Key] = &[
         "server ca-file thumbprint datacenter datacenters datastore secret-name secret-namespace ip-family",
     ),
     Key::number(GLOBAL, "port soap-roundtrip-count"),
+    // For the CSI driver.
+    Key::text(GLOBAL, "cluster-id migration-datastore-url"),
     Key::boolean(GLOBAL, "insecure-flag secret-not-managed"),
     Key::of(Holds::PerHost, GLOBAL, "working-dir vm-name vm-uuid"),
     Key::of(Holds::Account, SECTION, "user"),
@@ -159,6 +161,7 @@ fn fate(entry: &Entry, config: &Document, has_sections: bool) -> Fate {
         ("global", "datastore") | ("workspace", "default-datastore") => {
             dropped("the CSI driver needs the datastore's URL instead")
         }
+        ("global", "cluster-id" | "migration-datastore-url") => Fate::Moved("the CSI driver's config".into()),
         ("network", _) => dropped("the CCM picks addresses by its nodes settings"),
         ("global", "working-dir") | ("workspace" | "disk", _) => dropped("only the in-tree volume plugin reads it"),
         ("global" | "virtualcenter", _)

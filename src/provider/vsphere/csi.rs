@@ -8,8 +8,14 @@ use crate::release::VolumePlugin;
 use crate::syntax::SyntaxError;
 use crate::syntax::gcfg::Document;
 
+const DATASTORE_URL: &str = "migration-datastore-url";
+/// The first minor whose driver is v3.
+const READS_DATASTORE_URL: Minor = Minor(24);
+
 pub fn config(vcenters: &[VCenter], old: &Document, source: &Source) -> Result<CsiConfig, SyntaxError> {
-    let mut entries = Vec::from_iter(source.cluster_uid.map(|uid| (GLOBAL, None, "cluster-id", uid)));
+    let (id, url) = (old.value(GLOBAL, "cluster-id").or(source.cluster_uid), old.value(GLOBAL, DATASTORE_URL));
+    let mut entries = Vec::from_iter(id.map(|id| (GLOBAL, None, "cluster-id", id)));
+    let reads_url = source.minor >= READS_DATASTORE_URL;
     // Up to v3.2 the driver has these two only in [Global], and passes over them elsewhere.
     let trust =
         vcenters.iter().take(1).flat_map(|first| [("ca-file", first.ca_file), ("thumbprint", first.thumbprint)]);
@@ -21,6 +27,7 @@ pub fn config(vcenters: &[VCenter], old: &Document, source: &Source) -> Result<C
             ("password", vcenter.password),
             ("port", vcenter.port),
             ("datacenters", vcenter.datacenters),
+            (DATASTORE_URL, url.filter(|_| reads_url)),
             ("insecure-flag", vcenter.is_insecure.then_some("true")),
             ("ca-file", vcenter.ca_file.filter(|_| !is_alone)),
             ("thumbprint", vcenter.thumbprint.filter(|_| !is_alone)),
@@ -37,27 +44,29 @@ pub fn config(vcenters: &[VCenter], old: &Document, source: &Source) -> Result<C
     entries.extend(labels.into_iter().filter(|_| source.minor >= Minor(24)).filter_map(category));
     let config = Document::of(&entries)?;
     let datastore = old.value("Workspace", "default-datastore").or(old.value(GLOBAL, "datastore"));
+    let secret =
+        "The driver's own manifests read it from the key csi-vsphere.conf of the Secret vsphere-config-secret.";
+    let mount =
+        vcenters.iter().find_map(|vcenter| vcenter.ca_file).map(|path| format!("Mount {path} into the driver's pods."));
+    let placement = [secret.into()].into_iter().chain(mount).collect();
     let notes = [
-        Some(
-            "The driver's own manifests read it from the key csi-vsphere.conf of the Secret vsphere-config-secret."
-                .into(),
-        ),
-        source
-            .cluster_uid
-            .is_none()
-            .then(|| "Add a cluster-id to [Global] that no other cluster in this vCenter has.".into()),
-        datastore.map(|name| {
-            format!("Add the URL of the datastore {name}, which only vCenter knows, as migration-datastore-url.")
+        id.is_none().then(|| "Pass --set cluster-id=ID, with an ID that no other cluster in this vCenter has.".into()),
+        datastore.filter(|_| reads_url && url.is_none()).map(|name| {
+            format!("Pass --set {DATASTORE_URL}=URL, with the URL of the datastore {name}, which only vCenter knows.")
         }),
         vcenters
             .iter()
             .filter_map(|vcenter| vcenter.user)
             .any(|user| !user.contains(['@', '\\']))
             .then(|| "In v2.6.4, and from v3.1.2, the driver refuses a user name with no domain.".into()),
-        vcenters.iter().find_map(|vcenter| vcenter.ca_file).map(|path| format!("Mount {path} into the driver's pods.")),
         (vcenters.len() > 1).then(|| "With several vCenters the driver takes over no in-tree volume.".into()),
     ];
-    Ok(CsiConfig { config, notes: notes.into_iter().flatten().collect() })
+    Ok(CsiConfig {
+        config,
+        datastore_url: url.map(String::from),
+        placement,
+        notes: notes.into_iter().flatten().collect(),
+    })
 }
 
 /// In-tree volumes that the driver cannot take over with this config.

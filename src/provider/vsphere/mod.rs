@@ -1,5 +1,7 @@
 mod config;
 mod csi;
+mod driver;
+mod permissions;
 #[cfg(test)]
 mod tests;
 mod vcenter;
@@ -8,7 +10,7 @@ use super::ccm_profile::CcmProfile;
 use super::families::Families;
 use super::info::ProviderInfo;
 use super::switchover::initialised;
-use super::{CcmSpec, Config, Conversion, Proof, Provider, Source, Switchover, tag_for};
+use super::{CcmSpec, CloudPermissions, Config, Conversion, CsiDriver, Proof, Provider, Source, Switchover, tag_for};
 use crate::flags::Flags;
 use crate::model::{
     Address, Controller, Finding, INSTANCE_TYPE_LABELS, LoadBalancer, Minor, Node, NodeIdentity, ObjectRef,
@@ -30,6 +32,7 @@ static INFO: ProviderInfo = ProviderInfo {
     name: "vsphere",
     proof: Proof::Lab,
     keys: config::KEYS,
+    csi_drivers: &[driver::DRIVER],
     variables: config::VARIABLES,
     id_pattern: r"^vsphere://[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$",
     account_notes: &[
@@ -49,6 +52,10 @@ impl Provider for VSphere {
 
     fn convert(&self, source: &Source) -> Result<Conversion, SyntaxError> {
         config::convert(source)
+    }
+
+    fn cloud_permissions(&self, _: &CcmSpec, drivers: &[&CsiDriver]) -> Result<CloudPermissions, SyntaxError> {
+        Ok(permissions::privileges(!drivers.is_empty()))
     }
 
     fn image(&self, minor: Minor) -> Option<String> {

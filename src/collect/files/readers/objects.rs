@@ -61,7 +61,7 @@ fn is_patch(reader: &Reader, kind: Kind, object: &Value) -> bool {
 fn has_in_tree_volume(kind: Kind, object: &Value) -> bool {
     let volumes = objects::items(&objects::pod_spec(kind, object)["volumes"]).iter();
     match kind {
-        Kind::StorageClass => in_tree_class("", object).is_some(),
+        Kind::StorageClass => in_tree_class("", &crate::cluster::api::read(object)).is_some(),
         Kind::PersistentVolume => in_tree_source("", &object["spec"]).is_some(),
         _ => volumes.into_iter().any(|volume| in_tree_source("", volume).is_some()),
     }
