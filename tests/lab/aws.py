@@ -38,16 +38,16 @@ def give_balancers_a_health_check() -> None:
     LoadBalancer.__init__ = patched
 
 
-def refuse_a_second_attachment() -> None:
-    """As AWS does. moto takes the volume from the instance that has it."""
-    original = EBSBackend.attach_volume
+def guard_attached_volumes(action: str) -> None:
+    """AWS neither attaches nor deletes a volume that is attached. moto takes it from the instance that has it."""
+    original = getattr(EBSBackend, action)
 
     def patched(self: Any, volume_id: str, *args: Any, **kwargs: Any) -> Any:
         if attachment := self.get_volume(volume_id).attachment:
             raise VolumeInUseError(volume_id, attachment.instance.id)
         return original(self, volume_id, *args, **kwargs)
 
-    EBSBackend.attach_volume = patched
+    setattr(EBSBackend, action, patched)
 
 
 def deny_balancer_actions(pattern_file: Path) -> None:
@@ -100,6 +100,12 @@ def create_instance(ec2: Any, subnet: str, group: str, address: str) -> dict[str
         SecurityGroupIds=[group],
         TagSpecifications=[{"ResourceType": "instance", "Tags": OWNED}],
     )["Instances"][0]
+    identity = {
+        "region": REGION,
+        "availabilityZone": ZONE,
+        "instanceId": instance["InstanceId"],
+        "instanceType": "m5.large",
+    }
     interfaces, mac = "meta-data/network/interfaces/macs", "02:00:00:00:00:01"
     return {
         "meta-data/instance-id": instance["InstanceId"],
@@ -108,7 +114,8 @@ def create_instance(ec2: Any, subnet: str, group: str, address: str) -> dict[str
         interfaces: f"{mac}/",
         f"{interfaces}/{mac}/device-number": "0",
         f"{interfaces}/{mac}/local-ipv4s": address,
-        "dynamic/instance-identity/document": json.dumps({"region": REGION, "availabilityZone": ZONE}),
+        "dynamic/instance-identity/document": json.dumps(identity),
+        "meta-data/block-device-mapping": "ami\nroot",
     }
 
 
@@ -136,7 +143,8 @@ def cloud_conf(endpoint: str) -> str:
 
 def main(listen: str, run: str, *addresses: str) -> None:
     give_balancers_a_health_check()
-    refuse_a_second_attachment()
+    guard_attached_volumes("attach_volume")
+    guard_attached_volumes("delete_volume")
     deny_balancer_actions(Path(run, "refused"))
     ThreadedMotoServer(listen, 5000).start()
     endpoint = f"http://{listen}:5000"

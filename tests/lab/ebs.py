@@ -1,18 +1,16 @@
 """Volumes for the lab's AWS: a loop device behind each of moto's, and a stand-in for the CSI driver and its sidecars.
 
-ebs.py CLOUD_ADDRESS RUN_FOLDER
+ebs.py CLOUD_ADDRESS RUN_FOLDER [no-driver]
 """
 
 import base64
 import json
-import os
 import ssl
-import stat
 import subprocess
 import sys
 import time
 import urllib.request
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +18,7 @@ import boto3
 import yaml
 
 from csi_socket import field, serve
+from disks import disk, host_root, plug_in
 
 DRIVER, ZONE = "ebs.csi.aws.com", "us-east-1a"
 SOCKET = "kubelet/plugins_registry/ebs.sock"
@@ -45,25 +44,17 @@ class Api:
 
 
 class Volumes:
-    def __init__(self, cloud: str, run: Path) -> None:
+    def __init__(self, cloud: str, run: Path, formats: bool) -> None:
         keys = {"aws_access_key_id": "lab", "aws_secret_access_key": "lab"}
         self.ec2 = boto3.client("ec2", ZONE[:-1], endpoint_url=f"http://{cloud}:5000", **keys)
         self.run, self.api = run, Api(run)
-        self.disk = cache(self.make_disk)
+        self.formats = formats
         self.instances, self.hosts = {}, {}
         for node in self.api("api/v1/nodes")["items"]:
             instance = node["spec"]["providerID"].rpartition("/")[2]
             number = int(node["metadata"]["name"].partition(".")[0].rpartition("-")[2])
             self.instances[node["metadata"]["name"]] = instance
             self.hosts[instance] = f"w{number - 20}" if number > 20 else f"cp{number - 10}"
-
-    def pid(self, instance: str) -> str:
-        return (self.run / self.hosts[instance] / "pid").read_text().split()[0]
-
-    def make_disk(self, volume: str) -> int:
-        image = self.run / f"{volume}.disk"
-        subprocess.run(["mkfs.ext4", "-q", image, "16M"], check=True)
-        return os.stat(subprocess.check_output(["losetup", "--find", "--show", image], text=True).strip()).st_rdev
 
     def attachments(self) -> dict[str, dict[str, str]]:
         """By volume. Root volumes are left out."""
@@ -73,20 +64,18 @@ class Volumes:
     def plug_disks_in(self) -> None:
         """What the hypervisor does, whoever has asked for the attachment."""
         wanted = {
-            Path(f"/proc/{self.pid(one['InstanceId'])}/root{one['Device']}"): volume
+            host_root(self.run, self.hosts[one["InstanceId"]]) / one["Device"][1:]: disk(
+                self.run / f"{volume}.disk", self.formats
+            )
             for volume, one in self.attachments().items()
         }
-        for instance in self.hosts:
-            for device in Path(f"/proc/{self.pid(instance)}/root/dev").glob("xvd*"):
-                if device not in wanted or device.stat().st_rdev != self.disk(wanted[device]):
-                    device.unlink()
-        for device, volume in wanted.items():
-            if not device.exists():
-                os.mknod(device, stat.S_IFBLK | 0o600, self.disk(volume))
+        plug_in(wanted, [one for host in self.hosts.values() for one in host_root(self.run, host).glob("dev/xvd*")])
 
     def node_service(self, instance: str, method: str, request: dict[int, bytes]) -> bytes:
+        pid = host_root(self.run, self.hosts[instance]).parent.name
+
         def on_host(script: str, *words: str | bytes) -> None:
-            subprocess.run(["nsenter", "-m", "-t", self.pid(instance), "sh", "-ec", script, *words], check=True)
+            subprocess.run(["nsenter", "-m", "-t", pid, "sh", "-ec", script, *words], check=True)
 
         if method == "GetInfo":
             return field(1, "CSIPlugin") + field(2, DRIVER) + field(3, f"/var/lib/{SOCKET}") + field(4, "1.0.0")
@@ -145,18 +134,22 @@ class Volumes:
                     {"metadata": {"name": name, "annotations": annotations}, "spec": spec},
                 )
         for name, volume in volumes.items():
-            disk = volume["spec"]["awsElasticBlockStore"]["volumeID"].rpartition("/")[2]
-            if volume["status"]["phase"] == "Released" and disk not in attached:
+            identifier = volume["spec"]["awsElasticBlockStore"]["volumeID"].rpartition("/")[2]
+            if volume["status"]["phase"] == "Released" and identifier not in attached:
                 self.api(f"api/v1/persistentvolumes/{name}", "DELETE")
 
 
-def main(cloud: str, run: str) -> None:
-    volumes = Volumes(cloud, Path(run))
-    volumes.api(f"{STORAGE}/csidrivers", "POST", {"metadata": {"name": DRIVER}, "spec": {}})
-    for instance, host in volumes.hosts.items():
-        serve(Path(run, host, "var-lib", SOCKET), partial(volumes.node_service, instance))
+def main(cloud: str, run: str, mode: str = "") -> None:
+    has_driver = mode != "no-driver"
+    volumes = Volumes(cloud, Path(run), formats=has_driver)
+    if has_driver:
+        volumes.api(f"{STORAGE}/csidrivers", "POST", {"metadata": {"name": DRIVER}, "spec": {}})
+        for instance, host in volumes.hosts.items():
+            serve(Path(run, host, "var-lib", SOCKET), partial(volumes.node_service, instance))
     while True:
-        for work in (volumes.attach, volumes.plug_disks_in, volumes.provision):
+        for work in (
+            (volumes.attach, volumes.plug_disks_in, volumes.provision) if has_driver else [volumes.plug_disks_in]
+        ):
             try:
                 work()
             except OSError as error:  # The API server restarts.

@@ -31,14 +31,23 @@ def archive(files: dict[str, bytes], links: dict[str, str] | None = None) -> byt
     return buffer.getvalue()
 
 
-def write_image(out: Path, name: str, binary: Path, *arguments: str, user: str = "") -> None:
-    applets = ["sleep", "nsenter"] if binary.name == "busybox" else []
-    files = {f"bin/{binary.name}": binary.read_bytes()} | ({"etc/passwd": PASSWD} if user else {})
+def write_image(
+    out: Path,
+    name: str,
+    binary: Path,
+    *arguments: str,
+    user: str = "",
+    program: str = "",
+    others: dict[str, bytes] | None = None,
+) -> None:
+    applets = ["sh", "sleep", "nsenter"] if binary.name == "busybox" else []
+    program = program or binary.name
+    files = {f"bin/{program}": binary.read_bytes()} | (others or {}) | ({"etc/passwd": PASSWD} if user else {})
     layer = archive(files, {f"bin/{name}": binary.name for name in applets})
     config = {
         "architecture": "amd64",
         "os": "linux",
-        "config": {"Env": ENV, "Entrypoint": [binary.name, *arguments], "User": user},
+        "config": {"Env": ENV, "Entrypoint": [program, *arguments], "User": user},
         "rootfs": {"type": "layers", "diff_ids": ["sha256:" + hashlib.sha256(layer).hexdigest()]},
     }
     manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": ["layer.tar"]}]

@@ -1,4 +1,4 @@
-"""The lab's OpenStack: Keystone, Nova, Neutron and Octavia on port 443, and instance metadata on port 80.
+"""The lab's OpenStack: Keystone, Nova, Cinder, Neutron and Octavia on port 443, and instance metadata on port 80.
 
 openstack.py LISTEN_ADDRESS METADATA_ADDRESS RUN_FOLDER NAME,ADDRESS...
 
@@ -20,6 +20,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from openstack_services.api import Answer, Object, Refusal, Request
+from openstack_services.cinder import Cinder
 from openstack_services.keystone import Keystone
 from openstack_services.neutron import Neutron
 from openstack_services.nova import Nova
@@ -34,6 +35,8 @@ class Cloud:
         self.keystone = Keystone(url, (run / "openstack.password").read_text())
         self.nova, self.neutron, self.octavia = Nova(), Neutron(), Octavia()
         self.routes = self.keystone.routes() | self.nova.routes() | self.neutron.routes() | self.octavia.routes()
+        self.cinder = Cinder(self.nova, run)
+        self.routes |= self.cinder.routes()
 
     def answer(self, method: str, path: str, token: str | None, request: Request) -> Answer:
         try:
@@ -55,7 +58,12 @@ class Cloud:
             print(json.dumps(entry), file=file)
 
     def save(self) -> None:
-        state = {"server": self.nova.servers, "floatingip": self.neutron.floating_ips, **self.octavia.objects}
+        state = {
+            "server": self.nova.servers,
+            "floatingip": self.neutron.floating_ips,
+            "volume": self.cinder.volumes,
+            **self.octavia.objects,
+        }
         draft = self.run / "openstack.draft"
         draft.write_text(json.dumps(state))
         draft.replace(self.run / "openstack.json")

@@ -68,6 +68,7 @@ class Cluster:
             "advertise-address": SERVER,
             "etcd-servers": "http://127.0.0.1:2379",
             "authorization-mode": "RBAC",
+            "allow-privileged": "true",
             "audit-policy-file": self.folder / "audit.json",
             "audit-log-path": self.folder / "audit.jsonl",
             "client-ca-file": self.keys / "ca.crt",

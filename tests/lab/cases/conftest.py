@@ -1,7 +1,7 @@
 import pytest
 
 # Before its import, so that its assertions too show what they compared.
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "volumes")
 from harness import BareCluster, Cluster, OpenStackCluster, VSphereCluster, lab  # noqa: E402
 from old_hosts import OldCluster  # noqa: E402
 
@@ -18,6 +18,9 @@ CLUSTERS = {
     "leader_migration": Cluster(3, 1, {}),
     "bare": BareCluster(1, 1, {}),
     "volumes": Cluster(1, 2, {}, release="1.22.4"),
+    "ebs-1.22": Cluster(1, 2, {}, release="1.22.4"),
+    "ebs-1.25": Cluster(1, 2, {}),
+    "cinder": OpenStackCluster(1, 2, {}),
     "outages": Cluster(1, 2, {}),
     "guarded": Cluster(1, 1, {}, spares="cp2"),
     "upgraded": Cluster(1, 1, {}, release="1.24.3"),

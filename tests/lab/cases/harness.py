@@ -224,9 +224,8 @@ def nodes():
 
 def leftovers():
     """All that ccmctl has created or marked in the API."""
-    kinds = (
-        "daemonsets,pods,secrets,configmaps,leases,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings"
-    )
+    kinds = "daemonsets,deployments,pods,secrets,configmaps,leases,csidrivers,storageclasses,persistentvolumeclaims,"
+    kinds += "serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings"
     objects = kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/managed-by=ccmctl", "-o", "name").split()
     return objects + re.findall(r"ccmctl/\S+", kubectl("get", "nodes", "-o", "json"))
 

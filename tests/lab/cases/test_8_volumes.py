@@ -5,41 +5,17 @@ from pathlib import Path
 
 import pytest
 from harness import LAB, SSH, ccmctl, eventually, get, kubectl, lab, node_name
+from volumes import assert_moves_through, attached, cordoned, starts
 
 pytestmark = pytest.mark.on("volumes")
 PLUGIN, DRIVER = "kubernetes.io/aws-ebs", "kubernetes.io/csi/ebs.csi.aws.com"
-
-
-def starts():
-    """What the pod has written, once it runs."""
-    read = ["run", "kubectl", "exec", "db-0", "--", "busybox", "cat", "/data/starts"]
-    return eventually(lambda: lab(*read, check=False).stdout.split(), 240)
-
-
-def attached():
-    return [volume["name"] for node in get("nodes")["items"] for volume in node["status"].get("volumesAttached", [])]
-
-
-def cordoned():
-    return [node["metadata"]["name"] for node in get("nodes")["items"] if node["spec"].get("unschedulable")]
-
-
-def assert_moves_through(implementation):
-    before = starts()
-    node = get("pod", "db-0")["spec"]["nodeName"]
-    kubectl("cordon", node)
-    kubectl("delete", "pod", "db-0")
-    after = starts()
-    kubectl("uncordon", node)
-    assert after[:-1] == before and after[-1] != node
-    assert [name.startswith(implementation) for name in attached()] == [True]
 
 
 @pytest.fixture(scope="module", autouse=True)
 def database(cluster):
     kubectl("apply", "-f", Path(LAB).parent / "database.yaml")
     refusal = ccmctl("migrate", "--yes", *SSH, status=3).stderr
-    assert "csi-driver-missing" in refusal and "ebs.csi.aws.com (v1.28.0)" in refusal
+    assert "csi-driver-missing" in refusal and "--install-csi-driver" in refusal
     lab("volumes")
     starts()
     assert [name.startswith(PLUGIN) for name in attached()] == [True]

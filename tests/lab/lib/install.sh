@@ -45,6 +45,11 @@ build_images() {
   "$PYTHON" "$HERE/images.py" kubeadm "$K8S_BIN" "$CACHE/etcd/bin/etcd" "$CACHE/base/bin/busybox" "$IMAGES"
 }
 
+install_csi_driver() {
+  "$HERE/../ccms/build" ebs >/dev/null
+  "$HERE/../ccms/build" sidecars >/dev/null
+}
+
 install_all() {
   [[ $EUID == 0 ]] || die "the lab makes namespaces and cgroups, so it needs root"
   [[ -d /sys/fs/cgroup/memory ]] || die "the lab needs cgroup v1"

@@ -28,7 +28,7 @@ start_cloud() {
   printf %s "$OPENSTACK_PASSWORD" >"$RUN/openstack.password"
   ip -n "$HUB" addr add "$METADATA/32" dev br0
   ip -n "$HUB" addr add 2001:2::1/64 dev br0 nodad
-  serve_cloud "$PYTHON" -B "$HERE/openstack.py" "$NET.1" "$METADATA" "$RUN" "${servers[@]}"
+  serve_cloud PATH=/usr/sbin:/usr/bin "$PYTHON" -B "$HERE/openstack.py" "$NET.1" "$METADATA" "$RUN" "${servers[@]}"
   retry 60 test -s "$RUN/openstack.json"
 }
 

@@ -5,7 +5,7 @@ import secrets
 from .api import Answer, Object, Refusal, Request, Routes
 
 USER, PROJECT, DOMAIN, REGION = "k8s", "lab", "Default", "west"
-ENDPOINTS = {"compute": "compute/v2.1", "network": "network", "load-balancer": "load-balancer"}
+ENDPOINTS = {"compute": "compute/v2.1", "network": "network", "load-balancer": "load-balancer", "volumev3": "volume/v3"}
 
 
 class Keystone:
