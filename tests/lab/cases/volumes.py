@@ -5,6 +5,8 @@ import json
 from harness import SSH, ccmctl, eventually, get, kubectl, lab
 
 INSTALL = "--install-csi-driver"
+# Not RBAC: the real attacher patches a deleted volume from a stale cache, fails validation, and tries again.
+STALE_PATCH = "is invalid: metadata.finalizers: Forbidden: no new finalizers can be added"
 
 
 def load_images():
@@ -15,7 +17,8 @@ def load_images():
 
 def driver_logs(cluster, prefix):
     script = f"cat /var/log/pods/kube-system_{prefix}-*/*/*.log"
-    return {line for host in cluster.hosts for line in lab("node", host, "sh", "-c", script).stdout.splitlines()}
+    lines = {line for host in cluster.hosts for line in lab("node", host, "sh", "-c", script).stdout.splitlines()}
+    return {line for line in lines if STALE_PATCH not in line}
 
 
 def starts(pod="db-0"):
