@@ -10,6 +10,7 @@ from harness import (
     KUBELET_FLAGS,
     SSH,
     Running,
+    attempt,
     ccmctl,
     eventually,
     get,
@@ -60,7 +61,9 @@ def test_two_runs_at_once_then_a_kill_then_a_rollback(cluster):
         status = json.loads(ccmctl("status", "-o", "json").stdout)
         assert status["lock"]["holder"] in refusal and "holds the cluster lock" in refusal
         first.until(IN_STEP["controller-manager"])
-    eventually(lambda: "cut off at controller-manager" in ccmctl("status").stdout, 30)
+    # The kill comes as kube-controller-manager restarts. While its mirror pod is away, `status` rightly exits 4.
+    eventually(lambda: "cut off at controller-manager" in attempt("status").stdout, 30)
+    eventually(lambda: attempt("status").returncode == 0)
     cluster.roll_back()
 
 
