@@ -25,6 +25,9 @@ _ccmctl() {
             ccmctl,completions)
                 cmd="ccmctl__subcmd__completions"
                 ;;
+            ccmctl,eject)
+                cmd="ccmctl__subcmd__eject"
+                ;;
             ccmctl,explain)
                 cmd="ccmctl__subcmd__explain"
                 ;;
@@ -55,6 +58,9 @@ _ccmctl() {
             ccmctl,untaint)
                 cmd="ccmctl__subcmd__untaint"
                 ;;
+            ccmctl,upgrade)
+                cmd="ccmctl__subcmd__upgrade"
+                ;;
             ccmctl,verify)
                 cmd="ccmctl__subcmd__verify"
                 ;;
@@ -66,6 +72,9 @@ _ccmctl() {
                 ;;
             ccmctl__subcmd__generate,csi-driver)
                 cmd="ccmctl__subcmd__generate__subcmd__csi__subcmd__driver"
+                ;;
+            ccmctl__subcmd__generate,helm-values)
+                cmd="ccmctl__subcmd__generate__subcmd__helm__subcmd__values"
                 ;;
             ccmctl__subcmd__generate,help)
                 cmd="ccmctl__subcmd__generate__subcmd__help"
@@ -88,6 +97,9 @@ _ccmctl() {
             ccmctl__subcmd__generate__subcmd__help,csi-driver)
                 cmd="ccmctl__subcmd__generate__subcmd__help__subcmd__csi__subcmd__driver"
                 ;;
+            ccmctl__subcmd__generate__subcmd__help,helm-values)
+                cmd="ccmctl__subcmd__generate__subcmd__help__subcmd__helm__subcmd__values"
+                ;;
             ccmctl__subcmd__generate__subcmd__help,help)
                 cmd="ccmctl__subcmd__generate__subcmd__help__subcmd__help"
                 ;;
@@ -108,6 +120,9 @@ _ccmctl() {
                 ;;
             ccmctl__subcmd__help,completions)
                 cmd="ccmctl__subcmd__help__subcmd__completions"
+                ;;
+            ccmctl__subcmd__help,eject)
+                cmd="ccmctl__subcmd__help__subcmd__eject"
                 ;;
             ccmctl__subcmd__help,explain)
                 cmd="ccmctl__subcmd__help__subcmd__explain"
@@ -139,6 +154,9 @@ _ccmctl() {
             ccmctl__subcmd__help,untaint)
                 cmd="ccmctl__subcmd__help__subcmd__untaint"
                 ;;
+            ccmctl__subcmd__help,upgrade)
+                cmd="ccmctl__subcmd__help__subcmd__upgrade"
+                ;;
             ccmctl__subcmd__help,verify)
                 cmd="ccmctl__subcmd__help__subcmd__verify"
                 ;;
@@ -150,6 +168,9 @@ _ccmctl() {
                 ;;
             ccmctl__subcmd__help__subcmd__generate,csi-driver)
                 cmd="ccmctl__subcmd__help__subcmd__generate__subcmd__csi__subcmd__driver"
+                ;;
+            ccmctl__subcmd__help__subcmd__generate,helm-values)
+                cmd="ccmctl__subcmd__help__subcmd__generate__subcmd__helm__subcmd__values"
                 ;;
             ccmctl__subcmd__help__subcmd__generate,installer)
                 cmd="ccmctl__subcmd__help__subcmd__generate__subcmd__installer"
@@ -167,7 +188,7 @@ _ccmctl() {
 
     case "${cmd}" in
         ccmctl)
-            opts="-v -h -V --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help --version audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help"
+            opts="-v -h -V --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help --version audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -237,7 +258,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__audit)
-            opts="-o -v -h --from --cloud-config --provider --set --from-env --target-version --fail-on --output --print-rbac --handover --manual-nodes --gitops --existing-secret --install-csi-driver --csi-image --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-o -v -h --from --provider --cloud-config --set --from-env --target-version --fail-on --output --print-rbac --handover --manual-nodes --gitops --existing-secret --install-csi-driver --csi-image --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -247,12 +268,12 @@ _ccmctl() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --cloud-config)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --provider)
                     COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --cloud-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --set)
@@ -538,6 +559,120 @@ _ccmctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ccmctl__subcmd__eject)
+            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --chart --check-cmd --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --window)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-unavailable)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --gate-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --revert-after)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --drain-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-balancer-delay)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --wait)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --chart)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --check-cmd)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --request-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host-access)
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-address)
+                    COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
+                    return 0
+                    ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ccmctl__subcmd__explain)
             opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help autoscaler backup-missing ccm-placement ccm-version config-changed-default config-credentials config-scope config-truncated-value config-unknown-key controller-missing csi-driver-missing csi-migration drain fatal-flag file-changed file-encoding host-not-ready in-tree-provider installer-config installer-drift known-fault kube-proxy-name kubelet-certificates leader-migration load-balancer made-after-switch mixed-state node-addresses node-deletion node-labels node-not-ready node-rename owned-object permissions pod-admission pod-devices provider-id provider-unproven registry-credentials rollback-unavailable routes shadowed-flags stray-manifest unconfirmed-edit unlisted-standby unsupported"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -609,7 +744,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate)
-            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help cloud-conf manifests csi-driver permissions installer credential-provider help"
+            opts="-v -h --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help cloud-conf manifests csi-driver permissions helm-values installer credential-provider help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -679,7 +814,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__cloud__subcmd__conf)
-            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --csi --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-v -h --from --provider --cloud-config --set --from-env --kubernetes-version --csi --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -689,12 +824,12 @@ _ccmctl() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --cloud-config)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --provider)
                     COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --cloud-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --set)
@@ -773,7 +908,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__credential__subcmd__provider)
-            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --credential-plugin-api --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-v -h --from --provider --cloud-config --set --from-env --kubernetes-version --credential-plugin-api --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -783,12 +918,12 @@ _ccmctl() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --cloud-config)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --provider)
                     COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --cloud-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --set)
@@ -871,7 +1006,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__csi__subcmd__driver)
-            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --driver --image-registry --image-pull-secret --csi-image --existing-secret --storage-classes --save --image --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-v -h --from --provider --cloud-config --set --from-env --kubernetes-version --driver --image-registry --image-pull-secret --csi-image --existing-secret --storage-classes --save --image --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -881,12 +1016,12 @@ _ccmctl() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --cloud-config)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --provider)
                     COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --cloud-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --set)
@@ -988,8 +1123,86 @@ _ccmctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ccmctl__subcmd__generate__subcmd__helm__subcmd__values)
+            opts="-v -h --driver --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --driver)
+                    COMPREPLY=($(compgen -W "ebs.csi.aws.com cinder.csi.openstack.org csi.vsphere.vmware.com disk.csi.azure.com file.csi.azure.com pd.csi.storage.gke.io" -- "${cur}"))
+                    return 0
+                    ;;
+                --save)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --request-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host-access)
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-address)
+                    COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
+                    return 0
+                    ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ccmctl__subcmd__generate__subcmd__help)
-            opts="cloud-conf manifests csi-driver permissions installer credential-provider help"
+            opts="cloud-conf manifests csi-driver permissions helm-values installer credential-provider help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1031,6 +1244,20 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__help__subcmd__csi__subcmd__driver)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__generate__subcmd__help__subcmd__helm__subcmd__values)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1195,7 +1422,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__manifests)
-            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --image --image-pull-secret --controllers --stage --existing-secret --save --image-registry --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-v -h --from --provider --cloud-config --set --from-env --kubernetes-version --image --image-pull-secret --controllers --stage --existing-secret --save --image-registry --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1205,12 +1432,12 @@ _ccmctl() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --cloud-config)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --provider)
                     COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --cloud-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --set)
@@ -1313,7 +1540,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__generate__subcmd__permissions)
-            opts="-v -h --from --cloud-config --provider --set --from-env --kubernetes-version --driver --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-v -h --from --provider --cloud-config --set --from-env --kubernetes-version --driver --save --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1323,12 +1550,12 @@ _ccmctl() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --cloud-config)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --provider)
                     COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --cloud-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --set)
@@ -1411,7 +1638,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__help)
-            opts="audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help"
+            opts="audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1466,6 +1693,20 @@ _ccmctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ccmctl__subcmd__help__subcmd__eject)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ccmctl__subcmd__help__subcmd__explain)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -1481,7 +1722,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__help__subcmd__generate)
-            opts="cloud-conf manifests csi-driver permissions installer credential-provider"
+            opts="cloud-conf manifests csi-driver permissions helm-values installer credential-provider"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1523,6 +1764,20 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__help__subcmd__generate__subcmd__csi__subcmd__driver)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__help__subcmd__generate__subcmd__helm__subcmd__values)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1690,6 +1945,20 @@ _ccmctl() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        ccmctl__subcmd__help__subcmd__upgrade)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         ccmctl__subcmd__help__subcmd__verify)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -1705,7 +1974,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__migrate)
-            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --cloud-config --provider --set --from-env --save-plan --plan --until --image --image-registry --image-pull-secret --check-cmd --handover --manual-nodes --gitops --existing-secret --install-csi-driver --csi-image --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --from --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --provider --cloud-config --set --from-env --save-plan --plan --until --image --image-registry --image-pull-secret --check-cmd --handover --manual-nodes --gitops --existing-secret --install-csi-driver --csi-image --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --from --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1747,12 +2016,12 @@ _ccmctl() {
                     COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
                     return 0
                     ;;
-                --cloud-config)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --provider)
                     COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --cloud-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --set)
@@ -2059,7 +2328,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__snapshot)
-            opts="-v -h --save --from --cloud-config --provider --set --from-env --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-v -h --save --from --provider --cloud-config --set --from-env --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2073,12 +2342,12 @@ _ccmctl() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --cloud-config)
-                    COMPREPLY=($(compgen -f "${cur}"))
-                    return 0
-                    ;;
                 --provider)
                     COMPREPLY=($(compgen -W "aws openstack vsphere azure gce cloudstack ibm alibabacloud digitalocean" -- "${cur}"))
+                    return 0
+                    ;;
+                --cloud-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --set)
@@ -2324,6 +2593,164 @@ _ccmctl() {
                     return 0
                     ;;
                 -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --request-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --host-access)
+                    COMPREPLY=($(compgen -W "ssh pod none" -- "${cur}"))
+                    return 0
+                    ;;
+                --host-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-user)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ssh-address)
+                    COMPREPLY=($(compgen -W "internal-ip external-ip name" -- "${cur}"))
+                    return 0
+                    ;;
+                --installer)
+                    COMPREPLY=($(compgen -W "eks gke aks iks ack doks openshift talos rke2 k3s rke1 kops cluster-api kubeone kubespray kubeadm systemd" -- "${cur}"))
+                    return 0
+                    ;;
+                --control-plane-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --state-dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        ccmctl__subcmd__upgrade)
+            opts="-y -o -v -h --to --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --set --image-pull-secret --csi-image --credential-plugin --manual-nodes --gitops --no-scratch-volume --save-plan --plan --check-cmd --image --image-registry --credential-plugin-api --cloud-config --from-env --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --to)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --window)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-unavailable)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --gate-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --revert-after)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --drain-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-balancer-delay)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --wait)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json markdown" -- "${cur}"))
+                    return 0
+                    ;;
+                --set)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --image-pull-secret)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --csi-image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --credential-plugin)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --manual-nodes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --save-plan)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --plan)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --check-cmd)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --image-registry)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --credential-plugin-api)
+                    COMPREPLY=($(compgen -W "v1alpha1 v1beta1 v1" -- "${cur}"))
+                    return 0
+                    ;;
+                --cloud-config)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -65,20 +65,21 @@ complete -c ccmctl -n "__fish_ccmctl_needs_command" -s h -l help -d 'Print help 
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -s V -l version -d 'Print version'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "audit" -d 'Show who runs an in-tree provider, and what stands in the way of a migration. Changes nothing'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "snapshot" -d 'Save all that an audit and a plan need, with no secret in it. Changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "generate" -d 'Write the CCM\'s config or manifests, a CSI driver, cloud permissions, or what an installer needs. Changes nothing in the cluster'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "generate" -d 'Write the CCM\'s config or manifests, a CSI driver, cloud permissions, Helm values, or what an installer needs. Changes nothing in the cluster'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left, so it also resumes'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "status" -d 'Show the migration\'s step, its Nodes, who holds the lock, and what to run next. Changes nothing'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "verify" -d 'Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Without a probe it changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "report" -d 'Write the latest migration\'s record for a change ticket, as Markdown: who, when, each step\'s time, the diffs, before and after'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "report" -d 'Write the record of the latest migration and the upgrades since, for a change ticket, as Markdown: who, when, each step\'s time, the diffs, before and after'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "rollback" -d 'Take a migration back, finished or not, step by step, proving each. Run it again to resume it'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "cleanup" -d 'Remove the backups from the hosts, and the migration\'s record from the cluster. There is no rollback after it'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "upgrade" -d 'Take the CCM and the CSI driver through an upgrade of Kubernetes, or give them a new image, setting or credential. It plans only what is left, so it also resumes'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "eject" -d 'Hand the CCM to upstream\'s Helm chart: print the Helm command, wait, prove the chart\'s CCM, and remove ccmctl\'s own'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "taint" -d 'Mark Nodes uninitialized, and wait for the CCM to initialise them. No running pod is disturbed'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "untaint" -d 'Remove the uninitialized taint, and leave every other one'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "explain" -d 'Give the reason for an audit rule, or for all of them'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "completions" -d 'Write a shell\'s completion script'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
 openstack\t''
 vsphere\t''
@@ -88,6 +89,7 @@ cloudstack\t''
 ibm\t''
 alibabacloud\t''
 digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l target-version -d 'Count whatever is fatal in this Kubernetes release as a blocker. With a patch, its known faults count too' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l fail-on -d 'Exit 3 on a finding of this severity or worse' -r -f -a "blocker\t'The operator must act; `migrate` refuses'
@@ -156,7 +158,6 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s v -l verbose -d 
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l save -d 'The file to write, or - for standard output' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
 openstack\t''
 vsphere\t''
@@ -166,6 +167,7 @@ cloudstack\t''
 ibm\t''
 alibabacloud\t''
 digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l context -d 'The context in it [default: the current one]' -r
@@ -206,20 +208,20 @@ never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand snapshot" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l context -d 'The context in it [default: the current one]' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l as -d 'The user to impersonate' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
 pod\t''
 none\t''"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
 external-ip\t''
 name\t'The Node\'s name'"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
 gke\t''
 aks\t''
 iks\t''
@@ -236,23 +238,23 @@ kubeone\t''
 kubespray\t''
 kubeadm\t''
 systemd\t''"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -l color -d 'When to use colour' -r -f -a "auto\t''
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -l color -d 'When to use colour' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -s v -l verbose -d 'Show progress as a line for every change and gate'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -f -a "csi-driver" -d 'Write the CSI driver that takes the in-tree volumes over, fitted to the cluster. Its Secret holds real values'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -f -a "permissions" -d 'Write what the CCM and the CSI driver need in the cloud beyond the in-tree provider, as a policy or a role'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -f -a "installer" -d 'Rewrite an installer\'s config for an external provider, keeping its comments, anchors and placeholders'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -f -a "credential-provider" -d 'Write the CredentialProviderConfig that replaces the kubelet\'s own login to ECR, ACR or GCR'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions installer credential-provider help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -f -a "csi-driver" -d 'Write the CSI driver that takes the in-tree volumes over, fitted to the cluster. Its Secret holds real values'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -f -a "permissions" -d 'Write what the CCM and the CSI driver need in the cloud beyond the in-tree provider, as a policy or a role'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -f -a "helm-values" -d 'Write the values that express the running CCM or CSI driver in upstream\'s Helm chart. They hold no secret'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -f -a "installer" -d 'Rewrite an installer\'s config for an external provider, keeping its comments, anchors and placeholders. With --context or --kubeconfig, new nodes get the gates and the registry plugin of that cluster'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -f -a "credential-provider" -d 'Write the CredentialProviderConfig that replaces the kubelet\'s own login to ECR, ACR or GCR'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and not __fish_seen_subcommand_from cloud-conf manifests csi-driver permissions helm-values installer credential-provider help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
 openstack\t''
 vsphere\t''
@@ -262,6 +264,7 @@ cloudstack\t''
 ibm\t''
 alibabacloud\t''
 digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l kubernetes-version -d 'The release of Kubernetes that the output is for [default: the cluster\'s]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -l save -d 'Write to this file, with mode 0600, instead of standard output' -r -F
@@ -306,7 +309,6 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from cloud-conf" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
 openstack\t''
 vsphere\t''
@@ -316,6 +318,7 @@ cloudstack\t''
 ibm\t''
 alibabacloud\t''
 digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l kubernetes-version -d 'The release of Kubernetes that the output is for [default: the cluster\'s]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -l image -d 'The CCM\'s image [default: the provider\'s newest for the cluster\'s minor]' -r
@@ -379,7 +382,6 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from manifests" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
 openstack\t''
 vsphere\t''
@@ -389,6 +391,7 @@ cloudstack\t''
 ibm\t''
 alibabacloud\t''
 digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l kubernetes-version -d 'The release of Kubernetes that the output is for [default: the cluster\'s]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -l driver -d 'The CSI driver; may be repeated [default: those that the cluster\'s in-tree volumes and classes need]' -r -f -a "ebs.csi.aws.com\t''
@@ -444,7 +447,6 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from csi-driver" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
 openstack\t''
 vsphere\t''
@@ -454,6 +456,7 @@ cloudstack\t''
 ibm\t''
 alibabacloud\t''
 digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l kubernetes-version -d 'The release of Kubernetes that the output is for [default: the cluster\'s]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l driver -d 'The CSI driver; may be repeated [default: those that the cluster\'s in-tree volumes and classes need]' -r -f -a "ebs.csi.aws.com\t''
@@ -502,6 +505,51 @@ never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from permissions" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l driver -d 'This CSI driver\'s, and not the CCM\'s' -r -f -a "ebs.csi.aws.com\t''
+cinder.csi.openstack.org\t''
+csi.vsphere.vmware.com\t''
+disk.csi.azure.com\t''
+file.csi.azure.com\t''
+pd.csi.storage.gke.io\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l save -d 'Write to this file instead of standard output' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from helm-values" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l from -d 'The config of kubeadm, kOps, Cluster API, Kubespray, KubeOne, RKE1, RKE2, k3s or Talos; user-data; a host\'s own file; or a folder of those' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -l stage -d 'For kOps, which deploys the CCM: give that the controllers of this step [default: start-ccm for a new one]' -r -f -a "prepare\t''
 start-ccm\t''
@@ -570,7 +618,6 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from installer" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
 openstack\t''
 vsphere\t''
@@ -580,6 +627,7 @@ cloudstack\t''
 ibm\t''
 alibabacloud\t''
 digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l kubernetes-version -d 'The release of Kubernetes that the output is for [default: the cluster\'s]' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from credential-provider" -l credential-plugin-api -d 'The API version that the credential plugin speaks [default: v1 from Kubernetes 1.26, else v1alpha1]' -r -f -a "v1alpha1\t''
@@ -629,7 +677,8 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "csi-driver" -d 'Write the CSI driver that takes the in-tree volumes over, fitted to the cluster. Its Secret holds real values'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "permissions" -d 'Write what the CCM and the CSI driver need in the cloud beyond the in-tree provider, as a policy or a role'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "installer" -d 'Rewrite an installer\'s config for an external provider, keeping its comments, anchors and placeholders'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "helm-values" -d 'Write the values that express the running CCM or CSI driver in upstream\'s Helm chart. They hold no secret'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "installer" -d 'Rewrite an installer\'s config for an external provider, keeping its comments, anchors and placeholders. With --context or --kubeconfig, new nodes get the gates and the registry plugin of that cluster'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "credential-provider" -d 'Write the CredentialProviderConfig that replaces the kubelet\'s own login to ECR, ACR or GCR'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand generate; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l window -d 'Start nothing that could not be finished, or fail and be undone, within this time from now' -r
@@ -642,7 +691,6 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l wait -d 'Wait 
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s o -l output -d 'With json: the plan for a dry run, or else one event a line. With markdown: a dry run for a change board' -r -f -a "text\t''
 json\t''
 markdown\t''"
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l provider -d 'The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]' -r -f -a "aws\t''
 openstack\t''
 vsphere\t''
@@ -652,6 +700,7 @@ cloudstack\t''
 ibm\t''
 alibabacloud\t''
 digitalocean\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l cloud-config -d 'Use this copy of the in-tree cloud config instead of the one on the hosts' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l save-plan -d 'Save the dry run\'s plan, for --plan' -r -F
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l plan -d 'Do what is left of this saved plan, and refuse if anything else would have to be done' -r -F
@@ -963,6 +1012,126 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l dry-run -d 'Sh
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l to -d 'The next minor. Run it before you upgrade Kubernetes to that, and again afterwards' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l window -d 'Start nothing that could not be finished, or fail and be undone, within this time from now' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l max-unavailable -d 'The most Nodes in one wave' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l gate-timeout -d 'Wait this long at every gate [default: each gate\'s own, 2 to 5 minutes]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l revert-after -d 'How long a host waits for an edit to be confirmed before it reverts it [default: 6m]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l drain-timeout -d 'How long one Node\'s drain may take [default: 10m]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l api-balancer-delay -d 'How long a balancer in front of the API servers takes to use a restarted server again [default: 150s]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l wait -d 'Wait this long for a commit or a manual node, before exiting 6' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -s o -l output -d 'With json: the plan for a dry run, or else one event a line. With markdown: a dry run for a change board' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l set -d 'Give a key of the cloud config this value, which may not be a secret; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l image-pull-secret -d 'A Secret in kube-system to pull them with; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l csi-image -d 'The image of one container of the CSI driver, such as csi-provisioner; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l credential-plugin -d 'The cloud\'s registry credential plugin, to install on each node that has none; one for each architecture' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l manual-nodes -d 'Nodes whose kubelet you edit yourself, as on Windows' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l save-plan -d 'Save the dry run\'s plan, for --plan' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l plan -d 'Do what is left of this saved plan, and refuse if anything else would have to be done' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l check-cmd -d 'Your own health check, for `sh -c`. It must succeed before the first change and at every gate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l image -d 'The CCM\'s image [default: with --to the release for that minor, from the same registry; else the one that runs]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l image-registry -d 'Pull the default images from this mirror, at the same paths' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l credential-plugin-api -d 'The API version that the credential plugin speaks [default: v1 from Kubernetes 1.26, else v1alpha1]' -r -f -a "v1alpha1\t''
+v1beta1\t''
+v1\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l cloud-config -d 'Give the CCM this config, converted for its release. Its variables stay' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l dry-run -d 'Show every step, diff, gate and undo, and change nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l gitops -d 'Wait for the CCM and the CSI driver to be changed at their source, instead of patching them'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l no-scratch-volume -d 'Do not prove the CSI driver with a volume of its own'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l from-env -d 'Take the credentials from the variables that the cloud\'s own tools read, such as OS_PASSWORD or AWS_SECRET_ACCESS_KEY'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l window -d 'Start nothing that could not be finished, or fail and be undone, within this time from now' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l max-unavailable -d 'The most Nodes in one wave' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l gate-timeout -d 'Wait this long at every gate [default: each gate\'s own, 2 to 5 minutes]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l revert-after -d 'How long a host waits for an edit to be confirmed before it reverts it [default: 6m]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l drain-timeout -d 'How long one Node\'s drain may take [default: 10m]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l api-balancer-delay -d 'How long a balancer in front of the API servers takes to use a restarted server again [default: 150s]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l wait -d 'Wait this long for a commit or a manual node, before exiting 6' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -s o -l output -d 'With json: the plan for a dry run, or else one event a line. With markdown: a dry run for a change board' -r -f -a "text\t''
+json\t''
+markdown\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l chart -d 'Your copy of the chart, as `helm install` takes it [default: upstream\'s repository]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l check-cmd -d 'Your own health check, for `sh -c`. It must succeed before the first change and at every gate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l kubeconfig -d 'The kubeconfig [default: $KUBECONFIG, or ~/.kube/config]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l context -d 'The context in it [default: the current one]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l as -d 'The user to impersonate' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l request-timeout -d 'The longest wait for one API request; 0 for no limit' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l host-access -d 'How to reach the hosts [default: ssh where it is needed or with an --ssh flag, else none]' -r -f -a "ssh\t''
+pod\t''
+none\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l host-image -d 'The image of the privileged pods of --host-access pod; it needs sleep and nsenter' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l ssh-config -d 'The file to use instead of ~/.ssh/config' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l ssh-user -d 'The user to log in as; any but root needs sudo without a password' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l ssh-address -d 'Which of a Node\'s addresses to log in to [default: internal-ip]' -r -f -a "internal-ip\t''
+external-ip\t''
+name\t'The Node\'s name'"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l installer -d 'What installed the cluster [default: detected from the cluster]' -r -f -a "eks\t''
+gke\t''
+aks\t''
+iks\t''
+ack\t''
+doks\t''
+openshift\t''
+talos\t''
+rke2\t''
+k3s\t''
+rke1\t''
+kops\t''
+cluster-api\t''
+kubeone\t''
+kubespray\t''
+kubeadm\t''
+systemd\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l control-plane-host -d 'A control-plane host that is not a Node, as ssh takes it; may be repeated [default: the API servers\' addresses]' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l allow -d 'Accept a rule\'s findings, or one subject\'s; may be repeated' -r
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l state-dir -d 'Where journals are kept [default: $XDG_STATE_HOME/ccmctl, or ~/.local/state/ccmctl]' -r -F
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l color -d 'When to use colour' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l dry-run -d 'Show every step, diff, gate and undo, and change nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -s v -l verbose -d 'Show progress as a line for every change and gate'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -s h -l help -d 'Print help (see more with \'--help\')'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -s l -l selector -d 'Nodes, by label' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l max-unavailable -d 'The most Nodes in one wave' -r
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand taint" -l gate-timeout -d 'Wait this long at every gate [default: each gate\'s own, 2 to 5 minutes]' -r
@@ -1125,23 +1294,26 @@ always\t''
 never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand completions" -s h -l help -d 'Print help (see more with \'--help\')'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "audit" -d 'Show who runs an in-tree provider, and what stands in the way of a migration. Changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "snapshot" -d 'Save all that an audit and a plan need, with no secret in it. Changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "generate" -d 'Write the CCM\'s config or manifests, a CSI driver, cloud permissions, or what an installer needs. Changes nothing in the cluster'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left, so it also resumes'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "status" -d 'Show the migration\'s step, its Nodes, who holds the lock, and what to run next. Changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "verify" -d 'Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Without a probe it changes nothing'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "report" -d 'Write the latest migration\'s record for a change ticket, as Markdown: who, when, each step\'s time, the diffs, before and after'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "rollback" -d 'Take a migration back, finished or not, step by step, proving each. Run it again to resume it'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "cleanup" -d 'Remove the backups from the hosts, and the migration\'s record from the cluster. There is no rollback after it'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "taint" -d 'Mark Nodes uninitialized, and wait for the CCM to initialise them. No running pod is disturbed'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "untaint" -d 'Remove the uninitialized taint, and leave every other one'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "explain" -d 'Give the reason for an audit rule, or for all of them'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "completions" -d 'Write a shell\'s completion script'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup taint untaint explain completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "audit" -d 'Show who runs an in-tree provider, and what stands in the way of a migration. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "snapshot" -d 'Save all that an audit and a plan need, with no secret in it. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "generate" -d 'Write the CCM\'s config or manifests, a CSI driver, cloud permissions, Helm values, or what an installer needs. Changes nothing in the cluster'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "migrate" -d 'Move the cluster to an external CCM, step by step, proving each. It plans only what is left, so it also resumes'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "status" -d 'Show the migration\'s step, its Nodes, who holds the lock, and what to run next. Changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "verify" -d 'Check that the cluster is migrated, its CCM works, and its Nodes and load balancers are those it had. Without a probe it changes nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "report" -d 'Write the record of the latest migration and the upgrades since, for a change ticket, as Markdown: who, when, each step\'s time, the diffs, before and after'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "rollback" -d 'Take a migration back, finished or not, step by step, proving each. Run it again to resume it'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "cleanup" -d 'Remove the backups from the hosts, and the migration\'s record from the cluster. There is no rollback after it'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "upgrade" -d 'Take the CCM and the CSI driver through an upgrade of Kubernetes, or give them a new image, setting or credential. It plans only what is left, so it also resumes'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "eject" -d 'Hand the CCM to upstream\'s Helm chart: print the Helm command, wait, prove the chart\'s CCM, and remove ccmctl\'s own'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "taint" -d 'Mark Nodes uninitialized, and wait for the CCM to initialise them. No running pod is disturbed'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "untaint" -d 'Remove the uninitialized taint, and leave every other one'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "explain" -d 'Give the reason for an audit rule, or for all of them'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "completions" -d 'Write a shell\'s completion script'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "manifests" -d 'Write the CCM\'s RBAC, Secret and DaemonSet, fitted to the cluster. The Secret holds real values'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "csi-driver" -d 'Write the CSI driver that takes the in-tree volumes over, fitted to the cluster. Its Secret holds real values'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "permissions" -d 'Write what the CCM and the CSI driver need in the cloud beyond the in-tree provider, as a policy or a role'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "installer" -d 'Rewrite an installer\'s config for an external provider, keeping its comments, anchors and placeholders'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "helm-values" -d 'Write the values that express the running CCM or CSI driver in upstream\'s Helm chart. They hold no secret'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "installer" -d 'Rewrite an installer\'s config for an external provider, keeping its comments, anchors and placeholders. With --context or --kubeconfig, new nodes get the gates and the registry plugin of that cluster'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "credential-provider" -d 'Write the CredentialProviderConfig that replaces the kubelet\'s own login to ECR, ACR or GCR'

@@ -53,6 +53,7 @@ impl Audit {
                 Some(known) => {
                     known.ccm_image.take_if(|image| Some(&*image) != step.ccm_image.as_ref());
                     known.fatal.append(&mut step.fatal);
+                    known.commands.retain(|command| step.commands.contains(command));
                     known.ccm_changes.append(&mut step.ccm_changes);
                     known.ends_rollback |= step.ends_rollback;
                 }
@@ -61,6 +62,8 @@ impl Audit {
         }
         self.unused_waivers.retain(|waiver| other.unused_waivers.contains(waiver));
         self.incomplete |= other.incomplete;
+        self.migration_blockers =
+            self.migration_blockers.zip(other.migration_blockers).map(|(ours, theirs)| ours + theirs);
         self.components.append(&mut other.components);
         self.flags.append(&mut other.flags);
         self.findings.append(&mut other.findings);

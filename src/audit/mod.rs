@@ -2,6 +2,7 @@
 
 mod context;
 mod groups;
+mod itinerary;
 mod ownership;
 mod rollback;
 #[cfg(test)]
@@ -11,7 +12,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 mod unknown;
-mod upgrade;
+mod update;
 pub mod verify;
 
 use rayon::prelude::*;
@@ -19,12 +20,15 @@ use serde::Serialize;
 
 use self::context::Context;
 pub use self::groups::GroupSummary;
+pub use self::itinerary::UpgradeStep;
 pub use self::ownership::{controller_owners, unsafe_state};
 pub use self::rollback::for_rollback;
 pub use self::rules::RULES;
 pub use self::summary::{ComponentGroup, FlagOrigin, Summary};
-pub use self::upgrade::UpgradeStep;
-use crate::model::{Failure, Finding, MigrationSpec, Node, RuleId, Severity, SkippedFile, Snapshot, Unknown, Waiver};
+pub use self::update::{for_upgrade, left_for_upgrade};
+use crate::model::{
+    Failure, Finding, MigrationSpec, Node, RuleId, Severity, SkippedFile, Snapshot, Unknown, Version, Waiver,
+};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -35,6 +39,11 @@ pub struct Audit {
     pub flags: Vec<FlagOrigin>,
     /// With a target version.
     pub upgrade: Vec<UpgradeStep>,
+    #[serde(skip)]
+    pub target: Option<Version>,
+    /// With a target version: how many blockers there are without it. Those stop `migrate`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub migration_blockers: Option<usize>,
     pub findings: Vec<Finding>,
     pub unknown: Vec<Unknown>,
     /// For a folder, or the files of several clusters.
@@ -70,7 +79,9 @@ impl Audit {
             cluster: summary::of_cluster(context),
             components: summary::of_components(context),
             flags: summary::of_flags(context),
-            upgrade: upgrade::steps(context),
+            upgrade: itinerary::steps(context),
+            target: context.spec.target,
+            migration_blockers: None,
             findings,
             groups: Vec::new(),
             skipped: Vec::new(),
@@ -92,7 +103,14 @@ impl Audit {
 pub fn audit(snapshot: &Snapshot, spec: &MigrationSpec) -> Result<Audit, Failure> {
     let context = Context::new(snapshot, spec, None)?;
     let findings = RULES.par_iter().with_max_len(1).flat_map_iter(|rule| rule.findings(&context)).collect();
-    Ok(Audit::new(&context, findings, unknown::list(&context)))
+    let mut found = Audit::new(&context, findings, unknown::list(&context));
+    if spec.target.is_some() {
+        let today = audit(snapshot, &MigrationSpec { target: None, ..spec.clone() })?;
+        // `migrate` is what puts that right.
+        found.migration_blockers =
+            Some(today.at_least(Severity::Blocker).filter(|one| one.rule != RuleId::ControllerMissing).count());
+    }
+    Ok(found)
 }
 
 /// What stands in the way of having the CCM initialise these Nodes: the rules that guard `prove-nodes`.

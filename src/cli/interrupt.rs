@@ -52,7 +52,7 @@ impl Interrupts {
             output::note(&format!(
                 "\n{}",
                 report::paragraph(
-                    "Stopping after the current operation, or after the handover if that has begun. Press Ctrl-C \
+                    "Stopping after the current operation, or after a handover or an update that has begun. Press Ctrl-C \
                      again to stop at once."
                 )
             ));

@@ -54,7 +54,8 @@ impl Invocation {
             NEVER_SHOWN.into_iter().filter(|name| command::without(&own, &[name]).len() < own.len()).collect();
         let mut global = command::without(&given(command, matches), &["color", "verbose"]);
         // That a look needs no host says nothing of the command that it advises.
-        let is_run = matches.subcommand_name().is_some_and(|name| ["migrate", "rollback", "cleanup"].contains(&name));
+        let is_run =
+            matches.subcommand_name().is_some_and(|name| ["migrate", "rollback", "cleanup", "upgrade"].contains(&name));
         global.retain(|flag| is_run || flag != NO_HOSTS);
         Self { global, own: command::without(&own, &NEVER_SHOWN), withheld }
     }

@@ -1,4 +1,4 @@
-//! What `migrate`, `rollback` and `cleanup` share: show a plan, ask, run it, and say how it ended.
+//! What the commands that run a plan share: show a plan, ask, run it, and say how it ended.
 
 use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
@@ -196,7 +196,7 @@ pub fn refuse(purpose: Purpose, audit: &Audit, exit: Exit, as_json: bool) -> Res
     let failure = match exit {
         Exit::Blocked => Failure::new(format!("nothing was changed: the {what} is blocked"))
             .hint("clear each blocker; `ccmctl explain RULE` gives its reason"),
-        _ => Failure::new(format!("nothing was changed: not everything that a {what} needs could be read"))
+        _ => Failure::new(format!("nothing was changed: not everything that the {what} needs could be read"))
             .hint("put that right, and try again")
             .hint("a worker that is dead can be left alone with --allow node-not-ready:NAME"),
     };

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -6,11 +6,8 @@ use super::interrupt::Interrupts;
 use super::job::{Dialogue, RunArgs};
 use super::migration_args::MigrationArgs;
 use super::options::{Global, Images, Inputs};
-use super::{output, save};
-use crate::collect::Input;
-use crate::model::{Exit, Failure, Format, Plan, Purpose, StepName};
-use crate::report;
-use crate::syntax::yaml;
+use super::saved_plan;
+use crate::model::{Exit, Failure, Purpose, StepName};
 use crate::workflow::Sources;
 use crate::workflow::migrate::{self, Request};
 
@@ -56,16 +53,7 @@ pub async fn run(args: &Args, global: &Global, interrupts: &Interrupts) -> Resul
 
     let mut request = Request { until: args.until, overrides, saved: None };
     if let Some(path) = &args.plan {
-        let (saved, name) = read_plan(path)?;
-        if spec.waivers.iter().any(|waiver| !saved.spec.waivers.contains(waiver)) {
-            let failure = Failure::usage(format!("--allow names a waiver that {name} does not have"));
-            return Err(failure.hint("save a new plan with that waiver").into());
-        }
-        if spec.choices.credential_plugins != saved.spec.choices.credential_plugins {
-            let failure =
-                Failure::usage(format!("--credential-plugin does not name the files that {name} was made with"));
-            return Err(failure.hint("give the same files, in the same order").into());
-        }
+        let (saved, name) = saved_plan::read(path, Purpose::Migrate, &spec)?;
 
         request = request.following(saved, &name, &mut spec)?;
     }
@@ -77,20 +65,6 @@ pub async fn run(args: &Args, global: &Global, interrupts: &Interrupts) -> Resul
         let job = dialogue.show(migrate::from_files(&files, &request, &dialogue.spec)?)?;
         (if job.is_incomplete { Exit::Unknown } else { Exit::Done }, job.plan)
     };
-    if let Some(path) = &args.save_plan {
-        save::file(path, &(serde_json::to_string_pretty(&plan.labelled())? + "\n"), args.inputs.paths())?;
-        let caveat = if plan.is_exact() {
-            ""
-        } else {
-            " It cannot be run, as it has no exact diffs: save it again with --host-access ssh."
-        };
-        output::note(&report::paragraph(&format!("Saved plan {} as {}.{caveat}", plan.id, path.display())));
-    }
+    args.save_plan.iter().try_for_each(|path| saved_plan::write(path, &plan, args.inputs.paths()))?;
     Ok(exit)
-}
-
-fn read_plan(path: &Path) -> Result<(Plan, String), Failure> {
-    let input = Input::read(path)?;
-    let document = yaml::document(&input.text).map_err(|error| input.invalid(&error))?;
-    Ok((Plan::open_saved(document, &input.name)?, input.name))
 }

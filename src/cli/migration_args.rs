@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::options::{CsiImages, PluginApi};
 use super::values::object_name;
-use crate::model::{Failure, Handover, Losses, MigrationSpec, PluginBuild, Selector, sha256};
+use crate::model::{Choices, Failure, Handover, Losses, MigrationSpec, PluginBuild, Selector, sha256};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "How to migrate")]
@@ -71,19 +71,24 @@ impl MigrationArgs {
         (choices.keep_in_tree_volumes, choices.no_scratch_volume) = (self.keep_in_tree_volumes, self.no_scratch_volume);
         (choices.losses, choices.credential_plugin_api) =
             (self.drain.losses(), self.plugin.credential_plugin_api.clone());
-        let mut programs = BTreeMap::new();
-        for path in &self.credential_plugin {
-            let unusable = |cause: String| {
-                Failure::new(format!("{}: {cause}", path.display())).hint("give the plugin's Linux binary, unpacked")
-            };
-            let content = std::fs::read(path).map_err(|error| unusable(error.to_string()))?;
-            let architecture = architecture(&content).map_err(|cause| unusable(cause.into()))?.map(String::from);
-            let build = PluginBuild { architecture, sha256: sha256(&content), bytes: content.len() as u64 };
-            programs.insert(build.sha256.clone(), content);
-            choices.credential_plugins.push(build);
-        }
-        Ok(programs)
+        read_plugins(&self.credential_plugin, choices)
     }
+}
+
+/// Returns the plugins' files, by their SHA-256.
+pub fn read_plugins(paths: &[PathBuf], choices: &mut Choices) -> Result<BTreeMap<String, Vec<u8>>, Failure> {
+    let mut programs = BTreeMap::new();
+    for path in paths {
+        let unusable = |cause: String| {
+            Failure::new(format!("{}: {cause}", path.display())).hint("give the plugin's Linux binary, unpacked")
+        };
+        let content = std::fs::read(path).map_err(|error| unusable(error.to_string()))?;
+        let architecture = architecture(&content).map_err(|cause| unusable(cause.into()))?.map(String::from);
+        let build = PluginBuild { architecture, sha256: sha256(&content), bytes: content.len() as u64 };
+        programs.insert(build.sha256.clone(), content);
+        choices.credential_plugins.push(build);
+    }
+    Ok(programs)
 }
 
 /// From an ELF header's `e_machine`. A script has none.

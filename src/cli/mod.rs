@@ -3,6 +3,7 @@
 mod audit;
 mod cleanup;
 mod completions;
+mod eject;
 mod explain;
 mod generate;
 mod interrupt;
@@ -17,9 +18,11 @@ mod reference_tests;
 mod report;
 mod rollback;
 mod save;
+mod saved_plan;
 mod snapshot;
 mod status;
 mod taint;
+mod upgrade;
 mod values;
 mod verify;
 
@@ -65,6 +68,8 @@ enum Command {
     Report(report::Args),
     Rollback(rollback::Args),
     Cleanup(cleanup::Args),
+    Upgrade(Box<upgrade::Args>),
+    Eject(eject::Args),
     Taint(taint::TaintArgs),
     Untaint(taint::UntaintArgs),
     Explain(explain::Args),
@@ -102,6 +107,8 @@ fn run(Cli { command, global }: &Cli) -> Result<Exit> {
             Command::Migrate(args) => migrate::run(args, global, interrupts).await,
             Command::Rollback(args) => rollback::run(args, global, interrupts).await,
             Command::Cleanup(args) => cleanup::run(args, global, interrupts).await,
+            Command::Upgrade(args) => upgrade::run(args, global, interrupts).await,
+            Command::Eject(args) => eject::run(args, global, interrupts).await,
             Command::Status(args) => status::run(args, global).await,
             Command::Verify(args) => verify::run(args, global, interrupts).await,
             Command::Report(_) => report::run(global).await,
@@ -119,6 +126,8 @@ fn run(Cli { command, global }: &Cli) -> Result<Exit> {
     // Other commands have nothing to tidy up, so a signal may simply end them.
     let catches_signals = match command {
         Command::Migrate(args) => !args.run.dry_run,
+        Command::Upgrade(args) => !args.run.dry_run,
+        Command::Eject(args) => !args.run.dry_run,
         Command::Rollback(rollback::Args { run, .. }) | Command::Cleanup(cleanup::Args { run }) => !run.dry_run,
         Command::Taint(taint::TaintArgs { dry_run, .. }) | Command::Untaint(taint::UntaintArgs { dry_run, .. }) => {
             !dry_run

@@ -104,6 +104,10 @@ impl Global {
         }
     }
 
+    pub fn names_cluster(&self) -> bool {
+        self.kubeconfig.is_some() || self.context.is_some()
+    }
+
     pub fn uses_pods(&self) -> bool {
         self.host_access == Some(Way::Pod)
     }
@@ -131,12 +135,19 @@ pub struct Inputs {
     /// Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated
     #[arg(long, value_name = "PATH")]
     pub from: Vec<PathBuf>,
-    /// Use this copy of the in-tree cloud config instead of the one on the hosts
-    #[arg(long, value_name = "FILE")]
-    cloud_config: Option<PathBuf>,
+
     /// The cloud; for a cluster that has no provider, the one to adopt [default: told from the cluster or the config]
     #[arg(long, value_name = "NAME", value_parser = providers())]
     provider: Option<String>,
+    #[command(flatten)]
+    config: ConfigArgs,
+}
+
+#[derive(Args)]
+pub struct ConfigArgs {
+    /// Use this copy of the in-tree cloud config instead of the one on the hosts
+    #[arg(long, value_name = "FILE")]
+    cloud_config: Option<PathBuf>,
     /// Give a key of the cloud config this value, which may not be a secret; may be repeated
     #[arg(long, value_name = "[SECTION.]KEY=VALUE")]
     set: Vec<String>,
@@ -150,29 +161,39 @@ pub fn providers() -> PossibleValuesParser {
     PossibleValuesParser::new(PROVIDERS.map(value))
 }
 
-impl Inputs {
-    pub fn sources(&self, access: Access, mut spec: MigrationSpec) -> Result<Sources, Failure> {
-        if !self.from.is_empty() && (access.ssh.user.is_some() || access.ssh.config.is_some()) {
-            super::output::note("With --from, no host is visited.\n");
-        }
+impl ConfigArgs {
+    pub fn overrides(&self) -> Result<ConfigOverrides, Failure> {
         let mut env = Secrets::default();
         for (name, value) in std::env::vars_os() {
             name.to_str().zip(value.to_str()).into_iter().for_each(|(name, value)| env.insert(name, value));
         }
         // Parsed here, as clap's own error would quote the value.
         let settings: Result<_, Failure> = self.set.iter().map(|text| text.parse()).collect();
-        let overrides = ConfigOverrides {
+        Ok(ConfigOverrides {
             cloud_config: self.cloud_config.as_deref().map(Input::read_config).transpose()?,
             settings: settings.map_err(|failure| failure.exit(Exit::Usage))?,
             env: self.from_env.then_some(env),
-        };
+        })
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.cloud_config.as_deref()
+    }
+}
+
+impl Inputs {
+    pub fn sources(&self, access: Access, mut spec: MigrationSpec) -> Result<Sources, Failure> {
+        if !self.from.is_empty() && (access.ssh.user.is_some() || access.ssh.config.is_some()) {
+            super::output::note("With --from, no host is visited.\n");
+        }
+        let overrides = self.config.overrides()?;
         spec.provider = self.provider.as_deref().and_then(provider::named).map(|provider| provider.name().into());
         Ok(Sources { files: self.from.clone(), overrides, access, spec })
     }
 
     /// The files that must never be written over.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.from.iter().chain(&self.cloud_config).map(PathBuf::as_path)
+        self.from.iter().map(PathBuf::as_path).chain(self.config.path())
     }
 }
 

@@ -109,7 +109,8 @@ structs! {
     WorkloadSpec { replicas: Option<u64>, selector: Selector }
     Selector { match_labels: Map }
     WorkloadStatus {
-        observed_generation: Option<u64>, desired_number_scheduled: Option<u64>, number_ready: Option<u64>,
+        observed_generation: Option<u64>, desired_number_scheduled: Option<u64>,
+    updated_number_scheduled: Option<u64>, number_ready: Option<u64>,
         ready_replicas: Option<u64>, updated_replicas: Option<u64>, replicas: Option<u64>,
         conditions: Vec<Condition>,
     }

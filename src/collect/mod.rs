@@ -7,6 +7,7 @@ mod hosts;
 mod input;
 
 pub use api::record::add_record;
+pub use api::workloads::add_workloads;
 pub use api::{add_existing_objects, from_cluster, least_role, lists, sync_states, version};
 pub use config::ConfigOverrides;
 pub use config::in_tree::{is_in_tree, may_be_in_tree};
@@ -18,7 +19,7 @@ pub use input::Input;
 use crate::model::{Failure, MigrationSpec, Secrets, Snapshot, Unknown};
 use crate::provider::{self, Provider};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Collected {
     pub snapshot: Snapshot,
     /// The real cloud config and kube-controller-manager's real environment, where they were read.

@@ -33,6 +33,7 @@ pub async fn diagnose(context: &Context<'_>, gate: &Gate) -> Vec<String> {
         Gate::ServiceRunning { host, component, .. } => of_host(host, *component).await,
         Gate::KubeletRunning { host, .. } | Gate::PodsSurvived { host } => of_host(host, Component::Kubelet).await,
         Gate::CcmRunning { .. }
+        | Gate::RolledOut { driver: None, .. }
         | Gate::LeaseRenewing { .. }
         | Gate::TaintCleared { .. }
         | Gate::NodeAsPlanned { .. }
@@ -43,6 +44,7 @@ pub async fn diagnose(context: &Context<'_>, gate: &Gate) -> Vec<String> {
             _ => context.scope.state.ccm_logs.get_or_init(of_ccm).await.clone(),
         },
         Gate::DriverControllerReady { driver, .. }
+        | Gate::RolledOut { driver: Some(driver), .. }
         | Gate::DriverRegistered { driver, .. }
         | Gate::ScratchPodSucceeded { driver, .. }
         | Gate::ScratchVolumeDeleted { driver, .. } => {

@@ -26,7 +26,7 @@ use self::context::{Scope, StepState};
 use self::operation::OperationRun;
 use crate::cluster::Cluster;
 use crate::host::Hosts;
-use crate::model::{Event, Gate, LoadBalancer, Operation, OperationError, Pause, Plan, Purpose, Secrets, Step, Stop};
+use crate::model::{Event, Gate, LoadBalancer, Operation, OperationError, Pause, Plan, Secrets, Step, Stop};
 use crate::state::Journal;
 use crate::state::lock::LockError;
 
@@ -115,8 +115,8 @@ pub struct Executor<'a> {
     pub secrets: &'a Secrets,
     /// The credential plugins in the plan, by their SHA-256.
     pub programs: &'a BTreeMap<String, Vec<u8>>,
-    /// Names the backups on the hosts.
-    pub migration: &'a str,
+    /// Names the backups on the hosts: the migration's ID, or the minor of an upgrade.
+    pub migration: String,
     pub limits: Limits,
 }
 
@@ -127,10 +127,10 @@ impl Executor<'_> {
         let watch = node_watch::NodeWatch::default();
         let mut since_safe_stop = Vec::new();
         for (index, (step, state)) in plan.steps.iter().zip(&state).enumerate() {
-            if !step.name.is_in_handover() {
+            if !step.name.is_all_or_nothing() {
                 since_safe_stop.clear();
             }
-            if since_safe_stop.is_empty() {
+            if since_safe_stop.is_empty() && !step.name.is_uninterruptible() {
                 self.may_start(step, step.operations.first())?;
                 window::admits_step(&plan.steps[index..], &self.limits)?;
             }
@@ -179,7 +179,7 @@ impl Executor<'_> {
         let mut queue = pace::Queue::new(&step.operations, self.limits.max_unavailable);
         let (mut restarts, mut has_canary_passed) = (restarts::Restarts::default(), false);
         while let Some(batch) = queue.next(self.cluster).await {
-            if since_safe_stop.is_empty() {
+            if since_safe_stop.is_empty() && !step.name.is_uninterruptible() {
                 self.may_start(step, batch.first().copied())?;
                 window::admits_wave(step, &batch, &self.limits)?;
             }
@@ -192,7 +192,9 @@ impl Executor<'_> {
             let (mut stop, mut failed) = (Stop::default(), Vec::new());
             for (run, result) in runs.into_iter().zip(results) {
                 match result {
-                    Ok(()) if step.name.is_in_handover() => since_safe_stop.push(run),
+                    // A Node that has passed is as it was, and thousands of undos would hold the CCM's own up.
+                    Ok(()) if step.name.is_all_or_nothing() && run.context.operation.node().is_some() => {}
+                    Ok(()) if step.name.is_all_or_nothing() => since_safe_stop.push(run),
                     Ok(()) => restarts.add(run),
                     Err(error) => {
                         stop.failed.push(error);
@@ -207,11 +209,10 @@ impl Executor<'_> {
                 (failed, stop.failed) = restarts.check(!has_canary_passed || is_last).await.into_iter().unzip();
                 has_canary_passed = true;
                 // A Node that has pods again must not be put back under another volume plugin.
-                failed.retain(|_| scope.purpose == Purpose::Migrate);
+                failed.retain(|_| scope.purpose.undoes_earlier_operations());
             }
             if !stop.failed.is_empty() {
-                // A rollback is often a flight from the CCM, so it never hands the controllers back to it.
-                let earlier = if scope.purpose == Purpose::Migrate { since_safe_stop.as_slice() } else { &[] };
+                let earlier = if scope.purpose.undoes_earlier_operations() { since_safe_stop.as_slice() } else { &[] };
                 undo(&failed, earlier, &mut stop).await;
                 return Err(stop);
             }

@@ -74,7 +74,8 @@ fn needed_by_step(steps: &[Step], limits: &Limits) -> Duration {
     if first.name.may_be_left_half_done() {
         return needed_by_wave(first, &first.operations.iter().take(1).collect::<Vec<_>>(), limits);
     }
-    let together = steps.iter().take_while(|step| step.name.is_in_handover()).count();
+    let together =
+        steps.iter().take_while(|step| step.name.is_all_or_nothing() || step.name.is_uninterruptible()).count();
     let steps = &steps[..together.max(1)];
     let operations = || steps.iter().flat_map(|step| &step.operations);
     let undo = operations().map(|operation| typical(&operation.undo));

@@ -38,7 +38,7 @@ pub fn switchover(component: Component, args: &[String], node: &str) -> Vec<Flag
 }
 
 /// `None` if there are no gates to edit.
-pub(super) fn gate_edit(gates: impl Iterator<Item = (String, Option<bool>)>) -> Option<FlagEdit> {
+pub fn gate_edit(gates: impl Iterator<Item = (String, Option<bool>)>) -> Option<FlagEdit> {
     let gates: BTreeMap<_, _> = gates.collect();
     (!gates.is_empty()).then_some(FlagEdit::Gates { gates })
 }

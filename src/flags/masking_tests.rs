@@ -181,7 +181,7 @@ fn an_environment_file_hides_its_comments_and_stray_lines() {
 #[test]
 fn the_edits_of_a_released_plan_match_those_that_are_planned_now() {
     let document = serde_json::from_str(&std::fs::read_to_string("testdata/formats/plan-1.json").unwrap()).unwrap();
-    let (plan, mut count) = (Plan::open_saved(document, "sample").unwrap(), 0);
+    let (plan, mut count) = (Plan::open_saved(document, "sample", crate::model::Purpose::Migrate).unwrap(), 0);
     for change in plan.operations().flat_map(Operation::changes) {
         let Change::EditFile { rewrite: saved, .. } = change else { continue };
         let fresh = |real: &str| rewrite(&mask(real, saved.kind), saved.edits.clone()).unwrap();

@@ -5,6 +5,7 @@ mod edit;
 pub mod extra_args;
 pub mod kubeadm;
 pub mod kubeadm_restore;
+pub mod kubelet_config;
 pub mod leader_migration;
 mod manifest_mask;
 #[cfg(test)]
@@ -18,16 +19,17 @@ mod rewind;
 mod rewrite;
 pub mod service;
 pub mod spelling;
+pub mod template;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use edit::{edited, effective, halfway, reverse, switchover};
+pub use edit::{edited, effective, gate_edit, halfway, reverse, switchover};
 pub use manifest_mask::mask_manifest;
 pub use on_host::{HostEdit, host_edit, on_disk};
 pub use rebase::{Rebased, rebase};
-pub use rewind::{rewind, rewind_controller_managers};
+pub use rewind::{rewind, rewind_controller_managers, rewind_update};
 pub use rewrite::{is_same_rewrite, mask, replay, rewrite, unplay};
 
 use crate::model::{
@@ -42,6 +44,7 @@ pub const HOSTNAME_OVERRIDE: &str = "hostname-override";
 pub const CONTROLLERS: &str = "controllers";
 pub const CLOUD_ROUTES: &str = "configure-cloud-routes";
 pub const VOLUME_PLUGIN: &str = "external-cloud-volume-plugin";
+pub const ADMISSION_PLUGINS: [&str; 2] = ["enable-admission-plugins", "disable-admission-plugins"];
 pub const CCM_LOCK: &str = "cloud-controller-manager";
 
 pub const COMPONENTS: [Component; 4] =

@@ -27,6 +27,8 @@ pub fn rebase(kind: TextKind, component: Component, texts: Versions<&str>) -> Re
     let text = match kind {
         TextKind::Manifest => manifest(component, texts, &mut conflicts)?,
         TextKind::KubeadmConfig => kubeadm_config(component, texts, &mut conflicts)?,
+        // Only `upgrade` edits that file, and no rollback takes its edits back.
+        TextKind::KubeletConfig => return Err(SyntaxError::unsafe_edit()),
         TextKind::EnvironmentFile | TextKind::Unit => unit_file(texts, &mut conflicts)?,
     };
     Ok(Rebased { text, conflicts })

@@ -2,8 +2,10 @@
 //! finds the change in place, and goes through the gates.
 
 use super::backups::{original_args, original_file};
-use super::{CONTROLLERS, Flags, edited, kubeadm_restore};
-use crate::model::{Backup, Component, Content, EditPhase, Fact, FlagEdit, Host, Migration, NEW_CCM, Snapshot};
+use super::{CONTROLLERS, Flags, edited, kubeadm_restore, pod, template};
+use crate::model::{
+    Backup, Component, Content, EditPhase, Fact, FlagEdit, Host, Migration, NEW_CCM, PendingUpdate, Snapshot,
+};
 
 pub fn rewind(snapshot: &mut Snapshot) {
     rewind_ccm(snapshot);
@@ -90,6 +92,20 @@ fn rewind_ccm(snapshot: &mut Snapshot) {
         // A rollback may have taken it further back than that.
         if Flags::of(&args).ccm_controllers().is_subset(&Flags::of(&ccm.args).ccm_controllers()) {
             (ccm.args, ccm.ready_pods) = (args, ccm.ready_pods.max(1));
+        }
+    }
+}
+
+/// The CCM as it was before an update that is not proven. The operator's own changes stay, but for its controllers.
+pub fn rewind_update(snapshot: &mut Snapshot, pending: &PendingUpdate) {
+    let Snapshot { ccms: Fact::Known { value: ccms, .. }, workloads, .. } = snapshot else { return };
+    for ccm in ccms {
+        let marked = workloads.iter().find(|found| found.object == ccm.workload && found.has_pending_update);
+        if let Some(workload) = marked {
+            ccm.image = template::images(&workload.template).remove(&ccm.container).unwrap_or_default();
+            ccm.args = pod::args(&workload.template["spec"], &ccm.container).unwrap_or_default();
+        } else if let Some(controllers) = &pending.controllers {
+            ccm.args = edited(&ccm.args, &[FlagEdit::set(CONTROLLERS, controllers)]);
         }
     }
 }

@@ -5,7 +5,7 @@ use similar::{Change, ChangeTag, TextDiff};
 
 use super::edit::word_edits;
 use super::manifest_mask::mask_manifest;
-use super::{kubeadm, pod};
+use super::{kubeadm, kubelet_config, pod};
 use crate::model::{Place, Rewrite, TextEdit, TextKind};
 use crate::syntax::redact::{MASK, pattern};
 use crate::syntax::systemd::{self, Slot};
@@ -16,6 +16,7 @@ pub fn rewrite(masked: &str, edits: Vec<TextEdit>) -> Result<Rewrite, SyntaxErro
     let kind = match edits.first().map(|edit| &edit.place) {
         Some(Place::Container { .. }) => TextKind::Manifest,
         Some(Place::KubeadmArgs { .. }) => TextKind::KubeadmConfig,
+        Some(Place::KubeletGates) => TextKind::KubeletConfig,
         Some(Place::FileVariable { .. }) => TextKind::EnvironmentFile,
         Some(Place::UnitVariable { .. } | Place::ExecStart) => TextKind::Unit,
         None => return Err(SyntaxError::new("there is nothing to edit")),
@@ -62,6 +63,7 @@ pub fn mask(real: &str, kind: TextKind) -> String {
     let masked = match kind {
         TextKind::Manifest => mask_manifest(real),
         TextKind::KubeadmConfig => kubeadm::mask(real),
+        TextKind::KubeletConfig => kubelet_config::mask(real),
         TextKind::EnvironmentFile => Ok(systemd::mask_env_file(real)),
         TextKind::Unit => Ok(systemd::mask_unit(real)),
     };
@@ -79,6 +81,7 @@ fn apply(text: &str, edits: &[TextEdit]) -> Result<String, SyntaxError> {
                 yaml::reconcile(&text, &wanted)
             }
             Place::KubeadmArgs { component } => kubeadm::edit(&text, *component, flags),
+            Place::KubeletGates => kubelet_config::edit(&text, flags),
             Place::FileVariable { name } => in_slot(Slot::FileVariable(name.clone())),
             Place::UnitVariable { name } => in_slot(Slot::UnitVariable(name.clone())),
             Place::ExecStart => in_slot(Slot::ExecStart),

@@ -28,6 +28,9 @@ pub const CLUSTER_API: Installer = Installer {
         replaces_nodes: true,
         has_shell: true,
     }),
+    upgrade: &[
+        "kubectl --context \"${MANAGEMENT:?}\" apply -f \"${CONFIG_FILE:?}\"    # with that release in the control plane first, then in each MachineDeployment",
+    ],
     recognises: |snapshot| {
         node_has(snapshot, "cluster.x-k8s.io/machine") || node_has(snapshot, "cluster.x-k8s.io/owner-kind")
     },

@@ -21,6 +21,9 @@ pub const K3S: Installer = Installer {
         replaces_nodes: false,
         has_shell: true,
     }),
+    upgrade: &[
+        "systemctl restart k3s    # on each server in turn, with the binary of that release; then k3s-agent on each agent",
+    ],
     recognises: |snapshot| version_has(snapshot, "+k3s") || node_has(snapshot, "k3s.io/node-args"),
     rewrites,
 };

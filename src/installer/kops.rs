@@ -24,6 +24,11 @@ pub const KOPS: Installer = Installer {
         replaces_nodes: true,
         has_shell: true,
     }),
+    upgrade: &[
+        "kops edit cluster --set \"spec.kubernetesVersion=${VERSION:?}\"    # before kOps 1.25, with KOPS_FEATURE_FLAGS=SpecOverrideFlag",
+        "kops update cluster --yes    # from 1.31, `kops reconcile cluster --yes` instead of this and the next",
+        "kops rolling-update cluster --yes",
+    ],
     recognises: |snapshot| node_has(snapshot, "kops.k8s.io/") || runs(snapshot, "kops-controller"),
     rewrites,
 };

@@ -6,13 +6,17 @@ use super::tree::{edit_at, is_of};
 use super::{Handling, Installer, Rewriter};
 use crate::flags::extra_args::{self, Form};
 use crate::flags::{self, Flags, HOSTNAME_OVERRIDE};
-use crate::model::{Component, Kind, ObjectRef};
+use crate::model::{Component, Kind, Minor, ObjectRef};
 use crate::syntax::SyntaxError;
 
 pub const KUBEADM: Installer = Installer {
     id: "kubeadm",
     name: "kubeadm",
     handling: Handling::HostEdits,
+    upgrade: &[
+        "kubeadm upgrade apply \"v${VERSION:?}\"    # on the first control-plane node, with that release of kubeadm",
+        "kubeadm upgrade node    # on each other node; then drain each node, and upgrade its kubelet",
+    ],
     recognises: |snapshot| snapshot.kubeadm_config.value().is_some(),
     rewrites,
 };
@@ -24,6 +28,15 @@ pub fn config_map() -> ObjectRef {
     Kind::ConfigMap.in_system("kubeadm-config")
 }
 
+/// The key in the ConfigMap from which `kubeadm upgrade` and `kubeadm join` write the kubelet's config file.
+pub const KUBELET_CONFIG_KEY: &str = "kubelet";
+
+/// Before 1.24 its name ends in the minor.
+pub fn is_kubelet_config(config_map: &ObjectRef, minor: Option<Minor>) -> bool {
+    config_map.name == "kubelet-config"
+        || minor.is_some_and(|minor| config_map.name == format!("kubelet-config-{minor}"))
+}
+
 /// Where kubeadm writes a component's flags. With host access ccmctl finds the real place instead.
 pub fn usual_path(component: Component) -> String {
     match component {
@@ -33,7 +46,8 @@ pub fn usual_path(component: Component) -> String {
 }
 
 pub const JOIN_NOTE: &str = "In every join config, user-data and machine image, set the kubelet's cloud-provider to external, \
-    drop cloud-config, and keep the Node's name with hostname-override. kubeadm does not store these, and new nodes start from them.";
+    drop cloud-config, and keep the Node's name with hostname-override. kubeadm does not store these, and new nodes start from them. \
+    `ccmctl generate installer --from FILE` shows the change; given --context, it adds this cluster's gates and registry plugin.";
 
 pub const GROUP: &str = "kubeadm.k8s.io/";
 

@@ -11,6 +11,9 @@ pub const KUBEONE: Installer = Installer {
     id: "kubeone",
     name: "KubeOne",
     handling: Handling::ConfirmedHostEdits("the KubeOneCluster manifest"),
+    upgrade: &[
+        "kubeone apply -m kubeone.yaml --upgrade-machine-deployments    # with that release in versions.kubernetes; add -t tf.json with Terraform",
+    ],
     recognises: |snapshot| node_has(snapshot, "v1.kubeone.io/"),
     rewrites,
 };

@@ -14,6 +14,9 @@ pub const KUBESPRAY: Installer = Installer {
     id: "kubespray",
     name: "Kubespray",
     handling: Handling::ConfirmedHostEdits("the inventory's group_vars"),
+    upgrade: &[
+        "ansible-playbook -b -i \"${INVENTORY:?}\" upgrade-cluster.yml -e \"kube_version=v${VERSION:?}\"    # without the v from Kubespray 2.28",
+    ],
     recognises,
     rewrites,
 };

@@ -5,7 +5,7 @@ use super::{Handling, Installer};
 use crate::model::Snapshot;
 
 const fn service(id: &'static str, name: &'static str, recognises: fn(&Snapshot) -> bool) -> Installer {
-    Installer { id, name, handling: Handling::Managed, recognises, rewrites: |_, _| Ok(false) }
+    Installer { id, name, handling: Handling::Managed, upgrade: &[], recognises, rewrites: |_, _| Ok(false) }
 }
 
 pub static SERVICES: [Installer; 7] = [

@@ -30,7 +30,7 @@ pub use self::rewriter::{Goal, Rewriter};
 pub use self::templates::Template;
 pub use self::tree::is_of;
 use crate::flags::CLOUD_PROVIDER;
-use crate::model::{MigrationSpec, Snapshot};
+use crate::model::{MigrationSpec, Snapshot, Version};
 use crate::syntax::kind::{self, Kind};
 use crate::syntax::{SyntaxError, template, text, yaml};
 
@@ -65,6 +65,8 @@ pub struct Installer {
     pub id: &'static str,
     pub name: &'static str,
     pub handling: Handling,
+    /// The commands that upgrade Kubernetes to `$VERSION`, such as 1.27.16.
+    pub upgrade: &'static [&'static str],
     recognises: fn(&Snapshot) -> bool,
     /// Changes those of a file's documents that are this installer's. Returns whether there were any.
     rewrites: fn(&mut Vec<serde_json::Value>, &mut Rewriter) -> Result<bool, SyntaxError>,
@@ -109,6 +111,15 @@ impl Installer {
             Handling::Handover(rollout) => Some(rollout),
             _ => None,
         }
+    }
+
+    /// A patch that is not named is left to a variable of the shell, such as `PATCH_1_27`: each minor has its own.
+    pub fn upgrade_commands(&self, version: Version) -> Vec<String> {
+        let patch = version.patch.map_or(format!("${{PATCH_1_{}:?}}", version.minor.0), |patch| patch.to_string());
+        self.upgrade
+            .iter()
+            .map(|command| command.replace("${VERSION:?}", &format!("{}.{patch}", version.minor)))
+            .collect()
     }
 
     pub fn is_managed(&self) -> bool {

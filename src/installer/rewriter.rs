@@ -8,7 +8,7 @@ use super::templates::Template;
 use super::tree::{remove_at, set_at};
 use crate::flags::{self, CLOUD_CONFIG, CLOUD_PROVIDER, Flags, HOSTNAME_OVERRIDE, VOLUME_PLUGIN};
 use crate::model::{Component, CredentialSetup, FlagEdit, Minor, Mode};
-use crate::release::{self, Setting, SettingKind, UMBRELLA_GATE, VOLUME_PLUGINS, VolumePlugin};
+use crate::release::{self, SettingKind, UMBRELLA_GATE, VOLUME_PLUGINS, VolumePlugin};
 use crate::syntax::template;
 
 /// What a rewritten config is to ask for, beside an external provider.
@@ -21,7 +21,11 @@ pub struct Goal {
     pub cloud: Option<String>,
     /// Turn CSI migration on, where the release has it off.
     pub csi_migration: bool,
+    /// Only for these plugins, where a cluster shows which have it on.
+    pub plugins: Option<Vec<&'static VolumePlugin>>,
     pub credentials: Option<CredentialSetup>,
+    /// What else the cluster's kubelets have.
+    pub kubelet_edits: Vec<FlagEdit>,
     /// For an installer that deploys the CCM. `None` leaves it all of them.
     pub controllers: Option<Vec<&'static str>>,
     /// Without a stage, a CCM that the config has already stays as it is.
@@ -81,7 +85,10 @@ impl Rewriter {
     pub(super) fn migration_gates(&self) -> Vec<(&'static str, Option<bool>)> {
         let Some(minor) = self.goal.minor else { return Vec::new() };
         let is_wanted = self.goal.csi_migration && self.goal.cloud.is_some();
-        let gates = self.volume_plugins().filter_map(|plugin| match minor {
+        let plugins = self
+            .volume_plugins()
+            .filter(|plugin| self.goal.plugins.as_ref().is_none_or(|chosen| chosen.contains(plugin)));
+        let gates = plugins.filter_map(|plugin| match minor {
             _ if minor >= plugin.on_by_default => Some((plugin.gate, None)),
             _ => (is_wanted && minor >= plugin.beta).then_some((plugin.gate, Some(true))),
         });
@@ -128,16 +135,15 @@ impl Rewriter {
         if let Some(setup) = self.goal.credentials.as_ref().filter(|_| component == Component::Kubelet) {
             edits.extend(setup.flags());
         }
+        edits.extend(self.goal.kubelet_edits.iter().filter(|_| component == Component::Kubelet).cloned());
         flags::effective(args, edits)
     }
 
     /// Removes the cloud flags and gates on which the release exits. CSI migration's gates have their own rules.
     fn refused(&mut self, component: Component, args: &[String]) -> Vec<FlagEdit> {
         let (flags, minor) = (Flags::of(args), self.goal.minor);
-        let is_fatal = |kind, name: &str, value| {
-            let setting = Setting::find(kind, component, name).filter(|setting| setting.is_about_clouds);
-            setting.and_then(|setting| setting.fatal_from(value)).is_some_and(|when| minor >= Some(when.certain))
-        };
+        let is_fatal =
+            |kind, name: &str, value| minor.is_some_and(|minor| release::refuses(minor, kind, component, name, value));
         let names = flags.names().into_iter().filter(|name| is_fatal(SettingKind::Flag, name, None));
         let mut edits: Vec<_> = names.map(|name| (format!("--{name}"), FlagEdit::remove(name))).collect();
         for (name, is_on) in flags.feature_gates() {

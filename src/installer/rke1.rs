@@ -25,6 +25,7 @@ pub const RKE1: Installer = Installer {
         replaces_nodes: false,
         has_shell: true,
     }),
+    upgrade: &["rke up    # with that release in kubernetes_version"],
     recognises: |snapshot| {
         node_has(snapshot, "rke.cattle.io/internal-ip") || node_has(snapshot, "rke.cattle.io/external-ip")
     },

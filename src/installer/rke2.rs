@@ -22,6 +22,9 @@ pub const RKE2: Installer = Installer {
         replaces_nodes: false,
         has_shell: true,
     }),
+    upgrade: &[
+        "systemctl restart rke2-server    # on each server in turn, with that release installed; then rke2-agent on each agent",
+    ],
     recognises: |snapshot| version_has(snapshot, "+rke2") || node_has(snapshot, "rke2.io/node-args"),
     rewrites,
 };

@@ -22,6 +22,7 @@ pub const TALOS: Installer = Installer {
         replaces_nodes: false,
         has_shell: false,
     }),
+    upgrade: &["talosctl --nodes \"${NODE:?}\" upgrade-k8s --to \"${VERSION:?}\""],
     recognises: |snapshot| {
         node_has(snapshot, "talos.dev/") || snapshot.nodes.items().iter().any(|node| node.os_image.starts_with("Talos"))
     },

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Component, CredentialSetup, EditPhase, FlagEdit, HostRef, Losses, Manifest, ObjectRef, PluginBuild, Rewrite,
+    BalancerAddresses, Component, CredentialSetup, EditPhase, FlagEdit, HostRef, Losses, Manifest, ObjectRef,
+    PluginBuild, Rewrite,
 };
 
 /// Everything that ccmctl can do to a cluster. Each can be made twice without harm.
@@ -20,6 +21,28 @@ pub enum Change {
     /// Deletes an object that ccmctl created.
     DeleteObject {
         object: ObjectRef,
+    },
+    /// Takes ccmctl's label off an object, so that no later command deletes it.
+    Disown {
+        object: ObjectRef,
+    },
+    /// Makes the change from `before` to `after` in a workload's pod template. Both are masked. The workload keeps its
+    /// last proven template, and the balancers' addresses, in an annotation.
+    RollOut {
+        workload: ObjectRef,
+        before: Value,
+        after: Value,
+        balancers: BalancerAddresses,
+    },
+    /// Keeps the template with that change as the last proven one, and restarts nothing.
+    SaveTemplate {
+        workload: ObjectRef,
+        before: Value,
+        after: Value,
+    },
+    /// Goes back to the last proven template.
+    RestoreTemplate {
+        workload: ObjectRef,
     },
     /// Edits the arguments of a workload's container.
     EditArgs {
@@ -204,6 +227,12 @@ impl fmt::Display for Change {
             Self::EditArgs { workload, edits, .. } => {
                 let edits: Vec<_> = edits.iter().map(FlagEdit::to_string).collect();
                 write!(f, "in {workload}, {}", edits.join(" and "))
+            }
+            Self::Disown { object } => write!(f, "take ccmctl's label off {object}"),
+            Self::RollOut { workload, .. } => write!(f, "roll this change out to the pods of {workload}"),
+            Self::SaveTemplate { workload, .. } => write!(f, "record the new pod template of {workload} as proven"),
+            Self::RestoreTemplate { workload } => {
+                write!(f, "give {workload} the pod template that is recorded as proven")
             }
             Self::EditConfigMap { object, .. } => write!(f, "edit {object}"),
             Self::RestoreConfigMap { object, .. } => write!(f, "restore {object}"),

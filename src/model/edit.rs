@@ -24,6 +24,7 @@ pub struct Rewrite {
 pub enum TextKind {
     Manifest,
     KubeadmConfig,
+    KubeletConfig,
     EnvironmentFile,
     Unit,
 }
@@ -46,6 +47,8 @@ pub enum Place {
     KubeadmArgs {
         component: Component,
     },
+    /// The `featureGates` of a KubeletConfiguration.
+    KubeletGates,
     /// A variable in a systemd environment file.
     FileVariable {
         name: String,

@@ -13,10 +13,13 @@ pub enum EditPhase {
     LeaderMigration,
     #[default]
     Provider,
+    /// What the next minor refuses. It is no part of a migration: its backups go by that minor, and to a rollback
+    /// it is a later change like any other.
+    Upgrade,
 }
 
 impl EditPhase {
-    pub const ALL: [Self; 4] = [Self::Halfway, Self::Storage, Self::LeaderMigration, Self::Provider];
+    pub const ALL: [Self; 5] = [Self::Halfway, Self::Storage, Self::LeaderMigration, Self::Upgrade, Self::Provider];
 
     fn suffix(self) -> &'static str {
         match self {
@@ -24,6 +27,7 @@ impl EditPhase {
             Self::Storage => "+storage",
             Self::LeaderMigration => "+turns",
             Self::Provider => "",
+            Self::Upgrade => "+upgrade",
         }
     }
 

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
@@ -27,6 +28,24 @@ pub enum Gate {
         cloud: String,
         hosts: Vec<HostRef>,
         controllers: Vec<Controller>,
+    },
+    /// Every pod of the workload has its present template, and runs. `driver` names a CSI driver's.
+    RolledOut {
+        workload: ObjectRef,
+        driver: Option<String>,
+    },
+    PodsGone {
+        workload: ObjectRef,
+    },
+    /// The workload, as it is declared, has these images, by container.
+    ImagesDeclared {
+        workload: ObjectRef,
+        images: BTreeMap<String, String>,
+    },
+    /// A chart's CCM has the image, the flags and the config of `model`, and so shares its Lease.
+    CcmMatches {
+        workload: ObjectRef,
+        model: ObjectRef,
     },
     LeaseRenewing {
         lease: ObjectRef,
@@ -284,6 +303,8 @@ impl Gate {
             | Self::DriverUnused { .. } => 300,
             // The driver's full sync, which takes up what its watch has missed, runs every 30 minutes.
             Self::VolumesRegistered { .. } => 35 * 60,
+            // For each pod in turn.
+            Self::RolledOut { .. } => 300,
             Self::BalancerHasAddress { .. } => 300,
             Self::TaintCleared { poll_seconds: Some(poll), .. } => 120 + u64::from(*poll),
             Self::AddressesHeld { .. } => 120 + ADDRESS_ROUND.as_secs(),
@@ -300,7 +321,7 @@ impl Gate {
             Self::StaticPodRunning { health: Some(_), .. } => 15,
             Self::StaticPodRunning { .. } => 40,
             Self::LeaseRenewing { .. } | Self::RoutesHealthy { .. } => 25,
-            Self::CcmRunning { .. } | Self::KubeletRunning { .. } => 15,
+            Self::CcmRunning { .. } | Self::KubeletRunning { .. } | Self::RolledOut { .. } => 15,
             Self::ServiceRunning { .. } => 25,
             Self::VolumesDetached { .. } | Self::VolumeMounted { .. } | Self::PodsReplaced { .. } => 30,
             Self::VolumesRegistered { .. } => 60,
@@ -325,6 +346,14 @@ impl fmt::Display for Gate {
             }
             Self::CcmRunning { controllers, .. } => write!(f, "every CCM pod runs, with {}", names(controllers)),
             Self::CcmReleased { controllers, .. } => write!(f, "no CCM process with {} is left", names(controllers)),
+            Self::RolledOut { workload, .. } => write!(f, "every pod of {workload} is up to date, and runs"),
+            Self::PodsGone { workload } => write!(f, "the pods of {workload} are gone"),
+            Self::ImagesDeclared { workload, images } => {
+                write!(f, "{workload} has {}", Vec::from_iter(images.values().cloned()).join(", "))
+            }
+            Self::CcmMatches { workload, model } => {
+                write!(f, "{workload} has the image, the flags and the config of {model}")
+            }
             Self::LeaseRenewing { lease } => write!(f, "the Lease {} is being renewed", lease.name),
             Self::AddressesHeld { .. } => f.write_str("a watch saw Node addresses change only as planned"),
             Self::TaintCleared { .. } => f.write_str("the CCM clears the taint"),

@@ -105,7 +105,7 @@ pub enum Content {
 impl Backup {
     /// The edit is a part of the handover.
     pub fn switches_controller_manager(&self) -> bool {
-        self.component == Component::ControllerManager && self.phase != EditPhase::Storage
+        self.component == Component::ControllerManager && !matches!(self.phase, EditPhase::Storage | EditPhase::Upgrade)
     }
 
     pub fn edited(&self) -> &str {

@@ -38,6 +38,7 @@ mod task;
 mod version;
 mod volume;
 mod waiver;
+mod workload;
 
 pub use balancer::*;
 pub use ccm::*;
@@ -75,3 +76,4 @@ pub use task::*;
 pub use version::*;
 pub use volume::*;
 pub use waiver::*;
+pub use workload::*;

@@ -26,7 +26,7 @@ pub struct Plan {
     pub spec: MigrationSpec,
     /// Every image that the run makes a node pull.
     pub images: Vec<String>,
-    /// The in-tree config that it was made from, masked.
+    /// The in-tree config that it was made from, masked. For `upgrade`, the config that the command line asks for.
     pub cloud_config: Option<String>,
     /// For the operator, about the run as a whole.
     pub notes: Vec<String>,
@@ -54,6 +54,8 @@ pub enum Purpose {
     Untaint,
     /// `verify --probe`.
     Probe,
+    Upgrade,
+    Eject,
 }
 
 impl Purpose {
@@ -65,7 +67,15 @@ impl Purpose {
             Self::Taint => "taint",
             Self::Untaint => "untaint",
             Self::Probe => "verify",
+            Self::Upgrade => "upgrade",
+            Self::Eject => "eject",
         }
+    }
+
+    /// A failure also undoes what cannot stand without it. A rollback is often a flight from the CCM, so it never
+    /// hands the controllers back to that.
+    pub fn undoes_earlier_operations(self) -> bool {
+        matches!(self, Self::Migrate | Self::Upgrade | Self::Eject)
     }
 
     /// Its runs are checkpoints in the migration's record.
@@ -81,19 +91,20 @@ impl Plan {
     }
 
     /// Opens a saved plan, if it is still the one that its ID stands for.
-    pub fn open_saved(document: Value, name: &str) -> Result<Self, Failure> {
+    pub fn open_saved(document: Value, name: &str, purpose: Purpose) -> Result<Self, Failure> {
         let mut content = json!([document["cluster"]["uid"], document["waivers"], document["steps"]]);
         content.sort_all_objects();
         let plan = Self::open(&document.to_string(), name)?;
         // Format version 1 has the digest of the document, with sorted keys.
         let is_unchanged = plan.id == plan.clone().with_id().id || plan.id == short_digest(&content);
-        let problem = match plan.purpose {
-            Purpose::Migrate if is_unchanged => return Ok(plan),
-            Purpose::Migrate => "was changed after it was saved: its ID no longer fits",
-            _ => "is not the plan of a migration",
+        let command = purpose.command();
+        let problem = match (plan.purpose == purpose, is_unchanged) {
+            (true, true) => return Ok(plan),
+            (true, false) => "was changed after it was saved: its ID no longer fits".into(),
+            (false, _) => format!("is a plan of `ccmctl {}`, not of `ccmctl {command}`", plan.purpose.command()),
         };
         Err(Failure::new(format!("{name} {problem}"))
-            .hint("save a plan with `ccmctl migrate --dry-run --save-plan FILE`"))
+            .hint(format!("save a plan with `ccmctl {command} --dry-run --save-plan FILE`")))
     }
 
     /// The ID that a change board knows it by.
@@ -108,6 +119,11 @@ impl Plan {
 
     pub fn is_exact(&self) -> bool {
         !self.operations().flat_map(Operation::changes).any(|change| matches!(change, Change::EditUnseenFile { .. }))
+    }
+
+    pub fn require_exact(&self, name: &str) -> Result<(), Failure> {
+        let failure = Failure::blocked(format!("{name} was made without host access, so it has no exact diffs to run"));
+        self.is_exact().then_some(()).ok_or(failure.hint("save it again with --host-access ssh"))
     }
 
     /// Whether there is nothing to resume or roll back once it has run.

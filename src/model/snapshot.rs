@@ -97,6 +97,15 @@ pub struct Snapshot {
     pub declared_installer: Option<String>,
     /// By Node name, or for a host that is no Node by its address. Empty when host access was not asked for.
     pub hosts: BTreeMap<String, Fact<Host>>,
+    /// The workloads whose update has begun, and is not proven.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unproven_updates: BTreeSet<ObjectRef>,
+    /// Of the CCM, its node manager and its CSI drivers. Read only for `upgrade`, `eject` and Helm's values.
+    #[serde(skip)]
+    pub workloads: Vec<super::Workload>,
+    /// The ConfigMaps from which kubeadm writes each kubelet's config file, masked. Read only for `upgrade`.
+    #[serde(skip)]
+    pub kubelet_configs: BTreeMap<ObjectRef, String>,
 }
 
 impl Format for Snapshot {
@@ -189,6 +198,21 @@ impl Snapshot {
     /// The path of the manifest that a mirror pod stands for.
     pub fn manifest_path(&self, pod: &ControlPlanePod) -> Option<&String> {
         self.host(&pod.node)?.static_pods.get(pod.static_name())?.first()
+    }
+
+    pub fn workload(&self, object: &ObjectRef) -> Option<&super::Workload> {
+        self.workloads.iter().find(|found| found.object == *object)
+    }
+
+    /// Whether a volume or a StorageClass needs this in-tree plugin.
+    pub fn uses_plugin(&self, plugin: &str) -> bool {
+        self.volume_uses().any(|found| found.plugin == plugin)
+    }
+
+    /// While a control plane is being upgraded, its API servers differ.
+    pub fn control_plane_minor(&self) -> Option<Minor> {
+        let pods = Component::CONTROL_PLANE.into_iter().flat_map(|component| self.control_plane(component));
+        pods.filter_map(|pod| pod.tag()?.parse().ok()).chain(self.minor()).min()
     }
 
     pub fn ccm(&self) -> Option<&Ccm> {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Controller, Minor, Node, Selector, Version, Waiver};
 
-/// The flags that make a CCM's config. They are an error once it runs.
+/// The flags that make a CCM's config. Once it runs, only `upgrade` takes them.
 pub const CONFIG_FLAGS: [&str; 3] = ["cloud-config", "set", "from-env"];
 
 /// All that the operator has asked for. The flags that can hold a secret are apart, in `collect::ConfigOverrides`.
@@ -31,6 +31,9 @@ pub struct MigrationSpec {
     /// `--target-version`. Whatever is fatal in that release is a blocker.
     #[serde(skip)]
     pub target: Option<Version>,
+    /// `upgrade --to`. The hosts' edits are then those for that minor, and not a migration's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upgrade: Option<Minor>,
     /// `--kubernetes-version`.
     #[serde(skip)]
     pub kubernetes_version: Option<Minor>,

@@ -19,6 +19,19 @@ pub enum StepName {
     Apiserver,
     Lifecycle,
     Finish,
+    // The rest are those of `upgrade` and `eject`, which no flag names.
+    #[value(skip)]
+    CloudFlags,
+    #[value(skip)]
+    Kubernetes,
+    #[value(skip)]
+    UpdateCcm,
+    #[value(skip)]
+    UpdateDriver,
+    #[value(skip)]
+    Commit,
+    #[value(skip)]
+    Helm,
 }
 
 impl StepName {
@@ -28,9 +41,19 @@ impl StepName {
         matches!(self, Self::ControllerManager | Self::Handover)
     }
 
+    /// If one of its operations fails, all are undone, and so are those of the step of this kind before it.
+    pub fn is_all_or_nothing(self) -> bool {
+        self.is_in_handover() || matches!(self, Self::UpdateCcm | Self::UpdateDriver | Self::Helm)
+    }
+
+    /// Until its end the CCM lacks a controller, so neither Ctrl-C nor a window stops a run before it or in it.
+    pub fn is_uninterruptible(self) -> bool {
+        self == Self::Commit
+    }
+
     /// Its Nodes do not depend on each other, so the cluster is as safe between two waves as after the last.
     pub fn may_be_left_half_done(self) -> bool {
-        matches!(self, Self::ProveNodes | Self::Storage | Self::Kubelets)
+        matches!(self, Self::ProveNodes | Self::Storage | Self::Kubelets | Self::CloudFlags)
     }
 
     /// Whether `rollback --to` undoes it.
@@ -41,7 +64,7 @@ impl StepName {
 
 impl fmt::Display for StepName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        clap::ValueEnum::to_possible_value(self).map_or(Ok(()), |value| f.pad(value.get_name()))
+        f.pad(serde_json::json!(self).as_str().unwrap_or_default())
     }
 }
 

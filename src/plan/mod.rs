@@ -2,6 +2,7 @@
 
 mod builders;
 pub mod cleanup;
+pub mod eject;
 mod permissions;
 mod planner;
 pub mod probe;
@@ -11,6 +12,7 @@ mod steps;
 pub mod taint;
 #[cfg(test)]
 mod tests;
+pub mod upgrade;
 
 pub use permissions::permissions;
 pub use saved::departures;

@@ -13,6 +13,10 @@ pub fn permissions(plan: &Plan) -> BTreeSet<Permission> {
             Change::PutObject { manifest, .. } => on(&["get", "create", "patch"], &manifest.object),
             Change::DeleteObject { object } => on(&["get", "delete"], object),
             Change::EditArgs { workload: object, .. }
+            | Change::RollOut { workload: object, .. }
+            | Change::SaveTemplate { workload: object, .. }
+            | Change::RestoreTemplate { workload: object }
+            | Change::Disown { object }
             | Change::EditConfigMap { object, .. }
             | Change::RestoreConfigMap { object, .. }
             | Change::ReleaseLease { lease: object, .. }

@@ -101,7 +101,11 @@ impl<'a> Planner<'a> {
 
     /// What must follow each time that the CCM has initialised a Node.
     pub fn after_taint(&self, node: &Node) -> Option<Change> {
-        let is_cut_off = self.ccm_spec.provider.cuts_network(self.ccm_spec.minor);
+        // A node manager that waits for routes does the same.
+        let has_route =
+            Flags::of(&self.ccm_args).ccm_controllers().contains(&Controller::Route) && !node.network_unavailable;
+        let is_cut_off =
+            self.ccm_spec.provider.cuts_network(self.ccm_spec.minor) || (has_route && self.ccm_spec.has_node_manager());
         is_cut_off.then(|| Change::RestoreNetwork { node: node.name.clone() })
     }
 

@@ -52,15 +52,23 @@ fn of_operation(old: &Operation, new: &Operation) -> Option<String> {
         };
         matches!(change, Change::RestartPods { workload } if puts(workload))
     };
-    let of_changes = new.changes().filter(|change| !is_own_restart(change)).find_map(|change| {
-        let twins: Vec<_> =
-            old.changes().filter(|twin| twin.to_string() == change.to_string() || is_same_put(twin, change)).collect();
-        match twins.first() {
-            _ if twins.iter().any(|twin| is_same(twin, change)) => None,
-            Some(twin) => Some(format!("the change \"{change}\" differs: {}", lines(&text(twin), &text(change)))),
-            None => Some(format!("the change \"{change}\" is new")),
-        }
-    });
+    // It only takes the plan's own rollout back, or finishes it.
+    let is_own_restoration = |change: &Change| {
+        matches!(change, Change::RestoreTemplate { .. } | Change::Annotate { value: None, .. })
+            && old.changes().any(|own| matches!(own, Change::SaveTemplate { .. }))
+    };
+    let of_changes =
+        new.changes().filter(|change| !is_own_restart(change) && !is_own_restoration(change)).find_map(|change| {
+            let twins: Vec<_> = old
+                .changes()
+                .filter(|twin| twin.to_string() == change.to_string() || is_same_put(twin, change))
+                .collect();
+            match twins.first() {
+                _ if twins.iter().any(|twin| is_same(twin, change)) => None,
+                Some(twin) => Some(format!("the change \"{change}\" differs: {}", lines(&text(twin), &text(change)))),
+                None => Some(format!("the change \"{change}\" is new")),
+            }
+        });
     let of_undo = || {
         let loss = new.irreversible.iter().find(|loss| !old.irreversible.contains(loss))?;
         Some(format!("this could no longer be undone: {loss}"))
@@ -83,6 +91,7 @@ fn is_only_a_check(gate: &Gate) -> bool {
             | Gate::ApiServersInRotation { .. }
             | Gate::BalancerHasAddress { .. }
             | Gate::DriverControllerReady { .. }
+            | Gate::RolledOut { .. }
     )
 }
 
@@ -103,6 +112,8 @@ fn is_same(saved: &Change, fresh: &Change) -> bool {
 fn essence(change: &Change) -> Value {
     match change {
         Change::PutObject { manifest, .. } => json!(manifest),
+        // Each balancer has a gate of its own.
+        Change::RollOut { before, after, .. } => json!([before, after]),
         _ => without_addresses(change),
     }
 }

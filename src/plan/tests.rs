@@ -32,9 +32,14 @@ fn a_plan_survives_being_saved() {
     let plan = plan_of(&[], |_| {});
     let mut saved = serde_json::to_value(plan.labelled()).unwrap();
     saved.sort_all_objects();
-    assert_eq!(Plan::open_saved(saved.clone(), "plan").unwrap(), plan);
+    assert_eq!(Plan::open_saved(saved.clone(), "plan", crate::model::Purpose::Migrate).unwrap(), plan);
     saved["steps"][0]["units"][0]["target"] = "another".into();
-    assert!(Plan::open_saved(saved, "plan").unwrap_err().message.contains("changed after it was saved"));
+    assert!(
+        Plan::open_saved(saved, "plan", crate::model::Purpose::Migrate)
+            .unwrap_err()
+            .message
+            .contains("changed after it was saved")
+    );
 }
 
 #[test]

@@ -313,9 +313,10 @@ impl<'a> CcmSpec<'a> {
         !self.conversion.config.is_empty() || self.source_config().unknown_reason().is_some()
     }
 
-    /// Role labels that the control plane's Nodes have.
+    /// Role labels that the control plane's Nodes have, or get with the upgrade to 1.24, which takes `master` away.
     pub(super) fn role_labels(&self) -> Vec<&'static str> {
-        let in_use = |label: &&str| self.snapshot.nodes.items().iter().any(|node| node.labels.contains_key(*label));
+        let has = |label: &str| self.snapshot.nodes.items().iter().any(|node| node.labels.contains_key(label));
+        let in_use = |label: &&str| has(label) || (*label == ROLE_LABELS[0] && has(ROLE_LABELS[1]));
         let used: Vec<_> = ROLE_LABELS.into_iter().chain([CCM_ROLE_LABEL]).filter(in_use).collect();
         if used.is_empty() { ROLE_LABELS.into() } else { used }
     }

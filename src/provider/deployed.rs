@@ -3,7 +3,8 @@
 use super::config::visit;
 use super::settings::with_value;
 use super::{Config, Provider};
-use crate::model::{Failure, Secrets};
+use crate::model::{CcmConfig, Failure, Secrets};
+use crate::syntax::redact::is_secret_name;
 
 /// Where [`Secrets`] holds a CCM's config, variable or file, as the cluster has it.
 pub fn deployed_key(name: &str) -> String {
@@ -16,6 +17,21 @@ pub fn with_moved_key(provider: &dyn Provider, config: &Config, name: &str, valu
     let key =
         provider.info().keys.iter().find(|key| !provider.info().was_in_tree && key.spelling(name) == Some(name))?;
     with_value(config.clone(), key, name, value).ok()
+}
+
+/// The variables that `--from-env` reads for a CCM: those that stand for a key of its config, and those that it logs
+/// in with. A path on the operator's machine means nothing in a pod.
+pub fn env_names<'a>(provider: &dyn Provider, own: &'a CcmConfig) -> impl Iterator<Item = &'a str> + use<'a> {
+    let info = provider.info();
+    let is_login = |name: &&str| {
+        info.env_prefixes.iter().any(|prefix| name.starts_with(prefix))
+            && (is_secret_name(name) || name.ends_with("_ID"))
+            && !name.ends_with("_FILE")
+    };
+    info.variables
+        .iter()
+        .flat_map(|(.., names)| names.iter().copied())
+        .chain(own.env.iter().map(String::as_str).filter(is_login))
 }
 
 /// Makes room for `--from-env`, which only fills gaps.

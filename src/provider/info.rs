@@ -1,5 +1,6 @@
 //! What is fixed of a cloud, whatever the cluster and the release.
 
+use super::chart::CcmChart;
 use super::csi::CsiDriver;
 use super::key::{Key, Variable};
 use super::registry::RegistryLogin;
@@ -20,6 +21,8 @@ pub struct ProviderInfo {
     pub id_pattern: &'static str,
     pub registry_login: Option<&'static RegistryLogin>,
     pub csi_drivers: &'static [CsiDriver],
+    /// Upstream's chart of its CCM, or why none can take ccmctl's over.
+    pub chart: Result<CcmChart, &'static str>,
     /// An account in kube-system that its own code acts as, under `--use-service-account-credentials`.
     pub second_account: Option<&'static str>,
     /// How the names start of kube-controller-manager's variables that its SDK reads.
@@ -43,6 +46,7 @@ impl ProviderInfo {
         id_pattern: "",
         registry_login: None,
         csi_drivers: &[],
+        chart: Err("ccmctl knows no chart of this CCM"),
         second_account: None,
         env_prefixes: &[],
         internal_annotation: None,

@@ -6,9 +6,11 @@ mod aws;
 mod azure;
 mod ccm_profile;
 mod ccm_spec;
+pub mod chart;
 mod cloud_permissions;
 mod cloudstack;
 mod config;
+mod config_merge;
 mod controllers;
 mod conversion;
 mod csi;
@@ -35,6 +37,7 @@ mod registry;
 pub mod samples;
 mod settings;
 mod skew;
+mod successor;
 mod switchover;
 #[cfg(test)]
 mod tests;
@@ -43,22 +46,24 @@ mod vsphere;
 pub use ccm_spec::{CONFIG_KEY, CcmSpec, SECURE_PORT, referenced_key};
 pub use cloud_permissions::CloudPermissions;
 pub use config::Config;
+pub use config_merge::{merged, say_the_same};
 pub use controllers::{gained_in, needs_node_manager};
 pub use conversion::{Conversion, Fate, KeyFate, Source};
 pub use csi::{
-    CsiDriver, DriverSpec, OLDEST_FOR_DRIVERS, SCRATCH_CONTAINER, check_csi_images, csi_driver, csi_drivers,
-    drivers_in_use, scratch_image,
+    CsiDriver, DriverConfig, DriverSpec, OLDEST_FOR_DRIVERS, SCRATCH_CONTAINER, check_csi_images, csi_driver,
+    csi_drivers, drivers_in_use, scratch_image,
 };
-pub use deployed::{deployed_key, with_moved_key, without_keys_of};
+pub use deployed::{deployed_key, env_names, with_moved_key, without_keys_of};
 pub use embedded::{config_from, findings_of};
 pub use info::{Proof, ProviderInfo};
-pub use manifests::CONTAINER;
-pub use names::{account, node_manager_names, object_names, preflight_names};
+pub use manifests::{CONFIG_FOLDER, CONTAINER};
+pub use names::{account, node_manager_names, object_names, preflight_names, secret};
 pub use others::advice;
 pub use rbac::leader_migration_access;
 pub use recognition::{candidates, cloud_of, has_known_keys, of_cluster, of_config, referenced_secret};
 pub use registry::{RegistryLogin, is_cloud_image};
 pub use settings::{Setting, with_settings};
+pub use successor::successor;
 pub use switchover::{Switchover, final_identity};
 
 use self::ccm_profile::CcmProfile;

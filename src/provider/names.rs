@@ -13,9 +13,15 @@ pub fn account(provider: &dyn Provider) -> ObjectRef {
     Kind::ServiceAccount.in_system(&base_name(provider))
 }
 
+/// The CCM's.
+pub fn secret(provider: &dyn Provider) -> ObjectRef {
+    Kind::Secret.in_system(&base_name(provider))
+}
+
 /// Every object that ccmctl may create for a provider.
 pub fn object_names(provider: &dyn Provider, minor: Option<Minor>) -> Vec<ObjectRef> {
-    [named_after(&base_name(provider)), node_manager_names(provider, minor)].concat()
+    [named_after(&base_name(provider)), node_manager_names(provider, minor), vec![secret(provider).next_secret()]]
+        .concat()
 }
 
 pub fn preflight_names(provider: &dyn Provider) -> Vec<ObjectRef> {

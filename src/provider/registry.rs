@@ -5,7 +5,7 @@ use serde_json::json;
 use super::PROVIDERS;
 use crate::flags::{CLOUD_CONFIG, Flags};
 use crate::model::{CredentialSetup, Failure, Minor};
-use crate::release::CREDENTIAL_PLUGINS;
+use crate::release::{CREDENTIAL_PLUGINS, PLUGINS_GATE};
 
 const API_GROUP: &str = "credentialprovider.kubelet.k8s.io";
 
@@ -82,7 +82,7 @@ impl RegistryLogin {
         Ok(CredentialSetup {
             program: self.program,
             config: json!({"apiVersion": format!("kubelet.config.k8s.io/{newest}"), "kind": "CredentialProviderConfig", "providers": [plugin]}),
-            gate: (minor < Minor(24)).then_some("KubeletCredentialProviders"),
+            gate: (minor < Minor(24)).then_some(PLUGINS_GATE),
             obsolete_flag: self.config_file.map(|(flag, _)| flag),
         })
     }

@@ -9,6 +9,7 @@ pub use self::volumes::{UMBRELLA_GATE, VOLUME_PLUGINS, VolumePlugin};
 use crate::model::{Component, Minor};
 
 pub const DISABLE_PROVIDERS_GATE: &str = "DisableCloudProviders";
+pub const PLUGINS_GATE: &str = "KubeletCredentialProviders";
 pub const DISABLE_LOGINS_GATE: &str = "DisableKubeletCloudCredentialProviders";
 /// The table has rows about clouds up to the first, and other rows up to the second.
 pub const LAST_KNOWN: [Minor; 2] = [Minor(37), Minor(34)];
@@ -67,6 +68,16 @@ pub fn is_audited(component: Component, name: &str) -> bool {
     ];
     let kinds = [SettingKind::Flag, SettingKind::Gate, SettingKind::Plugin];
     FLAGS.contains(&name) || kinds.into_iter().any(|kind| Setting::find(kind, component, name).is_some())
+}
+
+pub fn is_cloud_gate(name: &str) -> bool {
+    Setting::find(SettingKind::Gate, Component::Kubelet, name).is_some_and(|setting| setting.is_about_clouds)
+}
+
+/// Whether a component of this minor exits on a flag, gate or admission plugin that is about clouds.
+pub fn refuses(minor: Minor, kind: SettingKind, component: Component, name: &str, value: Option<bool>) -> bool {
+    let setting = Setting::find(kind, component, name).filter(|setting| setting.is_about_clouds);
+    setting.and_then(|setting| setting.fatal_from(value)).is_some_and(|when| minor >= when.certain)
 }
 
 /// Whether this in-tree provider chose a Node's name by itself, whatever `--hostname-override` said.

@@ -32,6 +32,10 @@ pub fn table(audit: &Audit) -> String {
     }
     for step in &audit.upgrade {
         page.list(BOLD, &step.version.to_string(), &upgrade_lines(step));
+        // Never wrapped, so that they can be copied.
+        step.commands
+            .iter()
+            .for_each(|command| page.line(10, PLAIN, &format!("$ {}", super::command::completed(command))));
     }
     for waiver in &audit.unused_waivers {
         page.gap();
@@ -47,6 +51,20 @@ pub fn table(audit: &Audit) -> String {
 pub fn verdict(audit: &Audit) -> (Colour, String) {
     let (blockers, actions) = (audit.at_least(Severity::Blocker).count(), audit.at_least(Severity::Action).count());
     match () {
+        () if blockers > 0
+            && let Some((target, of_migration)) = audit.target.zip(audit.migration_blockers) =>
+        {
+            let (verb, findings) = (|count| if count > 1 { "block" } else { "blocks" }, counted(blockers, "finding"));
+            let number = if of_migration == 0 { "None".into() } else { of_migration.to_string() };
+            (
+                RED,
+                format!(
+                    "Blocked: {findings} {} the upgrade to {target}. {number} {} `migrate`.",
+                    verb(blockers),
+                    verb(of_migration)
+                ),
+            )
+        }
         () if blockers > 0 => (RED, format!("Blocked: {} to clear first.", counted(blockers, "finding"))),
         () if audit.incomplete => {
             (YELLOW, "Incomplete: no blocker was found, but not everything could be read.".into())

@@ -54,8 +54,22 @@ pub fn line(subcommand: &str, flags: &[String]) -> String {
     words.collect::<Vec<_>>().join(" ")
 }
 
-/// A command of ccmctl's gets the global flags. Any other stays as it is.
+/// A command of ccmctl's gets the global flags, and one of Helm's the same cluster. Any other stays as it is.
 pub fn completed(command: &str) -> String {
+    if command.starts_with("helm ") {
+        let names = [("kubeconfig", "kubeconfig"), ("context", "kube-context"), ("as", "kube-as-user")];
+        let of_helm = |flag: &String| {
+            names
+                .iter()
+                .find_map(|(own, its)| Some(quoted(&format!("--{its}={}", flag.strip_prefix(&format!("--{own}="))?))))
+        };
+        return GLOBAL_FLAGS
+            .get()
+            .into_iter()
+            .flatten()
+            .filter_map(of_helm)
+            .fold(command.into(), |line, flag| format!("{line} {flag}"));
+    }
     let subcommand =
         command.strip_prefix("ccmctl ").filter(|rest| !rest.starts_with(['-']) && !rest.starts_with("explain"));
     let flags = DRY_RUN_FLAGS.get().filter(|_| subcommand == Some("migrate --dry-run"));

@@ -23,6 +23,9 @@ pub fn texts(change: &Change) -> Option<(String, String, String)> {
         Change::EditArgs { workload, before, after, .. } => {
             Some((format!("{workload} (arguments)"), lines(before), lines(after)))
         }
+        Change::RollOut { workload, before, after, .. } | Change::SaveTemplate { workload, before, after } => {
+            Some((format!("{workload} (pod template)"), as_yaml(before), as_yaml(after)))
+        }
         Change::EditConfigMap { object, key, rewrite } => {
             Some((format!("{object} ({key})"), rewrite.before.clone(), rewrite.after.clone()))
         }
@@ -70,6 +73,8 @@ pub fn texts(change: &Change) -> Option<(String, String, String)> {
         Change::Cordon { .. } => on_node("spec:\n", "  unschedulable: true".into(), true),
         Change::Uncordon { .. } => on_node("spec:\n", "  unschedulable: true".into(), false),
         Change::Drain { .. }
+        | Change::Disown { .. }
+        | Change::RestoreTemplate { .. }
         | Change::DeregisterDriver { .. }
         | Change::ResyncBalancer { .. }
         | Change::RemovePlugin { .. }

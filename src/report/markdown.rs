@@ -67,6 +67,7 @@ pub fn audit(audit: &Audit) -> String {
     }
     for step in &audit.upgrade {
         text += &section(&format!("Upgrade to {}", step.version), audit::upgrade_lines(step));
+        text.extend((!step.commands.is_empty()).then(|| fenced("sh", &step.commands.join("\n"))));
     }
     let unknown = grouped(audit.unknown.iter().map(|unknown| (&unknown.reason, &unknown.subject)));
     let unknown = unknown.into_iter().map(|(reason, subjects)| format!("{}: {reason}", some_of(&subjects)));

@@ -6,7 +6,9 @@ use super::command::Again;
 use super::findings;
 use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, duration, some_of};
 use crate::audit::verify::{Check, Outcome};
-use crate::model::{Failure, Finding, Host, OperationError, Pause, Plan, Purpose, StepName, Stop};
+use crate::model::{
+    Change, Failure, Finding, Host, Operation, OperationError, Pause, PendingUpdate, Plan, Purpose, StepName, Stop,
+};
 use crate::provider::{Fate, KeyFate};
 
 const UNMANAGED: &str = "nothing may be managing load balancers. They keep carrying traffic.";
@@ -89,8 +91,11 @@ pub fn stop(stop: &Stop, plan: &Plan, again: &Again) -> String {
         return pause(paused, plan, again);
     }
     let mut page = Page::new();
-    let step =
-        stop.failed.first().map(|failed| failed.unit.step).filter(|_| ["migrate", "rollback"].contains(&command));
+    let step = stop
+        .failed
+        .first()
+        .map(|failed| failed.unit.step)
+        .filter(|_| ["migrate", "rollback", "upgrade", "eject"].contains(&command));
     let heading = step.map_or("Stopped".into(), |step| format!("Stopped in {step}"));
     stop.failed.iter().for_each(|failed| operation_error(&mut page, &heading, failed));
     let undone: Vec<_> = stop.undone.iter().map(|operation| &operation.target).collect();
@@ -103,7 +108,13 @@ pub fn stop(stop: &Stop, plan: &Plan, again: &Again) -> String {
     page.gap();
     let edits_hosts = matches!(
         step,
-        Some(StepName::Storage | StepName::ControllerManager | StepName::Kubelets | StepName::Apiserver)
+        Some(
+            StepName::CloudFlags
+                | StepName::Storage
+                | StepName::ControllerManager
+                | StepName::Kubelets
+                | StepName::Apiserver
+        )
     );
     if !stop.undo_failed.is_empty() && edits_hosts {
         let timer = format!(
@@ -148,6 +159,15 @@ pub fn stop(stop: &Stop, plan: &Plan, again: &Again) -> String {
     match plan.purpose {
         Purpose::Migrate => page.labelled(0, CYAN, "or", "Go back with `ccmctl rollback`."),
         Purpose::Rollback => page.labelled(0, CYAN, "or", "Go forward with `ccmctl migrate`."),
+Purpose::Upgrade if !stop.undo_failed.is_empty() || step == Some(StepName::Commit) => {
+ page.labelled(0, CYAN, "or", "`ccmctl upgrade` alone goes back to what was last proven. Until then the CCM may lack a controller.")
+}
+Purpose::Upgrade if plan.operations().flat_map(Operation::changes).any(|change| *change == Change::DeleteObject { object: PendingUpdate::record() }) && step == Some(StepName::UpdateCcm) => {
+ page.labelled(0, CYAN, "or", "ccmctl cannot undo your change of the CCM. Take it back yourself; `ccmctl upgrade` alone then proves the CCM.")
+}
+Purpose::Eject if step == Some(StepName::Helm) => {
+ page.labelled(0, CYAN, "hint", "To correct the chart's CCM, give `helm upgrade` the output of `ccmctl generate helm-values`. ccmctl's own CCM is kept until then.")
+}
         _ => {}
     }
     page.finish()
@@ -170,6 +190,12 @@ pub fn finished(plan: &Plan) -> String {
         (Purpose::Rollback, Some(step)) => format!("Rolled back to {step}, which is a safe stop."),
         (Purpose::Rollback, None) => "Rolled back.".into(),
         (Purpose::Taint | Purpose::Untaint | Purpose::Probe, _) => "Done.".into(),
+(Purpose::Upgrade, _) => match (plan.spec.upgrade, plan.steps.iter().any(|step| step.name.is_all_or_nothing())) {
+ (Some(minor), _) => format!("The CCM is proven on Kubernetes {minor}."),
+ (None, true) => "The update is proven.".into(),
+ (None, false) => "No update is left unproven. What runs now is what was last proven.".into(),
+},
+(Purpose::Eject, _) => "The chart's CCM is proven, and ccmctl's own is gone.".into(),
 (Purpose::Cleanup, _) => "Cleaned up. This migration can no longer be rolled back.".into(),
     };
     let is_safe = !plan.limit.is_some_and(|step| plan.is_in_lifecycle_gap(step));

@@ -11,6 +11,8 @@ pub fn title(plan: &Plan) -> String {
         Purpose::Migrate | Purpose::Taint | Purpose::Untaint | Purpose::Probe => "Plan",
         Purpose::Rollback => "Rollback plan",
         Purpose::Cleanup => "Cleanup plan",
+        Purpose::Upgrade => "Upgrade plan",
+        Purpose::Eject => "Eject plan",
     };
     format!("{what} {} for {}", plan.approved_id(), plan.cluster.context.as_deref().unwrap_or("the files given"))
 }
@@ -23,6 +25,10 @@ pub fn size(plan: &Plan, limits: &Limits) -> String {
 pub fn is_safe_stop(plan: &Plan, step: &Step) -> bool {
     match plan.purpose {
         Purpose::Migrate => step.name != StepName::ControllerManager && !plan.is_in_lifecycle_gap(step.name),
+        Purpose::Upgrade | Purpose::Eject => {
+            let mut later = plan.steps.iter().skip_while(|other| other.name != step.name).skip(1);
+            !step.name.is_all_or_nothing() || later.all(|other| other.name != StepName::Commit)
+        }
         _ if plan.has_lifecycle_gap => !(StepName::Handover..=StepName::Lifecycle).contains(&step.name),
         _ => step.name != StepName::Handover,
     }
@@ -54,6 +60,7 @@ pub fn remarks(plan: &Plan, limits: &Limits) -> Vec<String> {
         true => {
             "At its end, the run deletes the Lease kube-system/ccmctl and the ConfigMap kube-system/ccmctl-migration."
         }
+        false if !plan.purpose.is_recorded() => "The run holds the Lease kube-system/ccmctl.",
         false => {
             "The run holds the Lease kube-system/ccmctl, and keeps its baseline and progress in the \
              ConfigMap kube-system/ccmctl-migration."

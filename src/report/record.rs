@@ -18,11 +18,12 @@ pub struct State<'a> {
     pub audit: &'a Audit,
 }
 
-pub fn markdown(migration: &Migration, entries: &[Entry], before: &State, after: &State) -> String {
+/// `title` says what `migration` is the beginning of.
+pub fn markdown(title: &str, migration: &Migration, entries: &[Entry], before: &State, after: &State) -> String {
     let cluster = &migration.cluster;
     let known = |value: &Option<String>| value.clone().unwrap_or_else(|| "not known".into());
     let runs: Vec<_> = entries.chunk_by(|_, next| !matches!(next.record, Record::RunStarted { .. })).collect();
-    let head = format!("# Migration {} of {}\n\n", escaped(&migration.id), escaped(&known(&cluster.context)));
+    let head = format!("# {title} {} of {}\n\n", escaped(&migration.id), escaped(&known(&cluster.context)));
     let facts = [
         item("Cluster", &format!("{}, kube-system UID {}", known(&cluster.server), known(&cluster.uid))),
         item("Now", &audit::verdict(after.audit).1),
@@ -56,7 +57,7 @@ fn run(entries: &[Entry]) -> Option<String> {
     let ending = match last.state {
         RunState::Running => "it was cut off, or is still running",
         RunState::Done => "done",
-        RunState::Paused => "it stopped at a safe stop",
+        RunState::Paused => "it stopped at a safe stop, or for the operator",
         RunState::Failed => "it failed",
     };
     let mut text = format!("\n## {}, {began:.0}\n\n", last.purpose.command());

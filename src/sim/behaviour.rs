@@ -1,20 +1,20 @@
-//! The passing of time, and what static pods, the DaemonSet controller and the CCM do, as seen in the lab.
+//! The passing of time, and what static pods and leader elections do, as seen in the lab.
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::World;
-use super::fixture::{CONTROL_PLANE, SECRET};
-use crate::cluster::objects::{items, text};
+use super::fixture::CONTROL_PLANE;
+use crate::cluster::objects::text;
 use crate::flags::{self, Flags};
 use crate::installer::kubeadm;
-use crate::model::{Component, Controller, Kind, ObjectRef, Process, UNINITIALIZED_TAINT};
+use crate::model::{Component, Controller, Kind, ObjectRef, Process};
 use crate::syntax::yaml;
 
 /// The name of the process, whatever the cloud.
 pub const CCM: &str = "aws-cloud-controller-manager";
 
-fn running(container: &str, id: &str) -> Value {
+pub(super) fn running(container: &str, id: &str) -> Value {
     json!({"phase": "Running", "containerStatuses": [{"name": container, "ready": true, "containerID": format!("sim://{id}"), "state": {"running": {}}}]})
 }
 
@@ -45,9 +45,10 @@ impl World {
         }
         for name in CONTROL_PLANE {
             Component::CONTROL_PLANE.into_iter().for_each(|component| self.run_static_pod(name, component));
-            self.run_ccm_pod(name);
+            self.run_ccm_pods(name);
         }
         self.run_ccm();
+        self.run_node_manager();
         self.run_controller_manager();
         self.run_volumes();
         self.run_leader_migration();
@@ -91,7 +92,8 @@ impl World {
                 let identity = format!("{}_{}", host.machine.hostname, process.container_id.as_ref()?);
                 leaders.contains(&identity).then_some(())?;
                 let flags = Flags::of(&process.args);
-                let has = if process.program == CCM { flags.ccm_controllers() } else { flags.in_tree_controllers() };
+                let has =
+                    if process.program.ends_with(CCM) { flags.ccm_controllers() } else { flags.in_tree_controllers() };
                 let has_turn = !flags.has_leader_migration()
                     || controller == Controller::CloudNode
                     || holder(&flags::leader_migration::lease()) == identity;
@@ -171,86 +173,6 @@ impl World {
         pod["source"] = manifest.into();
         self.cluster.remove(&mirror);
         self.cluster.put(&mirror, &pod);
-    }
-
-    /// A pod object goes at once, and its process some seconds later.
-    fn run_ccm_pod(&self, node: &str) {
-        let (workload, pod) = (self.workload(), Kind::Pod.in_system(&format!("{CCM}-{node}")));
-        let daemon_set = self.cluster.peek(&workload);
-        let template = daemon_set.as_ref().map_or(&Value::Null, |found| &found["spec"]["template"]);
-        if let Some(found) = &daemon_set {
-            let ready = CONTROL_PLANE.iter().filter(|node| self.process(node, CCM).is_some()).count();
-            let status = json!({"observedGeneration": found["metadata"]["generation"], "desiredNumberScheduled": CONTROL_PLANE.len(), "numberReady": ready});
-            self.cluster.put(&workload, &json!({"status": status}));
-        }
-        if self.object(&pod)["source"] == *template && (!template.is_null() || self.process(node, CCM).is_none()) {
-            return;
-        }
-        self.cluster.remove(&pod);
-        if !self.after(3, pod.to_string()) {
-            return;
-        }
-        let args = flags::pod::args(&template["spec"], crate::provider::CONTAINER).ok();
-        if args.as_ref().is_some_and(|args| Flags::of(args).ccm_controllers().contains(&Controller::Service)) {
-            let mut faults = self.faults.borrow_mut();
-            faults.image_cannot_be_pulled |= faults.image_is_lost_at_the_handover;
-        }
-        let faults = self.faults.borrow().clone();
-        let args = args.filter(|_| !faults.image_cannot_be_pulled);
-        let has_service = self
-            .process(node, CCM)
-            .is_some_and(|old| Flags::of(&old.args).ccm_controllers().contains(&Controller::Service));
-        let id = if faults.ccm_processes_linger && has_service {
-            Some("another".into())
-        } else {
-            self.start(node, CCM, args)
-        };
-        if !template.is_null() {
-            let waiting = json!({"containerStatuses": [{"name": crate::provider::CONTAINER, "state": {"waiting": {"reason": "ImagePullBackOff"}}}]});
-            let mut content = template.clone();
-            content["metadata"]["ownerReferences"] =
-                json!([{"kind": "DaemonSet", "name": workload.name, "controller": true}]);
-            content["spec"]["nodeName"] = node.into();
-            content["status"] = id.map_or(waiting, |id| running(crate::provider::CONTAINER, &id));
-            content["source"] = template.clone();
-            self.cluster.put(&pod, &content);
-            let log = format!(
-                "/api/v1/namespaces/kube-system/pods/{}/log?container={}&tailLines=300",
-                pod.name,
-                crate::provider::CONTAINER
-            );
-            self.cluster
-                .paths
-                .borrow_mut()
-                .insert(log, format!("E1225 10:00:00.0 1 a.go:1] instance not found, signed with {SECRET}\n"));
-        }
-    }
-
-    fn run_ccm(&self) {
-        let Some(leader) = self.process(CONTROL_PLANE[0], CCM) else { return };
-        let (lease, faults) = (Kind::Lease.in_system(flags::CCM_LOCK), self.faults.borrow().clone());
-        let identity = format!("ip-1_{}", leader.container_id.unwrap());
-        let has_just_started = self.object(&lease)["spec"]["holderIdentity"] != identity;
-        self.cluster.put(&lease, &json!({"spec": {"holderIdentity": identity, "renewTime": self.now().to_string()}}));
-        if has_just_started {
-            self.cluster.put(&lease, &json!({"spec": {"acquireTime": self.clock()}}));
-        }
-
-        for node in self.cluster.all(Kind::Node).iter().filter(|_| !faults.wrong_region) {
-            let object = ObjectRef::of(Kind::Node, node);
-            let taints = items(&node["spec"]["taints"]);
-            if taints.iter().any(|taint| taint["key"] == UNINITIALIZED_TAINT) {
-                let others: Vec<_> = taints.iter().filter(|taint| taint["key"] != UNINITIALIZED_TAINT).collect();
-                self.initialise(&object, node);
-                self.cluster.put(&object, &json!({"spec": {"taints": others}}));
-            }
-            if has_just_started && faults.ccm_reports_wrong_address {
-                // The in-tree kubelet repairs it before any poll could see it.
-                self.cluster
-                    .put(&object, &json!({"status": {"addresses": [{"type": "InternalIP", "address": "10.9.9.9"}]}}));
-                self.cluster.put(&object, &json!({"status": {"addresses": node["status"]["addresses"]}}));
-            }
-        }
     }
 
     /// A leader stays one for as long as its process lives.

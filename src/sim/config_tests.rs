@@ -66,17 +66,10 @@ fn notes(plan: &Plan) -> String {
     plan.steps.iter().flat_map(|step| &step.notes).cloned().collect()
 }
 
-async fn migrated(cloud: &'static str) -> Rc<World> {
-    let world = World::on(cloud).await;
-    world.allows.set(Some(if cloud == "cloudstack" { "load-balancer" } else { "node-deletion" }));
-    world.finishes(MIGRATE).await;
-    world
-}
-
 #[tokio::test(start_paused = true)]
 async fn a_deleted_ccm_comes_back_with_its_secret_as_it_is() {
     for cloud in ["aws", "openstack"] {
-        let world = migrated(cloud).await;
+        let world = World::migrated(cloud).await;
         let pod = || world.object(&world.workload())["spec"]["template"].clone();
         let (before, rotated) = (pod(), world.rotate_credentials());
         world.delete_ccm().await;
@@ -120,7 +113,7 @@ async fn a_config_that_was_corrected_on_the_hosts_is_taken_as_the_plan_says() {
 
 #[tokio::test(start_paused = true)]
 async fn a_given_config_replaces_the_secrets_config_and_keeps_its_variables() {
-    let world = migrated("aws").await;
+    let world = World::migrated("aws").await;
     world.rotate_credentials();
     world.cluster.put(&world.ccm_secret(), &json!({"data": {"cloud.conf": BASE64_STANDARD.encode("[broken")}}));
     world.delete_ccm().await;
@@ -133,7 +126,7 @@ async fn a_given_config_replaces_the_secrets_config_and_keeps_its_variables() {
 
 #[tokio::test(start_paused = true)]
 async fn a_setting_changes_one_key_of_the_secrets_config() {
-    let world = migrated("openstack").await;
+    let world = World::migrated("openstack").await;
     world.delete_ccm().await;
     let plan = world
         .plan_with(ConfigOverrides { settings: vec!["region=north".parse().unwrap()], ..ConfigOverrides::default() })
@@ -144,7 +137,7 @@ async fn a_setting_changes_one_key_of_the_secrets_config() {
 
 #[tokio::test(start_paused = true)]
 async fn a_config_that_is_gone_with_its_secret_is_asked_for() {
-    let world = migrated("aws").await;
+    let world = World::migrated("aws").await;
     world.delete_ccm().await;
     world.cluster.remove(&world.ccm_secret());
     assert!(world.run(MIGRATE).await.blockers().contains(&"cloud config".into()));
@@ -166,7 +159,7 @@ async fn a_saved_plan_goes_on_with_the_secret_that_it_made() {
 #[tokio::test(start_paused = true)]
 async fn after_cleanup_every_clouds_manifests_have_the_secret_that_is_in_use() {
     for sample in &SAMPLES {
-        let world = migrated(sample.cloud).await;
+        let world = World::migrated(sample.cloud).await;
         world.finishes(Command::Cleanup).await;
         let rotated = world.rotate_credentials();
         let (session, overrides) = (world.session(), ConfigOverrides::default());
@@ -183,7 +176,7 @@ async fn after_cleanup_every_clouds_manifests_have_the_secret_that_is_in_use() {
 
 #[tokio::test(start_paused = true)]
 async fn a_ccms_config_is_read_from_the_hosts_that_it_runs_on() {
-    let world = migrated("aws").await;
+    let world = World::migrated("aws").await;
     let volume = json!({"name": "config", "hostPath": {"path": "/etc/"}});
     world.cluster.put(&world.workload(), &json!({"spec": {"template": {"spec": {"volumes": [volume]}}}}));
     let written = async || {
@@ -199,7 +192,7 @@ async fn a_ccms_config_is_read_from_the_hosts_that_it_runs_on() {
 
 #[tokio::test(start_paused = true)]
 async fn the_environment_replaces_a_credential_in_the_secret() {
-    let world = migrated("openstack").await;
+    let world = World::migrated("openstack").await;
     world.delete_ccm().await;
     let mut env = crate::model::Secrets::default();
     env.insert("OS_PASSWORD", ROTATED);

@@ -25,9 +25,13 @@ impl World {
         let ready = CONTROL_PLANE.into_iter().filter(|node| self.run_driver_pod(&controller, node)).count();
         if let Some(found) = self.cluster.peek(&controller) {
             let (wanted, generation) = (&found["spec"]["replicas"], &found["metadata"]["generation"]);
-            let status = json!({"observedGeneration": generation, "replicas": wanted, "updatedReplicas": wanted, "readyReplicas": ready});
+            let is_updated =
+                |node: &&str| self.object(&self.driver_pod(&controller, node))["source"] == found["spec"]["template"];
+            let updated = CONTROL_PLANE.into_iter().filter(is_updated).count();
+            let status = json!({"observedGeneration": generation, "replicas": wanted, "updatedReplicas": updated, "readyReplicas": ready});
             self.cluster.put(&controller, &json!({"status": status}));
         }
+        self.report_rollout(&daemon_set);
         for node in CONTROL_PLANE.into_iter().chain(WORKERS) {
             if self.run_driver_pod(&daemon_set, node) && self.faults.borrow().driver_does_not_register != Some(node) {
                 let ids = json!({"csi.volume.kubernetes.io/nodeid": json!({driver.name: node}).to_string()});
@@ -38,6 +42,26 @@ impl World {
         }
         if ready > 0 || self.has_foreign_driver.get() {
             self.provision();
+        }
+    }
+
+    fn report_rollout(&self, daemon_set: &ObjectRef) {
+        let Some(found) = self.cluster.peek(daemon_set) else { return };
+        let nodes = CONTROL_PLANE.into_iter().chain(WORKERS);
+        let updated = nodes
+            .clone()
+            .filter(|node| self.object(&self.driver_pod(daemon_set, node))["source"] == found["spec"]["template"]);
+        let status = json!({"observedGeneration": found["metadata"]["generation"], "desiredNumberScheduled": nodes.count(),
+            "updatedNumberScheduled": updated.count()});
+        self.cluster.put(daemon_set, &json!({"status": status}));
+    }
+
+    /// Its pods come and go as a driver's do.
+    pub(super) fn run_node_manager(&self) {
+        if self.cloud().cloud == "azure" {
+            let daemon_set = Kind::DaemonSet.in_system("azure-cloud-node-manager");
+            self.report_rollout(&daemon_set);
+            CONTROL_PLANE.into_iter().chain(WORKERS).for_each(|node| _ = self.run_driver_pod(&daemon_set, node));
         }
     }
 
@@ -60,8 +84,9 @@ impl World {
                 .as_str()
                 .is_none_or(|name| self.cluster.peek(&Kind::Secret.in_system(name)).is_some())
         };
-        let runs =
-            !self.faults.borrow().driver_cannot_be_pulled && items(&template["spec"]["volumes"]).iter().all(has_secret);
+        let runs = !self.faults.borrow().driver_cannot_be_pulled
+            && !template.to_string().contains(super::upgrade::UNPULLABLE)
+            && items(&template["spec"]["volumes"]).iter().all(has_secret);
         let state = if runs { json!({"running": {}}) } else { json!({"waiting": {"reason": "ImagePullBackOff"}}) };
         let id = runs.then_some("sim://driver");
         let status =

@@ -11,7 +11,7 @@ use crate::provider::DriverSpec;
 
 const UP_TO_DRIVER: Command = Command::Migrate { until: Some(StepName::CsiDriver) };
 
-async fn without_driver(cloud: &'static str) -> Rc<World> {
+pub(super) async fn without_driver(cloud: &'static str) -> Rc<World> {
     let world = World::with_volume_on(cloud).await;
     world.install_driver(false);
     world.choices.borrow_mut().lasting.install_csi_driver = true;

@@ -9,7 +9,7 @@ use crate::model::{Component, CredentialSetup, Pause, PluginBuild, Task};
 use crate::provider::{self, CcmSpec};
 
 impl World {
-    async fn asks(self: &Rc<Self>, command: Command, step: StepName) -> Task {
+    pub(super) async fn asks(self: &Rc<Self>, command: Command, step: StepName) -> Task {
         let stop = self.run(command).await.stop();
         assert!(matches!(&stop.pause, Some(Pause::Waiting { before }) if before.step == step), "{stop:#?}");
         let Some(Event::Asking { task, .. }) = self.events.take().pop() else { panic!() };
@@ -30,7 +30,7 @@ impl World {
         self.idle(10).await;
     }
 
-    async fn rewrite(&self, hosts: &[&str], path: &str, old: &str, new: &str) {
+    pub(super) async fn rewrite(&self, hosts: &[&str], path: &str, old: &str, new: &str) {
         for name in hosts {
             let mut host = self.hosts.host(name);
             let text = host.files[path].replace(old, &new.replace("NAME", name));
@@ -40,7 +40,7 @@ impl World {
         self.idle(10).await;
     }
 
-    async fn roll_control_plane(&self, old: &str, new: &str) {
+    pub(super) async fn roll_control_plane(&self, old: &str, new: &str) {
         for component in Component::CONTROL_PLANE {
             self.rewrite(&CONTROL_PLANE, &crate::installer::kubeadm::usual_path(component), old, new).await;
         }

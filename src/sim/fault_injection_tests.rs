@@ -10,6 +10,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 
 use super::Mishap::{self, *};
 use super::random_operator::Story;
+use super::upgrade_schedules::UpgradeSchedule;
 use super::{Command, Extras, MIGRATE, Outcome, ROLLBACK, World};
 use crate::model::{Plan, StepName};
 
@@ -32,9 +33,9 @@ const PART_OF_THE_WAY: Command = Command::Rollback { to: Some(StepName::Kubelets
 /// The first runs on a new world, and the others on a migrated one.
 const COMMANDS: [Command; 4] = [MIGRATE, ROLLBACK, PART_OF_THE_WAY, Command::Cleanup];
 /// From at once to well after the hosts' timers have fired, with one just before that.
-const PAUSES: [u64; 5] = [0, 0, 10, 340, 400];
+pub(super) const PAUSES: [u64; 5] = [0, 0, 10, 340, 400];
 
-type State = BTreeMap<String, String>;
+pub(super) type State = BTreeMap<String, String>;
 
 #[derive(Debug)]
 struct Schedule {
@@ -188,7 +189,10 @@ fn passes(reference: &Reference, seed: u64, number: u64) -> bool {
         let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(play));
         result.inspect_err(|_| println!("in SEED={seed} FIRST={number} SCHEDULES=1: {what:?}\n")).is_ok()
     };
-    if number.is_multiple_of(2) {
+    if number % 8 == 7 {
+        let schedule = UpgradeSchedule::random(&mut random);
+        attempt(&schedule, &|| schedule.play())
+    } else if number.is_multiple_of(2) {
         let schedule = schedule(reference, number / 2, &mut random);
         attempt(&schedule, &|| in_simulated_time(play(&schedule, reference)))
     } else {

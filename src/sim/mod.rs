@@ -3,6 +3,7 @@
 
 mod balancers;
 mod behaviour;
+mod ccm_pods;
 mod churn_tests;
 mod cloud_tests;
 mod clouds;
@@ -10,6 +11,7 @@ mod config_tests;
 mod csi_driver;
 mod csi_driver_tests;
 mod delegation_tests;
+mod eject_tests;
 mod fault_injection_tests;
 mod fixture;
 mod invariant_tests;
@@ -25,6 +27,9 @@ mod scale;
 mod seams;
 mod storage_tests;
 mod tests;
+mod upgrade;
+mod upgrade_schedules;
+mod upgrade_tests;
 mod volumes;
 
 use std::cell::{Cell, OnceCell, RefCell};
@@ -33,9 +38,10 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
+use self::upgrade::Upgrade;
 use crate::cluster::fake::FakeCluster;
 use crate::collect::SshAddress;
 use crate::execute::Limits;
@@ -47,7 +53,7 @@ use crate::model::{
 };
 use crate::state::Record;
 use crate::workflow::migrate::{self, Request};
-use crate::workflow::{Operator, PlanContext, Proposal, Session, cleanup, rollback, taint};
+use crate::workflow::{Operator, PlanContext, Proposal, Session, cleanup, helm, rollback, taint};
 
 /// Ways in which the cluster's own programs misbehave.
 #[derive(Clone, Debug, Default)]
@@ -74,6 +80,8 @@ pub struct Faults {
     pub ccm_replaces_balancers: bool,
     /// Old CCM processes outlive their pods for good.
     pub ccm_processes_linger: bool,
+    /// The chart's CCM looks healthy, and initialises nothing.
+    pub chart_finds_no_machine: bool,
     /// A standby kube-controller-manager waits 15 s for a dead leader's Lease.
     pub leases_expire_slowly: bool,
     /// A changed static pod starts 12 s after the old one's exit, or when its mirror is touched.
@@ -157,6 +165,8 @@ pub struct World {
     /// A CSI driver runs that is not made of ccmctl's objects.
     has_foreign_driver: Cell<bool>,
     restarted_by_ccmctl: RefCell<BTreeSet<String>>,
+    /// The containers that have read a wrong config at their start.
+    misconfigured: RefCell<BTreeSet<String>>,
     dead_since: RefCell<BTreeMap<String, u64>>,
     service_controller: RefCell<balancers::ServiceController>,
     agenda: RefCell<Vec<(u64, Happening)>>,
@@ -183,6 +193,8 @@ pub enum Command {
     Cleanup,
     /// `taint --all`.
     Taint,
+    Upgrade(Upgrade),
+    Eject,
 }
 
 /// A credential plugin that works.
@@ -259,7 +271,11 @@ impl World {
             }
             let until = if let Command::Migrate { until } = command { until } else { None };
             let mut request = Request { until, overrides: self.overrides(), saved: None };
-            if let Some(saved) = &extras.saved {
+            let upgrade = match command {
+                Command::Upgrade(upgrade) => self.upgrade_request(upgrade, &extras, &mut session.spec),
+                _ => Default::default(),
+            };
+            if let Some(saved) = extras.saved.as_ref().filter(|_| upgrade.saved.is_none()) {
                 request = request.following(saved.clone(), "saved", &mut session.spec)?;
             }
             let context = PlanContext::new(&session, &operator, extras.dry_run);
@@ -268,6 +284,8 @@ impl World {
                     Command::Migrate { .. } => migrate::live(&context, &request).await?,
                     Command::Rollback { to } => rollback::propose(&context, to).await?,
                     Command::Cleanup => cleanup::propose(&context).await?,
+                    Command::Upgrade(_) => crate::workflow::upgrade::propose(&context, &upgrade).await?,
+                    Command::Eject => helm::eject(&context, None).await?,
                     Command::Taint => taint::propose_taint(&context, &taint::Selection::All, false).await?,
                 };
                 let job = match proposal {
@@ -361,12 +379,13 @@ impl World {
             let lists = [&metadata["finalizers"], &object["spec"]["taints"], &object["spec"]["drivers"]]
                 .map(crate::cluster::objects::items);
             let uid = (name.kind == Kind::Node).then(|| &metadata["uid"]);
-            let content = [
-                &object["data"],
-                &object["spec"]["template"],
-                &object["status"]["loadBalancer"],
-                &object["status"]["addresses"],
-            ];
+            // A resumed update may restart the pods once more.
+            let mut template = object["spec"]["template"].clone();
+            if template["metadata"]["annotations"]["ccmctl/restarted"].is_string() {
+                json_patch::merge(&mut template, &json!({"metadata": {"annotations": null}}));
+            }
+            let content =
+                [&object["data"], &template, &object["status"]["loadBalancer"], &object["status"]["addresses"]];
             state.insert(
                 name.to_string(),
                 format!(

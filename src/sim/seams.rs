@@ -278,6 +278,10 @@ impl Journals for World {
         }
         Ok(Box::new(self))
     }
+
+    fn open_upgrade(&self, _: &Migration) -> Result<Box<dyn Journal + '_>, Failure> {
+        Ok(Box::new(crate::state::MemoryJournal::default()))
+    }
 }
 
 impl Journal for &World {

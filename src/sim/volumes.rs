@@ -68,7 +68,9 @@ impl World {
             return;
         }
         let VolumePlugin { name: plugin, csi_driver: driver, gate, .. } = *self.plugin();
-        let uses_csi = |args: &[String]| Flags::of(args).feature_gates().get(gate) == Some(&true);
+        // No world on another cloud is upgraded with its volume.
+        let is_default = self.cloud().cloud == "openstack" || (self.cloud().cloud == "aws" && self.minor() >= 23);
+        let uses_csi = |args: &[String]| Flags::of(args).feature_gates().get(gate).copied().unwrap_or(is_default);
         let managers: Vec<_> =
             CONTROL_PLANE.iter().filter_map(|node| self.process(node, "kube-controller-manager")).collect();
         let has_provider = |args: &[String]| Flags::of(args).is_in_tree() || Flags::of(args).has(VOLUME_PLUGIN);
@@ -84,7 +86,10 @@ impl World {
             };
             assert!(managers.iter().all(|manager| is_served(&manager.args)), "nothing could attach a volume to {name}");
 
-            if on_csi {
+            // Where the default is on and no driver has ever run, the volume is out of reach already.
+            let has_had_driver =
+                self.object(&Kind::PersistentVolume.named("data"))["metadata"]["finalizers"].is_array();
+            if on_csi && (!is_default || has_had_driver) {
                 self.use_driver_on(name);
             }
 

@@ -10,7 +10,10 @@ use serde_json::Value;
 use super::{Entry, Journal, Journals, Open, Record};
 use crate::model::{ClusterRef, Failure, Format, Migration};
 
+const UPGRADES: &str = "upgrades";
+
 /// Holds `CLUSTER-UID/MIGRATION.jsonl`: one JSON document a line, first the migration and then its entries.
+/// `CLUSTER-UID/upgrades/` has such a file for each run of `upgrade` and `eject`.
 pub struct StateFolder(pub PathBuf);
 
 /// It is locked while it is open.
@@ -49,6 +52,14 @@ fn read(path: &Path) -> Result<Option<(Migration, Vec<Entry>)>, Failure> {
 }
 
 impl StateFolder {
+    /// The oldest first.
+    pub fn upgrades(&self, cluster: &ClusterRef) -> Result<Vec<(Migration, Vec<Entry>)>, Failure> {
+        let mut paths = entries_of(&self.of(cluster).join(UPGRADES))?;
+        paths.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
+        paths.sort();
+        paths.iter().filter_map(|path| read(path).transpose()).collect()
+    }
+
     /// The cluster's newest journal, whether or not its migration is over.
     pub fn newest(&self, cluster: &ClusterRef) -> Result<Option<(Migration, Vec<Entry>)>, Failure> {
         let folders = if cluster.uid.is_some() { vec![self.of(cluster)] } else { entries_of(&self.0)? };
@@ -70,10 +81,19 @@ impl Journals for StateFolder {
     }
 
     fn open(&self, migration: &Migration) -> Result<Box<dyn Journal + '_>, Failure> {
-        let folder = self.of(&migration.cluster);
+        Ok(Box::new(FileJournal::open(&self.of(&migration.cluster), migration)?))
+    }
+
+    fn open_upgrade(&self, start: &Migration) -> Result<Box<dyn Journal + '_>, Failure> {
+        Ok(Box::new(FileJournal::open(&self.of(&start.cluster).join(UPGRADES), start)?))
+    }
+}
+
+impl FileJournal {
+    fn open(folder: &Path, migration: &Migration) -> Result<Self, Failure> {
         let path = folder.join(format!("{}.jsonl", migration.id.replace('/', "_")));
         let failed = |error: io::Error| unusable(&path, &error);
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder).map_err(failed)?;
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(failed)?;
         let file = File::options().append(true).create(true).mode(0o600).open(&path).map_err(failed)?;
         file.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => {
@@ -84,9 +104,9 @@ impl Journals for StateFolder {
         let is_new = read(&path)?.is_none();
         file.set_len(whole_lines(&fs::read(&path).map_err(failed)?) as u64).map_err(failed)?;
         if is_new {
-            write_line(&file, &migration.labelled()).and_then(|()| File::open(&folder)?.sync_all()).map_err(failed)?;
+            write_line(&file, &migration.labelled()).and_then(|()| File::open(folder)?.sync_all()).map_err(failed)?;
         }
-        Ok(Box::new(FileJournal(file)))
+        Ok(Self(file))
     }
 }
 

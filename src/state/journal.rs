@@ -72,6 +72,9 @@ pub trait Journals {
 
     /// Starts the migration's journal, or goes on with it.
     fn open(&self, migration: &Migration) -> Result<Box<dyn Journal + '_>, Failure>;
+
+    /// Starts the journal of one run of `upgrade` or `eject`. No later run goes by it.
+    fn open_upgrade(&self, start: &Migration) -> Result<Box<dyn Journal + '_>, Failure>;
 }
 
 /// For runs that need no record of their own, and for tests.

@@ -65,7 +65,7 @@ impl Rollback<'_> {
                 Some(Creator::Generate) => was_asked_for,
                 Some(Creator::Other) => false,
                 // It is on its way in, or out.
-                None => was_asked_for && snapshot.volume_uses().any(|found| found.plugin == driver.plugin.name),
+                None => was_asked_for && snapshot.uses_plugin(driver.plugin.name),
             }
         };
         drivers.iter().filter(is_new).map(|driver| (driver, self.need_for(driver))).collect()

@@ -2,11 +2,18 @@
 //! The audit and the plan both go by this.
 
 mod csi_driver;
+mod driver_update;
+mod refused;
 mod rollback;
 mod steps;
+mod update;
+mod workloads;
 
 pub use self::csi_driver::DriverWork;
+pub use self::driver_update::DriverUpdate;
 pub use self::rollback::Rollback;
+pub use self::update::Update;
+pub use self::workloads::{SecretChange, Side, TemplateChange, Workloads};
 use crate::flags::{self, Flags, Instance};
 use crate::installer::{self, Installer, Rollout};
 use crate::model::{
@@ -45,7 +52,7 @@ impl<'a> Strategy<'a> {
             .unwrap_or_default();
         let can_move = |plugin: &&VolumePlugin| {
             drivers.iter().any(|driver| driver.name == plugin.csi_driver)
-                || (snapshot.volume_uses().any(|found| found.plugin == plugin.name) && has_driver(snapshot, plugin))
+                || (snapshot.uses_plugin(plugin.name) && has_driver(snapshot, plugin))
         };
         Self {
             snapshot,
@@ -79,6 +86,7 @@ impl<'a> Strategy<'a> {
 
     pub fn phases(&self) -> &'static [EditPhase] {
         match () {
+            () if self.spec.upgrade.is_some() => &[EditPhase::Upgrade],
             () if self.is_halfway => &[EditPhase::Halfway],
             () if self.spec.choices.has_leader_migration() => {
                 &[EditPhase::Storage, EditPhase::LeaderMigration, EditPhase::Provider]
@@ -87,13 +95,14 @@ impl<'a> Strategy<'a> {
         }
     }
 
-    /// The phase in which components leave the provider, as far as they do.
+    /// In a migration, the phase in which components leave the provider, as far as they do.
     pub fn last_phase(&self) -> EditPhase {
-        if self.is_halfway { EditPhase::Halfway } else { EditPhase::Provider }
+        self.phases().last().copied().unwrap_or_default()
     }
 
     /// What a phase changes in `args`, which are the instance's own or those in its files.
     pub fn edits(&self, phase: EditPhase, instance: &Instance, args: &[String]) -> Vec<FlagEdit> {
+        let plugin = || self.credentials(instance).into_iter().flatten().flat_map(|setup| setup.flags());
         match phase {
             EditPhase::Halfway => flags::halfway(instance.component, args),
             EditPhase::Storage => gates_on(args, self.missing_gates(instance)),
@@ -106,13 +115,11 @@ impl<'a> Strategy<'a> {
             }
             // What else an installer passes is its own business.
             EditPhase::Provider if self.rollout.is_some() && !has_old_provider(instance) => Vec::new(),
-            EditPhase::Provider => {
-                let plugin = self.credentials(instance).into_iter().flatten().flat_map(|setup| setup.flags());
-                flags::effective(
-                    args,
-                    flags::switchover(instance.component, args, instance.node).into_iter().chain(plugin),
-                )
-            }
+            EditPhase::Provider => flags::effective(
+                args,
+                flags::switchover(instance.component, args, instance.node).into_iter().chain(plugin()),
+            ),
+            EditPhase::Upgrade => flags::effective(args, self.refused(instance, args).into_iter().chain(plugin())),
         }
     }
 
@@ -128,6 +135,7 @@ impl<'a> Strategy<'a> {
         match phase {
             _ if !self.phases().contains(&phase) => false,
             EditPhase::Storage => !self.missing_gates(instance).is_empty() || is_cordoned(),
+            EditPhase::Upgrade if self.refused_in_config(instance).is_some() => true,
             _ => !self.edits(phase, instance, instance.args).is_empty(),
         }
     }
@@ -188,10 +196,11 @@ impl<'a> Strategy<'a> {
         plugin.missing_gates(minor, &gates)
     }
 
-    /// The credential plugin that a kubelet gets with its switch, if the operator has given one.
+    /// The credential plugin that a kubelet gets with its switch or before an upgrade, if the operator has given one.
     pub fn credentials(&self, kubelet: &Instance) -> Option<Result<CredentialSetup, Failure>> {
         let (choices, flags) = (&self.spec.choices, &kubelet.flags);
-        let is_due = flags.mode() != Mode::External && !flags.has(CredentialSetup::CONFIG_FLAG) && !self.is_halfway;
+        let is_edited = flags.mode() != Mode::External || self.spec.upgrade.is_some();
+        let is_due = is_edited && !flags.has(CredentialSetup::CONFIG_FLAG) && !self.is_halfway;
         let node = self.node_of(kubelet).filter(|_| is_due && self.edits_host_of(kubelet))?;
         choices.plugin_for(&node.architecture)?;
         Some(self.login?.setup(self.minor_of(kubelet)?, flags, choices.credential_plugin_api.as_deref()))

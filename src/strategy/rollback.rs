@@ -3,11 +3,11 @@
 use super::{Strategy, steps};
 use crate::flags::backups::{Restoration, restorations};
 use crate::flags::kubeadm_restore::Restored;
-use crate::flags::{self, Flags, Rebased};
+use crate::flags::{self, Flags, Instance, Rebased};
 use crate::model::{
     Ccm, Component, Controller, EditPhase, FlagEdit, Migration, MigrationSpec, Node, Snapshot, StepKind, StepName,
 };
-use crate::release::VolumePlugin;
+use crate::release::{VOLUME_PLUGINS, VolumePlugin};
 use crate::syntax::SyntaxError;
 
 /// A migration, as far as a rollback takes it back.
@@ -27,6 +27,8 @@ pub struct Rollback<'a> {
     pub spec: &'a MigrationSpec,
     /// The last run was a rollback, and has proven all that it did.
     pub follows_finished_rollback: bool,
+    /// The plugins whose gates this migration has set.
+    pub turned_on: Vec<&'static VolumePlugin>,
 }
 
 fn step_of(phase: EditPhase, component: Component) -> StepName {
@@ -63,7 +65,7 @@ impl<'a> Rollback<'a> {
             .flatten()
             .filter(|found| step_of(found.phase, found.component).is_after(to))
             .collect();
-        Self {
+        let rollback = Self {
             snapshot,
             baseline,
             to,
@@ -74,7 +76,9 @@ impl<'a> Rollback<'a> {
             left_alone,
             spec,
             follows_finished_rollback: false,
-        }
+            turned_on: Vec::new(),
+        };
+        Self { turned_on: rollback.with_gates_set(), ..rollback }
     }
 
     pub fn steps(&self) -> &'static [StepKind] {
@@ -127,6 +131,49 @@ impl<'a> Rollback<'a> {
             node.kubelet_args.value().map(|args| Flags::of(args).feature_gates().get(plugin.gate) == Some(&true))
         };
         has(node) == Some(true) && self.old_node(node).and_then(has) != Some(true)
+    }
+
+    /// The plugins whose volumes a component handles in-tree once it has these arguments. After an upgrade, CSI
+    /// migration can be on without its gate.
+    pub fn in_tree_with(&self, component: Component, node: &str, args: &[String]) -> Vec<&'static VolumePlugin> {
+        let instance = Instance::new(component, node, args);
+        let config = self
+            .snapshot
+            .host(node)
+            .and_then(|host| host.kubelet_config.as_ref())
+            .filter(|_| component == Component::Kubelet);
+        let mut gates = config.map(|config| config.gates.clone()).unwrap_or_default();
+        gates.extend(instance.flags.feature_gates());
+        let minor = self.strategy.minor_of(&instance);
+        VOLUME_PLUGINS
+            .iter()
+            .filter(|plugin| minor.is_none_or(|minor| !plugin.missing_gates(minor, &gates).is_empty()))
+            .collect()
+    }
+
+    /// The plugins whose volumes go back to the in-tree code when a component gets its gates of before.
+    pub fn turns_off(&self, component: Component, node: &str) -> Vec<&'static VolumePlugin> {
+        let restored = self
+            .of(EditPhase::Storage, component)
+            .find(|found| found.node == node)
+            .and_then(|found| found.args.as_ref().ok());
+        let of_baseline = || self.old_node(self.snapshot.node(node)?)?.kubelet_args.value();
+        let mut plugins = self.in_tree_with(component, node, restored.or_else(of_baseline).map_or(&[], Vec::as_slice));
+        plugins.retain(|plugin| self.turned_on.contains(plugin));
+        plugins
+    }
+
+    fn with_gates_set(&self) -> Vec<&'static VolumePlugin> {
+        let is_on = |plugin: &&VolumePlugin| {
+            let has = |args: &Vec<String>| Flags::of(args).feature_gates().get(plugin.gate) == Some(&true);
+            let mut restorations = self.restorations.iter().filter(|found| found.phase == EditPhase::Storage);
+            let is_in_files = |found: &Restoration| {
+                found.files().any(|file| file.current.contains(plugin.gate)) || found.running.as_ref().is_some_and(has)
+            };
+            restorations.any(|found| is_in_files(found) && !found.args.as_ref().is_ok_and(has))
+                || self.manual(EditPhase::Storage).iter().any(|(node, _)| self.has_moved(node, plugin))
+        };
+        VOLUME_PLUGINS.iter().filter(is_on).collect()
     }
 
     /// The Node as it was, unless this is another one of that name.

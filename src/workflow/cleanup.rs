@@ -30,7 +30,7 @@ pub async fn propose(context: &PlanContext<'_>) -> Result<Proposal, Failure> {
         let failure = Failure::blocked(format!(
             "nothing was changed: an edit on {node} is not confirmed, and its timer needs the backup"
         ));
-        return Err(failure.hint("run `ccmctl migrate` or `ccmctl rollback` first"));
+        return Err(failure.hint("run the command that made it again, or `ccmctl rollback`, first"));
     }
     let open = record::find(&*context.session.cluster, &snapshot, context.operator.journals).await?;
     require_an_end(&snapshot, open.as_ref(), &spec)?;

@@ -30,7 +30,8 @@ pub fn of_ccm_flags(Collected { snapshot, spec, .. }: &Collected, overrides: &Co
     ];
     flags.into_iter().find(|(_, is_idle, _)| *is_idle).map_or(Ok(()), |(flag, _, what)| {
         Err(Failure::new(format!("{flag} would have no effect: {} is running, and keeps its {what}", ccm.workload))
-            .hint("leave the flag out, or take that CCM away with `ccmctl rollback`"))
+            .hint("leave the flag out; once the migration is done, `ccmctl upgrade` takes it")
+            .hint("or take that CCM away with `ccmctl rollback`"))
     })
 }
 
@@ -57,7 +58,7 @@ pub fn of_choices(Collected { snapshot, spec, .. }: &Collected, open: Option<&Op
         let failure = Failure::new(
             "--credential-plugin would have no effect: it is installed as a kubelet is switched, and all are",
         );
-        return Err(failure.hint("leave the flag out, and see `ccmctl generate credential-provider --help`"));
+        return Err(failure.hint("leave the flag out, and give it to `ccmctl upgrade --to`"));
     }
     Ok(())
 }
@@ -81,7 +82,7 @@ pub fn of_driver_flags(Collected { snapshot, spec, .. }: &Collected, open: Optio
     match unused.filter(|_| strategy.driver_work().iter().all(|(_, work)| *work == DriverWork::Prove)) {
         Some((container, _)) => {
             Err(Failure::usage(format!("--csi-image {container} would have no effect, as the CSI driver is installed"))
-                .hint("leave the flag out, and change the image in the driver's Deployment or DaemonSet"))
+                .hint("leave the flag out, and give it to `ccmctl upgrade`"))
         }
         None => Ok(()),
     }

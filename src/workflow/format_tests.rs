@@ -26,7 +26,7 @@ fn a_snapshot_of_version_1() {
 #[test]
 fn a_plan_of_version_1() {
     let document: Value = serde_json::from_str(&sample("plan-1.json")).unwrap();
-    assert_is_whole(&Plan::open_saved(document.clone(), "sample").unwrap(), &document);
+    assert_is_whole(&Plan::open_saved(document.clone(), "sample", crate::model::Purpose::Migrate).unwrap(), &document);
 }
 
 #[test]

@@ -49,6 +49,19 @@ fn audit(path: &Path, options: &RewriteOptions, texts: BTreeMap<&Path, &str>) ->
     files::read(&[path.into()], &Options { installer: options.goal.installer, provider: None, texts })
 }
 
+/// The gates of one cloud must not go into the config of another.
+pub fn require_same_cloud(path: &Path, options: &RewriteOptions) -> Result<(), Failure> {
+    let files = if path.exists() { audit(path, options, BTreeMap::new()).files } else { Vec::new() };
+    let cloud = options.goal.cloud.as_deref().unwrap_or_default();
+    let other = files.iter().find_map(|file| {
+        Some((file, file.reading.cloud.as_deref().and_then(provider::named).filter(|other| other.name() != cloud)?))
+    });
+    other.map_or(Ok(()), |(file, other)| {
+        Err(Failure::usage(format!("{} is for {}, and the cluster is on {cloud}", file.name, other.name()))
+            .hint("check --context, or give --from only that cluster's files"))
+    })
+}
+
 /// Only the files around it tell that a file is Kubespray's.
 fn goal_for(file: Option<&File>, options: &RewriteOptions) -> Goal {
     let of_file = file.and_then(|file| file.reading.installer).filter(|id| *id == KUBESPRAY.id);
@@ -124,8 +137,11 @@ fn rewrite_folder(folder: &Path, options: &RewriteOptions) -> Result<Rewritten, 
         let has = |is_so: fn(&File) -> bool| group.files.iter().any(|file| !file.reading.is_dump && is_so(file));
         let has_provider = has(|file| file.reading.declared.iter().any(|one| one.has_provider()));
         // A cluster that is external already changes only when that is asked for.
-        let is_asked =
-            groups.len() == 1 || options.with_credentials || options.goal.csi_migration || options.goal.is_staged;
+        let is_asked = groups.len() == 1
+            || options.with_credentials
+            || options.goal.csi_migration
+            || !options.goal.kubelet_edits.is_empty()
+            || options.goal.is_staged;
         let is_due = has(|file| file.reading.is_in_tree()) || (is_asked && has_provider);
         let readings = group.files.iter().map(|file| &file.reading);
         let cloud = readings.clone().find_map(|reading| reading.cloud.clone());

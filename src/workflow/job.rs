@@ -16,8 +16,8 @@ use crate::cluster::{self, Query, objects, persist};
 use crate::collect::Collected;
 use crate::execute::{self, Executor, Limits, Supervisor};
 use crate::model::{
-    BalancerAddresses, Checkpoint, Event, Exit, Failure, Gate, Kind, LoadBalancer, Migration, Pause, Plan, Purpose,
-    RunState, Secrets, Step, StepName, Stop,
+    BalancerAddresses, Checkpoint, Event, Exit, Failure, Gate, Kind, LoadBalancer, Migration, MigrationSpec, Pause,
+    Plan, Purpose, RunState, Secrets, Step, StepName, Stop,
 };
 use crate::plan;
 use crate::provider::Provider;
@@ -54,6 +54,7 @@ pub struct Job {
     pub is_rescue: bool,
     /// The flags that give a config are an error once the CCM runs.
     pub(super) uses_config_once: bool,
+    /// For `upgrade` and `eject`, only the head of their journal.
     pub(super) migration: Option<Migration>,
     pub(super) lease: Option<ObservedLease>,
     pub(super) secrets: Secrets,
@@ -128,6 +129,7 @@ impl Job {
 
     fn journal<'a>(&self, operator: &Operator<'a>) -> Result<Box<dyn Journal + 'a>, Failure> {
         let journal = match &self.migration {
+            Some(start) if !self.plan.purpose.is_recorded() => operator.journals.open_upgrade(start)?,
             Some(migration) => operator.journals.open(migration)?,
             None => Box::new(MemoryJournal::default()),
         };
@@ -151,7 +153,13 @@ impl Job {
             events: operator.events,
             secrets: &self.secrets,
             programs: &operator.programs,
-            migration: self.migration.as_ref().map_or("", |migration| &migration.id),
+            migration: self
+                .plan
+                .spec
+                .upgrade
+                .map(String::from)
+                .or(self.migration.as_ref().map(|migration| migration.id.clone()))
+                .unwrap_or_default(),
             limits: operator.limits.clone(),
         }
     }
@@ -163,7 +171,9 @@ impl Job {
         lock: &Lock<'_>,
     ) -> Result<Result<(), Stop>, Failure> {
         let (cluster, journal) = (&*session.cluster, self.journal(operator)?);
-        if let Some(migration) = self.migration.as_ref().filter(|_| self.plan.purpose != Purpose::Cleanup) {
+        if let Some(migration) =
+            self.migration.as_ref().filter(|_| matches!(self.plan.purpose, Purpose::Migrate | Purpose::Rollback))
+        {
             record::publish(cluster, migration).await?;
         }
         record::remove_resync_marks(cluster).await;
@@ -234,9 +244,7 @@ impl Run<'_, '_> {
 
     async fn checkpoint(&self, state: RunState) {
         let (plan, step) = (&self.job.plan, *self.step.borrow());
-        if !plan.purpose.is_recorded() {
-            return;
-        }
+
         let (by, time) = (self.operator.name.clone(), Timestamp::now());
         let checkpoint = Checkpoint {
             purpose: plan.purpose,
@@ -251,7 +259,9 @@ impl Run<'_, '_> {
         };
         // A journal that cannot be written stops the next change.
         let _ = self.journal.append(Record::Checkpoint { checkpoint: checkpoint.clone() });
-        record::checkpoint(&*self.session.cluster, &checkpoint, &plan.spec.choices.lasting).await;
+        if plan.purpose.is_recorded() {
+            record::checkpoint(&*self.session.cluster, &checkpoint, &plan.spec.choices.lasting).await;
+        }
     }
 }
 
@@ -299,6 +309,9 @@ impl Supervisor for Run<'_, '_> {
 
     async fn objections(&self) -> Vec<String> {
         let objections = self.session.collect(None).await.and_then(|Collected { snapshot, spec, .. }| {
+            if let Some(minor) = self.job.plan.spec.upgrade {
+                return Ok(audit::left_for_upgrade(&snapshot, &MigrationSpec { upgrade: Some(minor), ..spec }));
+            }
             let audit = audit::audit(&snapshot, &spec)?;
             let unread = audit
                 .unknown

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::job::PlannedBalancers;
+use super::saved::{require_current, require_same_cluster};
 use super::{Audited, Job, PlanContext, Proposal, Session, effects, require_safe_state};
 use crate::collect::{self, Collected, ConfigOverrides};
 use crate::flags::{self, Flags};
@@ -27,11 +28,7 @@ pub struct Request {
 impl Request {
     /// A saved plan brings its own spec and last step.
     pub fn following(mut self, saved: Plan, name: &str, spec: &mut MigrationSpec) -> Result<Self, Failure> {
-        if !saved.is_exact() {
-            let failure =
-                Failure::blocked(format!("{name} was made without host access, so it has no exact diffs to run"));
-            return Err(failure.hint("save it again with --host-access ssh"));
-        }
+        saved.require_exact(name)?;
         *spec = MigrationSpec { provider: spec.provider.take().or(saved.spec.provider.clone()), ..saved.spec.clone() };
         self.until = self.until.into_iter().chain(saved.limit).min();
         Ok(Self { saved: Some(saved), ..self })
@@ -218,33 +215,6 @@ async fn require_living_nodes(
     Err(Failure { details, ..Failure::new(message) }
         .exit(Exit::Blocked)
         .hint("find out what deleted them; then restart each kubelet, so that it registers again, or stop it for good"))
-}
-
-fn require_same_cluster(saved: &Plan, snapshot: &Snapshot) -> Result<(), Failure> {
-    if saved.cluster.uid.is_some() && saved.cluster.uid == snapshot.cluster.uid {
-        return Ok(());
-    }
-    let [theirs, ours] = [&saved.cluster, &snapshot.cluster].map(|cluster| {
-        format!(
-            "{} (kube-system UID {})",
-            cluster.context.as_deref().unwrap_or("no context"),
-            cluster.uid.as_deref().unwrap_or("unknown")
-        )
-    });
-    let failure = Failure::blocked(format!(
-        "nothing was changed: plan {} is for another cluster, {theirs}. This is {ours}",
-        saved.id
-    ));
-    Err(failure.hint("check --context"))
-}
-
-fn require_current(saved: &Plan, fresh: &Plan) -> Result<(), Failure> {
-    let details = plan::departures(saved, fresh);
-    if details.is_empty() {
-        return Ok(());
-    }
-    let failure = Failure { details, ..Failure::new(format!("nothing was changed: plan {} is stale", saved.id)) };
-    Err(failure.exit(Exit::Blocked).hint("take that back, or save a new plan with --dry-run --save-plan"))
 }
 
 /// The one that the cluster is in, or else a new one.

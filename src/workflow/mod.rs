@@ -8,18 +8,23 @@ pub mod files;
 mod format_tests;
 pub mod generate;
 pub mod generate_driver;
+pub mod helm;
 mod helper_pods;
 pub mod installer;
 #[cfg(test)]
 mod installer_tests;
 mod job;
+pub mod joining;
 pub mod migrate;
 mod proposal;
 pub mod rollback;
+mod running_ccm;
+mod saved;
 mod session;
 mod stage;
 pub mod status;
 pub mod taint;
+pub mod upgrade;
 pub mod verify;
 
 pub use job::{Job, Operator};

@@ -196,7 +196,7 @@ impl Session {
             events,
             secrets,
             programs: &BTreeMap::new(),
-            migration: "",
+            migration: String::new(),
             limits,
         }
         .run(&plan)

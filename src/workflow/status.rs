@@ -29,6 +29,8 @@ pub async fn status(session: &Session, journals: &dyn Journals) -> Result<Status
     let steps = plan::plan(&collected.snapshot, &collected.spec, &audit, extent(None, open.as_ref()))
         .map(|plan| plan.steps)
         .unwrap_or_default();
+    let (unproven, has_two_ccms) =
+        (collected.snapshot.unproven_updates.first().cloned(), collected.snapshot.ccms.items().len() > 1);
     let mut status = Status {
         schema_version: 1,
         condition: String::new(),
@@ -46,6 +48,24 @@ pub async fn status(session: &Session, journals: &dyn Journals) -> Result<Status
     };
     status.condition = condition(&status, &now, unsafe_state);
     status.next = next(&status, &audit);
+    if let Some(workload) = unproven.filter(|_| status.last_run.as_ref().is_none_or(|run| run.state == RunState::Done))
+    {
+        status.condition = format!(
+            "Not at a safe stop: an update of {workload} is not proven, and the CCM may lack a controller meanwhile."
+        );
+        let is_running = status.lock.as_ref().is_some_and(|lock| !lock.expired);
+        status.next = Some((
+            if is_running {
+                "status"
+            } else if has_two_ccms {
+                "eject"
+            } else {
+                "upgrade"
+            },
+            Vec::new(),
+        ));
+        status.remaining.clear();
+    }
     Ok(status)
 }
 

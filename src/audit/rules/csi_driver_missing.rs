@@ -23,7 +23,7 @@ fn check(context: &Context, findings: &mut Findings) {
         let stays_in_tree = strategy.is_managed()
             || (strategy.is_halfway && managers.all(|manager| !strategy.gates_for(plugin, manager).is_empty()));
         let is_asked_for = strategy.drivers.iter().any(|driver| driver.name == plugin.csi_driver);
-        if (is_asked_for || !stays_in_tree) && snapshot.volume_uses().any(|volume| volume.plugin == plugin.name) {
+        if (is_asked_for || !stays_in_tree) && snapshot.uses_plugin(plugin.name) {
             check_plugin(context, plugin, findings);
         }
     }

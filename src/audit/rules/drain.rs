@@ -56,7 +56,9 @@ fn announce(snapshot: &Snapshot, node: &str, findings: &mut Findings) {
 fn check_rollback(rollback: &Rollback, findings: &mut Findings) {
     let manual = rollback.manual(EditPhase::Storage).into_iter().map(|(node, _)| node.name.as_str());
     for node in rollback.of(EditPhase::Storage, Component::Kubelet).map(|found| found.node).chain(manual) {
-        check_node(rollback.snapshot, rollback.spec, node, findings);
+        if !rollback.turns_off(Component::Kubelet, node).is_empty() {
+            check_node(rollback.snapshot, rollback.spec, node, findings);
+        }
     }
 }
 

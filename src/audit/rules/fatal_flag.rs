@@ -3,6 +3,7 @@ use crate::flags::{self, CLOUD_PROVIDER, Flags, Instance};
 use crate::model::{Component, Controller, Minor, Mode, RuleId, Severity};
 use crate::release::{
     DISABLE_LOGINS_GATE, DISABLE_PROVIDERS_GATE, DUAL_STACK_NODE_IPS, PROVIDERS_OFF_BY_DEFAULT, Setting, SettingKind,
+    UMBRELLA_GATE,
 };
 
 pub const RULE: Rule = Rule {
@@ -41,9 +42,7 @@ impl Use {
 pub fn uses(context: &Context, instance: &Instance) -> Vec<Use> {
     let flags = instance.flags.names().into_iter().map(|name| (SettingKind::Flag, name.to_string(), None));
     let gates = context.feature_gates(instance).into_iter().map(|(name, value)| (SettingKind::Gate, name, Some(value)));
-    let plugins = ["enable-admission-plugins", "disable-admission-plugins"]
-        .into_iter()
-        .flat_map(|name| instance.flags.list(name));
+    let plugins = flags::ADMISSION_PLUGINS.into_iter().flat_map(|name| instance.flags.list(name));
     let all = flags.chain(gates).chain(plugins.map(|name| (SettingKind::Plugin, name.to_string(), None)));
     all.filter_map(|(kind, name, value)| {
         Some(Use { setting: Setting::find(kind, instance.component, &name)?, kind, name, value })
@@ -78,18 +77,31 @@ fn check_use(context: &Context, instance: &Instance, found: &Use, findings: &mut
     }
     let is_declared = instance.declaration.is_some();
     let migrated = flags::edited(instance.args, &flags::switchover(instance.component, instance.args, instance.node));
-    let goes_with_provider =
-        found.is_in(&instance.flags) && !found.is_in(&Flags::of(&migrated)) && (context.migrating || is_declared);
+    let goes_with_provider = found.is_in(&instance.flags)
+        && !found.is_in(&Flags::of(&migrated))
+        && (context.migrating || is_declared)
+        && context.spec.upgrade.is_none();
     let is_fatal_already = setting.is_about_clouds && context.written_for(instance) >= Some(when.certain);
+    let is_removed = context.strategy.removes(found.kind, instance, &found.name, found.value);
+    let by_upgrade = format!("`ccmctl upgrade --to {}` removes it", when.certain);
+    let is_for_upgrade =
+        setting.is_about_clouds && !is_declared && !context.is_from_file(instance) && context.spec.upgrade.is_none();
+    // A gate of CSI migration that is off cannot just go.
+    let later = if is_for_upgrade && !(found.value == Some(false) && found.name.starts_with(UMBRELLA_GATE)) {
+        &by_upgrade
+    } else {
+        "remove it before that upgrade"
+    };
     let (severity, fix) = match () {
+        () if is_removed => (Severity::Action, by_upgrade.as_str()),
         () if is_fatal_already => (Severity::Blocker, "remove it: this file is for such a release"),
         () if is_kubeadms_own(context, instance, found) => (Severity::Info, "`kubeadm upgrade` drops it by itself"),
         () if reaches(when.certain) && goes_with_provider => (Severity::Blocker, "the migration removes it"),
-        () if reaches(when.certain) => (Severity::Blocker, "remove it before that upgrade"),
+        () if reaches(when.certain) => (Severity::Blocker, later),
         // `in-tree-provider` has said it all, but for what is easily missed in an edit by hand.
         () if goes_with_provider && found.kind == SettingKind::Flag => return,
         () if goes_with_provider => (Severity::Action, "the migration removes it"),
-        () => (Severity::Warning, "remove it before that upgrade"),
+        () => (Severity::Warning, later),
     };
     findings.add(severity, instance.subject(), format!("{} is fatal from {when}", found.describe()), fix);
     findings.at(context.locate(instance, &found.name));

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::{Check, Context, Findings, Rule};
-use crate::flags;
+
 use crate::model::{CredentialSetup, Host, Machine, RuleId, Subject};
 
 /// Files, backups and their temporary copies are a few kilobytes each.
@@ -51,7 +51,7 @@ fn check(context: &Context, findings: &mut Findings) {
         let plugin = plugin.and_then(|node| context.spec.choices.plugin_for(&node.architecture));
         needs.extend(plugin.map(|build| (CredentialSetup::HOME.into(), build.bytes + BYTES_NEEDED)));
         for phase in context.strategy.phases() {
-            match flags::host_edit(snapshot, host, instance, |args| context.strategy.edits(*phase, instance, args)) {
+            match context.strategy.host_edit(*phase, host, instance) {
                 Ok(edit) => needs.extend(edit.files.into_iter().map(|(path, _)| (path, BYTES_NEEDED))),
                 Err(error) => {
                     let fix = "write the cloud flags plainly, or make this edit by hand";

@@ -20,17 +20,20 @@ fn check(context: &Context, findings: &mut Findings) {
     let (subject, name) = (format!("installer/{}", installer.id), installer.name);
     match installer.handling {
         Handling::ConfirmedHostEdits(config) if context.instances.iter().any(|instance| context.edits(instance)) => {
-            let has_gates = strategy
-                .plugins
-                .iter()
-                .any(|plugin| snapshot.oldest_minor().is_some_and(|minor| minor < plugin.on_by_default));
+            let has_gates = context.spec.upgrade.is_none()
+                && strategy
+                    .plugins
+                    .iter()
+                    .any(|plugin| snapshot.oldest_minor().is_some_and(|minor| minor < plugin.on_by_default));
             let flags = [
                 (has_gates, " --csi-migration"),
                 (!context.spec.choices.credential_plugins.is_empty(), " --credential-provider"),
             ];
             let flags: String = flags.into_iter().filter_map(|(applies, flag)| applies.then_some(flag)).collect();
+            let release =
+                context.spec.upgrade.map(|minor| format!(" --kubernetes-version {minor}")).unwrap_or_default();
             let fix = format!(
-                "run `ccmctl generate installer --from FILE{flags} --write`, do not roll that out yet, {CONFIRM}"
+                "run `ccmctl generate installer --from FILE{flags}{release} --write`, do not roll that out yet, {CONFIRM}"
             );
             findings.block(
                 subject,
@@ -39,7 +42,9 @@ fn check(context: &Context, findings: &mut Findings) {
             );
         }
         Handling::Handover(rollout)
-            if !installer.replaces_nodes(snapshot) && context.pending_kubelets().next().is_some() =>
+            if !installer.replaces_nodes(snapshot)
+                && context.spec.upgrade.is_none()
+                && context.pending_kubelets().next().is_some() =>
         {
             let message =
                 format!("{name} restarts kubelets in place, and ccmctl cannot see which names it will give them");

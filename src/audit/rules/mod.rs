@@ -31,7 +31,7 @@ mod permissions;
 mod pod_admission;
 mod provider_id;
 mod provider_unproven;
-mod registry_credentials;
+pub(super) mod registry_credentials;
 mod rollback_unavailable;
 mod routes;
 mod shadowed_flags;

@@ -2,7 +2,8 @@ use std::collections::BTreeSet;
 
 use super::{Check, Context, Findings, Rule};
 use crate::flags::Instance;
-use crate::model::{CredentialSetup, Minor, RuleId, Scope, Severity};
+use crate::model::{Component, CredentialSetup, Minor, RuleId, Scope, Severity};
+use crate::provider::RegistryLogin;
 use crate::release::{self, DISABLE_LOGINS_GATE};
 
 pub const RULE: Rule = Rule {
@@ -14,41 +15,61 @@ pub const RULE: Rule = Rule {
     check: Check::Cluster(check),
 };
 
-fn check(context: &Context, findings: &mut Findings) {
-    let (snapshot, strategy) = (context.snapshot, &context.strategy);
-    check_given_plugin(context, findings);
-    let Some(login) = strategy.login.filter(|_| !strategy.is_managed()) else { return };
+/// The kubelets that log in by themselves, each with the minor in which that ends.
+fn relying<'a>(context: &'a Context, login: &RegistryLogin) -> Vec<(Minor, &'a Instance<'a>)> {
     let ends_in = |kubelet: &Instance| match context.feature_gates(kubelet).get(DISABLE_LOGINS_GATE) {
         Some(false) => release::provider_stops_in(context.cloud.as_deref().unwrap_or_default(), true),
         _ => login.ends_in,
     };
     let kubelets = context.kubelets().filter(|one| one.declaration.is_none_or(|found| found.scope != Scope::Part));
-    let relying: Vec<_> = kubelets
-        .filter(|kubelet| {
-            !kubelet.flags.has(CredentialSetup::CONFIG_FLAG)
-                && context.minor_of(kubelet).is_none_or(|minor| minor < ends_in(kubelet))
-        })
-        .collect();
-    let Some(end) = relying.iter().map(|kubelet| ends_in(kubelet)).min() else { return };
+    let without_plugin = kubelets.filter(|kubelet| !kubelet.flags.has(CredentialSetup::CONFIG_FLAG));
+    without_plugin
+        .map(|kubelet| (ends_in(kubelet), kubelet))
+        .filter(|(end, kubelet)| context.minor_of(kubelet).is_none_or(|minor| minor < *end))
+        .collect()
+}
+
+/// The minor from which some workload cannot pull its image without the plugin.
+pub fn is_needed_from(context: &Context) -> Option<Minor> {
+    let login = context.strategy.login?;
+    context.snapshot.image_uses.value()?.iter().find(|found| login.serves(&found.image) && !found.has_pull_secret)?;
+    relying(context, login).into_iter().map(|(end, _)| end).min()
+}
+
+fn check(context: &Context, findings: &mut Findings) {
+    let (snapshot, strategy) = (context.snapshot, &context.strategy);
+    check_given_plugin(context, findings);
+    let Some(login) = strategy.login.filter(|_| !strategy.is_managed()) else { return };
+    let (ends, relying): (Vec<_>, Vec<_>) = relying(context, login).into_iter().unzip();
+    let Some(end) = ends.into_iter().min() else { return };
+    let command = if context.spec.upgrade.is_some() { "upgrade" } else { "migrate" };
     let minor = relying.iter().filter_map(|kubelet| context.minor_of(kubelet)).min().unwrap_or(Minor(end.0 - 1));
     let plugin = login.builds_for(minor);
     let (severity, fix) = match () {
         () if relying.iter().all(|kubelet| strategy.credentials(kubelet).is_some()) => {
-            (Severity::Action, format!("`ccmctl migrate` installs {}", login.program))
+            (Severity::Action, format!("`ccmctl {command}` installs {}", login.program))
         }
         () if strategy.rollout.is_some() => {
             (Severity::Warning, format!("add {plugin} with `ccmctl generate installer --credential-provider`"))
         }
         () if relying.iter().all(|kubelet| context.edits(kubelet)) => {
-            (Severity::Warning, format!("give `ccmctl migrate` {plugin} with --credential-plugin"))
+            (Severity::Warning, format!("give `ccmctl {command}` {plugin} with --credential-plugin"))
         }
+        () if relying.iter().all(|kubelet| strategy.edits_host_of(kubelet) && kubelet.declaration.is_none()) => (
+            Severity::Warning,
+            format!("give {plugin} to `ccmctl upgrade` with --credential-plugin, on the way to {end} or earlier"),
+        ),
         () => (
             Severity::Warning,
             format!("install {plugin} on each node; `ccmctl generate credential-provider` says how"),
         ),
     };
-    let severity =
-        if context.spec.target_minor().is_some_and(|target| target >= end) { Severity::Blocker } else { severity };
+    let is_installed_now = severity == Severity::Action && context.spec.upgrade.is_some();
+    let severity = if context.spec.target_minor().is_some_and(|target| target >= end) && !is_installed_now {
+        Severity::Blocker
+    } else {
+        severity
+    };
     for kubelet in
         relying.iter().filter(|kubelet| snapshot.image_uses.value().is_none() && context.is_from_file(kubelet))
     {
@@ -82,8 +103,9 @@ fn check(context: &Context, findings: &mut Findings) {
 fn check_given_plugin(context: &Context, findings: &mut Findings) {
     const FLAG: &str = "--credential-plugin";
     let (choices, strategy) = (&context.spec.choices, &context.strategy);
-    if choices.credential_plugins.is_empty() || !context.migrating {
+    if choices.credential_plugins.is_empty() || !(context.migrating || context.spec.upgrade.is_some()) {
         let is_due = choices.lasting.has_credential_plugin
+            && context.spec.upgrade.is_none()
             && context.pending_kubelets().any(|(kubelet, ..)| strategy.edits_host_of(kubelet));
         let message = "this migration began with one, and the other kubelets would be switched without it";
         if is_due {
@@ -93,11 +115,20 @@ fn check_given_plugin(context: &Context, findings: &mut Findings) {
     } else if strategy.login.is_none() || strategy.rollout.is_some() || strategy.is_halfway {
         return findings.block(
             FLAG,
-            "this migration edits no kubelet that has a built-in registry login",
+            "ccmctl edits no kubelet here that has a built-in registry login",
             "leave the flag out",
         );
     }
-    for (kubelet, node, _) in context.pending_kubelets().filter(|(kubelet, ..)| strategy.edits_host_of(kubelet)) {
+    let is_due = |kubelet: &&Instance| {
+        strategy.edits_host_of(kubelet)
+            && (strategy.is_pending(strategy.last_phase(), kubelet)
+                || (context.spec.upgrade.is_some() && !kubelet.flags.has(CredentialSetup::CONFIG_FLAG)))
+    };
+    for (kubelet, node) in context
+        .of(Component::Kubelet)
+        .filter(is_due)
+        .filter_map(|kubelet| Some((kubelet, context.snapshot.node(kubelet.node)?)))
+    {
         if choices.plugin_for(&node.architecture).is_none() {
             findings.block(
                 node.subject(),

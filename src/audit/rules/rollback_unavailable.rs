@@ -3,6 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::backup_missing::by_hand;
 use super::host_not_ready::check_restart;
 use super::{Check, Findings, Rule};
+use crate::flags::backups::Restoration;
 use crate::flags::{self, Flags};
 use crate::installer::kubeadm;
 use crate::model::{Component, Controller, EditPhase, Kind, Minor, Mode, RuleId, StepName, Subject};
@@ -71,16 +72,8 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
         let message = "the halfway state came before `storage` here, and cannot be taken back from under it";
         findings.block("--to storage", message, "go back --to handover, or --to prove-nodes");
     }
-    let has_storage = rollback.restorations.iter().any(|found| found.phase == EditPhase::Storage);
-    for plugin in &rollback.strategy.plugins {
-        if let Some(minor) = newest.filter(|minor| has_storage && *minor >= plugin.locked) {
-            findings.block(
-                format!("version/{minor}"),
-                format!("{} cannot be turned off from {} on", plugin.gate, plugin.locked),
-                "go back only --to storage",
-            );
-        }
-    }
+    check_gates(rollback, newest, findings);
+    check_upgrade(rollback, findings);
     let Some(ccm) = snapshot.ccm().filter(|_| !rollback.strategy.is_ccm_delegated) else { return };
     let ours: Vec<_> = snapshot.created_since(rollback.baseline).collect();
     if rollback.undoes(StepName::StartCcm) && rollback.old_ccm().is_none() && !ours.contains(&ccm.workload) {
@@ -104,6 +97,59 @@ fn check(rollback: &Rollback, findings: &mut Findings) {
     let others = snapshot.ccms.items().iter().skip(1);
     for second in others.filter(|other| !other.is_preflight() && !Flags::of(&other.args).ccm_controllers().is_empty()) {
         findings.block(&second.workload, "is a second CCM", "remove all but one");
+    }
+}
+
+/// An upgrade can have turned CSI migration on by default, or locked it.
+fn check_gates(rollback: &Rollback, newest: Option<Minor>, findings: &mut Findings) {
+    const FIX: &str = "go back only --to storage";
+    let restored = rollback.restorations.iter().filter(|found| found.phase == EditPhase::Storage);
+    for plugin in &rollback.turned_on {
+        let has_it_off = |args: &Vec<String>| Flags::of(args).feature_gates().get(plugin.gate) == Some(&false);
+        let is_turned_off = restored.clone().any(|found| found.args.as_ref().is_ok_and(has_it_off));
+        let mut managers = rollback.of(EditPhase::Storage, Component::ControllerManager);
+        let stays_on = |found: &&Restoration| {
+            found.component == Component::Kubelet && !rollback.turns_off(found.component, found.node).contains(plugin)
+        };
+        if let Some(minor) = newest.filter(|minor| is_turned_off && *minor >= plugin.locked) {
+            findings.block(
+                format!("version/{minor}"),
+                format!("{} cannot be turned off from {} on", plugin.gate, plugin.locked),
+                FIX,
+            );
+        } else if managers.any(|found| rollback.turns_off(found.component, found.node).contains(plugin))
+            && let Some(kubelet) = restored.clone().find(stays_on)
+        {
+            findings.block(
+                kubelet.subject(),
+                format!("would keep {} on, and kube-controller-manager would have it off", plugin.gate),
+                FIX,
+            );
+        }
+    }
+}
+
+fn check_upgrade(rollback: &Rollback, findings: &mut Findings) {
+    let snapshot = rollback.snapshot;
+    for (node, host) in snapshot.hosts.iter().filter_map(|(node, host)| Some((node, host.value()?))) {
+        for backup in host.backups.iter().filter(|backup| backup.armed && backup.phase == EditPhase::Upgrade) {
+            let fix = format!(
+                "finish it with `ccmctl upgrade --to {}`, or wait until the host's timer has reverted it",
+                backup.migration
+            );
+            findings.block(
+                Subject::instance(backup.component, node),
+                format!("an edit of {} by `upgrade` is not confirmed", backup.path),
+                fix,
+            );
+        }
+    }
+    for workload in snapshot.unproven_updates.iter().filter(|_| !rollback.undoes(StepName::StartCcm)) {
+        findings.block(
+            workload,
+            "would be left with an update that is not proven",
+            "run `ccmctl upgrade` first, or take everything back",
+        );
     }
 }
 

@@ -1,5 +1,5 @@
 use super::{Check, Context, Findings, Rule};
-use crate::model::{Content, RuleId, Subject};
+use crate::model::{Content, EditPhase, RuleId, Subject};
 
 pub const RULE: Rule = Rule {
     id: RuleId::UnconfirmedEdit,
@@ -14,6 +14,11 @@ fn check(context: &Context, findings: &mut Findings) {
     for (node, host) in context.snapshot.hosts.iter().filter_map(|(node, host)| Some((node, host.value()?))) {
         for backup in &host.backups {
             let (subject, path) = (Subject::instance(backup.component, node), &backup.path);
+            let command = if backup.phase == EditPhase::Upgrade {
+                format!("upgrade --to {}", backup.migration)
+            } else {
+                "migrate".into()
+            };
             let is_latest = host.backups.iter().all(|other| other.migration <= backup.migration);
             match backup.holds {
                 Content::Foreign if backup.armed => findings.block(
@@ -24,16 +29,20 @@ fn check(context: &Context, findings: &mut Findings) {
                 _ if backup.armed => findings.action(
                     subject,
                     format!("the edit of {path} is not confirmed, and the host's timer will revert it"),
-                    "`ccmctl migrate` proves and confirms it",
+                    format!("`ccmctl {command}` proves and confirms it"),
                 ),
                 Content::Original if backup.reverted && is_latest && context.migrating => findings.warn(
                     subject,
                     format!("the host reverted the edit of {path}, as no run confirmed it"),
-                    "unless that run was cut off, find out why first: `ccmctl migrate` makes the edit again",
+                    format!("unless that run was cut off, find out why first: `ccmctl {command}` makes the edit again"),
                 ),
                 _ => {}
             }
         }
+    }
+    for workload in &context.snapshot.unproven_updates {
+        let fix = "run the same `ccmctl upgrade` or `ccmctl eject` again; or `ccmctl upgrade` alone, which goes back to what was proven";
+        findings.block(workload, "has an update that is not proven, and may lack a controller meanwhile", fix);
     }
     for ccm in context.snapshot.ccms.items().iter().filter(|ccm| ccm.unproven_since.is_some()) {
         findings.action(&ccm.workload, "its last change is not proven", "`ccmctl migrate` proves it");

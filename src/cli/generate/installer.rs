@@ -9,10 +9,11 @@ use crate::installer::Goal;
 use crate::model::{Exit, Failure, Minor, StepName};
 use crate::report;
 use crate::workflow::installer::{self, RewriteOptions};
+use crate::workflow::{Session, joining};
 
-/// Rewrite an installer's config for an external provider, keeping its comments, anchors and placeholders
+/// Rewrite an installer's config for an external provider, keeping its comments, anchors and placeholders. With --context or --kubeconfig, new nodes get the gates and the registry plugin of that cluster
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  ccmctl generate installer --from kubeadm-join.yaml --write")]
+#[command(after_help = "Example:\n  ccmctl generate installer --context prod --from kubeadm-join.yaml --write")]
 pub struct Args {
     /// The config of kubeadm, kOps, Cluster API, Kubespray, KubeOne, RKE1, RKE2, k3s or Talos; user-data; a host's own file; or a folder of those
     #[arg(long, value_name = "PATH")]
@@ -42,7 +43,7 @@ pub struct Args {
     kubernetes_version: Option<Minor>,
 }
 
-pub fn run(args: &Args, global: &Global) -> Result<Exit> {
+pub async fn run(args: &Args, global: &Global) -> Result<Exit> {
     if args.write && args.from == Path::new("-") {
         return Err(Failure::usage("--write needs a file to write to").hint("name a file with --from").into());
     }
@@ -55,13 +56,24 @@ pub fn run(args: &Args, global: &Global) -> Result<Exit> {
         node_name: args.node_name.clone(),
         ..Goal::default()
     };
-    let options = RewriteOptions {
+    let mut options = RewriteOptions {
         goal,
         stage: args.stage.unwrap_or(StepName::StartCcm),
         with_credentials: args.credential_provider,
         plugin_api: args.plugin.credential_plugin_api.clone(),
     };
-    let rewritten = installer::rewrite(&args.from, &options)?;
+    // The current context may be any cluster's, so it is read only when it is named.
+    let source = match global.names_cluster() {
+        true => {
+            let collected = Session::open(&global.access(false), &global.spec()).await?.collect(None).await?;
+            let note = joining::follow_cluster(&collected, &mut options)?;
+            installer::require_same_cloud(&args.from, &options)?;
+            Some(note)
+        }
+        false => None,
+    };
+    let mut rewritten = installer::rewrite(&args.from, &options)?;
+    rewritten.notes.extend(source);
     for change in &rewritten.changes {
         output::show(&report::config_diff::text(&change.old.name, &change.old.text, &change.new))?;
         for [old, new] in &change.decoded {

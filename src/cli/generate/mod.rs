@@ -14,9 +14,9 @@ use crate::provider::{self, CsiDriver};
 use crate::report;
 use crate::syntax::yaml;
 use crate::workflow::generate::{self, Generated};
-use crate::workflow::generate_driver;
+use crate::workflow::{Session, generate_driver, helm};
 
-/// Write the CCM's config or manifests, a CSI driver, cloud permissions, or what an installer needs. Changes nothing in the cluster
+/// Write the CCM's config or manifests, a CSI driver, cloud permissions, Helm values, or what an installer needs. Changes nothing in the cluster
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Convert the in-tree cloud config, and account for every key. The output holds its secrets
@@ -85,6 +85,16 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         save: Option<PathBuf>,
     },
+    /// Write the values that express the running CCM or CSI driver in upstream's Helm chart. They hold no secret
+    #[command(after_help = "Example:\n  ccmctl generate helm-values --save ccm-values.yaml")]
+    HelmValues {
+        /// This CSI driver's, and not the CCM's
+        #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(provider::csi_drivers().map(|driver| driver.name)))]
+        driver: Option<String>,
+        /// Write to this file instead of standard output
+        #[arg(long, value_name = "FILE")]
+        save: Option<PathBuf>,
+    },
     Installer(installer::Args),
     /// Write the CredentialProviderConfig that replaces the kubelet's own login to ECR, ACR or GCR
     #[command(after_help = "Example:\n  ccmctl generate credential-provider --provider gce --kubernetes-version 1.28")]
@@ -134,7 +144,12 @@ pub async fn run(command: &Command, global: &Global) -> Result<Exit> {
         common.inputs.sources(global.access(false), spec)
     };
     match command {
-        Command::Installer(args) => return installer::run(args, global),
+        Command::Installer(args) => return installer::run(args, global).await,
+        Command::HelmValues { driver, save } => {
+            let session = Session::open(&global.access(false), &global.spec()).await?;
+            let values = product(helm::values(&session, driver.as_deref().and_then(provider::csi_driver)).await?)?;
+            save.as_ref().map_or_else(|| output::emit(&values), |file| save::file(file, &save::sealed(&values), []))?;
+        }
         Command::CredentialProvider { common, plugin, save } => {
             let api = plugin.credential_plugin_api.as_deref();
             let (collected, _) = sources(common, global.spec())?.collect_for_generate().await?;

@@ -7,6 +7,7 @@ mod node_health;
 pub mod reader;
 pub mod record;
 pub mod storage;
+pub mod workloads;
 
 use std::collections::BTreeMap;
 
@@ -19,7 +20,9 @@ use crate::cluster::objects::{self, SyncState, text};
 use crate::cluster::{ApiError, Cluster, Query};
 use crate::flags;
 use crate::installer::{self, kubeadm};
-use crate::model::{ClusterRef, Component, Fact, Failure, Kind, Migration, SYSTEM_NAMESPACE, Snapshot, is_managed};
+use crate::model::{
+    ClusterRef, Component, Fact, Failure, Kind, Migration, PendingUpdate, SYSTEM_NAMESPACE, Snapshot, is_managed,
+};
 use crate::provider;
 use crate::release::VOLUME_PLUGINS;
 
@@ -104,7 +107,13 @@ pub fn least_role() -> Value {
     let switches = VOLUME_PLUGINS.iter().filter_map(|plugin| Some(plugin.switch?.0.to_string()));
     let named = [
         (Kind::Namespace, vec![SYSTEM_NAMESPACE.into()]),
-        (Kind::ConfigMap, [kubeadm::config_map().name, Migration::record().name].into_iter().chain(switches).collect()),
+        (
+            Kind::ConfigMap,
+            [kubeadm::config_map().name, Migration::record().name, PendingUpdate::record().name]
+                .into_iter()
+                .chain(switches)
+                .collect(),
+        ),
         (Kind::Endpoints, vec!["kubernetes".into()]),
     ];
     rules.extend(named.map(|(kind, names)| json!({"apiGroups": [""], "resources": [kind.resource().1], "resourceNames": names, "verbs": ["get"]})));

@@ -11,8 +11,8 @@ use crate::cluster::{Result, api};
 use crate::flags::{self, Flags};
 use crate::installer::kubeadm;
 use crate::model::{
-    AffinityMismatch, Component, ControlPlanePod, Fact, Kind, ObjectRef, Pods, SCRATCH, SYSTEM_NAMESPACE, Snapshot,
-    Volumes,
+    AffinityMismatch, Component, ControlPlanePod, Fact, Kind, ObjectRef, PendingUpdate, Pods, SCRATCH,
+    SYSTEM_NAMESPACE, Snapshot, Volumes,
 };
 
 #[derive(Default)]
@@ -77,6 +77,7 @@ impl ObjectReader {
                 }
             }
             Kind::DaemonSet | Kind::Deployment => {
+                snapshot.unproven_updates.extend(PendingUpdate::of(object).map(|_| reference.clone()));
                 match objects::node_manager_args(object).filter(|_| kind == Kind::DaemonSet) {
                     Some(args) => {
                         snapshot.node_manager_args.insert(reference.to_string(), args);

@@ -2,7 +2,7 @@
 
 use crate::cluster::{Cluster, api};
 use crate::collect::Collected;
-use crate::model::{DRIVER_PROOF, Fact, Failure, Migration, MigrationSpec, UNPROVEN};
+use crate::model::{DRIVER_PROOF, Fact, Failure, Migration, MigrationSpec, PendingUpdate, UNPROVEN};
 use crate::state::mirror;
 
 pub async fn add_record(
@@ -21,6 +21,15 @@ pub async fn add_record(
     snapshot.csi_proof = api::read(&record["metadata"]["annotations"][DRIVER_PROOF]);
     spec.clone_from(asked);
     spec.inherit(&snapshot.recorded);
+    if let Some(workload) = snapshot.ccm().map(|ccm| ccm.workload.clone()) {
+        match cluster.get(&PendingUpdate::record()).await {
+            Err(error) if error.is(403) => {}
+            read => {
+                let found = read.map_err(|error| error.prevents("read the record of the CCM's update"))?;
+                snapshot.unproven_updates.extend(found.map(|_| workload));
+            }
+        }
+    }
     let Fact::Known { value: ccms, .. } = &mut snapshot.ccms else { return Ok(()) };
     for ccm in ccms.iter_mut().filter(|ccm| !ccm.is_preflight()) {
         // What is committed has ccmctl's label, and is not ccmctl's to touch.

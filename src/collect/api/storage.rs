@@ -45,7 +45,7 @@ pub fn in_tree_class(subject: &str, class: &api::StorageClass) -> Option<VolumeU
 }
 
 pub async fn add(cluster: &dyn Cluster, snapshot: &mut Snapshot) {
-    let is_used = |plugin: &&VolumePlugin| snapshot.volume_uses().any(|found| found.plugin == plugin.name);
+    let is_used = |plugin: &&VolumePlugin| snapshot.uses_plugin(plugin.name);
     let plugins: Vec<_> = VOLUME_PLUGINS.iter().filter(is_used).collect();
     for (plugin, (name, namespaces)) in plugins.iter().filter_map(|plugin| Some((plugin, plugin.switch?))) {
         let switch = switch(cluster, name, namespaces).await.map_err(|error| error.cause());
@@ -105,7 +105,8 @@ pub async fn driver_objects(cluster: &dyn Cluster, drivers: &[CsiDriver]) -> clu
     let daemon_sets = cluster.collect(&query, |found| Ok(Some(found.clone()))).await?;
     let mut objects = Vec::new();
     for driver in drivers {
-        let (name, names) = (driver.name, driver.object_names());
+        let (name, mut names) = (driver.name, driver.object_names());
+        names.push(driver.secret().next_secret());
         let entry = |object, live: &Value| DriverObject {
             driver: name.into(),
             object,

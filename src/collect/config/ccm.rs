@@ -13,7 +13,9 @@ use crate::cluster::objects::inputs::{self, DataRef, EnvSource, FileSource};
 use crate::cluster::{Cluster, Query};
 use crate::flags::{CLOUD_CONFIG, Flags};
 use crate::host::Hosts;
-use crate::model::{Ccm, CcmConfig, Fact, Failure, Kind, Node, ObjectRef, SYSTEM_NAMESPACE, Snapshot, is_managed};
+use crate::model::{
+    Ccm, CcmConfig, Fact, Failure, Kind, Node, ObjectRef, PendingUpdate, SYSTEM_NAMESPACE, Snapshot, is_managed,
+};
 use crate::provider::{self, CONFIG_KEY, Config, Provider, deployed_key};
 use crate::syntax::text;
 
@@ -53,7 +55,7 @@ impl Collected {
         if theirs.is_some() && has_other_source {
             return Ok(());
         }
-        let secret = Kind::Secret.in_system(theirs.unwrap_or(&provider::account(provider).name));
+        let secret = theirs.map_or(provider::secret(provider), |name| Kind::Secret.in_system(name));
         let found = match cluster.get(&secret).await {
             Ok(Some(object)) if theirs.is_some() || is_managed(&object) => {
                 let mut data = data_of(Kind::Secret, &object);
@@ -179,8 +181,12 @@ impl Reader<'_> {
         let workload = &self.ccm.workload;
         let query = Query::all(workload.kind).within(workload.namespace.as_deref());
         let query = query.fields(format!("metadata.name={}", workload.name));
-        let specs =
-            self.cluster.collect(&query, |found| Ok(Some(api::read(objects::pod_spec(workload.kind, found))))).await;
+        // A config that is not proven yet must not be taken for the CCM's own.
+        let proven = |found: &Value| match PendingUpdate::of(found) {
+            Some(update) => api::read(&update.template["spec"]),
+            None => api::read(objects::pod_spec(workload.kind, found)),
+        };
+        let specs = self.cluster.collect(&query, |found| Ok(Some(proven(found)))).await;
         Ok(specs.map_err(|error| format!("{workload}: {}", error.cause()))?.pop().unwrap_or_default())
     }
 

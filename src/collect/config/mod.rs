@@ -83,6 +83,11 @@ impl Collected {
     pub fn change_ccm_config(&mut self, provider: &dyn Provider, overrides: &ConfigOverrides) -> Result<(), Failure> {
         self.spec.config_change = ConfigChange::Kept;
         let Some(own) = &mut self.snapshot.ccm_config else { return Ok(()) };
+        // Some CCMs log in by variables alone.
+        for name in provider::env_names(provider, own).filter(|name| own.env.contains(*name)) {
+            let value = overrides.env.as_ref().and_then(|env| env.expose(name)).filter(|value| !value.is_empty());
+            value.into_iter().for_each(|value| self.secrets.insert(deployed_key(name), value));
+        }
         let real = self.secrets.expose(&deployed_key(CONFIG_KEY));
         // A real config among the files outranks a snapshot's masked one.
         if overrides.cloud_config.is_some() || (real.is_none() && self.secrets.expose(CONFIG_KEY).is_some()) {

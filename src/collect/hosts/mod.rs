@@ -18,8 +18,9 @@ use crate::host::{HostError, Hosts, MOST_LOGINS};
 use crate::installer::{self, Installer};
 use crate::model::{
     Address, Component, ControlPlanePod, CredentialSetup, Fact, Host, HostRef, KubeletConfig, MigrationSpec, Node,
-    Pods, Snapshot,
+    Pods, Snapshot, TextKind,
 };
+use crate::release;
 use crate::syntax::yaml;
 
 /// Which of a Node's addresses ssh is given.
@@ -248,6 +249,14 @@ async fn add_static_pods(
         None => None,
     };
     host.kubelet_config = config.as_ref().map(|(path, config)| KubeletConfig::of(path, config));
+    // `upgrade` may have to edit it.
+    if let Some(config) =
+        host.kubelet_config.as_ref().filter(|config| config.gates.keys().any(|gate| release::is_cloud_gate(gate)))
+    {
+        let masked =
+            hosts.read_text(target, &config.path).await?.map(|text| flags::mask(&text, TextKind::KubeletConfig));
+        host.files.insert(config.path.clone(), masked.map_or(Fact::Absent, |text| Fact::known(text, &config.path)));
+    }
     let folder =
         kubelet.get("pod-manifest-path").or(config.as_ref().and_then(|(_, config)| config["staticPodPath"].as_str()));
     let Some(folder) = folder.filter(|folder| !folder.is_empty()) else { return Ok(()) };

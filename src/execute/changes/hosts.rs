@@ -35,7 +35,7 @@ pub async fn write(
     phase: EditPhase,
     write: Write<'_>,
 ) -> Result<(), ChangeError> {
-    Ok(context.hosts.write(host, writer(context, &phase.label(context.executor.migration)), write).await?)
+    Ok(context.hosts.write(host, writer(context, &phase.label(&context.executor.migration)), write).await?)
 }
 
 pub async fn is_in_place(
@@ -79,7 +79,7 @@ pub async fn restore_file(
     if observe(path, &text, rewrite)? == State::NotApplied {
         return Ok(());
     }
-    let label = phase.label(context.executor.migration);
+    let label = phase.label(&context.executor.migration);
     let backups = if overwrite { context.hosts.backups(host).await? } else { Vec::new() };
     let mut rebased = None;
     if let Some(backup) =
@@ -96,7 +96,7 @@ pub async fn restore_file(
 }
 
 pub async fn restart(context: &Context<'_>, host: &HostRef, component: Component) -> Result<(), ChangeError> {
-    let time = context.hosts.restart(host, writer(context, context.executor.migration), component).await?;
+    let time = context.hosts.restart(host, writer(context, &context.executor.migration), component).await?;
     context.state.borrow_mut().restarted = Some(time);
     Ok(())
 }

@@ -5,6 +5,7 @@ pub mod drain;
 pub mod fast_path;
 pub mod hosts;
 pub mod objects;
+mod template;
 
 use super::context::{ChangeError, Context};
 use crate::host::Write;
@@ -17,6 +18,14 @@ pub async fn apply(context: &Context<'_>, change: &Change, forward: bool) -> Res
         Change::EditArgs { workload, container, edits, before, after } => {
             objects::edit_args(context, workload, container, edits, [before, after], forward).await
         }
+        Change::Disown { object } => objects::disown(context.cluster, object).await,
+        Change::RollOut { workload, before, after, balancers } => {
+            template::roll_out(context.cluster, workload, [before, after], balancers).await
+        }
+        Change::SaveTemplate { workload, before, after } => {
+            template::save(context.cluster, workload, [before, after]).await
+        }
+        Change::RestoreTemplate { workload } => template::restore(context.cluster, workload).await,
         Change::RestartPods { workload } => objects::restart_pods(context.cluster, workload).await,
         Change::ReplacePods { workload } => fast_path::replace_pods(context.cluster, workload).await,
         Change::ReleaseLease { lease, .. } => fast_path::release_lease(context, lease).await,

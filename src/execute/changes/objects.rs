@@ -14,7 +14,8 @@ use crate::execute::ccm_pods::pods_of_workload;
 use crate::execute::context::{ChangeError, Context};
 use crate::flags::{self, Flags};
 use crate::model::{
-    FlagEdit, Kind, Manifest, ObjectRef, PROVEN_BY, RESYNC, Rewrite, Secrets, UNINITIALIZED_TAINT, includes, is_managed,
+    FlagEdit, Kind, MANAGED_BY, Manifest, ObjectRef, PROVEN_BY, RESYNC, Rewrite, Secrets, UNINITIALIZED_TAINT,
+    includes, is_managed,
 };
 use crate::syntax::redact::scrub_args;
 
@@ -55,6 +56,11 @@ pub async fn delete_object(cluster: &dyn Cluster, object: &ObjectRef) -> Outcome
         cluster.delete(object).await?;
     }
     Ok(())
+}
+
+pub async fn disown(cluster: &dyn Cluster, object: &ObjectRef) -> Outcome {
+    let Some(live) = cluster.get(object).await?.filter(is_managed) else { return Ok(()) };
+    patch_as_of(cluster, object, &live, json!({"metadata": {"labels": {MANAGED_BY.0: null}}})).await
 }
 
 pub async fn edit_args(

@@ -63,8 +63,11 @@ async fn fresh_events(context: &Context<'_>, fields: &str) -> cluster::Result<Ve
 pub async fn note_events(context: &Context<'_>) -> Result<(), ChangeError> {
     let needs_them = |gate: &Gate| matches!(gate, Gate::LoadBalancersEnsured { .. } | Gate::RoutesHealthy { .. });
     let state = context.scope.state;
-    // What came before a resync may be the work of the controller's last owner.
-    let resyncs = context.operation.changes().any(|change| matches!(change, Change::ResyncBalancer { .. }));
+    // What came before a resync or a rollout may be the work of the controller's last owner.
+    let resyncs = context
+        .operation
+        .changes()
+        .any(|change| matches!(change, Change::ResyncBalancer { .. } | Change::RollOut { .. }));
     if (resyncs || !state.has_noted_events.get()) && context.scope.step.gates().any(needs_them) {
         for fields in ["involvedObject.kind=Service"].into_iter().chain(ROUTE_FAILURES) {
             let events = fresh_events(context, fields).await?;

@@ -9,6 +9,7 @@ mod kubelet;
 mod nodes;
 pub mod pods;
 mod storage;
+mod workloads;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -70,6 +71,7 @@ pub struct WaitState {
     process: Option<(u32, Instant)>,
     /// Ready containers, and since when exactly these have been seen.
     containers: Option<(Vec<String>, Instant)>,
+    updated_pods: u64,
 }
 
 impl WaitState {
@@ -82,6 +84,7 @@ impl WaitState {
             lease_renewals: BTreeSet::new(),
             process: None,
             containers: None,
+            updated_pods: 0,
         }
     }
 
@@ -117,6 +120,12 @@ pub async fn check(context: &Context<'_>, gate: &Gate, wait: &mut WaitState) -> 
         Gate::CcmReleased { workload, cloud, hosts, controllers } => {
             ccm::ccm_released(context.cluster, context.hosts, workload, cloud, hosts, controllers).await
         }
+        Gate::RolledOut { workload, .. } => workloads::rolled_out(context.cluster, workload, wait).await,
+        Gate::PodsGone { workload } => workloads::pods_gone(context.cluster, workload).await,
+        Gate::ImagesDeclared { workload, images } => {
+            workloads::images_declared(context.cluster, workload, images).await
+        }
+        Gate::CcmMatches { workload, model } => workloads::ccm_matches(context.cluster, workload, model).await,
         Gate::LeaseRenewing { lease } => ccm::lease_renewing(context.cluster, lease, wait).await,
         Gate::AddressesHeld { nodes } => nodes::addresses_held(context, nodes, wait),
         Gate::TaintCleared { node, .. } => {

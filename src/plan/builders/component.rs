@@ -23,9 +23,9 @@ pub struct FileChanges {
 
 pub fn file_changes(planner: &Planner, phase: EditPhase, instance: &Instance) -> Result<FileChanges, Failure> {
     let (host, component, before) = (planner.host(instance.node), instance.component, planner.args_of(instance));
-    let edits_of = |args: &[String]| planner.strategy.edits(phase, instance, args);
+
     let Some(known) = planner.edited_hosts.get(instance.node).or(planner.snapshot.host(instance.node)) else {
-        let args = flags::edited(&before, &edits_of(&before));
+        let args = flags::edited(&before, &planner.strategy.edits(phase, instance, &before));
         let unseen = |before: &[String], after: &[String]| {
             let (likely_path, before, after) = (kubeadm::usual_path(component), before.to_vec(), after.to_vec());
             vec![Change::EditUnseenFile { host: host.clone(), likely_path, component, before, after }]
@@ -33,7 +33,9 @@ pub fn file_changes(planner: &Planner, phase: EditPhase, instance: &Instance) ->
         let (changes, undo) = (unseen(&before, &args), unseen(&args, &before));
         return Ok(FileChanges { changes, undo, before, args, confirm: None, disarm: None });
     };
-    let HostEdit { files, args } = flags::host_edit(planner.snapshot, known, instance, edits_of)
+    let HostEdit { files, args } = planner
+        .strategy
+        .host_edit(phase, known, instance)
         .map_err(|error| Failure::new(format!("cannot edit the flags of {}: {error}", instance.subject())))?;
     let paths: Vec<_> = files.iter().map(|(path, _)| path.clone()).collect();
     let closing = |change| (!files.is_empty()).then(|| Stage::new([change], []));
@@ -177,10 +179,10 @@ pub fn edit_kubeadm_config(
     }))
 }
 
-/// `storage` edits `kubeadm-config` for two components, and a step has each target once.
+/// Some steps edit `kubeadm-config` for several components, and a step has each target once.
 pub fn stored_subject(phase: EditPhase, component: Component) -> Subject {
     match phase {
-        EditPhase::Storage => format!("{} ({component})", kubeadm::config_map()).into(),
+        EditPhase::Storage | EditPhase::Upgrade => format!("{} ({component})", kubeadm::config_map()).into(),
         _ => kubeadm::config_map().into(),
     }
 }

@@ -13,4 +13,6 @@ pub mod kubelet;
 pub mod manual;
 pub mod metadata;
 pub mod restore;
+pub mod roles;
 pub mod scratch;
+pub mod template;

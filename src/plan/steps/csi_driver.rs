@@ -118,7 +118,7 @@ fn commit(planner: &Planner, driver: &CsiDriver, manifests: Vec<Manifest>, proof
     create.into_iter().chain([prove]).collect()
 }
 
-fn prove(planner: &Planner, driver: &CsiDriver, node: &Node) -> Operation {
+pub fn prove(planner: &Planner, driver: &CsiDriver, node: &Node) -> Operation {
     // A run that was cut off may have left one.
     let remove = [scratch::remove_native(driver), scratch::await_deletion(driver)];
     Operation {

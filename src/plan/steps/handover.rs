@@ -56,7 +56,7 @@ pub fn gain_operations(
 }
 
 /// A pinned address stays pinned: whichever controller has the Service next could lose it otherwise.
-fn preparation(service: &ObjectRef, changes: Vec<Change>) -> Option<Operation> {
+pub fn preparation(service: &ObjectRef, changes: Vec<Change>) -> Option<Operation> {
     let reverse = |change: &Change| match change.clone() {
         Change::Annotate { object, key, before, value } => {
             Some(Change::Annotate { object, key, before: value, value: before })

@@ -28,7 +28,7 @@ pub fn forward(planner: &mut Planner) -> Planned {
 }
 
 /// A kubelet that starts reports NotReady until it has seen its runtime (kubernetes#100277).
-fn with_balancer_effect(snapshot: &Snapshot, summary: &str) -> String {
+pub fn with_balancer_effect(snapshot: &Snapshot, summary: &str) -> String {
     const EFFECT: &str = ". A Node can be NotReady for about 10 s, and is out of its load balancers for that long";
     let workers = snapshot.nodes.items().iter().filter(|node| !snapshot.is_control_plane(node));
     match (snapshot.load_balancers.items().is_empty(), workers.count()) {

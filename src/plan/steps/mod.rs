@@ -1,10 +1,13 @@
 //! One step a file, forward and reverse together. A strategy lists them.
 
 mod apiserver;
+pub mod cloud_flags;
 mod controller_manager;
 pub mod csi_driver;
+pub mod delegated_update;
 pub mod finish;
 mod handover;
+pub mod helm;
 mod kubelets;
 mod leader_migration;
 pub mod lifecycle;
@@ -14,6 +17,8 @@ pub mod prove_nodes;
 pub mod rollout;
 mod start_ccm;
 mod storage;
+pub mod update_ccm;
+pub mod update_driver;
 
 use super::planner::{Planned, Planner, RollbackPlanner};
 use crate::model::{EditPhase, Failure, Snapshot, Step, StepKind, StepName};

@@ -1,6 +1,6 @@
 use crate::model::{
-    Change, ConfigChange, Gate, Kind, Manifest, ObjectRef, Operation, PREFLIGHT, SYSTEM_NAMESPACE, Stage, Step,
-    StepName, includes,
+    Change, ConfigChange, Gate, Kind, Manifest, ObjectRef, Operation, PREFLIGHT, PendingUpdate, SYSTEM_NAMESPACE,
+    Stage, Step, StepName, includes,
 };
 use crate::plan::builders::ccm::own_objects;
 use crate::plan::planner::{Planned, Planner, RollbackPlanner};
@@ -76,6 +76,8 @@ pub fn reverse(planner: &mut RollbackPlanner) -> Planned {
         .filter(|object| object.kind != Kind::DaemonSet || object.name.ends_with(PREFLIGHT));
     let mut changes: Vec<_> = ours.map(|object| Change::DeleteObject { object }).collect();
     changes.reverse();
+    let is_marked = !planner.rollback.snapshot.unproven_updates.is_empty();
+    changes.extend(is_marked.then(|| Change::DeleteObject { object: PendingUpdate::record() }));
     let operation = (!changes.is_empty()).then(|| Operation::new("RBAC and config", [Stage::new(changes, [])]));
     let summary = "Delete the objects that ccmctl created, and no others";
     Ok(Step::of(StepName::Prepare, summary, operation.into_iter().collect()))

@@ -1,17 +1,15 @@
-use crate::flags::backups::Restoration;
-use crate::flags::{Flags, Instance};
+use crate::flags::Instance;
 use crate::model::{
-    CORDONED, Component, Difference, EVICTED, EditPhase, Failure, Gate, Node, Operation, Pace, Stage, Step, StepName,
-    Subject,
+    CORDONED, Change, Component, Difference, EVICTED, EditPhase, Failure, Gate, Node, Operation, Pace, Stage, Step,
+    StepName, Subject,
 };
 use crate::plan::builders::component::{self, edit_kubeadm_config, interim_changes, leader_last};
 use crate::plan::builders::fast_path::FastPath;
 use crate::plan::builders::{drain, kubelet, manual, restore, scratch};
 use crate::plan::planner::{Planned, Planner, RollbackPlanner};
-use crate::release::{VOLUME_PLUGINS, VolumePlugin};
+use crate::release::VolumePlugin;
 
-const JOIN_NOTE: &str =
-    "A node that joins from now on needs the same gates: see `ccmctl generate installer --csi-migration`.";
+const JOIN_NOTE: &str = "A node that joins from now on needs the same gates: `ccmctl generate installer --from FILE` adds them, given --context.";
 
 /// A kubelet may use CSI only once the control plane does.
 pub fn forward(planner: &mut Planner) -> Planned {
@@ -120,16 +118,19 @@ fn operations_without_edit(planner: &Planner, node: &Node, kubelet: &Instance) -
 
 pub fn reverse(planner: &mut RollbackPlanner) -> Planned {
     let (rollback, snapshot) = (planner.rollback, planner.rollback.snapshot);
-    let plugins = turned_on(planner);
+    let is_off = |node: &Node, plugins: &[&VolumePlugin]| drain::migration_is(false, &rollback.strategy, node, plugins);
     let mut operations = Vec::new();
     for restoration in rollback.of(EditPhase::Storage, Component::Kubelet) {
         let Some(node) = snapshot.node(restoration.node) else { continue };
-        let mut operation = restore::kubelet(
-            planner,
-            node,
-            restoration,
-            Some(drain::migration_is(false, &rollback.strategy, node, &plugins)),
-        )?;
+        let plugins = rollback.turns_off(Component::Kubelet, &node.name);
+        if plugins.is_empty() {
+            // The release has CSI migration on without the gate, so no volume changes hands.
+            let mut operation = restore::kubelet(planner, node, restoration, None)?;
+            operation.stages.push(drain::uncordon(node));
+            operations.push(operation);
+            continue;
+        }
+        let mut operation = restore::kubelet(planner, node, restoration, Some(is_off(node, &plugins)))?;
         operation.stages.insert(0, drain::stage(rollback.spec, node, &plugins, true));
         operation.stages.push(drain::uncordon(node));
         operation.undo.extend((!operation.undo.is_empty()).then(|| drain::uncordon(node)));
@@ -138,15 +139,13 @@ pub fn reverse(planner: &mut RollbackPlanner) -> Planned {
     operations.sort_by_key(|operation| operation.pace == Pace::Alone);
     let manual_nodes = rollback.manual(EditPhase::Storage);
     for (node, edits) in manual_nodes.iter().cloned() {
-        operations.push(Operation {
+        let plugins = rollback.turns_off(Component::Kubelet, &node.name);
+        operations.extend((!plugins.is_empty()).then(|| Operation {
             undo: vec![drain::uncordon(node)],
             side_effects: drain::evictions(snapshot, node),
             ..Operation::new(node.subject(), [drain::stage(rollback.spec, node, &plugins, true)])
-        });
-        let stages = vec![
-            Stage::new([], [drain::migration_is(false, &rollback.strategy, node, &plugins)]),
-            drain::uncordon(node),
-        ];
+        }));
+        let stages = vec![Stage::new([], [is_off(node, &plugins)]), drain::uncordon(node)];
         operations.push(Operation {
             task: Some(manual::task(&[(node, edits)])),
             ..Operation::new(Subject::instance(Component::Kubelet, &node.name), stages)
@@ -162,15 +161,18 @@ pub fn reverse(planner: &mut RollbackPlanner) -> Planned {
     let drained = snapshot.nodes.items().iter().filter(|node| node.annotations.contains_key(EVICTED));
     let stages: Vec<_> = drained.map(drain::forget_evictions).collect();
     operations.extend((!stages.is_empty()).then(|| Operation::new("drained Nodes", stages)));
-    if !plugins.is_empty() {
-        operations.insert(0, Operation::new("scratch volume", [scratch::remove(&plugins)]));
+    if !rollback.turned_on.is_empty() {
+        operations.insert(0, Operation::new("scratch volume", [scratch::remove(&rollback.turned_on)]));
     }
     // A kubelet that uses CSI under a control plane that does not can attach nothing. One may have joined that way.
-    let joined = planner.nodes.iter().filter(|node| rollback.old_node(node).is_none());
-    let are_off: Vec<_> = joined.map(|node| drain::migration_is(false, &rollback.strategy, node, &plugins)).collect();
+    let joined: Vec<_> = planner.nodes.iter().filter(|node| rollback.old_node(node).is_none()).cloned().collect();
+
     for component in [Component::Scheduler, Component::ControllerManager] {
         for (restoration, mut operation) in restore::components(planner, EditPhase::Storage, component)? {
-            operation.preconditions.extend(are_off.iter().cloned());
+            let plugins = rollback.turns_off(component, restoration.node);
+            operation
+                .preconditions
+                .extend(joined.iter().filter(|_| !plugins.is_empty()).map(|node| is_off(node, &plugins)));
             if let Some(args) = restoration.running.as_ref().filter(|_| !restoration.is_armed()) {
                 operation.pace = leader_last(snapshot, component, restoration.node, args);
             }
@@ -178,21 +180,10 @@ pub fn reverse(planner: &mut RollbackPlanner) -> Planned {
         }
         operations.extend(restore::kubeadm_config(planner, EditPhase::Storage, component));
     }
-    let summary = "Turn CSI migration off: on each Node, which is drained for it, then in the control plane";
-    Ok(Step::of(StepName::Storage, summary, operations))
-}
-
-/// The plugins whose gates this migration has set.
-fn turned_on(planner: &RollbackPlanner) -> Vec<&'static VolumePlugin> {
-    let rollback = planner.rollback;
-    let is_on = |plugin: &&VolumePlugin| {
-        let has = |args: &Vec<String>| Flags::of(args).feature_gates().get(plugin.gate) == Some(&true);
-        let mut restorations = rollback.restorations.iter().filter(|found| found.phase == EditPhase::Storage);
-        let is_in_files = |found: &Restoration| {
-            found.files().any(|file| file.current.contains(plugin.gate)) || found.running.as_ref().is_some_and(has)
+    let summary =
+        match operations.iter().flat_map(Operation::changes).any(|change| matches!(change, Change::Drain { .. })) {
+            true => "Turn CSI migration off: on each Node, which is drained for it, then in the control plane",
+            false => "Take the gates of CSI migration back. No Node is drained",
         };
-        restorations.any(|found| is_in_files(found) && !found.args.as_ref().is_ok_and(has))
-            || rollback.manual(EditPhase::Storage).iter().any(|(node, _)| rollback.has_moved(node, plugin))
-    };
-    VOLUME_PLUGINS.iter().filter(is_on).collect()
+    Ok(Step::of(StepName::Storage, summary, operations))
 }

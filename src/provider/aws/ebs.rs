@@ -60,6 +60,7 @@ pub const DRIVER: CsiDriver = CsiDriver {
     // The driver's own default is gp3.
     class_defaults: &[(&["type"], "gp2")],
     own_topology_from: OLDEST_FOR_DRIVERS,
+    chart: Ok(super::charts::EBS),
     setup,
 };
 

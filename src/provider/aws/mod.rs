@@ -1,3 +1,4 @@
+mod charts;
 mod config;
 mod ebs;
 mod permissions;
@@ -44,6 +45,7 @@ static INFO: ProviderInfo = ProviderInfo {
     proof: Proof::Lab,
     keys: config::KEYS,
     csi_drivers: &[ebs::DRIVER],
+    chart: Ok(charts::CCM),
     // The zone, and the whole prefix, are optional.
     id_pattern: r"^(aws:///([a-z0-9-]*/)?)?i-[0-9a-f]+$",
     registry_login: Some(&RegistryLogin {

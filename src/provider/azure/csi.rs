@@ -92,6 +92,7 @@ pub const DISK: CsiDriver = CsiDriver {
     timeout: 600,
     class_defaults: &[(&["skuname", "storageaccounttype"], "StandardSSD_LRS"), (&["cachingmode"], "ReadOnly")],
     own_topology_from: OLDEST_FOR_DRIVERS,
+    chart: Err("its chart reads the config from a Secret of another form, or from the hosts"),
     setup: |ccm_spec| {
         Ok(Setup {
             // A kubelet of 1.19 applies no fsGroup to a volume that names no file system.
@@ -167,6 +168,7 @@ pub const FILE: CsiDriver = CsiDriver {
     timeout: 300,
     class_defaults: &[],
     own_topology_from: OLDEST_FOR_DRIVERS,
+    chart: Err("its chart reads the config from a Secret of another form, or from the hosts"),
     setup: |ccm_spec| {
         let note = "Both ServiceAccounts of file.csi.azure.com may read any Secret, as a share's key can be in any namespace. \
             A storage account that the driver makes for a volume stays when the volume goes, and so does its Secret.";

@@ -52,6 +52,7 @@ static INFO: ProviderInfo = ProviderInfo {
              of `ccmctl generate manifests --stage finish`.",
         "Keep azure.json on nodes that pull from ACR: acr-credential-provider reads it.",
     ],
+    chart: Err("the chart cloud-provider-azure has a fixed list of controllers"),
     ..ProviderInfo::DEFAULT
 };
 

@@ -6,6 +6,7 @@ use super::roles::DriverRole;
 use super::sidecars::Sidecar;
 use crate::model::{Failure, Finding, Kind, Minor, ObjectRef};
 use crate::provider::ccm_spec::CcmSpec;
+use crate::provider::chart::DriverChart;
 use crate::release::VolumePlugin;
 
 /// Before it, the drivers' migration code is alpha or missing.
@@ -39,6 +40,8 @@ pub struct CsiDriver {
     pub class_defaults: &'static [(&'static [&'static str], &'static str)],
     /// The first minor on which Nodes get the driver's own zone label. Before it they have the beta label.
     pub own_topology_from: Minor,
+    /// Upstream's chart, or why none can express it.
+    pub chart: Result<DriverChart, &'static str>,
     /// All that depends on the cluster.
     pub setup: fn(&CcmSpec) -> Result<Setup, Failure>,
 }
@@ -55,6 +58,12 @@ pub struct Release {
 impl Release {
     pub const fn new(from: u16, repository: &'static str, tag: &'static str) -> Self {
         Self { from: Minor(from), repository, tag, is_published: true }
+    }
+
+    /// `name` takes the place of the last part of its repository.
+    pub fn image(&self, name: Option<&str>) -> String {
+        let (folder, own) = self.repository.rsplit_once('/').unwrap_or_default();
+        format!("{folder}/{}:{}", name.unwrap_or(own), self.tag)
     }
 
     pub const fn deleted(self) -> Self {

@@ -7,6 +7,7 @@ use k8s_openapi::api::storage::v1::{CSIDriver, CSIDriverSpec};
 
 use super::driver::{CsiDriver, DriverConfig, OLDEST_FOR_DRIVERS, Release, Setup};
 use super::pods::Pods;
+use super::sidecars::Sidecar;
 use crate::flags::Flags;
 use crate::model::{Failure, Finding, Kind, Manifest, MigrationSpec, Minor, Secrets, Snapshot};
 use crate::provider::ccm_spec::{CONFIG_KEY, CcmSpec};
@@ -30,16 +31,34 @@ impl<'a> DriverSpec<'a> {
             Failure::new(format!("the cluster's version is not known, and the release of {name} depends on it"))
                 .hint("read the live cluster, or for `generate` name it with --kubernetes-version")
         })?;
-        let release = driver.release(minor).ok_or_else(|| {
-            Failure::new(format!("ccmctl knows no release of {name} for Kubernetes {minor}"))
-                .hint(format!("install the driver yourself, or first upgrade to {OLDEST_FOR_DRIVERS}"))
-        })?;
+
         // The in-tree config alone has the settings for volumes, so it counts for as long as it can be read.
         let mut ccm_spec = CcmSpec::for_minor(provider, snapshot, spec, minor, true)?;
         if snapshot.cloud_config.value().is_none() && !Flags::is_in_tree(&ccm_spec.inherited_flags()) {
             ccm_spec = CcmSpec::new(provider, snapshot, spec)?;
         }
+        Self::beside(driver, ccm_spec)
+    }
+
+    /// For that CCM's minor, and from its config.
+    pub fn beside(driver: &'static CsiDriver, ccm_spec: CcmSpec<'a>) -> Result<Self, Failure> {
+        let release = driver.release(ccm_spec.minor).ok_or_else(|| {
+            Failure::new(format!("ccmctl knows no release of {} for Kubernetes {}", driver.name, ccm_spec.minor))
+                .hint(format!("install the driver yourself, or first upgrade to {OLDEST_FOR_DRIVERS}"))
+        })?;
         Ok(Self { driver, release, setup: (driver.setup)(&ccm_spec)?, ccm_spec })
+    }
+
+    /// By container, whether or not upstream still serves them.
+    pub fn default_images(&self) -> BTreeMap<String, String> {
+        let (driver, release) = (self.driver, self.release);
+        let own = [driver.controller.container, driver.node.container].map(|name| (name, release.image(None)));
+        let companion = driver.controller.companion.map(|(name, image, _)| (name, self.release.image(Some(image))));
+        let sidecars = driver.controller_sidecars().into_iter().map(|sidecar| (sidecar.name(), sidecar));
+        let sidecars = sidecars
+            .chain([(driver.registrar, Sidecar::Registrar)])
+            .map(|(name, sidecar)| (name, sidecar.default_image(self.ccm_spec.minor, self.setup.provisioner_tag)));
+        own.into_iter().chain(companion).chain(sidecars).map(|(name, image)| (name.into(), image)).collect()
     }
 
     pub fn version(&self) -> &'static str {
@@ -54,8 +73,8 @@ impl<'a> DriverSpec<'a> {
         let on_nodes = self.driver.node_needs_config.then(|| {
             format!("The pods of {} on every Node get its config, with the cloud credentials.", self.driver.name)
         });
-        let secret_data = self.secret_data().unwrap_or_default();
-        self.setup.notes.iter().cloned().chain(on_nodes).chain(self.pods(&secret_data).notes()).collect()
+
+        self.setup.notes.iter().cloned().chain(on_nodes).chain(self.pods().notes()).collect()
     }
 
     /// In the order in which to create them. The CSIDriver is first, as it tells whose the driver is.
@@ -73,23 +92,30 @@ impl<'a> DriverSpec<'a> {
         let account = |name| manifest(Kind::ServiceAccount.in_system(name), ServiceAccount::default());
         manifests.extend(driver.accounts().map(account));
         manifests.extend(driver.roles.iter().flat_map(|role| role.manifests()));
-        if let Some(data) = non_empty(data.clone()).filter(|_| self.ccm_spec.spec.csi_secret.is_none()) {
+        if let Some(data) = non_empty(data).filter(|_| self.ccm_spec.spec.csi_secret.is_none()) {
             let secret = Secret { type_: Some("Opaque".into()), string_data: Some(data), ..Default::default() };
             manifests.push(manifest(driver.secret(), secret));
         }
-        if let Some(name) = driver.config_map {
-            let content = ConfigMap { data: non_empty(self.setup.switches.clone()), ..Default::default() };
-            manifests.push(manifest(Kind::ConfigMap.in_system(name), content));
-        }
-        manifests.extend(self.pods(&data).daemon_sets()?);
-        manifests.push(self.pods(&data).deployment()?);
-        Ok(manifests)
+        Ok([manifests, self.workloads()?].concat())
     }
 
-    fn pods<'s>(&'s self, secret_data: &'s BTreeMap<String, String>) -> Pods<'s> {
+    /// With the ConfigMap of its switches. The controller is the last.
+    pub fn workloads(&self) -> Result<Vec<Manifest>, Failure> {
+        let content = || ConfigMap { data: non_empty(self.setup.switches.clone()), ..Default::default() };
+        let switches = self.driver.config_map.map(|name| manifest(Kind::ConfigMap.in_system(name), content()));
+        Ok(switches.into_iter().chain(self.pods().daemon_sets()?).chain([self.pods().deployment()?]).collect())
+    }
+
+    fn pods(&self) -> Pods<'_> {
         let Self { driver, ccm_spec, release, setup } = self;
         let variables: Vec<_> = self.secret_env().into_iter().map(|(name, _)| name).collect();
-        let files = secret_data.keys().map(String::as_str).filter(|key| !variables.contains(key)).collect();
+        let config = match driver.config {
+            DriverConfig::Own(key) => Some(key),
+            DriverConfig::LikeCcm(key) => ccm_spec.has_config().then_some(key),
+            DriverConfig::None => None,
+        };
+        let mut files: Vec<_> = config.into_iter().chain(setup.files.keys().copied()).collect();
+        files.sort_unstable();
         Pods { driver, ccm_spec, release, setup, variables, files }
     }
 

@@ -32,7 +32,7 @@ pub fn csi_driver(name: &str) -> Option<&'static CsiDriver> {
 
 /// Those that an in-tree volume or StorageClass of this cluster needs.
 pub fn drivers_in_use(provider: &dyn Provider, snapshot: &Snapshot) -> Vec<&'static CsiDriver> {
-    let is_used = |driver: &&CsiDriver| snapshot.volume_uses().any(|found| found.plugin == driver.plugin.name);
+    let is_used = |driver: &&CsiDriver| snapshot.uses_plugin(driver.plugin.name);
     provider.info().csi_drivers.iter().filter(is_used).collect()
 }
 

@@ -261,19 +261,17 @@ impl Pods<'_> {
 
     fn sidecar(&self, sidecar: Sidecar, name: &str, args: Vec<String>, mounts: &[(VolumeMount, Volume)]) -> Container {
         let spec = self.ccm_spec.spec;
-        let tag = self.setup.provisioner_tag.filter(|_| sidecar == Sidecar::Provisioner);
-        let usual = || spec.mirrored(&sidecar.image(tag.unwrap_or(sidecar.tag(self.ccm_spec.minor))));
+        let usual = || spec.mirrored(&sidecar.default_image(self.ccm_spec.minor, self.setup.provisioner_tag));
         container(name, spec.csi_images.get(name).cloned().unwrap_or_else(usual), args, mounts)
     }
 
-    /// `image_name` takes the place of the last part of the driver's repository.
     fn driver_image(&self, container: &str, image_name: Option<&str>) -> Result<String, Failure> {
-        let (spec, Release { repository, tag, is_published, .. }) = (self.ccm_spec.spec, self.release);
-        let (folder, own) = repository.rsplit_once('/').unwrap_or_default();
-        let image = format!("{folder}/{}:{tag}", image_name.unwrap_or(own));
+        let (spec, Release { tag, is_published, .. }) = (self.ccm_spec.spec, self.release);
         match spec.csi_images.get(container) {
             Some(chosen) => Ok(chosen.clone()),
-            None if *is_published || spec.image_registry.is_some() => Ok(spec.mirrored(&image)),
+            None if *is_published || spec.image_registry.is_some() => {
+                Ok(spec.mirrored(&self.release.image(image_name)))
+            }
             None => Err(Failure::new(format!("upstream has deleted the images of {} {tag}", self.driver.name))
                 .hint(format!("name a copy with --csi-image {container}=REF, or a mirror with --image-registry"))),
         }

@@ -31,7 +31,8 @@ impl Sidecar {
         tags[self as usize]
     }
 
-    pub fn image(self, tag: &str) -> String {
+    pub fn default_image(self, minor: Minor, provisioner_tag: Option<&str>) -> String {
+        let tag = provisioner_tag.filter(|_| self == Self::Provisioner).unwrap_or(self.tag(minor));
         format!("registry.k8s.io/sig-storage/{}:{tag}", self.name())
     }
 }

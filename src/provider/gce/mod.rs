@@ -51,6 +51,7 @@ static INFO: ProviderInfo = ProviderInfo {
     internal_annotation: Some(("cloud.google.com/load-balancer-type", "Internal")),
     // The in-tree provider would never remove it, so the Service could not be deleted.
     own_keys: &[OWN_FINALIZER],
+    chart: Err("upstream has no chart of this CCM"),
     ..ProviderInfo::DEFAULT
 };
 

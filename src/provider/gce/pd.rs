@@ -70,6 +70,7 @@ pub const DRIVER: CsiDriver = CsiDriver {
     timeout: 250,
     class_defaults: &[(&["type"], "pd-standard")],
     own_topology_from: OLDEST_FOR_DRIVERS,
+    chart: Err("upstream has no chart of this driver"),
     setup,
 };
 

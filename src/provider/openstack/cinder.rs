@@ -69,6 +69,7 @@ pub const DRIVER: CsiDriver = CsiDriver {
     timeout: 180,
     class_defaults: &[],
     own_topology_from: OLDEST_FOR_DRIVERS,
+    chart: Ok(super::charts::CINDER),
     setup,
 };
 

@@ -1,4 +1,5 @@
 mod balancers;
+mod charts;
 mod cinder;
 mod config;
 #[cfg(test)]
@@ -49,6 +50,7 @@ static INFO: ProviderInfo = ProviderInfo {
     proof: Proof::Lab,
     keys: config::KEYS,
     csi_drivers: &[cinder::DRIVER],
+    chart: Ok(charts::CCM),
     variables: config::VARIABLES,
     id_pattern: r"^openstack://[^/]*/[^/]+$",
     env_prefixes: &["OS_"],
@@ -80,7 +82,7 @@ impl Provider for OpenStack {
     }
 
     fn profile(&self, _: Minor) -> CcmProfile {
-        CcmProfile { command: Some("/bin/openstack-cloud-controller-manager"), ..CcmProfile::default() }
+        CcmProfile { command: Some(charts::PROGRAM), ..CcmProfile::default() }
     }
 }
 

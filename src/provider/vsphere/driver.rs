@@ -109,6 +109,7 @@ pub const DRIVER: CsiDriver = CsiDriver {
     class_defaults: &[],
     // Before it, the config has no TopologyCategory.
     own_topology_from: Minor(24),
+    chart: Err("upstream has no chart of this driver"),
     setup,
 };
 

@@ -38,6 +38,7 @@ static INFO: ProviderInfo = ProviderInfo {
     account_notes: &[
         "Keep VMware Tools running on every node, and in machine images: the CCM has no other source of addresses.",
     ],
+    chart: Err("the chart vsphere-cpi always mounts a ConfigMap as its config, and this CCM's config is in a Secret"),
     ..ProviderInfo::DEFAULT
 };
 

@@ -5,16 +5,17 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::context::Context;
-use super::rules::{fatal_flag, in_tree_provider};
+use super::rules::{fatal_flag, in_tree_provider, registry_credentials};
 use crate::model::{Minor, Severity};
-use crate::provider::{CcmSpec, Fate};
+use crate::provider::{self, CcmSpec, Fate};
 use crate::release::{self, LAST_KNOWN};
+use crate::strategy::has_driver;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct UpgradeStep {
     pub version: Minor,
-    /// Move the CCM to it once the control plane is there.
+    /// `upgrade` moves the CCM to it once the control plane is there.
     pub ccm_image: Option<String>,
     /// What this cluster has that stops a component from here on.
     pub fatal: BTreeSet<String>,
@@ -22,6 +23,8 @@ pub struct UpgradeStep {
     pub ccm_changes: BTreeSet<String>,
     /// From here on there is no in-tree provider to go back to.
     pub ends_rollback: bool,
+    /// To be run in this order.
+    pub commands: Vec<String>,
 }
 
 pub fn steps(context: &Context) -> Vec<UpgradeStep> {
@@ -39,6 +42,7 @@ pub fn steps(context: &Context) -> Vec<UpgradeStep> {
     let provider = context.provider();
     let step = |version: Minor| UpgradeStep {
         version,
+        commands: commands(context, now, version),
         ccm_image: provider.and_then(|provider| provider.image(version)),
         fatal: fatal.iter().filter(|(minor, _)| *minor == version).map(|(_, what)| what.clone()).collect(),
         ccm_changes: &traits(context, version) - &traits(context, Minor(version.0 - 1)),
@@ -47,6 +51,28 @@ pub fn steps(context: &Context) -> Vec<UpgradeStep> {
         }),
     };
     (now.0.saturating_add(1)..=target.min(LAST_KNOWN[0]).0).map(Minor).map(step).collect()
+}
+
+fn commands(context: &Context, now: Minor, minor: Minor) -> Vec<String> {
+    let (snapshot, strategy) = (context.snapshot, &context.strategy);
+    let version = context.spec.target.filter(|target| target.minor == minor).unwrap_or(minor.into());
+    let of_installer = strategy
+        .installer
+        .filter(|installer| !installer.upgrade.is_empty())
+        .map(|installer| installer.upgrade_commands(version));
+    let of_installer = of_installer.unwrap_or_else(|| vec![format!("# upgrade Kubernetes to {version}")]);
+    if context.provider().is_none() || strategy.is_managed() {
+        return of_installer;
+    }
+    let is_in_tree = context.migrating || context.all().any(|instance| instance.flags.is_in_tree());
+    let driver = provider::csi_drivers()
+        .any(|driver| snapshot.uses_plugin(driver.plugin.name) && !has_driver(snapshot, driver.plugin));
+    let migrate = format!("ccmctl migrate{}", if driver { " --install-csi-driver" } else { "" });
+    let needs_plugin = strategy.rollout.is_none() && registry_credentials::is_needed_from(context) == Some(minor);
+    let upgrade = format!("ccmctl upgrade --to {minor}");
+    let before = format!("{upgrade}{}", if needs_plugin { " --credential-plugin \"${PLUGIN:?}\"" } else { "" });
+    let first = (is_in_tree && minor.0 == now.0 + 1).then_some(migrate);
+    first.into_iter().chain([before]).chain(of_installer).chain([upgrade]).collect()
 }
 
 /// All that can be said of a minor's CCM in this cluster. What the next one adds to it is what changes.
