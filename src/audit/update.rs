@@ -7,11 +7,13 @@ use crate::model::{
     RuleId::{self, *},
     Severity, Snapshot, Taint,
 };
-use crate::provider::CcmSpec;
+use crate::provider::{self, CcmSpec};
 use crate::strategy::{Strategy, Update};
 
 /// About the release ahead.
 const OF_RELEASE: [RuleId; 4] = [InTreeProvider, CsiDriverMissing, CsiMigration, KnownFault];
+/// About the CCM, which must work before Kubernetes is upgraded.
+const OF_CCM: [RuleId; 3] = [ControllerMissing, CcmPlacement, MixedState];
 /// About the flags that it refuses, and the hosts on which they are edited.
 const OF_HOSTS: [RuleId; 12] = [
     FatalFlag,
@@ -49,8 +51,12 @@ pub fn for_upgrade(update: &Update) -> Result<Audit, Failure> {
             .for_each(|one| one.severity = Severity::Warning);
         found.retain(|one| one.rule != UnconfirmedEdit || one.subject.node.is_some() || is_ahead);
         let ordinary = MigrationSpec { upgrade: None, ..spec.clone() };
-        found.extend(findings(&Context::new(snapshot, &ordinary, None)?, if is_ahead { &OF_RELEASE } else { &[] }));
-        found.extend(lose_their_nodes(update).into_iter().filter(|_| is_ahead && spec.upgrade == Some(Minor(24))));
+        if is_ahead {
+            let context = Context::new(snapshot, &ordinary, None)?;
+            found.extend(findings(&context, &OF_RELEASE));
+            found.extend(findings(&context, &OF_CCM).into_iter().filter(|one| one.severity == Severity::Blocker));
+            found.extend(lose_their_nodes(update).into_iter().filter(|_| spec.upgrade == Some(Minor(24))));
+        }
         unread = unknown::list(&context);
     } else {
         let lists = [
@@ -167,7 +173,11 @@ fn hazards(ccm_spec: &CcmSpec) -> Result<Vec<Finding>, Failure> {
         ..CcmSpec::for_minor(ccm_spec.provider, &snapshot, &spec, minor, false)?
     };
     let mut found = [fresh.hazards(), fresh.config_findings(minor)].concat();
-    found.extend(fresh.version_skew(ccm_spec.workload(), &fresh.image()?).filter(|_| ccm_spec.spec.upgrade.is_none()));
+    found.extend(
+        fresh
+            .version_skew(ccm_spec.workload(), &fresh.image()?)
+            .filter(|_| ccm_spec.spec.upgrade <= snapshot.control_plane_minor()),
+    );
     (context.ccm_spec, context.of_provider) = (Some(fresh), Vec::new());
     Ok([found, findings(&context, &[KnownFault])].concat())
 }
@@ -199,6 +209,17 @@ fn of_change(update: &Update) -> Result<Vec<Finding>, Failure> {
                 "correct the region in the config",
             );
         }
+    }
+    for key in provider::changed_scope(ccm_spec.provider, &update.old.conversion.config, &ccm_spec.conversion.config) {
+        let message = format!(
+            "{key} changes in its config, so it may no longer find this cluster's subnets, security groups and load balancers. No gate can see that"
+        );
+        block(
+            ConfigScope,
+            workload.into(),
+            message,
+            "keep the old value; or check the new one against the cloud, and waive this",
+        );
     }
     let can_delete =
         ccm_spec.running_controllers().contains(&Controller::CloudNodeLifecycle) && ccm_spec.has_node_manager();

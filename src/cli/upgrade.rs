@@ -60,6 +60,11 @@ pub struct Args {
 }
 
 pub async fn run(args: &Args, global: &Global, interrupts: &Interrupts) -> Result<Exit> {
+    if let Some(version) = args.to.filter(|version| version.patch.is_some()) {
+        return Err(Failure::usage(format!("--to takes a minor, such as {}", version.minor))
+            .hint(format!("`ccmctl audit --target-version {version}` checks that patch for known faults"))
+            .into());
+    }
     let mut spec = args.images.add_to(global.spec());
     (spec.upgrade, spec.csi_images) = (args.to.map(|version| version.minor), args.csi_images.by_container());
     let choices = &mut spec.choices;

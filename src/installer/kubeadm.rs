@@ -28,13 +28,13 @@ pub fn config_map() -> ObjectRef {
     Kind::ConfigMap.in_system("kubeadm-config")
 }
 
-/// The key in the ConfigMap from which `kubeadm upgrade` and `kubeadm join` write the kubelet's config file.
-pub const KUBELET_CONFIG_KEY: &str = "kubelet";
-
-/// Before 1.24 its name ends in the minor.
-pub fn is_kubelet_config(config_map: &ObjectRef, minor: Option<Minor>) -> bool {
-    config_map.name == "kubelet-config"
-        || minor.is_some_and(|minor| config_map.name == format!("kubelet-config-{minor}"))
+/// The ConfigMaps that hold the config of the kubelets and of kube-proxy, each with its key. Before 1.24 the name of
+/// the first ends in the minor.
+pub fn component_configs(minor: Option<Minor>) -> Vec<(ObjectRef, &'static str)> {
+    let versioned = minor.map(|minor| (format!("kubelet-config-{minor}"), "kubelet"));
+    let names =
+        [("kubelet-config".into(), "kubelet"), ("kube-proxy".into(), "config.conf")].into_iter().chain(versioned);
+    names.map(|(name, key): (String, _)| (Kind::ConfigMap.in_system(&name), key)).collect()
 }
 
 /// Where kubeadm writes a component's flags. With host access ccmctl finds the real place instead.

@@ -92,7 +92,12 @@ impl Rewriter {
             _ if minor >= plugin.on_by_default => Some((plugin.gate, None)),
             _ => (is_wanted && minor >= plugin.beta).then_some((plugin.gate, Some(true))),
         });
-        gates.chain((minor >= Minor(17)).then_some((UMBRELLA_GATE, None))).collect()
+        let others = release::settled_gates(minor).filter(|name| !self.moves_volumes(name)).map(|name| (name, None));
+        gates.chain((minor >= Minor(17)).then_some((UMBRELLA_GATE, None))).chain(others).collect()
+    }
+
+    fn moves_volumes(&self, gate: &str) -> bool {
+        gate == UMBRELLA_GATE || self.volume_plugins().any(|plugin| plugin.gate == gate)
     }
 
     /// The edits of one component's flags.
@@ -169,7 +174,9 @@ impl Rewriter {
 
     /// Dropping one that is off would migrate the volumes of a node that nobody has drained.
     pub(super) fn may_drop_gate(&mut self, name: &str, is_on: bool) -> bool {
-        if !is_on && !self.goal.csi_migration {
+        if !self.moves_volumes(name) {
+            return true;
+        } else if !is_on && !self.goal.csi_migration {
             self.note(format!(
                 "{name} is off, and an external kubelet mounts no in-tree volume then. Install the CSI driver, and pass --csi-migration."
             ));

@@ -103,9 +103,9 @@ pub struct Snapshot {
     /// Of the CCM, its node manager and its CSI drivers. Read only for `upgrade`, `eject` and Helm's values.
     #[serde(skip)]
     pub workloads: Vec<super::Workload>,
-    /// The ConfigMaps from which kubeadm writes each kubelet's config file, masked. Read only for `upgrade`.
+    /// The stored configs of the kubelets and of kube-proxy, masked, by ConfigMap and key. Read only for `upgrade`.
     #[serde(skip)]
-    pub kubelet_configs: BTreeMap<ObjectRef, String>,
+    pub component_configs: BTreeMap<(ObjectRef, &'static str), String>,
 }
 
 impl Format for Snapshot {

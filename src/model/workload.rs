@@ -19,6 +19,8 @@ pub struct Workload {
     /// ccmctl created it, and no other tool would undo an edit of it.
     pub is_own: bool,
     pub has_pending_update: bool,
+    /// What the operator has added to it or to its account, and the masked template does not show.
+    pub additions: Vec<String>,
 }
 
 /// What a run on any machine needs to undo an update, or to prove it.

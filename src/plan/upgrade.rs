@@ -14,6 +14,9 @@ use crate::strategy::Update;
 const OLD_CONFIG_NOTE: &str = "The in-tree config on the hosts is not changed, and a rollback goes back to it. Before you revoke \
  its credential, put the new one there too.";
 
+const LATER_CONFIG_NOTE: &str =
+    "The CCM keeps its config and its credentials until the run after the upgrade. Give that run the same flags.";
+
 /// `has_migration` says whether there is one that could be rolled back.
 pub fn plan(update: &Update, audit: &Audit, has_migration: bool) -> Result<Plan, Failure> {
     let (snapshot, spec) = (update.new.snapshot, update.new.spec);
@@ -24,12 +27,11 @@ pub fn plan(update: &Update, audit: &Audit, has_migration: bool) -> Result<Plan,
         plan.steps.extend(cloud_flags::forward(&mut planner, minor)?);
     }
     match spec.upgrade.filter(|minor| snapshot.control_plane_minor() < Some(*minor)) {
-        Some(minor) => plan.steps.extend(cloud_flags::kubernetes(
-            &planner,
-            minor,
-            &std::mem::take(&mut plan.images),
-            has_migration,
-        )),
+        Some(minor) => plan.steps.extend(
+            cloud_flags::kubernetes(&planner, minor, &std::mem::take(&mut plan.images), has_migration).map(|step| {
+                Step { notes: Vec::from_iter(update.has_new_config().then(|| LATER_CONFIG_NOTE.into())), ..step }
+            }),
+        ),
         None => plan.steps.extend(steps(&planner, update, has_migration)),
     }
     Ok(plan)

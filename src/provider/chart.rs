@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::flags::pod::items;
 use crate::flags::template::{self, HIDDEN_FIELDS};
-use crate::model::{FlagEdit, Kind, Minor, ObjectRef};
+use crate::model::{FlagEdit, Kind, Minor, ObjectRef, Workload};
 use crate::syntax::redact::MASK;
 
 /// The name of the Helm release, and of its DaemonSet and account. ccmctl's own DaemonSet has the charts' default
@@ -41,7 +41,11 @@ pub struct Pod<'a> {
 
 impl<'a> Pod<'a> {
     /// `others` are the containers that the chart has too.
-    pub fn of(template: &'a Value, container: &str, others: &[&str]) -> Result<Self, String> {
+    pub fn of(workload: &'a Workload, container: &str, others: &[&str]) -> Result<Self, String> {
+        let template = &workload.template;
+        if !workload.additions.is_empty() {
+            return Err(format!("it has {}, which ccmctl does not carry over", workload.additions.join(", ")));
+        }
         let (spec, own) = (&template["spec"], template::container(template, container));
         let mut names = template::images(template).into_keys();
         if let Some(name) = names.find(|name| name != container && !others.contains(&name.as_str())) {

@@ -1,5 +1,6 @@
 //! Makes the change between two configs in a third, which has settings of its own.
 
+use super::Provider;
 use std::collections::BTreeMap;
 
 use super::Config;
@@ -50,6 +51,20 @@ pub fn merged(live: &str, before: &str, after: &str) -> Result<String, SyntaxErr
         }
         _ => Err(SyntaxError::new("its syntax has changed")),
     }
+}
+
+/// The provider's scope keys that have another value in `new`.
+pub fn changed_scope(provider: &dyn Provider, old: &Config, new: &Config) -> Vec<&'static str> {
+    let values = |config: &Config, key: &str| {
+        Vec::from_iter(
+            config
+                .entries()
+                .into_iter()
+                .filter(|[.., name, _]| name.eq_ignore_ascii_case(key))
+                .map(|[.., value]| value),
+        )
+    };
+    provider.info().scope_keys.iter().copied().filter(|key| values(old, key) != values(new, key)).collect()
 }
 
 #[cfg(test)]

@@ -15,6 +15,8 @@ pub struct ProviderInfo {
     pub proof: Proof,
     /// Every key that the in-tree provider or any of its CCMs knows.
     pub keys: &'static [Key],
+    /// Those that say which of the cloud's resources are this cluster's.
+    pub scope_keys: &'static [&'static str],
     /// What `--from-env` reads.
     pub variables: &'static [Variable],
     /// What a providerID that its CCM can read looks like.
@@ -42,6 +44,7 @@ impl ProviderInfo {
         was_in_tree: true,
         proof: Proof::Source,
         keys: &[],
+        scope_keys: &[],
         variables: &[],
         id_pattern: "",
         registry_login: None,

@@ -46,7 +46,7 @@ mod vsphere;
 pub use ccm_spec::{CONFIG_KEY, CcmSpec, SECURE_PORT, referenced_key};
 pub use cloud_permissions::CloudPermissions;
 pub use config::Config;
-pub use config_merge::{merged, say_the_same};
+pub use config_merge::{changed_scope, merged, say_the_same};
 pub use controllers::{gained_in, needs_node_manager};
 pub use conversion::{Conversion, Fate, KeyFate, Source};
 pub use csi::{

@@ -4,7 +4,7 @@ pub mod faults;
 mod settings;
 mod volumes;
 
-pub use self::settings::{Setting, SettingKind};
+pub use self::settings::{Setting, SettingKind, settled_gates};
 pub use self::volumes::{UMBRELLA_GATE, VOLUME_PLUGINS, VolumePlugin};
 use crate::model::{Component, Minor};
 

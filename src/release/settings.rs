@@ -80,6 +80,13 @@ impl Setting {
     }
 }
 
+/// The gates about clouds that no component of this minor lets you turn off.
+pub fn settled_gates(minor: Minor) -> impl Iterator<Item = &'static str> {
+    let is_settled = move |setting: &Setting| setting.fatal_from(Some(false)).is_some_and(|when| minor >= when.certain);
+    let rows = lines().filter(|line| line.starts_with("cloud\tgate\t*")).filter_map(row);
+    rows.filter(move |(_, setting)| is_settled(setting)).map(|((.., name), _)| name)
+}
+
 impl fmt::Display for When {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.earliest == self.certain {

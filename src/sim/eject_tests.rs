@@ -113,6 +113,11 @@ async fn values_are_refused_where_no_chart_can_say_it() {
     world.cluster.put(&world.workload(), &json!({"spec": {"template": template}}));
     let message = helm::values(&world.session(), None).await.err().unwrap().message;
     assert!(message.contains("TOKEN") && !message.contains(SECRET));
+
+    let world = World::migrated("aws").await;
+    let role = json!({"metadata": {"annotations": {"eks.amazonaws.com/role-arn": "ccm"}}});
+    world.cluster.put(&Kind::ServiceAccount.in_system(&world.workload().name), &role);
+    assert!(world.run(Command::Eject).await.failure().message.contains("role-arn"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -134,4 +139,17 @@ async fn the_values_of_each_chart_are_as_recorded() {
             assert_eq!(std::fs::read_to_string(path).unwrap(), text, "run `UPDATE=1 cargo test`");
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_other_command_brings_a_second_ccm_or_writes_to_the_charts() {
+    let (world, _) = ejected().await;
+    let start = world.state();
+    assert_eq!(world.finishes(MIGRATE).await.steps, []);
+    assert!(!matches!(world.run(ROLLBACK).await, Outcome::Done(_)));
+    assert_same(&world.state(), &start, "after a rollback without --gitops");
+    world.choices.borrow_mut().lasting.gitops = true;
+    world.writes.take();
+    world.asks(ROLLBACK, StepName::Handover).await;
+    assert!(!world.writes.borrow().contains(&chart_workload().to_string()));
 }

@@ -27,6 +27,8 @@ pub enum Upgrade {
     /// Of the driver's own container.
     DriverImage(&'static str),
     Credential(&'static str),
+    Config(&'static str),
+    PullSecret,
     /// With no flag.
     Resume,
 }
@@ -78,6 +80,11 @@ impl World {
                 };
                 request.overrides = ConfigOverrides { cloud_config: Some(config), ..ConfigOverrides::default() };
             }
+            Upgrade::Config(text) => {
+                request.overrides.cloud_config =
+                    Some(Input { name: "given".into(), text: text.into(), ..Input::default() })
+            }
+            Upgrade::PullSecret => spec.pull_secrets = vec!["login".into()],
             Upgrade::Resume => {}
         }
         request

@@ -7,6 +7,7 @@ use super::storage_tests::names;
 use super::upgrade::{ROTATED, UNPULLABLE, WRONG, to};
 use super::*;
 use crate::flags::template;
+use crate::installer::kubeadm;
 use crate::model::{Component, Exit, Minor, Pause, ROLE_LABELS};
 use crate::provider::samples::SAMPLES;
 
@@ -286,8 +287,95 @@ async fn a_node_that_joins_gets_the_gates_of_the_migrated_ones() {
     let mut options =
         RewriteOptions { goal: Default::default(), stage: StepName::Finish, with_credentials: false, plugin_api: None };
     crate::workflow::joining::follow_cluster(&world.session().collect(None).await.unwrap(), &mut options).unwrap();
-    let join = "apiVersion: kubeadm.k8s.io/v1beta3\nkind: JoinConfiguration\nnodeRegistration:\n  kubeletExtraArgs:\n    cloud-provider: aws\n";
+    let join = "apiVersion: kubeadm.k8s.io/v1beta3\nkind: JoinConfiguration\nnodeRegistration:\n  kubeletExtraArgs:\n    cloud-provider: aws\n    feature-gates: CSIMigrationAWSComplete=false\n";
     let (rewritten, _) = crate::installer::rewrite(join, options.goal).unwrap().unwrap();
     let gates = Flags::of(&world.flags(Component::Kubelet)).feature_gates();
+    assert!(!rewritten.contains("Complete"), "{rewritten}");
     assert!(!gates.is_empty() && gates.keys().all(|gate| rewritten.contains(&format!("{gate}=true"))), "{rewritten}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn nobody_is_told_to_upgrade_with_a_stored_provider_or_with_no_ccm_running() {
+    let world = World::migrated("aws").await;
+    let stored = world.texts().1;
+    let old = stored.to_string().replace("cloud-provider: external", "cloud-provider: aws");
+    world.cluster.put(&kubeadm::config_map(), &json!({"data": old.parse::<Value>().unwrap()}));
+    assert!(world.run(to(26)).await.failure().message.contains("would write it back"));
+    world.finishes(MIGRATE).await;
+    world.asks(to(26), StepName::Kubernetes).await;
+
+    world
+        .cluster
+        .put(&world.workload(), &json!({"spec": {"template": {"metadata": {"labels": {"image": UNPULLABLE}}}}}));
+    world.idle(10).await;
+    assert!(world.run(to(26)).await.blockers().contains(&"controller-missing".into()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_stored_configs_of_the_kubelet_and_of_kube_proxy_lose_their_gates() {
+    let world = World::migrated("aws").await;
+    let (kept, configs) =
+        ("featureGates:\n  Other: true\n", [("kubelet-config", "kubelet"), ("kube-proxy", "config.conf")]);
+    for (name, key) in configs {
+        world.cluster.put(
+            &Kind::ConfigMap.in_system(name),
+            &json!({"data": {key: format!("{kept}  CSIMigrationOpenStack: true\n")}}),
+        );
+    }
+    world.asks(to(26), StepName::Kubernetes).await;
+    for (name, key) in configs {
+        assert_eq!(world.object(&Kind::ConfigMap.in_system(name))["data"][key], kept);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_config_for_another_cluster_or_an_empty_one_is_refused() {
+    let world = World::migrated("aws").await;
+    world.allows.take();
+    let config = |text| Command::Upgrade(Upgrade::Config(text));
+    assert_eq!(
+        world.run(config("[Global]\nZone = us-east-1a\nKubernetesClusterID = other\n")).await.blockers(),
+        ["config-scope"]
+    );
+    assert!(world.run(config("")).await.failure().message.contains("has no setting"));
+
+    // A plan for the same config does not cover a new credential.
+    let extras = Extras { saved: Some(world.dry_run(ROTATE).await), ..Extras::default() };
+    assert!(
+        world
+            .run_with(config("[Global]\nZone = us-east-1a\n# \n"), extras)
+            .await
+            .failure()
+            .message
+            .contains("another config")
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pull_secret_must_exist_and_a_commit_of_it_is_waited_for() {
+    let (world, command) = (World::migrated("aws").await, Command::Upgrade(Upgrade::PullSecret));
+    assert!(world.run(command).await.failure().message.contains("does not exist"));
+    world.choices.borrow_mut().lasting.gitops = true;
+    for _ in 0..2 {
+        world.asks(command, StepName::UpdateCcm).await;
+    }
+    world
+        .cluster
+        .put(&world.workload(), &json!({"spec": {"template": {"spec": {"imagePullSecrets": [{"name": "login"}]}}}}));
+    world.finishes(command).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_other_command_gives_an_unproven_config_its_controllers() {
+    let world = World::migrated("aws").await;
+    world.run_into(Command::Upgrade(Upgrade::Credential(WRONG)), Extras::default(), (2, Mishap::KilledAfter)).await;
+    let unproven = world.template(&world.workload());
+    assert!(world.has_wrong_config(&unproven));
+    for command in [MIGRATE, Command::Eject, to(26)] {
+        let outcome = world.run(command).await;
+        assert!(matches!(outcome, Outcome::Refused(_) | Outcome::Failed(_)), "{command:?}: {outcome:#?}");
+    }
+    assert_eq!(world.template(&world.workload()), unproven);
+    world.finishes(ROLLBACK).await;
+    assert_same(&world.state(), &World::new().await.state(), "after the rollback");
 }

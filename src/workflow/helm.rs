@@ -74,7 +74,7 @@ fn ccm_values(snapshot: &Snapshot, chart: &CcmChart, (ccm, workload): (&Ccm, &Wo
     if template::secrets(&workload.template).iter().any(|name| name.ends_with(NEXT_SECRET)) {
         return Err(Failure::blocked("an earlier update of the CCM is not finished").hint("run `ccmctl upgrade` first"));
     }
-    let values = Pod::of(&workload.template, &ccm.container, &[])
+    let values = Pod::of(workload, &ccm.container, &[])
         .and_then(|pod| (chart.values)(&pod, &node_selector(snapshot, ccm, &pod)?));
     values.map_err(|reason| inexpressible(&ccm.workload, &reason))
 }
@@ -127,8 +127,8 @@ fn driver_values(
                 .hint("leave --driver out for the CCM's values"));
         }
     };
-    let pods = Pod::of(&controller.template, driver.controller.container, &driver.containers())
-        .and_then(|controller| Ok((controller, Pod::of(&node.template, driver.node.container, &driver.containers())?)));
+    let pods = Pod::of(controller, driver.controller.container, &driver.containers())
+        .and_then(|controller| Ok((controller, Pod::of(node, driver.node.container, &driver.containers())?)));
     let (values, controller) = pods
         .and_then(|(controller, node)| Ok(((chart.values)(&controller, &node)?, controller)))
         .map_err(|reason| inexpressible(&driver.name, &reason))?;

@@ -73,5 +73,8 @@ pub fn follow_cluster(collected: &Collected, options: &mut RewriteOptions) -> Re
     let (context, minor) =
         (snapshot.cluster.context.as_deref().unwrap_or_default(), goal.minor.map(String::from).unwrap_or_default());
     let found: String = found.iter().map(|what| format!(", {what}")).collect();
-    Ok(format!("This follows the cluster of the context {context}: {}, kubelets of {minor}{found}.", provider.name()))
+    Ok(format!(
+        "This follows the cluster of the context {context}: {}{found}. It is for kubelets of {minor}.",
+        provider.name()
+    ))
 }

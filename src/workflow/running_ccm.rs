@@ -2,7 +2,7 @@
 
 use super::Session;
 use crate::collect::{self, Collected, ConfigOverrides};
-use crate::flags::{self, VOLUME_PLUGIN};
+use crate::flags::{self, Flags, VOLUME_PLUGIN};
 use crate::model::{Component, EditPhase, Failure, PendingUpdate};
 use crate::provider::{self, CcmSpec, Provider};
 use crate::strategy::Strategy;
@@ -53,8 +53,16 @@ impl RunningCcm {
         let is_unproven = snapshot.ccms.items().iter().any(|ccm| ccm.unproven_since.is_some() || ccm.is_preflight())
             || snapshot.backups().any(|backup| backup.armed && backup.phase != EditPhase::Upgrade);
         let is_own = snapshot.ccm().is_some_and(|ccm| ccm.managed);
+        let is_stored = |component: &Component| {
+            let args = snapshot.kubeadm_config.value().map(|config| flags::kubeadm::stored_args(config, *component));
+            args.is_some_and(|args| Flags::of(&args).is_in_tree() || Flags::of(&args).has(VOLUME_PLUGIN))
+        };
+        let stored = Component::CONTROL_PLANE.into_iter().filter(|_| is_whole).find(is_stored);
         let problem = match in_tree {
             Some(instance) => format!("{} still has the in-tree provider", instance.subject()),
+            None if let Some(component) = stored => format!(
+                "kubeadm-config has the in-tree provider for {component}, and `kubeadm upgrade` would write it back"
+            ),
             None if is_unproven => "the last run of `migrate` or `rollback` did not finish".into(),
             None if is_own && CcmSpec::new(self.provider, snapshot, spec)?.is_unfinished() => {
                 "the CCM does not have all its controllers yet".into()

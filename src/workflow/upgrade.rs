@@ -7,12 +7,12 @@ use super::saved::{require_current, require_same_cluster};
 use super::{Job, PlanContext, Proposal, exit_of};
 use crate::audit;
 use crate::collect::{Collected, ConfigOverrides};
-use crate::flags;
+use crate::flags::{self, template};
 use crate::model::{
-    ConfigChange, Exit, Failure, Migration, MigrationSpec, Minor, Plan, Purpose, Severity, Snapshot, StepName,
+    ConfigChange, Exit, Failure, Kind, Migration, MigrationSpec, Minor, Plan, Purpose, Severity, Snapshot, StepName,
 };
 use crate::plan;
-use crate::provider::{self, CcmSpec, Provider, SCRATCH_CONTAINER};
+use crate::provider::{self, CcmSpec, Config, Provider, SCRATCH_CONTAINER};
 use crate::state::record;
 use crate::strategy::{Side, Update};
 
@@ -29,6 +29,15 @@ impl Request {
     fn has_config(&self) -> bool {
         self.overrides.cloud_config.is_some() || self.overrides.has_settings()
     }
+
+    /// Those that `--from-env` reads, and that are set.
+    fn variables<'a>(&self, update: &Update<'a>) -> Vec<&'a str> {
+        let is_set = |name: &&str| {
+            self.overrides.env.as_ref().and_then(|env| env.expose(name)).is_some_and(|value| !value.is_empty())
+        };
+        let own = update.new.snapshot.ccm_config.iter();
+        own.flat_map(|own| provider::env_names(update.new.provider, own)).filter(is_set).collect()
+    }
 }
 
 /// Plans what is left of an upgrade or an update, whoever did the rest.
@@ -37,6 +46,15 @@ pub async fn propose(context: &PlanContext<'_>, request: &Request) -> Result<Pro
 }
 
 async fn attempt(context: &PlanContext<'_>, request: &Request) -> Result<Proposal, Failure> {
+    if let Some(input) = request
+        .overrides
+        .cloud_config
+        .as_ref()
+        .filter(|input| Config::parse(&input.text).is_ok_and(|config| config.is_empty()))
+    {
+        return Err(Failure::new(format!("{} has no setting, and would replace the CCM's whole config", input.name))
+            .hint("check that it is the right file"));
+    }
     let (session, lease) = (context.session, context.lease().await?);
     let mut running = RunningCcm::read(session).await?;
     running.require_migrated(request.minor.is_some())?;
@@ -66,11 +84,21 @@ async fn attempt(context: &PlanContext<'_>, request: &Request) -> Result<Proposa
     let update = Update::new(provider, sides, pending.as_ref())?;
     require_effects(&update, &asked, request)?;
 
+    for secret in asked.pull_secrets.iter().filter(|_| !update.is_delegated).map(|name| Kind::Secret.in_system(name)) {
+        if session.cluster.get(&secret).await.map_err(|error| error.prevents("read the pull secret"))?.is_none() {
+            return Err(Failure::blocked(format!("nothing was changed: {secret} does not exist"))
+                .hint("create it, or correct --image-pull-secret"));
+        }
+    }
     let audit = audit::for_upgrade(&update)?;
     if let exit @ (Exit::Blocked | Exit::Unknown) = exit_of(&audit, Severity::Blocker) {
         return Ok(Proposal::Refused { audit: Box::new(audit), exit });
     }
-    let cloud_config = request.has_config().then(|| update.new.source_config().value().cloned().unwrap_or_default());
+    // Masking hides a new credential, so the names of its variables stand for it.
+    let variables = request.variables(&update).into_iter().map(|name| format!("# from {name}\n"));
+    let cloud_config = request
+        .has_config()
+        .then(|| update.new.source_config().value().cloned().into_iter().chain(variables).collect());
     let mut plan = Plan { spec: asked, cloud_config, ..plan::upgrade::plan(&update, &audit, has_migration)? }.with_id();
     if !context.dry_run && plan.steps.first().is_some_and(|step| step.name == StepName::CloudFlags) {
         session.require_hosts(&after, Purpose::Upgrade)?;
@@ -148,7 +176,16 @@ fn require_effects(update: &Update, asked: &MigrationSpec, request: &Request) ->
     let snapshot = update.new.snapshot;
     if let Some((env, own)) = request.overrides.env.as_ref().zip(snapshot.ccm_config.as_ref()) {
         let names: Vec<_> = provider::env_names(update.new.provider, own).collect();
-        if names.iter().all(|name| env.expose(name).is_none_or(str::is_empty)) {
+        let prefixes = update.new.provider.info().env_prefixes;
+        let mut tokens = prefixes.iter().map(|prefix| format!("{prefix}SESSION_TOKEN"));
+        if let Some(token) = tokens
+            .find(|name| env.expose(name).is_some_and(|value| !value.is_empty()) && !names.contains(&name.as_str()))
+        {
+            return Err(Failure::usage(format!(
+                "{token} is set, so these credentials expire, and the CCM has no such variable"
+            ))
+            .hint("export a lasting key, and unset the token"));
+        } else if request.variables(update).is_empty() {
             let failure = Failure::usage("--from-env would have no effect: none of the variables that it reads is set");
             return Err(failure.hint(match names.is_empty() {
                 true => "this CCM logs in with no variable; leave the flag out".into(),
@@ -158,8 +195,7 @@ fn require_effects(update: &Update, asked: &MigrationSpec, request: &Request) ->
     }
     let of_drivers =
         update.drivers.iter().filter_map(|driver| driver.workloads.as_ref()).flat_map(|workloads| &workloads.templates);
-    let mut containers: Vec<_> =
-        of_drivers.flat_map(|change| flags::template::images(&change.before).into_keys()).collect();
+    let mut containers: Vec<_> = of_drivers.flat_map(|change| template::images(&change.before).into_keys()).collect();
     containers.extend((!update.drivers.is_empty()).then(|| SCRATCH_CONTAINER.into()));
     if let Some(unknown) = asked.csi_images.keys().find(|name| !containers.contains(name)) {
         let failure = Failure::usage(format!(
@@ -170,6 +206,17 @@ fn require_effects(update: &Update, asked: &MigrationSpec, request: &Request) ->
         } else {
             format!("the containers are {}", containers.join(", "))
         }));
+    }
+    let images = template::images(&update.workloads.templates[0].after);
+    if let Some(registry) = asked
+        .image_registry
+        .as_ref()
+        .filter(|registry| update.drivers.is_empty() && !images.values().any(|image| image.starts_with(*registry)))
+    {
+        return Err(Failure::usage(format!(
+            "--image-registry would have no effect: the CCM needs no new image from {registry}"
+        ))
+        .hint("name the image with --image"));
     }
     let has_images = asked.image.is_some()
         || !asked.pull_secrets.is_empty()

@@ -84,8 +84,10 @@ fn check_use(context: &Context, instance: &Instance, found: &Use, findings: &mut
     let is_fatal_already = setting.is_about_clouds && context.written_for(instance) >= Some(when.certain);
     let is_removed = context.strategy.removes(found.kind, instance, &found.name, found.value);
     let by_upgrade = format!("`ccmctl upgrade --to {}` removes it", when.certain);
-    let is_for_upgrade =
-        setting.is_about_clouds && !is_declared && !context.is_from_file(instance) && context.spec.upgrade.is_none();
+    let is_for_upgrade = setting.is_about_clouds
+        && !is_declared
+        && !context.is_from_file(instance)
+        && context.spec.upgrade < Some(when.certain);
     // A gate of CSI migration that is off cannot just go.
     let later = if is_for_upgrade && !(found.value == Some(false) && found.name.starts_with(UMBRELLA_GATE)) {
         &by_upgrade

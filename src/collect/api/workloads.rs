@@ -5,13 +5,11 @@ use serde_json::Value;
 
 use super::storage;
 use crate::cluster::objects::{self, csi};
-use crate::cluster::{self, Cluster, Query};
+use crate::cluster::{self, Cluster};
 use crate::collect::Collected;
 use crate::flags::{self, template};
 use crate::installer::kubeadm;
-use crate::model::{
-    Creator, Fact, Failure, Kind, ObjectRef, PendingUpdate, SYSTEM_NAMESPACE, Secrets, TextKind, Workload, is_managed,
-};
+use crate::model::{Creator, Fact, Failure, Kind, ObjectRef, PendingUpdate, Secrets, TextKind, Workload, is_managed};
 use crate::provider::{self, Provider};
 
 /// Returns the update of the CCM that an earlier run has left unproven.
@@ -48,9 +46,16 @@ async fn read(
         let is_created = driver.map_or(is_managed(&live) && !spec.choices.lasting.gitops, |name| {
             csi::creator(&live, name) == Creator::Migrate
         });
+        let template = update.as_ref().map_or(&live["spec"]["template"], |update| &update.template);
+        let account = template["spec"]["serviceAccountName"].as_str().filter(|_| is_created);
+        let account = match account {
+            Some(name) => cluster.get(&Kind::ServiceAccount.in_system(name)).await?,
+            None => None,
+        };
         snapshot.workloads.push(Workload {
+            additions: additions(template, &live["spec"]["selector"]["matchLabels"], &account.unwrap_or_default()),
             object: object.clone(),
-            template: template::mask(update.as_ref().map_or(&live["spec"]["template"], |update| &update.template)),
+            template: template::mask(template),
             is_own: is_created && objects::owner(&live["metadata"]).is_none(),
             has_pending_update: update.is_some(),
         });
@@ -68,16 +73,28 @@ async fn read(
     for secret in names.flat_map(|secret| [secret.next_secret(), secret]) {
         keep_values(&secret, &cluster.get(&secret).await?.filter(is_managed).unwrap_or_default(), secrets);
     }
-    let stored = |found: &Value| {
-        let object = ObjectRef::of(Kind::ConfigMap, found);
-        let text = found["data"][kubeadm::KUBELET_CONFIG_KEY]
-            .as_str()
-            .filter(|_| kubeadm::is_kubelet_config(&object, snapshot.minor()));
-        Ok(text.map(|text| (object, flags::mask(text, TextKind::KubeletConfig))))
-    };
-    let configs = cluster.collect(&Query::all(Kind::ConfigMap).within(Some(SYSTEM_NAMESPACE)), stored).await?;
-    snapshot.kubelet_configs = configs.into_iter().collect();
+    for (object, key) in kubeadm::component_configs(snapshot.minor()) {
+        if let Some(text) = cluster.get(&object).await?.unwrap_or_default()["data"][key].as_str() {
+            snapshot.component_configs.insert((object, key), flags::mask(text, TextKind::KubeletConfig));
+        }
+    }
     Ok(pending)
+}
+
+fn additions(template: &Value, selector: &Value, account: &Value) -> Vec<String> {
+    const USUAL: [&str; 3] = ["app.kubernetes.io/", "ccmctl/", "kubectl.kubernetes.io/"];
+    const FIELDS: [&str; 4] = ["hostIPC", "hostPID", "runtimeClassName", "topologySpreadConstraints"];
+    let maps = [
+        ("the label", &template["metadata"]["labels"]),
+        ("the annotation", &template["metadata"]["annotations"]),
+        ("an account with the annotation", &account["metadata"]["annotations"]),
+    ];
+    let keys =
+        maps.into_iter().flat_map(|(what, map)| map.as_object().into_iter().flatten().map(move |(key, _)| (what, key)));
+    let keys = keys.filter(|(_, key)| selector[key].is_null() && !USUAL.iter().any(|start| key.starts_with(start)));
+    let fields = FIELDS.into_iter().filter(|name| !template["spec"][name].is_null());
+    let pulls = account["imagePullSecrets"].is_array().then_some("an account with imagePullSecrets");
+    keys.map(|(what, key)| format!("{what} {key}")).chain(fields.chain(pulls).map(String::from)).collect()
 }
 
 fn keep_values(secret: &ObjectRef, live: &Value, secrets: &mut Secrets) {

@@ -2,7 +2,7 @@
 
 use super::kubelets::with_balancer_effect;
 use crate::flags::{self, Instance};
-use crate::installer::kubeadm;
+
 use crate::model::{
     Change, Component, EditPhase, Failure, Gate, Minor, Node, Operation, ShownEdit, Stage, Step, StepName, Task,
 };
@@ -28,9 +28,10 @@ pub fn forward(planner: &mut Planner, minor: Minor) -> Planned {
         "Remove the cloud flags, gates and admission plugins that {minor} refuses{plugin}. Each component that has one restarts, and the API is down while a sole API server does"
     );
     let summary = if has_kubelets { with_balancer_effect(planner.snapshot, &summary) } else { summary };
-    let note =
-        "New nodes need the same flags: `ccmctl generate installer --from FILE` shows the change, given --context.";
-    let notes = Vec::from_iter(has_kubelets.then(|| note.into()));
+    let note = format!(
+        "New nodes need the same flags: `ccmctl generate installer --from FILE --kubernetes-version {minor}` shows the change, given --context."
+    );
+    let notes = Vec::from_iter(has_kubelets.then_some(note));
     Ok(Step::of(StepName::CloudFlags, summary, operations).map(|step| Step { notes, ..step }))
 }
 
@@ -42,7 +43,7 @@ fn on_hosts(planner: &mut Planner) -> Result<Vec<Operation>, Failure> {
         }
         operations.extend(edit_kubeadm_config(planner, PHASE, component)?);
     }
-    operations.extend(stored_kubelet_configs(planner)?);
+    operations.extend(stored_configs(planner)?);
     let pending =
         planner.nodes.iter().copied().filter(|node| planner.strategy.is_pending(PHASE, &planner.kubelet(node)));
     let (by_hand, own): (Vec<_>, Vec<_>) = pending.partition(|node| planner.spec.is_manual(node));
@@ -53,16 +54,16 @@ fn on_hosts(planner: &mut Planner) -> Result<Vec<Operation>, Failure> {
     Ok(operations)
 }
 
-/// `kubeadm upgrade` writes each kubelet's config file again from these.
-fn stored_kubelet_configs(planner: &Planner) -> Result<Vec<Operation>, Failure> {
+/// `kubeadm upgrade` writes each kubelet's config file again from these, and restarts kube-proxy. Both have the same gates.
+fn stored_configs(planner: &Planner) -> Result<Vec<Operation>, Failure> {
     let mut operations = Vec::new();
-    for (object, text) in &planner.snapshot.kubelet_configs {
+    for ((object, key), text) in &planner.snapshot.component_configs {
         let rewrite = planner.strategy.config_rewrite(&Instance::new(Component::Kubelet, "", &[]), text);
         let rewrite = rewrite.map_err(|error| {
             Failure::new(format!("cannot edit {object}: {error}")).hint("write its featureGates plainly")
         })?;
         let Some(rewrite) = rewrite else { continue };
-        let key = kubeadm::KUBELET_CONFIG_KEY.to_string();
+        let key = key.to_string();
         let undo = Change::RestoreConfigMap { object: object.clone(), key: key.clone(), rewrite: rewrite.clone() };
         let stage = Stage::new([Change::EditConfigMap { object: object.clone(), key, rewrite }], []);
         operations.push(Operation { undo: vec![Stage::new([undo], [])], ..Operation::new(object, [stage]) });

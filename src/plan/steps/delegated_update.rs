@@ -33,8 +33,14 @@ pub fn shown_config(secret: &SecretChange) -> (Vec<ShownEdit>, Option<String>) {
     (secret.changed.iter().filter_map(edit).collect(), keys)
 }
 
-pub fn images_declared(change: &TemplateChange) -> Gate {
-    Gate::ImagesDeclared { workload: change.workload.clone(), images: template::images(&change.after) }
+/// A gate can wait only for images. After any other change the run ends, and the next one reads what was committed.
+pub fn images_declared<'a>(changes: impl IntoIterator<Item = &'a TemplateChange>) -> Vec<Gate> {
+    let gate = |change: &TemplateChange| {
+        let images = template::images(&change.after);
+        (template::with_images(&change.before, &images) == change.after)
+            .then(|| Gate::ImagesDeclared { workload: change.workload.clone(), images })
+    };
+    changes.into_iter().map(gate).collect::<Option<_>>().unwrap_or_default()
 }
 
 fn source(update: &Update) -> String {
@@ -91,12 +97,7 @@ fn ask(update: &Update) -> Task {
         edits: workloads.templates.iter().filter_map(of_template).chain(configs).chain(objects).collect(),
         commands: Vec::new(),
         cautions: [keys, permissions, caution].into_iter().flatten().collect(),
-        done_when: workloads
-            .templates
-            .iter()
-            .filter(|_| workloads.secret.changed.is_empty())
-            .map(images_declared)
-            .collect(),
+        done_when: images_declared(workloads.templates.iter().filter(|_| workloads.secret.changed.is_empty())),
     }
 }
 

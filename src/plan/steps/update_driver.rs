@@ -108,7 +108,7 @@ pub fn others(planner: &Planner, update: &Update) -> (Vec<Operation>, Vec<String
                     driver.name
                 ),
                 edits: changes.iter().filter_map(|change| delegated_update::shown(change, &change.after)).collect(),
-                done_when: changes.iter().map(|change| delegated_update::images_declared(change)).collect(),
+                done_when: delegated_update::images_declared(changes.iter().copied()),
                 ..Task::default()
             };
             Operation { task: Some(task), ..Operation::new(format!("source of {}", driver.name), []) }

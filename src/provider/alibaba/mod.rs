@@ -64,6 +64,7 @@ static INFO: ProviderInfo = ProviderInfo {
     was_in_tree: false,
     proof: Proof::Conformance,
     keys: KEYS,
+    scope_keys: &["clusterID"],
     variables: VARIABLES,
     id_pattern: r"^(alicloud://)?[a-z0-9-]+\.i-[a-z0-9]+$",
     internal_annotation: Some(("service.beta.kubernetes.io/alibaba-cloud-loadbalancer-address-type", "intranet")),

@@ -25,6 +25,8 @@ pub const EBS: DriverChart = Chart {
 fn ccm(pod: &Pod, node_selector: &Value) -> Result<Value, String> {
     if !pod.container["command"].is_null() {
         return Err("it has a command, and the chart runs the image's own".into());
+    } else if pod.spec["priorityClassName"] != "system-node-critical" {
+        return Err("the chart's priority class is system-node-critical".into());
     }
     Ok(json!({
      "nameOverride": RELEASE,

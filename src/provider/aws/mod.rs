@@ -44,6 +44,7 @@ static INFO: ProviderInfo = ProviderInfo {
     aliases: &["spotinst"],
     proof: Proof::Lab,
     keys: config::KEYS,
+    scope_keys: &["KubernetesClusterID", "KubernetesClusterTag", "VPC"],
     csi_drivers: &[ebs::DRIVER],
     chart: Ok(charts::CCM),
     // The zone, and the whole prefix, are optional.

@@ -30,6 +30,7 @@ static INFO: ProviderInfo = ProviderInfo {
     name: "azure",
     proof: Proof::Conformance,
     keys: config::KEYS,
+    scope_keys: &["subscriptionId", "resourceGroup", "loadBalancerName", "loadBalancerResourceGroup"],
     csi_drivers: &[csi::DISK, csi::FILE],
     variables: config::VARIABLES,
     id_pattern: r"(?i)^azure:///subscriptions/[^/]+/resourceGroups/[^/]+/providers/Microsoft\.Compute/(virtualMachineScaleSets/[^/]+/)?virtualMachines/[^/]+$",

@@ -50,6 +50,7 @@ static INFO: ProviderInfo = ProviderInfo {
     name: "ibm",
     was_in_tree: false,
     keys: KEYS,
+    scope_keys: &["clusterID"],
     variables: VARIABLES,
     id_pattern: r"^ibm://[^/]*/[^/]*/[^/]*/[^/]+/[^/]+$",
     account_notes: &[
