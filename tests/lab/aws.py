@@ -3,6 +3,7 @@
 aws.py LISTEN_ADDRESS RUN_FOLDER HOST_ADDRESS...
 
 While RUN_FOLDER/refused exists, the load balancer actions that match the pattern in it are denied.
+So is every request with an access key for which RUN_FOLDER/revoked-KEY exists.
 """
 
 import io
@@ -50,15 +51,18 @@ def guard_attached_volumes(action: str) -> None:
     setattr(EBSBackend, action, patched)
 
 
-def deny_balancer_actions(pattern_file: Path) -> None:
-    """As IAM does when a policy lacks them."""
+def deny_requests(run: Path) -> None:
+    """As IAM does for a key that is revoked, and for actions that a policy lacks."""
     original = DomainDispatcherApplication.__call__
 
     def is_denied(request: dict[str, Any]) -> bool:
-        if "/elasticloadbalancing/" not in request.get("HTTP_AUTHORIZATION", ""):
+        signature = request.get("HTTP_AUTHORIZATION", "")
+        if any((run / f"revoked-{key}").exists() for key in re.findall(r"Credential=(\w+)/", signature)):
+            return True
+        if "/elasticloadbalancing/" not in signature:
             return False
         try:
-            pattern = pattern_file.read_text()
+            pattern = (run / "refused").read_text()
         except FileNotFoundError:
             return False
         body = request["wsgi.input"].read(int(request["CONTENT_LENGTH"]))
@@ -145,7 +149,7 @@ def main(listen: str, run: str, *addresses: str) -> None:
     give_balancers_a_health_check()
     guard_attached_volumes("attach_volume")
     guard_attached_volumes("delete_volume")
-    deny_balancer_actions(Path(run, "refused"))
+    deny_requests(Path(run))
     ThreadedMotoServer(listen, 5000).start()
     endpoint = f"http://{listen}:5000"
     ec2 = boto3.client("ec2", REGION, endpoint_url=endpoint, aws_access_key_id="lab", aws_secret_access_key="lab")

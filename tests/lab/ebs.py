@@ -45,7 +45,7 @@ class Api:
 
 class Volumes:
     def __init__(self, cloud: str, run: Path, formats: bool) -> None:
-        keys = {"aws_access_key_id": "lab", "aws_secret_access_key": "lab"}
+        keys = {"aws_access_key_id": "disks", "aws_secret_access_key": "lab"}
         self.ec2 = boto3.client("ec2", ZONE[:-1], endpoint_url=f"http://{cloud}:5000", **keys)
         self.run, self.api = run, Api(run)
         self.formats = formats

@@ -6,11 +6,12 @@ from typing import Any
 import boto3
 import pytest
 
-from rig import images, kubelet
+from rig import hosts, images, kubelet
 from rig.ccm import External, InTree, assert_untroubled, delete_service, ensured, initialised
 from rig.cluster import CURRENT, Cluster
+from rig.control_plane import CCM, ControlPlane
 from rig.network import HOSTS, METADATA_PORT, SERVER
-from rig.objects import TAINT, Identity, add_node, add_service, cloud_labels, events
+from rig.objects import TAINT, Identity, add_node, add_service, address_of, cloud_labels, events, identity
 from rig.process import Process
 
 STAND_IN = Path(__file__).parents[2] / "lab/aws.py"
@@ -47,13 +48,18 @@ def version(request: pytest.FixtureRequest) -> str:
 
 
 @pytest.fixture
-def in_tree(cluster: Cluster) -> Iterator[InTree]:
+def flags() -> list[str]:
+    return []
+
+
+@pytest.fixture
+def in_tree(cluster: Cluster, flags: list[str]) -> Iterator[InTree]:
     config = cluster.folder / "cloud.conf"
     command = [sys.executable, "-B", str(STAND_IN), SERVER, str(cluster.folder), *HOSTS.values()]
     with Process(command, cluster.folder / "moto.log") as moto:
         moto.until("moto", lambda: config.exists() and config.read_text())
         add_node(cluster, CP1, machine(CP1), control_plane=True)
-        in_tree = (InTree if cluster.version == CURRENT else External)(cluster, "aws", CP1, ENV)
+        in_tree = (InTree if cluster.version == CURRENT else External)(cluster, "aws", CP1, ENV, *flags)
         in_tree.config.write_text(config.read_text())
         yield in_tree
 
@@ -120,3 +126,34 @@ def test_the_suite_notices_a_missing_permission(cluster: Cluster, in_tree: InTre
         ccm.until_it_logs("forbidden")
         with pytest.raises(AssertionError, match="nodes/status"):
             assert_untroubled(cluster, ccm)
+
+
+# No kubelet sends heartbeats here.
+@pytest.mark.parametrize(("version", "flags"), [("1.33.4", ["--controllers=*,-nodelifecycle"])])
+def test_upgrade_moves_the_ccm_to_the_next_minor(cluster: Cluster, in_tree: InTree) -> None:
+    add_node(cluster, W1, machine(W1))
+    for kind, annotations in KINDS.items():
+        add_service(cluster, kind, annotations)
+    addresses = in_tree.make_balancers(*KINDS)
+    in_tree.apply_manifests()
+
+    def image() -> str:
+        return kubelet.pod_of(cluster, in_tree.ccm)["containers"][0]["image"].rpartition(":")[2]
+
+    with hosts.logins(in_tree, W1) as roots, ControlPlane(in_tree, roots[CP1]) as host:
+        host.until("a sync by the old CCM", lambda: all(events(cluster, kind, "EnsuredLoadBalancer") for kind in KINDS))
+        host.ccmctl("upgrade", "--to=1.34", status=6)
+        assert image() == "v1.33.4"
+
+        host.upgrade("1.34.3")
+        host.ccmctl("upgrade", "--to=1.34")
+        assert image() == "v1.34.3"
+        assert {kind: address_of(cluster, kind) for kind in KINDS} == addresses
+        assert balancers() == set(addresses.values())
+        for node in (CP1, W1):
+            now, expected = identity(cluster, node), machine(node)
+            assert (now.provider_id, now.addresses) == (expected.provider_id, expected.addresses)
+
+        add_service(cluster, "later")
+        host.until("a new balancer", lambda: address_of(cluster, "later"))
+        assert_untroubled(cluster, host.processes[CCM])

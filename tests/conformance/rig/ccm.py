@@ -85,8 +85,8 @@ class InTree:
 class External(InTree):
     """A control plane of a release that has lost the in-tree provider. The old config is still at hand."""
 
-    def __init__(self, cluster: Cluster, provider: str, node: str, env: Mapping[str, str]) -> None:
-        super().__init__(cluster, provider, node, env)
+    def __init__(self, cluster: Cluster, provider: str, node: str, env: Mapping[str, str], *flags: str) -> None:
+        super().__init__(cluster, provider, node, env, *flags)
         self.options = [f"--provider={provider}"]
 
     def kubelet_flags(self) -> list[str]:

@@ -4,7 +4,7 @@ import json
 import os
 import ssl
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.request import urlopen
@@ -50,18 +50,25 @@ class Cluster:
         self.admission_flags = [f"--enable-admission-plugins={name}" for name in admission_plugins]
         self.minor = version.rpartition(".")[0]
         self.kubeconfig = keys / "admin.conf"
+        self.api_server = ExitStack()
 
     @contextmanager
     def running(self) -> Iterator[None]:
         etcd: list[str | Path] = [CACHE / "etcd/bin/etcd", f"--data-dir={self.folder}/etcd"]
         self.write("audit.json", json.dumps(AUDIT_POLICY))
-        with (
-            Process(etcd, self.folder / "etcd.log"),
-            Process(self.api_server_command(), self.folder / "kube-apiserver.log") as server,
-        ):
-            server.until("the API server", lambda: is_healthy(f"https://{SERVER}:6443/readyz"))
-            server.until("its client CA", lambda: self.find("configmap", "extension-apiserver-authentication"))
+        with Process(etcd, self.folder / "etcd.log"), self.api_server:
+            self.start_api_server()
             yield
+
+    def start_api_server(self) -> None:
+        server = self.api_server.enter_context(Process(self.api_server_command(), self.folder / "kube-apiserver.log"))
+        server.until("the API server", lambda: is_healthy(f"https://{SERVER}:6443/readyz"))
+        server.until("its client CA", lambda: self.find("configmap", "extension-apiserver-authentication"))
+
+    def upgrade(self, version: str) -> None:
+        self.api_server.close()
+        self.version, self.minor = version, version.rpartition(".")[0]
+        self.start_api_server()
 
     def api_server_command(self) -> list[str | Path]:
         flags = {

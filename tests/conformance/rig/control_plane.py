@@ -32,13 +32,26 @@ class ControlPlane(ExitStack):
         self.sync()
         return self
 
-    def ccmctl(self, *args: str) -> None:
-        """Runs it to a good end."""
+    def ccmctl(self, *args: str, status: int = 0) -> None:
         with Process(
             command_line(self.cluster, *args, "--yes", "--verbose"), self.cluster.folder / "ccmctl.log"
         ) as run:
             self.until(f"the end of {args[0]}", lambda: not run.is_running(), seconds=300)
-            assert run.child.returncode == 0
+            assert run.child.returncode == status
+
+    def upgrade(self, version: str) -> None:
+        """The CCM is stopped meanwhile, as it would lose its Lease and be started again."""
+        cluster, node = self.cluster, self.in_tree.node
+        self.stop(KCM)
+        self.stop(CCM)
+        cluster.upgrade(version)
+        cluster.kubectl("delete", "pods", f"kube-apiserver-{node}", f"{KCM}-{node}", "--force")
+        self.in_tree.add_static_pods(node)
+        for found in cluster.get("nodes")["items"]:
+            cluster.patch("node", found["metadata"]["name"], status={"nodeInfo": {"kubeletVersion": f"v{version}"}})
+        self.processes[CCM] = self.enter_context(kubelet.start(cluster, self.in_tree.ccm, node))
+        self.command = []
+        self.sync()
 
     def until(self, what: str, condition: Callable[[], object], seconds: float = 60) -> None:
         def look() -> object:

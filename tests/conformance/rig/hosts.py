@@ -15,6 +15,7 @@ from rig.objects import internal_ip
 
 STATIC_PODS = "etc/kubernetes/manifests"
 UNIT = "etc/systemd/system/kubelet.service"
+KUBELET_CONFIG = "var/lib/kubelet/config.yaml"
 SYSTEMCTL = f"""#!/bin/sh
 case $* in
   *MainPID) echo MainPID=1 ;;
@@ -26,6 +27,7 @@ esac
 
 def lay_out(in_tree: InTree, node: str) -> Path:
     kubelet = ["/usr/bin/kubelet", *in_tree.kubelet_flags(), f"--pod-manifest-path=/{STATIC_PODS}"]
+    kubelet.append(f"--config=/{KUBELET_CONFIG}")
     files = {
         CONFIG.lstrip("/"): in_tree.config.read_text(),
         UNIT: f"[Service]\nExecStart={shlex.join(kubelet)}\n",
@@ -33,7 +35,7 @@ def lay_out(in_tree: InTree, node: str) -> Path:
         "proc/sys/kernel/random/boot_id": node,
         "proc/1/cmdline": "\0".join([*kubelet, ""]),
         "run/systemd/system/.keep": "",
-        "var/lib/.keep": "",
+        KUBELET_CONFIG: "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n",
         "stubs/systemctl": SYSTEMCTL,
         "stubs/systemd-run": "#!/bin/sh\n",
         **{f"{STATIC_PODS}/{pod['metadata']['name']}.yaml": yaml.dump(pod) for pod in in_tree.manifests.get(node, [])},

@@ -38,6 +38,7 @@ BUILT = CACHE / "ccms"
 IMAGES = {
     f"{AWS}:v1.25.15": aws(BUILT / "aws/aws-cloud-controller-manager"),
     f"{AWS}:v1.33.4": aws(BUILT / "aws-1.33/aws-cloud-controller-manager"),
+    f"{AWS}:v1.34.3": aws(BUILT / "aws-1.34/aws-cloud-controller-manager"),
     "mirror/vsphere:v1.25.3": Image(
         BUILT / "vsphere/vsphere-cloud-controller-manager", ["/bin/vsphere-cloud-controller-manager"], user=65534
     ),

@@ -24,6 +24,8 @@ CLUSTERS = {
     "outages": Cluster(1, 2, {}),
     "guarded": Cluster(1, 1, {}, spares="cp2"),
     "upgraded": Cluster(1, 1, {}, release="1.24.3"),
+    "three-minors": Cluster(1, 2, {}, release="1.22.4"),
+    "updated": Cluster(1, 1, {}),
     "inherited": Cluster(1, 1, {"w1": "stale"}),
     "old-hosts": OldCluster(),
 }

@@ -193,7 +193,7 @@ def aws(service, action, **parameters):
     """Asks the cloud's stand-in, which only the lab's network reaches."""
     script = """import boto3, json, sys
 client = boto3.client(sys.argv[1], "us-east-1", endpoint_url="http://198.18.0.1:5000",
-                      aws_access_key_id="lab", aws_secret_access_key="lab")
+                      aws_access_key_id="tests", aws_secret_access_key="lab")
 json.dump(getattr(client, sys.argv[2])(**json.load(sys.stdin)), sys.stdout, default=str)"""
     return json.loads(lab("run", sys.executable, "-c", script, service, action, input=json.dumps(parameters)).stdout)
 
@@ -206,6 +206,15 @@ def cloud_refusing(actions):
         yield
     finally:
         (RUN / "refused").unlink()
+
+
+def revoke(key):
+    (RUN / f"revoked-{key}").touch()
+
+
+def with_key(key):
+    """The options that give a run this access key in its environment."""
+    return {"env": os.environ | {"AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": f"{SECRET}-{key}"}}
 
 
 def nodes():

@@ -4,7 +4,18 @@ import os
 import re
 
 import pytest
-from harness import SSH, attempt, ccmctl, eventually, exited, kubectl, lab
+from harness import (
+    SSH,
+    assert_a_new_service_gets_an_address,
+    attempt,
+    ccmctl,
+    eventually,
+    exited,
+    kubectl,
+    lab,
+    revoke,
+    with_key,
+)
 
 RELEASED = os.environ.get("CCMCTL_RELEASED")
 
@@ -31,3 +42,17 @@ def test_a_migration_that_the_last_release_began(cluster, tmp_path):
     exited(resumed, 0)
     cluster.assert_migrated()
     cluster.roll_back()
+
+
+@pytest.mark.on("inherited")
+@pytest.mark.skipif(not RELEASED, reason="$CCMCTL_RELEASED does not name the last release's binary")
+def test_a_cluster_that_the_last_release_migrated_and_cleaned_up_is_updated(cluster, tmp_path):
+    cluster.load_ccm(RELEASED)
+    ccmctl("migrate", "--yes", *SSH, binary=RELEASED)
+    ccmctl("cleanup", "--yes", *SSH, binary=RELEASED)
+    ccmctl("upgrade", "--yes", "--to=1.25", *SSH, "--image", cluster.ccm_image, "--state-dir", tmp_path)
+    ccmctl("upgrade", "--yes", "--from-env", "--state-dir", tmp_path, **with_key("second"))
+    revoke("lab")
+    cluster.assert_migrated()
+    assert_a_new_service_gets_an_address()
+    ccmctl("upgrade", "--yes", "--to=1.26", *SSH, "--state-dir", tmp_path, status=6)

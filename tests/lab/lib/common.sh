@@ -2,6 +2,7 @@
 # Versions, places and small helpers.
 
 ETCD=3.4.16
+HELM_VERSION=4.2.0
 
 CACHE=${LAB_CACHE:-/var/tmp/ccmctl-lab}
 RUN=$CACHE/run${LAB_NAME:+-$LAB_NAME}

@@ -24,6 +24,11 @@ install_etcd() {
   micromamba create -yq -p "$CACHE/etcd" -c conda-forge etcd="$ETCD"
 }
 
+install_helm() {
+  rm -rf "$CACHE/helm"
+  micromamba create -yq -p "$CACHE/helm" -c conda-forge kubernetes-helm="$HELM_VERSION"
+}
+
 install_python_packages() {
   python3 -m venv "$CACHE/python"
   "$PYTHON" -m pip install -q -r "$HERE/requirements.txt"

@@ -115,6 +115,17 @@ upgrade_control_plane() {
     --patches /etc/kubernetes/patches --ignore-preflight-errors=all
 }
 
+# After `upgrade_control_plane`. The old kubelet is on a read-only mount, so the new one is mounted over it.
+upgrade_node() {
+  local host=${1:?which host?} release=${2:?which release?} program
+  for program in kubeadm kubelet; do
+    on_host "$host" sh -c "cat >/root/$program-$release && chmod +x /root/$program-$release" <"$CACHE/k8s-$release/bin/$program"
+  done
+  [[ $host == cp1 ]] || on_host "$host" "/root/kubeadm-$release" upgrade node --ignore-preflight-errors=all
+  on_host "$host" mount --bind "/root/kubelet-$release" /usr/local/bin/kubelet
+  on_host "$host" systemctl restart kubelet
+}
+
 # The in-tree provider names the Node itself, so it tolerates both of these. An external kubelet does not.
 set_hostname_override() {
   local host=$1 flag label

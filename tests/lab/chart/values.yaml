@@ -1,0 +1,2 @@
+nameOverride: aws-cloud-controller-manager
+nodeSelector: {node-role.kubernetes.io/control-plane: ""}
