@@ -7,6 +7,13 @@ def units(plan):
     return [unit for step in plan["steps"] for unit in step["units"]]
 
 
+def with_flags(plan, old, new):
+    """The plan as a run with other global flags prints it. Its one command for the operator carries them."""
+    old, new = (" ".join(["`ccmctl", *map(str, flags), "generate installer"]) for flags in (old, new))
+    assert plan.count(old) == 1
+    return plan.replace(old, new)
+
+
 def shown_diffs(text):
     """(targets, name, hunks) for each diff that the dry run printed."""
     for targets, body in re.findall(r"^   (\S.*)\n((?:     .*\n)+)", text, re.MULTILINE):

@@ -1,5 +1,6 @@
 import json
 
+from dry_run import with_flags
 from harness import SECRET, SSH, assert_least_role_suffices, ccmctl, lab
 
 
@@ -50,7 +51,8 @@ def test_a_snapshot_gives_the_live_plan_and_holds_no_secret(cluster, tmp_path):
     snapshot = tmp_path / "snapshot.json"
     ccmctl("snapshot", "--save", snapshot, *SSH)
     assert "AWS_SECRET_ACCESS_KEY" in snapshot.read_text() and SECRET not in snapshot.read_text()
-    assert ccmctl("migrate", "--dry-run", "--from", snapshot).stdout == ccmctl("migrate", "--dry-run", *SSH).stdout
+    live = ccmctl("migrate", "--dry-run", *SSH).stdout
+    assert ccmctl("migrate", "--dry-run", "--from", snapshot).stdout == with_flags(live, SSH, [])
 
 
 def test_a_kubectl_dump_is_audited_and_planned(cluster):

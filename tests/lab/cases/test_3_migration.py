@@ -7,7 +7,7 @@ import re
 from types import SimpleNamespace
 
 import pytest
-from dry_run import files_after, kubeadm_config_after, units
+from dry_run import files_after, kubeadm_config_after, units, with_flags
 from harness import (
     KUBELET_FLAGS,
     RUN,
@@ -36,7 +36,7 @@ def run(cluster, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     jump = f"Host * !{address('cp1')}\n  ProxyJump admin@{address('cp1')}\n"
     (folder / "ssh_config").write_text((RUN / "ssh_config").read_text() + jump)
-    access = ["--ssh-config", folder / "ssh_config", "--ssh-user", "admin", "--as", "operator"]
+    access = ["--as", "operator", "--ssh-config", folder / "ssh_config", "--ssh-user", "admin"]
     # RBAC does not apply to kubeadm's own login, so that one is never refused by an API server that is starting.
     kubectl("create", "clusterrolebinding", "operator", "--clusterrole=cluster-admin", "--user=operator")
     lab(
@@ -63,7 +63,7 @@ def run(cluster, tmp_path_factory):
 
 
 def test_the_real_run_has_the_plan_that_the_dry_run_showed(run):
-    assert run.result.stdout == run.shown
+    assert run.result.stdout == with_flags(run.shown, SSH, run.access)
     steps = "prepare start-ccm prove-nodes controller-manager handover kubelets apiserver lifecycle finish"
     assert re.findall(r"^\S+Z step (\S+) is done$", run.result.stderr, re.MULTILINE) == steps.split()
 
