@@ -384,7 +384,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__cleanup)
-            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-y -o -v -h --dry-run --summary --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -560,7 +560,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__eject)
-            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --chart --check-cmd --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-y -o -v -h --dry-run --summary --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --chart --check-cmd --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1974,7 +1974,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__migrate)
-            opts="-y -o -v -h --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --provider --cloud-config --set --from-env --save-plan --plan --until --image --image-registry --image-pull-secret --check-cmd --handover --manual-nodes --gitops --existing-secret --install-csi-driver --csi-image --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --from --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-y -o -v -h --dry-run --summary --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --provider --cloud-config --set --from-env --save-plan --plan --until --image --image-registry --image-pull-secret --check-cmd --handover --manual-nodes --gitops --existing-secret --install-csi-driver --csi-image --keep-in-tree-volumes --no-scratch-volume --delete-emptydir-data --delete-unmanaged-pods --credential-plugin --credential-plugin-api --from --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2218,7 +2218,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__rollback)
-            opts="-y -o -v -h --to --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --gitops --delete-emptydir-data --delete-unmanaged-pods --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-y -o -v -h --to --dry-run --summary --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --gitops --delete-emptydir-data --delete-unmanaged-pods --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2660,7 +2660,7 @@ _ccmctl() {
             return 0
             ;;
         ccmctl__subcmd__upgrade)
-            opts="-y -o -v -h --to --dry-run --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --set --image-pull-secret --csi-image --credential-plugin --manual-nodes --gitops --no-scratch-volume --save-plan --plan --check-cmd --image --image-registry --credential-plugin-api --cloud-config --from-env --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
+            opts="-y -o -v -h --to --dry-run --summary --window --max-unavailable --gate-timeout --revert-after --drain-timeout --api-balancer-delay --wait --yes --output --set --image-pull-secret --csi-image --credential-plugin --manual-nodes --gitops --no-scratch-volume --save-plan --plan --check-cmd --image --image-registry --credential-plugin-api --cloud-config --from-env --kubeconfig --context --as --request-timeout --host-access --host-image --ssh-config --ssh-user --ssh-address --installer --control-plane-host --allow --state-dir --color --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -76,7 +76,7 @@ complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "upgrade" -d 'Take the
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "eject" -d 'Hand the CCM to upstream\'s Helm chart: print the Helm command, wait, prove the chart\'s CCM, and remove ccmctl\'s own'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "taint" -d 'Mark Nodes uninitialized, and wait for the CCM to initialise them. No running pod is disturbed'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "untaint" -d 'Remove the uninitialized taint, and leave every other one'
-complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "explain" -d 'Give the reason for an audit rule, or for all of them'
+complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "explain" -d 'Say what an audit rule means, how to see and fix its findings, and when a waiver is safe'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "completions" -d 'Write a shell\'s completion script'
 complete -c ccmctl -n "__fish_ccmctl_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand audit" -l from -d 'Read a snapshot, a kubectl dump, a manifest, a config, a unit, a folder of those, or - instead of the live cluster; may be repeated' -r -F
@@ -766,6 +766,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l color -d 'When
 always\t''
 never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l dry-run -d 'Show every step, diff, gate and undo, and change nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l summary -d 'Show only the plan\'s impact and its steps'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l from-env -d 'Take what the cloud config lacks from the variables that the cloud\'s own tools read, such as OS_PASSWORD'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand migrate" -l gitops -d 'Wait for the CCM\'s objects to be committed and synced, instead of applying them'
@@ -956,6 +957,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l color -d 'Whe
 always\t''
 never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l dry-run -d 'Show every step, diff, gate and undo, and change nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l summary -d 'Show only the plan\'s impact and its steps'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l gitops -d 'Wait for the CCM\'s objects to be changed at their source, instead of patching them'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand rollback" -l delete-emptydir-data -d 'Let a drain evict pods that have an emptyDir'
@@ -1009,6 +1011,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l color -d 'When
 always\t''
 never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l dry-run -d 'Show every step, diff, gate and undo, and change nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -l summary -d 'Show only the plan\'s impact and its steps'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand cleanup" -s h -l help -d 'Print help (see more with \'--help\')'
@@ -1074,6 +1077,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l color -d 'When
 always\t''
 never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l dry-run -d 'Show every step, diff, gate and undo, and change nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l summary -d 'Show only the plan\'s impact and its steps'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l gitops -d 'Wait for the CCM and the CSI driver to be changed at their source, instead of patching them'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand upgrade" -l no-scratch-volume -d 'Do not prove the CSI driver with a volume of its own'
@@ -1129,6 +1133,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l color -d 'When t
 always\t''
 never\t''"
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l dry-run -d 'Show every step, diff, gate and undo, and change nothing'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -l summary -d 'Show only the plan\'s impact and its steps'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -s y -l yes -d 'Do not ask for confirmation; needed without a terminal'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -s v -l verbose -d 'Show progress as a line for every change and gate'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand eject" -s h -l help -d 'Print help (see more with \'--help\')'
@@ -1307,7 +1312,7 @@ complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "eject" -d 'Hand the CCM to upstream\'s Helm chart: print the Helm command, wait, prove the chart\'s CCM, and remove ccmctl\'s own'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "taint" -d 'Mark Nodes uninitialized, and wait for the CCM to initialise them. No running pod is disturbed'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "untaint" -d 'Remove the uninitialized taint, and leave every other one'
-complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "explain" -d 'Give the reason for an audit rule, or for all of them'
+complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "explain" -d 'Say what an audit rule means, how to see and fix its findings, and when a waiver is safe'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "completions" -d 'Write a shell\'s completion script'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and not __fish_seen_subcommand_from audit snapshot generate migrate status verify report rollback cleanup upgrade eject taint untaint explain completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c ccmctl -n "__fish_ccmctl_using_subcommand help; and __fish_seen_subcommand_from generate" -f -a "cloud-conf" -d 'Convert the in-tree cloud config, and account for every key. The output holds its secrets'

@@ -23,7 +23,7 @@ pub use self::groups::GroupSummary;
 pub use self::itinerary::UpgradeStep;
 pub use self::ownership::{controller_owners, unsafe_state};
 pub use self::rollback::for_rollback;
-pub use self::rules::RULES;
+pub use self::rules::{Procedure, RULES, Rule};
 pub use self::summary::{ComponentGroup, FlagOrigin, Summary};
 pub use self::update::{for_upgrade, left_for_upgrade};
 use crate::model::{

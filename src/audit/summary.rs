@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Context;
@@ -109,15 +110,14 @@ pub struct FlagOrigin {
 }
 
 pub fn of_flags(context: &Context) -> Vec<FlagOrigin> {
+    let places = |instance: &crate::flags::Instance| {
+        let flags = [CLOUD_PROVIDER, CLOUD_CONFIG, VOLUME_PLUGIN, HOSTNAME_OVERRIDE, "node-ip"].into_iter();
+        let flags = flags.filter(|flag| instance.flags.has(flag));
+        Vec::from_iter(flags.filter_map(|flag| Some((instance.component, context.locate(instance, flag)?, flag))))
+    };
     let mut counts = BTreeMap::<_, usize>::new();
-    for instance in context.all() {
-        for flag in [CLOUD_PROVIDER, CLOUD_CONFIG, VOLUME_PLUGIN, HOSTNAME_OVERRIDE, "node-ip"] {
-            if instance.flags.has(flag)
-                && let Some(location) = context.locate(instance, flag)
-            {
-                *counts.entry((instance.component, location, flag)).or_default() += 1;
-            }
-        }
+    for place in Vec::from_iter(context.all()).into_par_iter().flat_map_iter(places).collect::<Vec<_>>() {
+        *counts.entry(place).or_default() += 1;
     }
     counts
         .into_iter()

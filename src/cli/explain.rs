@@ -4,15 +4,15 @@ use super::output;
 use crate::model::{Exit, RuleId};
 use crate::report;
 
-/// Give the reason for an audit rule, or for all of them
+/// Say what an audit rule means, how to see and fix its findings, and when a waiver is safe
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  ccmctl explain node-rename")]
 pub struct Args {
-    /// The rule's ID
+    /// The rule's ID [default: list every rule with its reason]
     #[arg(hide_possible_values = true)]
     rule: Option<RuleId>,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    output::show(&report::audit::explanation(args.rule)).map(|()| Exit::Done)
+    output::show(&report::rules::explanation(args.rule)).map(|()| Exit::Done)
 }

@@ -29,6 +29,9 @@ pub struct RunArgs {
     /// Show every step, diff, gate and undo, and change nothing
     #[arg(long)]
     pub dry_run: bool,
+    /// Show only the plan's impact and its steps
+    #[arg(long)]
+    summary: bool,
     /// Start nothing that could not be finished, or fail and be undone, within this time from now
     #[arg(long, value_name = "DURATION", value_parser = window)]
     window: Option<Duration>,
@@ -102,6 +105,11 @@ impl Dialogue<'_> {
 
     /// Prints the plan and returns its job, or prints why there is none.
     pub fn show(&self, proposal: Proposal) -> Result<Box<Job>> {
+        if self.run.summary && self.run.output == Output::Json {
+            return Err(Failure::usage("--summary would have no effect on -o json")
+                .hint("leave one of them out")
+                .into());
+        }
         let mut job = match proposal {
             Proposal::Job(job) => job,
             Proposal::Refused { audit, exit } => {
@@ -121,6 +129,8 @@ impl Dialogue<'_> {
             Output::Json if self.run.dry_run => output::emit_json(&plan.labelled())?,
             Output::Json => output::emit(&(serde_json::to_string(&plan.labelled())? + "\n"))?,
             _ if plan.steps.is_empty() => output::show(&report::paragraph(job.nothing_to_do))?,
+            Output::Text if self.run.summary => output::show(&report::plan::summary(plan, &limits))?,
+            Output::Markdown if self.run.summary => output::emit(&report::markdown::summary(plan, &limits))?,
             Output::Text => output::show(&report::plan::text(plan, &limits))?,
             Output::Markdown => output::emit(&report::markdown::plan(plan, &limits))?,
         }
@@ -164,7 +174,7 @@ impl Dialogue<'_> {
             }
             job.check_permissions(&session).await?;
             if !run.yes {
-                confirm(&job.plan).await?;
+                confirm(&job.plan, &report::plan::recap(&job.plan, &self.limits())).await?;
             }
             let result = interrupts.deferred(job.run(&session, &operator)).await;
             progress.end();
@@ -195,7 +205,7 @@ pub fn refuse(purpose: Purpose, audit: &Audit, exit: Exit, as_json: bool) -> Res
     let what = if purpose == Purpose::Migrate { "migration" } else { purpose.command() };
     let failure = match exit {
         Exit::Blocked => Failure::new(format!("nothing was changed: the {what} is blocked"))
-            .hint("clear each blocker; `ccmctl explain RULE` gives its reason"),
+            .hint("clear each blocker; `ccmctl explain RULE` says how"),
         _ => Failure::new(format!("nothing was changed: not everything that the {what} needs could be read"))
             .hint("put that right, and try again")
             .hint("a worker that is dead can be left alone with --allow node-not-ready:NAME"),
@@ -221,8 +231,8 @@ fn operator_name() -> String {
     format!("{user}@{} (process {})", gethostname::gethostname().to_string_lossy(), std::process::id())
 }
 
-/// Typing the name makes the operator read it.
-pub async fn confirm(plan: &Plan) -> Result<()> {
+/// Typing the name makes the operator read it. `recap` comes just before the question.
+pub async fn confirm(plan: &Plan, recap: &str) -> Result<()> {
     let context = plan.cluster.context.as_deref().unwrap_or_default();
     if !io::stdin().is_terminal() {
         let failure =
@@ -231,7 +241,7 @@ pub async fn confirm(plan: &Plan) -> Result<()> {
     }
     let server = plan.cluster.server.as_deref().unwrap_or_default();
     let warning = report::paragraph(&format!("This will change the cluster of the context {context}, at {server}."));
-    output::note(&format!("\n{warning}"));
+    output::note(&format!("\n{recap}{warning}"));
     output::note("Type the context's name to go ahead: ");
     // On a thread, so that a Ctrl-C is seen meanwhile.
     let (sender, answer) = tokio::sync::oneshot::channel();

@@ -110,7 +110,7 @@ async fn show_or_run(
     }
     job.check_permissions(&session).await?;
     if asks {
-        job::confirm(&job.plan).await?;
+        job::confirm(&job.plan, &report::plan::recap(&job.plan.clone().with_id(), &operator.limits)).await?;
     }
     let result = interrupts.deferred(job.run(&session, &operator)).await;
     progress.end();

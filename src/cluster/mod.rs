@@ -7,6 +7,7 @@ mod kube_client;
 mod kubeconfig;
 pub mod objects;
 mod oidc;
+mod pod_outline;
 
 use std::time::Duration;
 
@@ -76,11 +77,20 @@ pub struct Query {
     pub fields: String,
     /// The API server may answer from its watch cache.
     pub is_cached: bool,
+    /// Pods may come with only the fields of `pod_outline.rs`.
+    pub is_outline: bool,
 }
 
 impl Query {
     pub fn all(kind: Kind) -> Self {
-        Self { kind, namespace: None, labels: String::new(), fields: String::new(), is_cached: false }
+        Self {
+            kind,
+            namespace: None,
+            labels: String::new(),
+            fields: String::new(),
+            is_cached: false,
+            is_outline: false,
+        }
     }
 
     /// Before 1.31, etcd answers such a list by reading every pod of the cluster. The watch cache has an index.

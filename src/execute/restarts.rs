@@ -58,7 +58,8 @@ impl<'a> Restarts<'a> {
 /// True once there is nothing left to watch.
 async fn watch(run: &OperationRun<'_>, ends: Instant, to_the_end: bool) -> Result<bool, OperationError> {
     let Some(gate) = gate(run.context.operation) else { return Ok(true) };
-    if to_the_end && Instant::now() < ends {
+    let has_announced = to_the_end && Instant::now() < ends;
+    if has_announced {
         let seen = "no pod is lost so far; watching through their grace period".into();
         run.emit(Event::Waiting { unit: run.id.clone(), gate: gate.to_string(), seen });
     }
@@ -67,6 +68,9 @@ async fn watch(run: &OperationRun<'_>, ends: Instant, to_the_end: bool) -> Resul
         if let Err(error) = run.await_gate(gate).await {
             return run.fail(error).await.map(|()| true);
         } else if is_over || !to_the_end {
+            if has_announced {
+                run.emit(Event::GatePassed { unit: run.id.clone(), gate: gate.to_string() });
+            }
             return Ok(is_over);
         }
         sleep(POLL.min(ends.saturating_duration_since(Instant::now()))).await;

@@ -30,7 +30,8 @@ fn typical(stages: &[Stage]) -> Duration {
     stages.iter().map(of).sum()
 }
 
-fn forward(operation: &Operation) -> Duration {
+/// How long an operation takes when all goes well.
+pub fn forward(operation: &Operation) -> Duration {
     operation.preconditions.iter().map(Gate::typical).sum::<Duration>()
         + typical(&operation.stages)
         + typical(&operation.afterwards)

@@ -276,11 +276,16 @@ impl<'a> Instance<'a> {
 
 /// API servers, then controller managers, then schedulers, then kubelets.
 pub fn instances(snapshot: &Snapshot) -> Vec<Instance<'_>> {
+    each_instance(snapshot).collect()
+}
+
+/// The control plane comes first, so a search can end before thousands of kubelets' flags are parsed.
+pub fn each_instance(snapshot: &Snapshot) -> impl Iterator<Item = Instance<'_>> {
     let pods = Component::WITH_SCHEDULER.into_iter().flat_map(|component| snapshot.control_plane(component));
     let pods = pods.map(|pod| (pod.component, &pod.node, &pod.args));
     let nodes = snapshot.nodes.items().iter();
     let kubelets = nodes.filter_map(|node| Some((Component::Kubelet, &node.name, node.kubelet_args.value()?)));
-    pods.chain(kubelets).map(|(component, node, args)| Instance::new(component, node, args)).collect()
+    pods.chain(kubelets).map(|(component, node, args)| Instance::new(component, node, args))
 }
 
 /// Those that only files have.

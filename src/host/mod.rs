@@ -4,6 +4,7 @@
 pub mod fake;
 mod local;
 mod pod;
+mod session;
 mod shell;
 mod ssh;
 

@@ -13,6 +13,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::sync::Semaphore;
 
+use super::session::Session;
 use super::shell::Transport;
 use super::{HostError, MOST_LOGINS, Result};
 use crate::model::{HostRef, sha256};
@@ -25,6 +26,8 @@ const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
 const SSH_OWN_FAILURE: i32 = 255;
 /// Each is a process. There are enough for a wave of a tenth of 5,000 Nodes.
 const MOST_CONNECTIONS: usize = 512;
+/// Each is a process, and four open files here.
+const MOST_SESSIONS: usize = 128;
 
 #[derive(Clone, Debug, Default)]
 pub struct SshOptions {
@@ -38,6 +41,8 @@ pub struct Ssh {
     sockets: tempfile::TempDir,
     /// The addresses that have one, with the one used last at the back.
     connected: RefCell<VecDeque<String>>,
+    /// The sessions that wait for their host's next script, by address, with the one used last at the back.
+    idle: RefCell<VecDeque<(String, Session)>>,
     slots: Semaphore,
 }
 
@@ -49,7 +54,13 @@ impl Ssh {
         }
         // Not TMPDIR: a socket's path may have only about 100 bytes.
         let sockets = tempfile::Builder::new().prefix("ccmctl-").tempdir_in("/tmp")?;
-        Ok(Self { options, sockets, connected: RefCell::default(), slots: Semaphore::new(MOST_LOGINS) })
+        Ok(Self {
+            options,
+            sockets,
+            connected: RefCell::default(),
+            idle: RefCell::default(),
+            slots: Semaphore::new(MOST_LOGINS),
+        })
     }
 
     fn socket(&self, address: &str) -> PathBuf {
@@ -102,11 +113,46 @@ impl Drop for Ssh {
 #[async_trait(?Send)]
 impl Transport for Ssh {
     async fn run(&self, host: &HostRef, script: &str) -> Result<Vec<u8>> {
+        self.outcome(host, self.run_in_session(host, script)).await
+    }
+
+    /// A write has an ssh of its own, which finishes it even if this process is killed.
+    async fn run_detached(&self, host: &HostRef, script: &str) -> Result<Vec<u8>> {
+        self.outcome(host, run_with_input(&mut self.command(host), script)).await
+    }
+}
+
+impl Ssh {
+    fn take_idle(&self, address: &str) -> Option<Session> {
+        let mut idle = self.idle.borrow_mut();
+        let own = idle.iter().position(|(other, _)| other == address).and_then(|at| idle.remove(at));
+        let busy = MOST_LOGINS - self.slots.available_permits();
+        let surplus = (idle.len() + busy).saturating_sub(MOST_SESSIONS);
+        idle.drain(..surplus);
+        own.map(|(_, session)| session)
+    }
+
+    async fn run_in_session(&self, host: &HostRef, script: &str) -> io::Result<Output> {
+        let mut earlier = self.take_idle(&host.address);
+        if let Some(session) = &mut earlier
+            && !session.is_alive().await
+        {
+            earlier = None;
+        }
+        // The folder's name is random.
+        let mark = || sha256(self.sockets.path().as_os_str().as_encoded_bytes());
+        let session = earlier.map_or_else(|| Session::start(&mut self.command(host), &mark()), Ok)?;
+        let (output, session) = session.run(script).await?;
+        self.idle.borrow_mut().extend(session.map(|session| (host.address.clone(), session)));
+        Ok(output)
+    }
+
+    async fn outcome(&self, host: &HostRef, run: impl Future<Output = io::Result<Output>>) -> Result<Vec<u8>> {
         let _slot = self.slots.acquire().await;
         if let Some(idle) = self.note_use(&host.address) {
             _ = Command::from(hang_up(&self.socket(&idle), "stop")).output().await;
         }
-        let output = tokio::time::timeout(COMMAND_TIMEOUT, run_with_input(&mut self.command(host), script))
+        let output = tokio::time::timeout(COMMAND_TIMEOUT, run)
             .await
             .map_err(|_| HostError::Unreachable(format!("ssh gave no answer in {COMMAND_TIMEOUT:?}")))?
             .map_err(|error| HostError::Failed(format!("cannot run ssh: {error}")))?;

@@ -17,7 +17,7 @@ pub const KUBESPRAY: Installer = Installer {
     upgrade: &[
         "ansible-playbook -b -i \"${INVENTORY:?}\" upgrade-cluster.yml -e \"kube_version=v${VERSION:?}\"    # without the v from Kubespray 2.28",
     ],
-    recognises,
+    recognises: |signs| recognises(signs),
     rewrites,
 };
 

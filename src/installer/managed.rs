@@ -1,10 +1,10 @@
 //! Services whose vendor runs the control plane and the CCM, and replaces the nodes.
 
-use super::detection::{node_has, server_has, version_has};
+use super::detection::{Signs, node_has, server_has, version_has};
 use super::{Handling, Installer};
 use crate::model::Snapshot;
 
-const fn service(id: &'static str, name: &'static str, recognises: fn(&Snapshot) -> bool) -> Installer {
+const fn service(id: &'static str, name: &'static str, recognises: fn(&Signs) -> bool) -> Installer {
     Installer { id, name, handling: Handling::Managed, upgrade: &[], recognises, rewrites: |_, _| Ok(false) }
 }
 

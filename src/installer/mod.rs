@@ -67,7 +67,7 @@ pub struct Installer {
     pub handling: Handling,
     /// The commands that upgrade Kubernetes to `$VERSION`, such as 1.27.16.
     pub upgrade: &'static [&'static str],
-    recognises: fn(&Snapshot) -> bool,
+    recognises: fn(&detection::Signs) -> bool,
     /// Changes those of a file's documents that are this installer's. Returns whether there were any.
     rewrites: fn(&mut Vec<serde_json::Value>, &mut Rewriter) -> Result<bool, SyntaxError>,
 }
@@ -97,7 +97,10 @@ pub fn named(id: &str) -> Option<&'static Installer> {
 pub fn recognise(snapshot: &Snapshot, spec: &MigrationSpec) -> Option<&'static Installer> {
     let chosen = spec.choices.lasting.installer.as_deref().and_then(named);
     let declared = snapshot.declared_installer.as_deref().and_then(named).filter(|_| snapshot.nodes.value().is_none());
-    chosen.or(declared).or_else(|| all().find(|installer| (installer.recognises)(snapshot)))
+    chosen.or(declared).or_else(|| {
+        let signs = detection::Signs::of(snapshot);
+        all().find(|installer| (installer.recognises)(&signs))
+    })
 }
 
 /// `None` where ccmctl edits the hosts itself.
@@ -132,7 +135,7 @@ impl Installer {
     }
 
     pub fn is_driven_by_cluster_api(&self, snapshot: &Snapshot) -> bool {
-        self.id != cluster_api::CLUSTER_API.id && (cluster_api::CLUSTER_API.recognises)(snapshot)
+        self.id != cluster_api::CLUSTER_API.id && (cluster_api::CLUSTER_API.recognises)(&detection::Signs::of(snapshot))
     }
 }
 

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Losses, ObjectRef};
+use super::{Difference, Losses, ObjectRef};
 
 /// On a Node for as long as its cordon is ccmctl's own. One that was cordoned before never gets it.
 pub const CORDONED: &str = "ccmctl/cordoned";
@@ -29,6 +29,29 @@ pub struct DrainPod {
     pub has_empty_dir: bool,
     pub has_in_tree_volume: bool,
     pub budgets: Vec<ObjectRef>,
+}
+
+/// What a drain does to a pod.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Eviction {
+    Moves,
+    LosesEmptyDir,
+    Final,
+}
+
+impl Eviction {
+    fn words(self) -> &'static str {
+        match self {
+            Self::Moves => "evicted",
+            Self::LosesEmptyDir => "evicted, and its emptyDir data is lost",
+            Self::Final => "evicted, and no controller makes it again",
+        }
+    }
+
+    /// The eviction that a plan's side effect stands for.
+    pub fn of(effect: &Difference) -> Option<Self> {
+        [Self::Moves, Self::LosesEmptyDir, Self::Final].into_iter().find(|eviction| eviction.words() == effect.after)
+    }
 }
 
 /// A PodDisruptionBudget.
@@ -63,6 +86,17 @@ impl Drains {
 }
 
 impl DrainPod {
+    /// As a side effect in a plan. `None` for a pod that stays.
+    pub fn eviction(&self) -> Option<Difference> {
+        let eviction = match self {
+            Self { stays: true, .. } => return None,
+            Self { has_controller: false, .. } => Eviction::Final,
+            Self { has_empty_dir: true, .. } => Eviction::LosesEmptyDir,
+            _ => Eviction::Moves,
+        };
+        Some(Difference::new(&self.pod.to_string(), "here", eviction.words()))
+    }
+
     /// What evicting it would lose beyond what is allowed, and the flag that allows that.
     pub fn loss(&self, allowed: Losses) -> Option<(&'static str, &'static str)> {
         match self {

@@ -1,10 +1,11 @@
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::digest::short_digest;
+use super::digest::{digest_of, short_digest};
 use super::{
     Change, ClusterRef, Component, Difference, Failure, Finding, Format, Gate, HostRef, MigrationSpec, ObjectRef,
-    OperationId, StepName, Subject, Task, Unknown,
+    OperationId, StepName, Subject, Task, Topology, Unknown,
 };
 
 /// What is left to do. The dry run prints this value, and the real run executes it.
@@ -22,6 +23,8 @@ pub struct Plan {
     /// From `handover` until `lifecycle`, nothing deletes the Node of a machine that is gone.
     #[serde(default)]
     pub has_lifecycle_gap: bool,
+    #[serde(default)]
+    pub topology: Topology,
     #[serde(flatten)]
     pub spec: MigrationSpec,
     /// Every image that the run makes a node pull.
@@ -87,7 +90,11 @@ impl Purpose {
 impl Plan {
     /// A field that is added to an operation must be left out at its default, or saved plans would lose their IDs.
     pub fn with_id(self) -> Self {
-        Self { id: short_digest(&(&self.cluster.uid, &self.spec.waivers, &self.steps)), ..self }
+        // Each operation has a digest of its own, so that thousands are spread over the cores.
+        let digests = |step: &Step| step.operations.par_iter().map(digest_of).collect::<Vec<_>>();
+        let steps =
+            Vec::from_iter(self.steps.iter().map(|step| (step.name, &step.summary, &step.notes, digests(step))));
+        Self { id: short_digest(&(&self.cluster.uid, &self.spec.waivers, steps)), ..self }
     }
 
     /// Opens a saved plan, if it is still the one that its ID stands for.

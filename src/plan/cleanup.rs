@@ -24,6 +24,7 @@ pub fn plan(snapshot: &Snapshot, spec: &MigrationSpec, has_record: bool) -> Plan
         purpose: Purpose::Cleanup,
         cluster: snapshot.cluster.clone(),
         spec: spec.to_record().to_spec(),
+        topology: super::topology::of(snapshot, spec),
         unseen: unseen.collect(),
         steps,
         ..Plan::default()

@@ -12,6 +12,7 @@ mod steps;
 pub mod taint;
 #[cfg(test)]
 mod tests;
+mod topology;
 pub mod upgrade;
 
 pub use permissions::permissions;
@@ -82,6 +83,7 @@ fn without_steps(purpose: Purpose, snapshot: &Snapshot, spec: &MigrationSpec, au
     Plan {
         purpose,
         cluster: snapshot.cluster.clone(),
+        topology: topology::of(snapshot, spec),
         unseen: audit.unknown.clone(),
         spec: spec.clone(),
         notes: audit.unused_waivers.iter().map(|waiver| format!("--allow {waiver} matches no finding.")).collect(),

@@ -56,5 +56,11 @@ pub fn untaint(snapshot: &Snapshot, nodes: &[&Node]) -> Plan {
 pub fn of_operations(purpose: Purpose, snapshot: &Snapshot, operations: Vec<Operation>) -> Plan {
     let steps = Step::of(StepName::ProveNodes, "", operations).into_iter().collect();
 
-    Plan { purpose, cluster: snapshot.cluster.clone(), steps, ..Plan::default() }
+    Plan {
+        purpose,
+        cluster: snapshot.cluster.clone(),
+        topology: super::topology::of(snapshot, &MigrationSpec::default()),
+        steps,
+        ..Plan::default()
+    }
 }

@@ -54,7 +54,8 @@ impl CcmSpec<'_> {
     }
 
     pub fn gained_in(&self, controller: Controller) -> StepName {
-        gained_in(self.snapshot, self.spec, controller)
+        let needs_one = needs_node_manager(self.provider, self.snapshot.minor());
+        controller.gained_in(needs_one || !self.snapshot.node_managers.is_empty())
     }
 
     /// kube-controller-manager loses `cloud-node-lifecycle` some steps before the CCM gains it.

@@ -20,17 +20,17 @@ pub fn referenced_secret(provider: &dyn Provider, snapshot: &Snapshot) -> Option
 
 /// The cloud that a cluster uses, whether or not ccmctl knows it.
 pub fn cloud_of(snapshot: &Snapshot, spec: &MigrationSpec) -> Option<String> {
-    let instances = flags::instances(snapshot);
+    let instances = || flags::each_instance(snapshot);
     let provider_of =
         |args: &[String]| Flags::of(args).get(CLOUD_PROVIDER).filter(|name| *name != "external").map(String::from);
-    let declared = flags::declared(snapshot);
-    let running = instances.iter().chain(&declared).find_map(|instance| provider_of(instance.args));
+
+    let running = instances().chain(flags::declared(snapshot)).find_map(|instance| provider_of(instance.args));
     let of_ccm = || provider_of(&snapshot.ccm()?.args).or_else(|| of_image(&snapshot.ccm()?.image));
     let stored =
         || provider_of(&flags::kubeadm::args(snapshot.kubeadm_config.value()?, Component::ControllerManager).ok()?);
     // A providerID alone proves nothing: some installers set one with no cloud at all.
     let of_nodes = || {
-        instances.iter().find(|instance| instance.flags.mode() == Mode::External)?;
+        instances().find(|instance| instance.flags.mode() == Mode::External)?;
         snapshot.nodes.items().iter().find_map(|node| Some(node.provider_id.as_ref()?.split_once("://")?.0.into()))
     };
     let of_config = || Some(of_config(&Config::parse(snapshot.cloud_config.value()?).ok()?)?.name().into());
@@ -40,7 +40,7 @@ pub fn cloud_of(snapshot: &Snapshot, spec: &MigrationSpec) -> Option<String> {
         .or(spec.provider.clone())
         .or_else(of_nodes)
         .or_else(of_config)
-        .or_else(|| (instances.is_empty() && snapshot.pods.value().is_none()).then(|| of_objects(snapshot))?)?
+        .or_else(|| (instances().next().is_none() && snapshot.pods.value().is_none()).then(|| of_objects(snapshot))?)?
         .to_lowercase();
     Some(named(&found).map(|provider| provider.name()).or(others::name(&found)).map_or(found, String::from))
 }

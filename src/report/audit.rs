@@ -5,8 +5,8 @@ use tabled::settings::{Padding, Style};
 use super::inert::inert;
 use super::page::{BOLD, DIM, GREEN, PLAIN, Page, RED, YELLOW, counted, grouped, some_of};
 use super::{findings, unknowns};
-use crate::audit::{Audit, FlagOrigin, RULES, UpgradeStep};
-use crate::model::{Controller, RuleId, Severity};
+use crate::audit::{Audit, FlagOrigin, UpgradeStep};
+use crate::model::{Controller, Severity};
 
 pub const COMPONENT_COLUMNS: [&str; 5] = ["Component", "State", "Version", "Count", "Where"];
 const PLACES_SHOWN: usize = 8;
@@ -189,19 +189,4 @@ fn components(page: &mut Page, audit: &Audit) {
     for (index, line) in text.lines().enumerate() {
         page.line(0, if index == 0 { DIM } else { PLAIN }, line.trim_end());
     }
-}
-
-/// One rule, or all of them.
-pub fn explanation(id: Option<RuleId>) -> String {
-    let mut page = Page::new();
-    for rule in RULES.iter().filter(|rule| id.is_none_or(|id| id == rule.id)) {
-        page.gap();
-        page.line(0, BOLD, &rule.id.to_string());
-        page.wrapped(2, PLAIN, rule.reason);
-        page.hanging(2, DIM, "risk: ", PLAIN, rule.consequence);
-        if !rule.waivable {
-            page.wrapped(2, PLAIN, "It cannot be waived.");
-        }
-    }
-    page.finish()
 }

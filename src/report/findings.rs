@@ -1,21 +1,33 @@
-use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, YELLOW, grouped, some_of};
+use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, YELLOW, grouped, listed};
 use crate::model::{Finding, Severity, Unknown};
 
-/// More findings than this, that differ only in names and addresses, are shown as one.
-const VARIANTS_SHOWN: usize = 3;
+const VARIANTS_SHOWN: usize = 5;
 
-/// Findings that read as one.
+/// Findings that differ only in their subject, and in its names and addresses.
 pub struct Group<'a> {
     pub first: &'a Finding,
-    pub subjects: Vec<String>,
-    /// Of the first, where the others differ from it.
-    pub message: String,
+    pub count: usize,
+    pub variants: Vec<Variant<'a>>,
+    /// How many findings are in no variant.
+    pub more: usize,
+    /// Where it is the same for all.
+    pub fix: Option<&'a str>,
 }
 
-/// A Node's name or address has a digit in it, or is its subject's.
+/// Findings of a group that read the same word for word.
+pub struct Variant<'a> {
+    pub subjects: Vec<String>,
+    pub message: &'a str,
+    /// Where the group has none for all.
+    pub fix: Option<&'a str>,
+}
+
+/// A text without the subject's name. Any other name or address of a Node has a digit in it.
 fn shape(finding: &Finding, text: &str) -> String {
     let (kind, name) = finding.subject.split_once('/').unwrap_or_default();
-    let is_own = |word: &&str| kind == "node" && (word.contains(|c: char| c.is_ascii_digit()) || word.contains(name));
+    let is_own = |word: &&str| {
+        (!name.is_empty() && word.contains(name)) || (kind == "node" && word.contains(|c: char| c.is_ascii_digit()))
+    };
     text.split(' ').filter(|word| !is_own(word)).collect()
 }
 
@@ -29,38 +41,36 @@ fn subject(finding: &Finding) -> String {
     }
 }
 
+/// Hosts have the same files, so a place stands for those that follow.
+fn subjects(findings: &[&Finding]) -> Vec<String> {
+    let is_said = |index: usize| index > 0 && findings[index - 1].location == findings[index].location;
+    let shown =
+        |(index, found): (usize, &&Finding)| if is_said(index) { found.subject.to_string() } else { subject(found) };
+    findings.iter().enumerate().map(shown).collect()
+}
+
 pub fn groups<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Group<'a>> {
     let keyed = findings.into_iter().map(|found| {
         ((found.severity, found.waived, &found.rule, shape(found, &found.message), shape(found, &found.fix)), found)
     });
-    let group = |same_kind: Vec<&'a Finding>, are_same: bool| {
-        let first = *same_kind.first()?;
-        let message = if are_same {
-            first.message.clone()
-        } else {
-            format!("the first of {}: {}", same_kind.len(), first.message)
+    let group = |(_, alike): (_, Vec<&'a Finding>)| {
+        let first = alike[0];
+        let fix = alike.iter().all(|found| found.fix == first.fix).then_some(first.fix.as_str());
+        let variants = grouped(alike.iter().map(|found| ((&found.message, &found.fix), *found)));
+        let variant = |((message, own), same): ((&'a String, &'a String), Vec<_>)| Variant {
+            subjects: subjects(&same),
+            message,
+            fix: fix.is_none().then_some(own),
         };
-        // Hosts have the same files, so a place stands for those that follow.
-        let is_said = |index: usize| index > 0 && same_kind[index - 1].location == same_kind[index].location;
-        let subjects = same_kind
-            .iter()
-            .enumerate()
-            .map(|(index, found)| if is_said(index) { found.subject.to_string() } else { subject(found) });
-        Some(Group { first, subjects: subjects.collect(), message })
+        let variants: Vec<_> = variants.into_iter().take(VARIANTS_SHOWN).map(variant).collect();
+        let more = alike.len() - variants.iter().map(|variant| variant.subjects.len()).sum::<usize>();
+        Group { first, count: alike.len(), variants, more, fix }
     };
-    let mut groups = Vec::new();
-    for (_, same_kind) in grouped(keyed) {
-        let variants = grouped(same_kind.iter().map(|found| ((&found.message, &found.fix), *found)));
-        match variants.len() > VARIANTS_SHOWN {
-            true => groups.extend(group(same_kind.clone(), false)),
-            false => groups.extend(variants.into_iter().filter_map(|(_, same)| group(same, true))),
-        }
-    }
-    groups
+    grouped(keyed).into_iter().map(group).collect()
 }
 
 pub fn findings<'a>(page: &mut Page, findings: impl IntoIterator<Item = &'a Finding>) {
-    for Group { first, subjects, message } in groups(findings) {
+    for Group { first, count, variants, more, fix } in groups(findings) {
         let (style, label) = match first.severity {
             _ if first.waived => (DIM, "waived".into()),
             severity @ Severity::Blocker => (RED.bold(), severity.to_string()),
@@ -69,12 +79,20 @@ pub fn findings<'a>(page: &mut Page, findings: impl IntoIterator<Item = &'a Find
             severity @ Severity::Info => (DIM, severity.to_string()),
         };
         page.gap();
-        page.hanging(0, style, &format!("{label:<10}"), BOLD, &format!("{}: {}", first.rule, some_of(&subjects)));
-        page.wrapped(10, PLAIN, &message);
+        let (about, indent) = if count == 1 { (subject(first), 10) } else { (format!("{count} subjects"), 12) };
+        page.hanging(0, style, &format!("{label:<10}"), BOLD, &format!("{}: {about}", first.rule));
+        for variant in variants {
+            listed(&variant.subjects).iter().filter(|_| count > 1).for_each(|line| page.wrapped(10, BOLD, line));
+            page.wrapped(indent, PLAIN, variant.message);
+            variant.fix.iter().for_each(|fix| page.hanging(indent, DIM, "fix: ", PLAIN, fix));
+        }
+        if more > 0 {
+            page.wrapped(10, BOLD, &format!("and {more} more; see -o json"));
+        }
         if first.severity < Severity::Info && !first.consequence.is_empty() {
             page.hanging(10, DIM, "risk: ", PLAIN, &first.consequence);
         }
-        page.hanging(10, DIM, "fix: ", PLAIN, &first.fix);
+        fix.iter().for_each(|fix| page.hanging(10, DIM, "fix: ", PLAIN, fix));
     }
 }
 
@@ -82,7 +100,9 @@ pub fn findings<'a>(page: &mut Page, findings: impl IntoIterator<Item = &'a Find
 pub fn unknowns(page: &mut Page, unknown: &[Unknown]) {
     for (reason, subjects) in grouped(unknown.iter().map(|unknown| (&unknown.reason, &unknown.subject))) {
         page.gap();
-        page.hanging(0, YELLOW, "unknown   ", BOLD, &some_of(&subjects));
-        page.wrapped(10, PLAIN, reason);
+        for (index, line) in listed(&subjects).iter().enumerate() {
+            page.hanging(0, YELLOW, if index == 0 { "unknown   " } else { "          " }, BOLD, line);
+        }
+        page.wrapped(if subjects.len() > 1 { 12 } else { 10 }, PLAIN, reason);
     }
 }

@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use super::findings::{Group, groups};
 use super::inert::inert;
-use super::page::{duration, grouped, some_of};
-use super::plan::{is_safe_stop, phrases, remarks, size, title};
-use super::{audit, dedup, diff};
+use super::page::{duration, grouped, listed, some_of};
+use super::plan::{diff_in_step, is_safe_stop, new_objects, phrases, remarks, size, task_in_step, title};
+use super::{audit, dedup, diff, impact};
 use crate::audit::Audit;
 use crate::execute::{Limits, estimate};
 use crate::model::{Operation, Plan, Purpose};
@@ -58,12 +58,16 @@ pub fn audit(audit: &Audit) -> String {
     text.extend((!audit.skipped.is_empty()).then(|| section("Skipped", audit::skipped_lines(audit))));
     text.extend((!audit.flags.is_empty()).then(|| section("Where the flags are", audit::flag_places(audit))));
     text += if audit.findings.is_empty() { "\n## Findings\n\nNone.\n" } else { "\n## Findings\n" };
-    for Group { first, subjects, message } in groups(&audit.findings) {
+    for Group { first, variants, more, fix, .. } in groups(&audit.findings) {
         let _ =
             write!(text, "\n### {}{}: {}\n\n", first.severity, if first.waived { ", waived" } else { "" }, first.rule);
-        let parts =
-            [("Where", &some_of(&subjects)), ("Seen", &message), ("Risk", &first.consequence), ("Fix", &first.fix)];
-        text.extend(parts.map(|(label, part)| item(label, part)));
+        for variant in variants {
+            text += &(item("Where", &listed(&variant.subjects).join(", ")) + &item("Seen", variant.message));
+            text.extend(variant.fix.map(|fix| item("Fix", fix)));
+        }
+        text.extend((more > 0).then(|| item("Where", &format!("{more} more; see -o json"))));
+        text += &item("Risk", &first.consequence);
+        text.extend(fix.map(|fix| item("Fix", fix)));
     }
     for step in &audit.upgrade {
         text += &section(&format!("Upgrade to {}", step.version), audit::upgrade_lines(step));
@@ -74,7 +78,8 @@ pub fn audit(audit: &Audit) -> String {
     text + &section("Not known", unknown)
 }
 
-pub fn plan(plan: &Plan, limits: &Limits) -> String {
+/// The first page: all that a change board needs.
+pub fn summary(plan: &Plan, limits: &Limits) -> String {
     let mut text = format!("# {}\n\n", escaped(&title(plan)));
     let known = |value: &Option<String>| value.clone().unwrap_or_else(|| "not known".into());
     text += &item("Cluster", &format!("{}, kube-system UID {}", known(&plan.cluster.server), known(&plan.cluster.uid)));
@@ -82,30 +87,35 @@ pub fn plan(plan: &Plan, limits: &Limits) -> String {
     if plan.part_of.is_some() {
         text += &item("Checked", "planned again just now; all that is left to do is in the saved plan");
     }
-    if !plan.is_exact() {
-        text += &item("Not exact", "host files were not seen, so this plan cannot be run");
-    }
-    remarks(plan, limits).iter().for_each(|remark| text += &item("Note", remark));
 
-    text += "\n## Steps\n\n| Step | Units | Estimated time | Safe stop after it |\n|---|---|---|---|\n";
+    text += "\n## Impact\n\n| | |\n|---|---|\n";
+    for row in impact::rows(plan, limits) {
+        for (index, line) in row.lines.iter().enumerate() {
+            let label = if index == 0 { format!("**{}**", row.label) } else { String::new() };
+            let _ = writeln!(text, "| {label} | {} |", escaped(line));
+        }
+    }
+    text += "\n## Steps\n\n| Step | Operations | Estimated time | Safe stop after it |\n|---|---|---|---|\n";
     for step in &plan.steps {
         let is_safe = if is_safe_stop(plan, step) { "yes" } else { "no" };
         let time = duration(estimate(step, limits));
         let _ = writeln!(text, "| {} | {} | {time} | {is_safe} |", step.name, step.operations.len());
     }
-    text += &section("Images to mirror", plan.images.iter().cloned());
+    text
+}
+
+/// It shows as one line until it is opened. `heading` must be ccmctl's own words.
+fn folded(heading: &str, content: &str) -> String {
+    format!("\n<details>\n<summary>{heading}</summary>\n{content}\n</details>\n")
+}
+
+pub fn plan(plan: &Plan, limits: &Limits) -> String {
+    let mut text = summary(plan, limits);
     if plan.purpose == Purpose::Migrate {
         text += "\n## Back-out\n\nAn operation that fails is undone at once. `ccmctl rollback` takes back all that was done, and \
             `ccmctl rollback --to STEP` all that came after that step. Each operation's own back-out is listed below.\n";
     }
-    let losses = plan.steps.iter().flat_map(|step| {
-        step.operations
-            .iter()
-            .flat_map(|operation| operation.irreversible.iter().map(|loss| ((step.name, loss), &operation.target)))
-    });
-    let losses =
-        grouped(losses).into_iter().map(|((step, loss), targets)| format!("{step}, {}: {loss}", some_of(&targets)));
-    text += &section("What cannot be undone", losses);
+
     let findings =
         grouped(plan.findings.iter().map(|found| ((found.waived, &found.rule, &found.message), &found.subject)));
     let findings = findings.into_iter().map(|((waived, rule, message), subjects)| {
@@ -115,20 +125,26 @@ pub fn plan(plan: &Plan, limits: &Limits) -> String {
     let unseen = unseen.into_iter().map(|(reason, subjects)| format!("unknown: {}: {reason}", some_of(&subjects)));
     text += &section("Warnings and waivers", findings.chain(unseen));
 
+    text += &section("Images to mirror", plan.images.iter().cloned());
+    let notes = plan.steps.iter().flat_map(|step| step.notes.iter().map(|note| format!("{}: {note}", step.name)));
+    text += &section("Notes", remarks(plan, limits).into_iter().chain(notes));
+    text += "\n## Every change\n";
     for (index, step) in plan.steps.iter().enumerate() {
-        let _ = write!(text, "\n## {}. {}\n\n{}.\n", index + 1, step.name, escaped(&step.summary));
+        let mut content = format!("\n{}.\n", escaped(&step.summary));
         for dedup::Group { targets, body, is_general } in dedup::groups(&step.operations, body) {
             let body = if is_general { item("Names", dedup::LEGEND) + &body } else { body };
-            let _ = write!(text, "\n### {}\n\n{body}", escaped(&some_of(&targets)));
+            let _ = write!(content, "\n### {}\n\n{body}", escaped(&some_of(&targets)));
         }
-        step.notes.iter().for_each(|note| text += &item("For you", note));
+        text += &folded(&format!("{}. {}", index + 1, step.name), &content);
     }
+    let new: String = new_objects(plan).iter().map(|diff| fenced("diff", diff)).collect();
+    text.extend((!new.is_empty()).then(|| folded("New objects, in full", &new)));
     text
 }
 
 fn body(operation: &Operation) -> String {
     let mut text = String::new();
-    if let Some(task) = &operation.task {
+    if let Some(task) = &operation.task.as_ref().map(task_in_step) {
         text += &item("You", &task.what);
         text.extend(task.edits.iter().map(|edit| fenced("diff", &diff::of_edit(edit))));
         text.extend((!task.commands.is_empty()).then(|| fenced("sh", &task.commands.join("\n"))));
@@ -136,15 +152,16 @@ fn body(operation: &Operation) -> String {
         text += &item("Then", &super::task::ending(task));
     }
     text.extend(operation.preconditions.iter().map(|gate| item("Needs", &gate.to_string())));
-    for stage in &operation.stages {
+    for stage in operation.stages.iter().chain(&operation.afterwards) {
         for change in &stage.changes {
             text += &item("Change", &change.to_string());
-            text.extend(Some(diff::plain(change)).filter(|diff| !diff.is_empty()).map(|diff| fenced("diff", &diff)));
+            text.extend(Some(diff_in_step(change)).filter(|diff| !diff.is_empty()).map(|diff| fenced("diff", &diff)));
         }
         text.extend(stage.gates.iter().map(|gate| item("Gate", &gate.to_string())));
     }
     text.extend(operation.side_effects.iter().map(|effect| item("Expect", &effect.to_string())));
     let undo: Vec<_> = operation.undo.iter().flat_map(phrases).collect();
     text.extend((!undo.is_empty()).then(|| item("Back-out", &undo.join("; "))));
+    text.extend(operation.irreversible.iter().map(|loss| item("No undo", loss)));
     text
 }

@@ -14,6 +14,7 @@ pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
 const LABEL_WIDTH: usize = 10;
 const NAMES_SHOWN: usize = 5;
+const MOST_LISTED: usize = 24;
 
 /// Text that is wrapped to the terminal, if there is one. All that goes in is stripped of control characters,
 /// so that text from a cluster stays text.
@@ -113,6 +114,24 @@ pub fn some_of<T: AsRef<str>>(names: &[T]) -> String {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }
+}
+
+/// One subject a line, and of each kind the first few, so that thousands of kubelets hide no other component.
+pub fn listed<T: AsRef<str>>(subjects: &[T]) -> Vec<String> {
+    let kinds =
+        subjects.iter().map(AsRef::as_ref).map(|subject| (subject.split_once('/').map(|(kind, _)| kind), subject));
+    fn of_kind<'a>((_, subjects): (Option<&str>, Vec<&'a str>)) -> impl Iterator<Item = String> + use<'a> {
+        let more = subjects.len().checked_sub(NAMES_SHOWN).filter(|more| *more > 0);
+        let more = more.map(|more| format!("and {more} more; see -o json"));
+        subjects.into_iter().take(NAMES_SHOWN).map(String::from).chain(more)
+    }
+    // Paths have no kind, and any number of first folders.
+    let mut lines: Vec<_> = grouped(kinds).into_iter().flat_map(of_kind).collect();
+    if lines.len() > MOST_LISTED {
+        lines.truncate(MOST_LISTED);
+        lines.push(format!("and more, {} in all; see -o json", subjects.len()));
+    }
+    lines
 }
 
 pub fn counted(count: usize, noun: &str) -> String {

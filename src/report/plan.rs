@@ -1,10 +1,10 @@
 //! The dry run.
 
 use super::dedup::{self, Group};
-use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, YELLOW, counted, duration, some_of};
-use super::{diff, findings, unknowns};
-use crate::execute::{Limits, estimate, least_window, waves};
-use crate::model::{Change, Operation, Plan, Purpose, Stage, Step, StepName};
+use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, YELLOW, counted, duration, grouped, listed};
+use super::{diff, findings, impact, unknowns};
+use crate::execute::{Limits, estimate, waves};
+use crate::model::{Change, Operation, Plan, Purpose, ShownEdit, Stage, Step, StepName, Task};
 
 pub fn title(plan: &Plan) -> String {
     let what = match plan.purpose {
@@ -67,27 +67,36 @@ pub fn remarks(plan: &Plan, limits: &Limits) -> Vec<String> {
         }
     };
     let operation = "An operation is one target's changes, which are done whole or undone.".into();
-    let window = duration(least_window(&plan.steps, limits));
-    let window = format!("With time for a failure and its undo, the run needs a --window of {window}.");
-    plan.notes.iter().cloned().chain([operation, window]).chain(timer(plan, limits)).chain([records.into()]).collect()
+
+    plan.notes.iter().cloned().chain([operation]).chain(timer(plan, limits)).chain([records.into()]).collect()
 }
 
-pub fn text(plan: &Plan, limits: &Limits) -> String {
+fn heading(plan: &Plan, limits: &Limits) -> Page {
     let mut page = Page::new();
     page.wrapped(0, BOLD, &format!("{}: {}", title(plan), size(plan, limits)));
     page.gap();
+    impact::show(&mut page, plan, limits);
+    page.gap();
+    page
+}
+
+/// For the confirmation, as the plan's first lines have long scrolled away by then.
+pub fn recap(plan: &Plan, limits: &Limits) -> String {
+    heading(plan, limits).finish()
+}
+
+/// The impact and the steps.
+pub fn summary(plan: &Plan, limits: &Limits) -> String {
+    let mut page = heading(plan, limits);
+    overview(&mut page, plan, limits);
+    page.finish()
+}
+
+pub fn text(plan: &Plan, limits: &Limits) -> String {
+    let mut page = heading(plan, limits);
     overview(&mut page, plan, limits);
     page.gap();
     remarks(plan, limits).iter().for_each(|remark| page.wrapped(0, PLAIN, remark));
-    for (index, step) in plan.steps.iter().enumerate() {
-        page.gap();
-        page.line(0, CYAN.bold(), &format!("{}. {}", index + 1, step.name));
-        page.wrapped(3, PLAIN, &format!("{}.", step.summary));
-        operations(&mut page, &step.operations);
-        for note in &step.notes {
-            page.labelled(5, YELLOW, "for you", note);
-        }
-    }
     if !plan.spec.waivers.is_empty() {
         page.gap();
         let waivers: Vec<_> = plan.spec.waivers.iter().map(ToString::to_string).collect();
@@ -97,14 +106,56 @@ pub fn text(plan: &Plan, limits: &Limits) -> String {
     unknowns(&mut page, &plan.unseen);
     if !plan.is_exact() {
         page.gap();
-        page.wrapped(
-            0,
-            YELLOW,
-            "Host files were not seen, so their diffs show only flags. --host-access ssh gives \
-             exact diffs, and checks every host.",
-        );
+        let advice = "Host files were not seen, so their diffs show only flags. --host-access ssh gives exact diffs, and checks every host.";
+        page.wrapped(0, YELLOW, advice);
+    }
+    for (index, step) in plan.steps.iter().enumerate() {
+        page.gap();
+        page.line(0, CYAN.bold(), &format!("{}. {}", index + 1, step.name));
+        page.wrapped(3, PLAIN, &format!("{}.", step.summary));
+        operations(&mut page, &step.operations);
+        for note in &step.notes {
+            page.labelled(5, YELLOW, "for you", note);
+        }
+    }
+    for (index, object) in new_objects(plan).iter().enumerate() {
+        page.gap();
+        if index == 0 {
+            page.line(0, CYAN.bold(), "New objects, in full");
+            page.gap();
+        }
+        diff::coloured(&mut page, 3, object);
     }
     page.finish()
+}
+
+/// Its text comes at the end of the plan, after all changes to what exists.
+fn is_creation(change: &Change) -> bool {
+    matches!(change, Change::PutObject { before: None, .. })
+}
+
+/// Empty for a change that has no text, or that creates an object.
+pub fn diff_in_step(change: &Change) -> String {
+    if is_creation(change) { String::new() } else { diff::plain(change) }
+}
+
+/// A task without the text of the objects that it asks for.
+pub fn task_in_step(task: &Task) -> Task {
+    let (new, edits): (Vec<_>, Vec<_>) = task.edits.iter().cloned().partition(|edit| edit.before.is_empty());
+    let names: Vec<_> = new.iter().map(|edit| edit.name.as_str()).collect();
+    let what =
+        if new.is_empty() { task.what.clone() } else { format!("{}. These are new: {}", task.what, names.join(", ")) };
+    Task { what, edits, ..task.clone() }
+}
+
+/// Each as a diff, once.
+pub fn new_objects(plan: &Plan) -> Vec<String> {
+    let diffs = plan.operations().flat_map(|operation| {
+        let asked =
+            operation.task.iter().flat_map(|task| &task.edits).filter(|edit: &&ShownEdit| edit.before.is_empty());
+        asked.map(diff::of_edit).chain(operation.changes().filter(|change| is_creation(change)).map(diff::plain))
+    });
+    grouped(diffs.map(|diff| (diff, ()))).into_iter().map(|(diff, _)| diff).collect()
 }
 
 pub fn operations_text(list: &[Operation]) -> String {
@@ -117,8 +168,10 @@ pub fn operations_text(list: &[Operation]) -> String {
 fn operations(page: &mut Page, operations: &[Operation]) {
     for Group { targets, body, is_general } in dedup::groups(operations, body) {
         page.gap();
-        let each = if targets.len() > 1 { format!("each of {}: ", targets.len()) } else { String::new() };
-        page.wrapped(3, BOLD, &format!("{each}{}", some_of(&targets)));
+        if targets.len() > 1 {
+            page.line(3, BOLD, &format!("each of {}:", targets.len()));
+        }
+        listed(&targets).iter().for_each(|target| page.line(3, BOLD, target));
         if is_general {
             page.labelled(5, DIM, "names", dedup::LEGEND);
         }
@@ -128,12 +181,12 @@ fn operations(page: &mut Page, operations: &[Operation]) {
 
 fn body(operation: &Operation) -> String {
     let mut page = Page::new();
-    operation.task.iter().for_each(|task| super::task::show(&mut page, 5, task));
+    operation.task.iter().for_each(|task| super::task::show(&mut page, 5, &task_in_step(task)));
     operation.preconditions.iter().for_each(|gate| page.labelled(5, DIM, "needs", &gate.to_string()));
     for stage in operation.stages.iter().chain(&operation.afterwards) {
         for change in &stage.changes {
             page.labelled(5, DIM, "change", &change.to_string());
-            diff::coloured(&mut page, 7, &diff::plain(change));
+            diff::coloured(&mut page, 7, &diff_in_step(change));
         }
         let mut gates: Vec<_> = stage.gates.iter().map(ToString::to_string).collect();
         gates.dedup();

@@ -9,18 +9,24 @@ use jiff::Timestamp;
 
 use super::Page;
 use super::inert::inert;
+use super::page::PLAIN;
 use crate::model::{Event, OperationId};
+
+/// Lines of a label and its text.
+type Activity = Vec<(&'static str, String)>;
 
 pub struct Progress {
     /// False for operations that are no part of a migration.
     names_steps: bool,
     verbose: bool,
     bar: RefCell<Option<ProgressBar>>,
+    /// By target, what each running operation does or waits for. The oldest comes first.
+    activities: RefCell<Vec<(String, Activity)>>,
 }
 
 impl Progress {
     pub fn new(names_steps: bool, verbose: bool) -> Self {
-        Self { names_steps, verbose, bar: RefCell::default() }
+        Self { names_steps, verbose, bar: RefCell::default(), activities: RefCell::default() }
     }
 
     pub fn show(&self, event: &Event) {
@@ -52,10 +58,9 @@ impl Progress {
             Event::StepDone { step } => self.names_steps.then(|| format!("step {step} is done")),
             Event::Asking { .. } => None,
             Event::Changing { unit: operation, change } => of(operation, change),
-            Event::Waiting { unit: operation, gate, seen } => of(
-                operation,
-                &format!("waiting: {seen}{}", if self.verbose { format!(" (gate: {gate})") } else { String::new() }),
-            ),
+            Event::Waiting { unit: operation, gate, seen } => {
+                of(operation, &format!("waiting: {seen} (expected: {gate})"))
+            }
             Event::GatePassed { unit: operation, gate } => of(operation, &format!("passed: {gate}")),
             Event::UnitDone { unit: operation } => of(operation, "done"),
             Event::UnitSkipped { unit: operation } => of(operation, "skipped: its Node has left the cluster"),
@@ -69,10 +74,11 @@ impl Progress {
     fn draw(&self, event: &Event) {
         let mut current = self.bar.borrow_mut();
         if let Event::StepStarted { step, number, steps, units: operations } = event {
-            let template = "{prefix:22.bold} [{bar:12.green}] {pos}/{len} {elapsed:>3} {wide_msg}";
+            let template = "{prefix:22.bold} [{bar:12.green}] {pos}/{len} {elapsed:>3} {msg}";
             let style = ProgressStyle::with_template(template)
                 .unwrap_or_else(|_| ProgressStyle::default_bar())
                 .progress_chars("=> ");
+            self.activities.borrow_mut().clear();
             let prefix = if self.names_steps { format!("{number}/{steps} {step}") } else { "Nodes".into() };
             current
                 .insert(ProgressBar::new(*operations as u64).with_style(style).with_prefix(prefix))
@@ -89,10 +95,44 @@ impl Progress {
             Event::Notice { .. } | Event::UnitFailed { .. } | Event::Undone { .. } => {
                 bar.println(self.line(event).unwrap_or_default())
             }
-            // A narrow terminal has room for what happens, or for where, but not for both.
-            Event::Changing { change: what, .. } | Event::Waiting { seen: what, .. } => bar.set_message(inert(what)),
             _ => {}
         }
+        if !bar.is_finished() {
+            self.note(event);
+            bar.set_message(self.activity());
+        }
+    }
+
+    fn note(&self, event: &Event) {
+        let (operation, activity) = match event {
+            Event::Changing { unit, change } => (unit, Some(vec![("doing", change.clone())])),
+            Event::Waiting { unit, gate, seen } => {
+                (unit, Some(vec![("expected", gate.clone()), ("so far", seen.clone())]))
+            }
+            Event::GatePassed { unit, .. }
+            | Event::UnitDone { unit }
+            | Event::UnitSkipped { unit }
+            | Event::UnitFailed { unit, .. }
+            | Event::Undone { unit } => (unit, None),
+            _ => return,
+        };
+        let mut activities = self.activities.borrow_mut();
+        match (activities.iter().position(|(target, _)| *target == operation.target), activity) {
+            (Some(at), Some(activity)) => activities[at].1 = activity,
+            (Some(at), None) => drop(activities.remove(at)),
+            (None, activity) => activities.extend(activity.map(|activity| (operation.target.clone(), activity))),
+        }
+    }
+
+    /// The lines below the bar: the operation that has waited longest, and for what.
+    fn activity(&self) -> String {
+        let activities = self.activities.borrow();
+        let Some((target, lines)) = activities.first() else { return String::new() };
+        let others = if activities.len() > 1 { format!(", and {} more", activities.len() - 1) } else { String::new() };
+        let mut page = Page::new();
+        page.wrapped(2, PLAIN, &format!("{target}{others}"));
+        lines.iter().for_each(|(label, text)| page.labelled(4, PLAIN, label, text));
+        format!("\n{}", page.finish().trim_end())
     }
 
     /// Leaves the terminal to whatever is printed next.

@@ -14,6 +14,7 @@ mod delegation_tests;
 mod eject_tests;
 mod fault_injection_tests;
 mod fixture;
+mod impact_tests;
 mod invariant_tests;
 mod kubelets;
 mod leader_migration_tests;

@@ -22,6 +22,12 @@ impl World {
             .collect()
     }
 
+    /// As the vSphere driver's syncer does.
+    pub(super) fn register_volume(&self, path: &str) {
+        let list = json!({"items": [{"spec": {"volumepath": path}}]}).to_string();
+        self.cluster.paths.borrow_mut().insert("/apis/cns.vmware.com/v1alpha1/cnsvspherevolumemigrations".into(), list);
+    }
+
     fn set_budget(&self, healthy: u8) {
         let budget = json!({
             "spec": {"selector": {"matchLabels": {"app": "db"}}},
@@ -58,22 +64,15 @@ async fn volumes_move_before_the_provider_goes_and_come_back_after_it() {
 #[tokio::test(start_paused = true)]
 async fn no_node_is_drained_until_vcenter_has_each_volume() {
     let world = World::with_volume_on("vsphere").await;
-    let register = |path: &str| {
-        let list = json!({"items": [{"spec": {"volumepath": path}}]}).to_string();
-        world
-            .cluster
-            .paths
-            .borrow_mut()
-            .insert("/apis/cns.vmware.com/v1alpha1/cnsvspherevolumemigrations".into(), list);
-    };
+
     let run = || world.run_with(UP_TO_STORAGE, Extras { allow: vec!["node-deletion"], ..Extras::default() });
     let uid = world.object(&database())["metadata"]["uid"].clone();
-    register("[store] other.vmdk");
+    world.register_volume("[store] other.vmdk");
     let stop = run().await.stop();
     assert!(stop.failed[0].seen.contains("lacks 1 of them, such as persistentvolume/data"), "{stop:#?}");
     assert_eq!((world.cordoned(), &world.object(&database())["metadata"]["uid"]), (vec![], &uid));
 
-    register(DISK);
+    world.register_volume(DISK);
     run().await.plan();
     assert!(world.texts().0[WORKERS[0]][KUBELET_FLAGS].contains("CSIMigrationvSphere=true"));
 }

@@ -1,10 +1,12 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
+use super::csi_driver_tests::without_driver;
 use super::fault_injection_tests::assert_same;
 use super::fixture::{CONTROL_PLANE, SECRET, WORKERS};
 use super::storage_tests::names;
 use super::upgrade::{ROTATED, UNPULLABLE, WRONG, to};
+use super::volumes::DISK;
 use super::*;
 use crate::flags::template;
 use crate::installer::kubeadm;
@@ -199,6 +201,30 @@ async fn a_failed_gate_leaves_everything_as_it_was() {
         world.idle(20).await;
         assert_same(&world.state(), &start, seen);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_update_of_a_driver_takes_its_new_switches_back() {
+    let world = without_driver("vsphere").await;
+    world.register_volume(DISK);
+    world.run_release(22).await;
+    world.finishes(MIGRATE).await;
+    world.choices.take();
+    let (object, minor) = (Kind::ConfigMap.in_system(world.driver().config_map.unwrap()), world.minor() + 1);
+    let switches = || world.object(&object)["data"].clone();
+
+    let start = switches();
+    world.asks(to(minor), StepName::Kubernetes).await;
+    world.run_release(minor).await;
+    world.faults.borrow_mut().driver_cannot_reach_cloud = true;
+    let stop = world.run(to(minor)).await.stop();
+    assert_eq!(
+        (stop.failed[0].unit.step, stop.undo_failed.len(), switches()),
+        (StepName::UpdateDriver, 0, start.clone())
+    );
+    world.faults.take();
+    world.finishes(to(minor)).await;
+    assert_ne!(switches(), start);
 }
 
 #[tokio::test(start_paused = true)]

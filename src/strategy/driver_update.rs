@@ -14,7 +14,7 @@ pub struct DriverUpdate {
     pub workloads: Option<Workloads>,
     /// The operator has committed what `generate csi-driver` wrote, and changes it there.
     pub is_delegated: bool,
-    /// Its ConfigMap, where the new release has other switches.
+    /// Its ConfigMap, with only the switches that the new release adds.
     pub switches: Option<Manifest>,
     pub findings: Vec<Finding>,
     pub notes: Vec<String>,
@@ -120,7 +120,11 @@ impl DriverUpdate {
             [old.workloads()?, new.workloads()?],
         );
         let switches = objects.each_ref().map(|list| list.iter().find(|one| one.object.kind == Kind::ConfigMap));
-        self.switches = switches[1].filter(|_| switches[0] != switches[1]).cloned();
+        self.switches = switches[1].cloned().and_then(|mut new| {
+            let added = new.content["data"].as_object_mut()?;
+            added.retain(|name, _| switches[0].is_none_or(|old| old.content["data"][name].is_null()));
+            (!added.is_empty()).then_some(new)
+        });
         let mut templates = Vec::new();
         for workload in live {
             let mut images = template::images(&workload.template);

@@ -23,8 +23,14 @@ pub fn parse(words: &[String], takes_value: impl Fn(&str) -> Option<bool>) -> Ve
         let start = next;
         next += 1;
         let Some(flag) = word.strip_prefix("--") else { continue };
-        let (name, mut value) = flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value)));
-        let name = if name.contains('_') { Cow::Owned(name.replace('_', "-")) } else { Cow::Borrowed(name) };
+        // By bytes: on short words, the search for a character took a tenth of a large plan's time.
+        let equals = flag.bytes().position(|byte| byte == b'=');
+        let (name, mut value) = equals.map_or((flag, None), |at| (&flag[..at], Some(&flag[at + 1..])));
+        let name = if name.bytes().any(|byte| byte == b'_') {
+            Cow::Owned(name.replace('_', "-"))
+        } else {
+            Cow::Borrowed(name)
+        };
         if value.is_none()
             && let Some(following) = words.get(next)
             && takes_value(&name).unwrap_or(!following.starts_with('-'))

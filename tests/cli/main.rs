@@ -9,6 +9,7 @@ mod ccm_config;
 mod csi_driver;
 mod known_faults;
 mod mistakes;
+mod plan_output;
 mod repository;
 mod rewriting;
 mod saving;
@@ -387,7 +388,7 @@ fn the_diffs_of_many_nodes_are_shown_once_with_a_count() {
     });
     let shown = run(&["migrate", "--dry-run", "--from", "-"], many, 0).out;
     assert_eq!(shown.matches("external --hostname-override=NODE ").count(), 1, "{shown}");
-    assert!(shown.contains("each of 31: kubelet/ip-198-18-1-100") && !shown.contains("host115"), "{shown}");
+    assert!(shown.contains("each of 31:\n   kubelet/ip-198-18-1-100") && !shown.contains("host115"), "{shown}");
 }
 
 #[test]

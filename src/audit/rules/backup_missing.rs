@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use super::{Check, Findings, Rule};
+use super::{Check, Findings, Procedure, Rule};
 use crate::flags::backups::Restoration;
 use crate::flags::{self, Flags};
 use crate::model::{Component, Host, RuleId};
@@ -12,6 +12,14 @@ pub const RULE: Rule = Rule {
     consequence: "It stays external after the rollback.",
     reason: "A rollback restores what the hosts' backups hold. A component that was switched by hand, or whose backup \
         is gone, stays external. For kube-controller-manager that cannot be waived: see rollback-unavailable.",
+    procedure: Procedure {
+        finds: "A kubelet or API server that was switched, and has no backup.",
+        see: &[Procedure::BACKUPS, Procedure::KUBELET_FLAGS],
+        fix: "Put that component's old cloud flags back by hand. An older copy of its file may be below \
+            /var/lib/ccmctl.",
+        waiver: "For an API server, or a worker that you replace afterwards. It stays as it is, and nothing keeps \
+            an external kubelet's addresses.",
+    },
     check: Check::Rollback(check),
 };
 

@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::flags::{Flags, Instance};
 use crate::model::{
     CCM_ROLE_LABEL, Ccm, Component, Controller, Kind, Minor, ObjectRef, ROLE_LABELS, RuleId, SYSTEM_NAMESPACE,
@@ -12,6 +12,21 @@ pub const RULE: Rule = Rule {
     consequence: "Tainted Nodes stay closed to new pods.",
     reason: "A CCM that has no Node to run on, or whose port, lock or name is taken, initialises nothing, and \
         every tainted Node stays closed to new pods.",
+    procedure: Procedure {
+        finds: "No Node or no known image for the CCM; its port or one of its names is taken; a Pod Security label \
+            or PodSecurityPolicy admission that may refuse it; a second CCM; a preflight CCM that is left. In \
+            a CCM that is there: a missing toleration, a selector that fits no Node, a need for the pod \
+            network or the cluster's DNS; before `upgrade --to 1.24`, a need for the label `master`.",
+        see: &[
+            "kubectl get nodes -l node-role.kubernetes.io/control-plane",
+            "kubectl get namespace kube-system --show-labels",
+            r#"kubectl -n kube-system describe "$CCM""#,
+        ],
+        fix: "Label the Nodes that are to run the CCM, free its port and its names, and let admission allow its \
+            pods. Give a CCM that is there the toleration or the host network that the finding names.",
+        waiver: "If admission does allow the pod, by an exemption or by a policy that you have granted. start-ccm \
+            tries it before any host is touched.",
+    },
     check: Check::Cluster(check),
 };
 

@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::audit::ownership;
 use crate::flags::Flags;
 use crate::model::{Component, Controller, Mode, RuleId, StepName};
@@ -11,6 +11,15 @@ pub const RULE: Rule = Rule {
     reason: "An external kube-controller-manager or kubelet leaves its cloud work to a CCM. Where no running CCM has \
         that controller, all looks well until a Node or a Service changes. `migrate` is not blocked by this, as it \
         puts it right.",
+    procedure: Procedure {
+        finds: "A cloud controller that an external component has given up, and that no ready CCM has. It blocks \
+            every command but `migrate`, which puts it right, and a rollback to before the handover.",
+        see: &[Procedure::CCM_FLAGS, "kubectl -n kube-system get leases"],
+        fix: "Run `ccmctl migrate`, which gives the controller to the CCM. If the CCM has it and is not ready, \
+            read the CCM's log and repair that.",
+        waiver: "If something else does that work, such as another load balancer controller, or the cluster does \
+            not need it.",
+    },
     check: Check::Both(check, check_rollback),
 };
 

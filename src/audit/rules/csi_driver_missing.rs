@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::flags::Instance;
 use crate::model::{Component, Creator, DriverObject, Fact, Kind, RuleId, SYSTEM_NAMESPACE};
 use crate::provider::{self, CsiDriver, DriverSpec, OLDEST_FOR_DRIVERS};
@@ -11,6 +11,18 @@ pub const RULE: Rule = Rule {
     consequence: "Volumes fail when a pod next moves.",
     reason: "A CCM has no volume code. In-tree volumes work afterwards only through a CSI driver. Mounted volumes \
              keep working without it, so the fault shows only when a pod moves.",
+    procedure: Procedure {
+        finds: "An in-tree volume or StorageClass without its CSI driver, in the cluster or on a Node, or a \
+            warning where files do not show the driver; a driver whose own migration switch is off; a disk or \
+            a parameter that the driver refuses. With `--install-csi-driver`, what would keep ccmctl from \
+            installing it.",
+        see: &["kubectl get storageclasses,csidrivers,csinodes", "kubectl get persistentvolumes -o wide"],
+        fix: "Grant what `ccmctl generate permissions` writes, and pass --install-csi-driver to `ccmctl \
+            migrate`. Or install the driver yourself. Delete classes that nothing uses, and replace volumes \
+            that the driver refuses.",
+        waiver: "For a class or a volume that no pod will use again, or for a Node on which no such volume can ever \
+            be.",
+    },
     check: Check::Cluster(check),
 };
 

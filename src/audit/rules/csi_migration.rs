@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::flags::Instance;
 use crate::model::{CORDONED, Component, EditPhase, Minor, Mode, RuleId};
 
@@ -8,6 +8,17 @@ pub const RULE: Rule = Rule {
     consequence: "Volumes fail when a pod next moves, or stay attached for good.",
     reason: "Without a provider, in-tree volumes work only where CSI migration is on. One implementation must attach, \
              mount, unmount and detach a volume, so a kubelet's gate may change only while its Node is drained.",
+    procedure: Procedure {
+        finds: "A component with CSI migration off. It blocks where the gate is alpha or an installer's to set, \
+            and where a migrated Node still has an in-tree attachment.",
+        see: &[
+            r#"kubectl get csinode "$NODE" -o yaml"#,
+            r#"kubectl get node "$NODE" -o jsonpath='{.status.volumesAttached}'"#,
+        ],
+        fix: "`ccmctl migrate` turns it on, and drains each Node for that. Where the gate is alpha, upgrade \
+            first, or pass --keep-in-tree-volumes. Drain a migrated Node that still has an in-tree attachment.",
+        waiver: "A volume could be left attached for good.",
+    },
     check: Check::Cluster(check),
 };
 

@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::model::{Component, EditPhase, MigrationSpec, Node, RuleId, Severity, Snapshot, Subject};
 use crate::release::{VOLUME_PLUGINS, VolumePlugin};
 use crate::strategy::Rollback;
@@ -9,6 +9,16 @@ pub const RULE: Rule = Rule {
     consequence: "Data or a pod is lost, or the drain never ends.",
     reason: "CSI migration needs each Node drained. That loses the data in an emptyDir, and a pod that no controller \
              would make again. It cannot end while a budget forbids an eviction, or a pod that stays holds a volume.",
+    procedure: Procedure {
+        finds: "What a drain would lose without its flag; a pod that stays and holds an in-tree volume. As a \
+            warning, a budget that can never allow an eviction, and pods that have no other Node to go to. As \
+            a note, each Node that will be drained, and the pods that move.",
+        see: &[r#"kubectl get pods -A --field-selector "spec.nodeName=$NODE""#, "kubectl get poddisruptionbudgets -A"],
+        fix: "Move the pod yourself, or accept its loss with --delete-emptydir-data or --delete-unmanaged-pods. \
+            Stop a DaemonSet pod that holds an in-tree volume. Relax a budget that allows no eviction, or add \
+            a replica.",
+        waiver: "Each loss has a flag of its own.",
+    },
     check: Check::Both(check, check_rollback),
 };
 

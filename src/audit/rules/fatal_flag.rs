@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::flags::{self, CLOUD_PROVIDER, Flags, Instance};
 use crate::model::{Component, Controller, Minor, Mode, RuleId, Severity};
 use crate::release::{
@@ -12,6 +12,20 @@ pub const RULE: Rule = Rule {
     consequence: "The component exits as it starts.",
     reason: "A component exits at start on a flag, feature gate or admission plugin that its release has \
              dropped, whatever the value, and on a locked gate that is set the other way.",
+    procedure: Procedure {
+        finds: "A flag, feature gate or admission plugin that a later release refuses, or one in the wrong letter \
+            case; a `--node-ip` of two IP families that an external kubelet refuses; `CloudAllocator`, which \
+            blocks unless the CCM can take it over.",
+        see: &[
+            "kubectl -n kube-system get pods -l tier=control-plane -o yaml | grep -E '^    name: |--feature-gates|--enable-admission'",
+            Procedure::KUBELET_FLAGS,
+        ],
+        fix: "If the setting is about clouds, `ccmctl migrate` or `ccmctl upgrade --to MINOR` removes it, as the \
+            finding says. Remove any other yourself, on each host and in the installer's config, before the \
+            upgrade.",
+        waiver: "If your installer drops the setting as it upgrades, and you have seen that on a test cluster. \
+            Never for --node-ip or CloudAllocator, which stop the component during the migration itself.",
+    },
     check: Check::Cluster(check),
 };
 

@@ -1,4 +1,4 @@
-use super::{Check, Findings, Rule};
+use super::{Check, Findings, Procedure, Rule};
 use crate::installer::kubeadm;
 use crate::model::{RuleId, Subject};
 use crate::strategy::Rollback;
@@ -10,6 +10,14 @@ pub const RULE: Rule = Rule {
     reason: "A rollback takes back only ccmctl's own edits, in each file as it is now. A flag that ccmctl edited and \
         someone has changed again cannot keep both. With a waiver it gets its value from before the migration, and \
         the host keeps a copy of the file.",
+    procedure: Procedure {
+        finds: "A flag that ccmctl edited, in a file or in `kubeadm-config`, and that someone has changed again.",
+        see: &[
+            r#"ssh "$NODE" "sudo sh -c 'cd /var/lib/ccmctl/index && for b in *; do diff \$b/edited \$(cat \$b/path); done'""#,
+        ],
+        fix: "Find out who changed the flag, and why. Take that change back, or pass the waiver.",
+        waiver: "If the flag may get its value from before the migration. The host keeps a copy of the file.",
+    },
     check: Check::Rollback(check),
 };
 

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 
 use crate::model::{CredentialSetup, Host, Machine, RuleId, Subject};
 
@@ -13,6 +13,19 @@ pub const RULE: Rule = Rule {
     consequence: "The edit could fail half-way, or bring in other changes.",
     reason: "An edit needs flags that are written where ccmctl can change them and nothing else, and room on the \
         host for the new file and its backup.",
+    procedure: Procedure {
+        finds: "Flags that cannot be edited in place, or that two components take from one file; a full or \
+            read-only disk; a systemd that cannot set the revert timer; a pending `daemon-reload`; a kubelet \
+            binary that was replaced. Needs host access.",
+        see: &[
+            r#"ssh "$NODE" df -h /etc/kubernetes /var/lib"#,
+            r#"ssh "$NODE" systemctl show kubelet -p NeedDaemonReload"#,
+        ],
+        fix: "Make room on the host, or run systemctl daemon-reload there. If the kubelet's binary was replaced, \
+            drain the node and restart the kubelet. Write flags plainly that a script builds, or edit that \
+            node yourself with --manual-nodes.",
+        waiver: "The host could not take the edit back.",
+    },
     check: Check::Cluster(check),
 };
 

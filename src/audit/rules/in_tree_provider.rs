@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::flags::{self, CLOUD_PROVIDER, Instance, VOLUME_PLUGIN};
 use crate::model::{AWAITS_PROOF, Component, EditPhase, Minor, Mode, RuleId, Scope, Severity};
 use crate::provider;
@@ -10,6 +10,18 @@ pub const RULE: Rule = Rule {
     consequence: "It does not start after that upgrade.",
     reason: "Kubernetes removed its built-in cloud providers between 1.16 and 1.31. A component that names one \
              does not start on a release that lacks it.",
+    procedure: Procedure {
+        finds: "A component on an in-tree provider, or with cloud flags left over; a template that gives kubelets \
+            no provider.",
+        see: &[
+            "kubectl -n kube-system get pods -l tier=control-plane -o yaml | grep -E '^    name: |--cloud-'",
+            Procedure::KUBELET_FLAGS,
+        ],
+        fix: "Run `ccmctl migrate` before the upgrade that the finding names. For a config or a template, \
+            `ccmctl generate installer --from FILE` shows the change.",
+        waiver: "For a file that no cluster uses any more. A waiver does not make a component start on that \
+            release.",
+    },
     check: Check::Cluster(check),
 };
 

@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::installer::Handling;
 use crate::model::RuleId;
 
@@ -9,6 +9,15 @@ pub const RULE: Rule = Rule {
     reason: "Kubespray and KubeOne write the hosts' flags again at their next run. Unless their own config has \
              changed too, that brings an in-tree kube-controller-manager back, beside the CCM. An installer that \
              restarts kubelets in place kills a node's containers, unless its config keeps the Node's name.",
+    procedure: Procedure {
+        finds: "A cluster of Kubespray or KubeOne, whose config must change with the hosts; one of RKE or Talos, \
+            whose config must pin each Node's name.",
+        see: &[r#"ccmctl generate installer --from "$FILE""#],
+        fix: "For Kubespray and KubeOne, write the change with `ccmctl generate installer --from FILE --write`, \
+            and do not roll it out. For RKE and Talos, pin each Node's present name in the config. Then pass \
+            the waiver.",
+        waiver: "Once the installer's config has that change, in every copy that anyone runs it from.",
+    },
     check: Check::Cluster(check),
 };
 

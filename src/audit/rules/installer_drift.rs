@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::flags::{self, Flags};
 use crate::installer::kubeadm;
 use crate::model::{Component, RuleId, Severity};
@@ -9,6 +9,14 @@ pub const RULE: Rule = Rule {
     consequence: "The installer's next run takes the change back.",
     reason: "kubeadm upgrade writes the static pods again from kubeadm-config. Cloud flags that are left there \
         come back, and an in-tree kube-controller-manager then runs beside the CCM.",
+    procedure: Procedure {
+        finds: "Cloud flags in `kubeadm-config`, or in a static pod and not there; an installer that writes the \
+            hosts' flags.",
+        see: &["kubectl -n kube-system get configmap kubeadm-config -o yaml"],
+        fix: "`ccmctl migrate` changes kubeadm-config with each component. With another installer, change its \
+            config and edit no host.",
+        waiver: "If you never run kubeadm upgrade or kubeadm join on this cluster.",
+    },
     check: Check::Cluster(check),
 };
 

@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::flags::Flags;
 use crate::model::{
     Address, CLOUD_LABELS, Component, Minor, Node, RuleId, Severity, Snapshot, Subject, Version, primary_addresses,
@@ -13,6 +13,14 @@ pub const RULE: Rule = Rule {
     reason: "Some releases of Kubernetes and of the CCMs have faults that strike only certain clusters. ccmctl checks \
         the releases that run, the CCM that it would deploy, and each release on the way to --target-version. Name the \
         target's patch, as in 1.29.3, to have that patch checked.",
+    procedure: Procedure {
+        finds: "A fault of an upstream release that strikes this cluster: in the Kubernetes or CCM that runs, in \
+            the CCM to be deployed, or on the way to `--target-version`.",
+        see: &["kubectl version", "kubectl get nodes"],
+        fix: "Read upstream's report, which the finding names. Use the patch that mends it, and say so with \
+            --target-version or --image. Or make the change to the cluster that the finding gives.",
+        waiver: "If your build has the fix, or the report shows that your cluster is not affected.",
+    },
     check: Check::Cluster(check),
 };
 

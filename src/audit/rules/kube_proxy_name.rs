@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::model::{RuleId, Severity, Subject};
 
 pub const RULE: Rule = Rule {
@@ -7,6 +7,17 @@ pub const RULE: Rule = Rule {
     consequence: "Balancers with local traffic fail their health checks.",
     reason: "kube-proxy finds local endpoints by its own name. If that is not the Node's name, Services with \
         externalTrafficPolicy: Local fail their health checks.",
+    procedure: Procedure {
+        finds: "A kube-proxy whose name is not its Node's. It blocks if a load balancer has \
+            `externalTrafficPolicy: Local`.",
+        see: &[
+            "kubectl -n kube-system get daemonset kube-proxy -o jsonpath='{.spec.template.spec.containers[0].command}'",
+        ],
+        fix: "In kube-proxy's DaemonSet, set a variable NODE_NAME from the field spec.nodeName, and add \
+            --hostname-override=$(NODE_NAME).",
+        waiver: "If kube-proxy has no --hostname-override, and has the Node's name from its config file. Or if no \
+            Service has an externalTrafficPolicy or internalTrafficPolicy of Local.",
+    },
     check: Check::Cluster(check),
 };
 

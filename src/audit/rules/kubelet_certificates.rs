@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::model::{Mode, RuleId};
 
 pub const RULE: Rule = Rule {
@@ -7,6 +7,13 @@ pub const RULE: Rule = Rule {
     consequence: "Logs, exec and metrics of that Node fail until a request is approved.",
     reason: "A kubelet with serverTLSBootstrap asks for a new serving certificate whenever its Node's addresses change, \
              and as external it has none until the CCM gives it some. Nothing built in approves those requests.",
+    procedure: Procedure {
+        finds: "A kubelet that will ask for a new serving certificate; such a request that no one has approved.",
+        see: &["kubectl get certificatesigningrequests"],
+        fix: "Have an approver running for the window. Or check that each new request has only its Node's names \
+            and addresses, and approve it with kubectl.",
+        waiver: "If an approver runs. It is only a warning.",
+    },
     check: Check::Cluster(check),
 };
 

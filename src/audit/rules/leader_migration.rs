@@ -1,4 +1,4 @@
-use super::{Check, Findings, Rule};
+use super::{Check, Findings, Procedure, Rule};
 use crate::audit::context::Context;
 use crate::flags::{CCM_LOCK, Flags, leader_migration};
 use crate::model::{Component, Controller, RuleId};
@@ -9,6 +9,15 @@ pub const RULE: Rule = Rule {
     consequence: "kube-controller-manager and the CCM would both run a controller, or neither would.",
     reason: "With leader migration the CCM gets its controllers while kube-controller-manager still has them. Only a \
         Lease that every one of them honours keeps the two apart, and nothing shows when one does not.",
+    procedure: Procedure {
+        finds: "What `--handover leader-migration` cannot work with.",
+        see: &[
+            "kubectl -n kube-system get pods -l tier=control-plane -o yaml | grep -E '^    name: |--leader-elect|--enable-leader'",
+        ],
+        fix: "Pass --handover direct. Load balancers are then unmanaged for a little longer, and keep carrying \
+            traffic.",
+        waiver: "Nothing else would keep the two owners apart.",
+    },
     check: Check::Cluster(check),
 };
 

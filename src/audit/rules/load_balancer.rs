@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::flags::Flags;
 use crate::model::{Component, Controller, Mode, RuleId};
 
@@ -9,6 +9,19 @@ pub const RULE: Rule = Rule {
     reason: "A CCM that takes over ensures every load balancer at once. If it cannot find one, it builds another \
         at a new address. Each balancer that is healthy when the handover first begins must be proven at that \
         address, in every later run and in a rollback. Only a waiver with its name excuses it.",
+    procedure: Procedure {
+        finds: "A balancer that is unhealthy, that has moved since the handover first began, or that the CCM would \
+            not find, not own or change; a CCM with another `--cluster-name`.",
+        see: &[
+            r#"kubectl -n "$NAMESPACE" describe service "$SERVICE""#,
+            "kubectl get events -A --field-selector involvedObject.kind=Service",
+        ],
+        fix: "Repair a balancer that fails to sync while kube-controller-manager still has it. Where the CCM \
+            would not find a balancer, or would change it, make the change that the finding names, in the \
+            Service or in the cloud.",
+        waiver: "For a Service that may lose its address. A waiver with its name, as in --allow \
+            load-balancer:NAMESPACE/NAME, also excuses it from every gate.",
+    },
     check: Check::Cluster(check),
 };
 

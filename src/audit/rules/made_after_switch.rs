@@ -1,4 +1,4 @@
-use super::{Check, Findings, Rule};
+use super::{Check, Findings, Procedure, Rule};
 use crate::flags::Flags;
 use crate::model::{Component, Controller, RuleId, StepName};
 use crate::strategy::Rollback;
@@ -10,6 +10,17 @@ pub const RULE: Rule = Rule {
     reason: "A Node that joined as external has no in-tree files to go back to, and without a CCM nothing keeps its \
         addresses. The in-tree provider may build a load balancer that the CCM built anew, at \
         another address.",
+    procedure: Procedure {
+        finds: "A Node that joined as external, or a LoadBalancer Service that is newer than the handover.",
+        see: &[
+            "kubectl get nodes --sort-by .metadata.creationTimestamp",
+            "kubectl get services -A --sort-by .metadata.creationTimestamp",
+        ],
+        fix: "Drain and remove a Node that joined as external, or replace it with an in-tree node afterwards. \
+            Delete a new LoadBalancer Service, and create it again after the rollback.",
+        waiver: "For a Node that you replace soon, or a Service whose address may change. Name each, as in --allow \
+            made-after-switch:NAME.",
+    },
     check: Check::Rollback(check),
 };
 

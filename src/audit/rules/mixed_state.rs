@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::audit::ownership;
 use crate::flags::Flags;
 use crate::model::{Component, Controller, RuleId, StepName};
@@ -12,6 +12,20 @@ pub const RULE: Rule = Rule {
     reason: "kube-controller-manager and a CCM hold different locks, so nothing stops both from running one \
         controller. They then fight over load balancers and routes. Where neither runs it, nothing repairs \
         them.",
+    procedure: Procedure {
+        finds: "A controller that both kube-controller-manager and a CCM run, or that a CCM is yet to get; an \
+            external kube-controller-manager that still has leader migration on; a CCM with no ready pod; \
+            kube-controller-managers that disagree; a controller that is off in kube-controller-manager, and \
+            so stays off; a taint that no CCM clears.",
+        see: &[
+            "kubectl -n kube-system get pods -l tier=control-plane -o yaml | grep -E '^    name: |--cloud-provider|--controllers'",
+            Procedure::CCM_FLAGS,
+        ],
+        fix: "Give each controller one owner. While kube-controller-manager is in-tree, set the CCM's \
+            --controllers=cloud-node, and see that its old pods have ended. Repair or delete a CCM that has no \
+            ready pod. `ccmctl status` shows who runs what.",
+        waiver: "Never for a controller with two owners. For a controller that is off on purpose, it is safe.",
+    },
     check: Check::Cluster(check),
 };
 

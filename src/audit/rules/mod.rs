@@ -29,6 +29,7 @@ mod node_rename;
 mod owned_object;
 mod permissions;
 mod pod_admission;
+mod procedure;
 mod provider_id;
 mod provider_unproven;
 pub(super) mod registry_credentials;
@@ -40,6 +41,7 @@ mod unconfirmed_edit;
 mod unlisted_standby;
 mod unsupported;
 
+pub use self::procedure::Procedure;
 use super::Context;
 use crate::model::{Finding, Location, RuleId, Severity, Subject};
 use crate::strategy::Rollback;
@@ -99,8 +101,8 @@ pub struct Rule {
     pub waivable: bool,
     /// What follows from a finding that is left as it is.
     pub consequence: &'static str,
-    /// For `ccmctl explain`.
     pub reason: &'static str,
+    pub procedure: Procedure,
     check: Check,
 }
 
@@ -112,6 +114,11 @@ enum Check {
 }
 
 impl Rule {
+    /// Whether `ccmctl audit` checks it, and whether `ccmctl rollback` does.
+    pub fn is_checked_by(&self) -> (bool, bool) {
+        (!matches!(self.check, Check::Rollback(_)), !matches!(self.check, Check::Cluster(_)))
+    }
+
     /// Its own findings, and those that the provider made under its ID.
     pub(super) fn findings(&self, context: &Context) -> Vec<Finding> {
         let of_provider = context.of_provider.iter().filter(|finding| finding.rule == self.id);

@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::model::{Minor, Mode, PROVIDED_NODE_IP, RuleId, Severity, same_addresses};
 
 pub const RULE: Rule = Rule {
@@ -7,6 +7,13 @@ pub const RULE: Rule = Rule {
     consequence: "Logs, exec and balancers can lose their way to the Node.",
     reason: "A CCM rewrites every Node's addresses as it starts. It honours the kubelet's --node-ip only through \
         an annotation, which in-tree kubelets write from about 1.24.",
+    procedure: Procedure {
+        finds: "Addresses that will change; a `--node-ip` that the CCM cannot see; several InternalIPs.",
+        see: &[r#"kubectl get node "$NODE" -o jsonpath='{.status.addresses}'"#, Procedure::KUBELET_FLAGS],
+        fix: "Where the kubelet has --node-ip, give its Node the annotation that the finding prints. Where the \
+            CCM would drop an address or an IP family, change the setting that the finding names.",
+        waiver: "If nothing uses the address that changes: no certificate, firewall rule, monitor or balancer.",
+    },
     check: Check::Cluster(check),
 };
 

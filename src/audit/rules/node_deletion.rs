@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::model::{Controller, RuleId, StepName};
 
 pub const RULE: Rule = Rule {
@@ -9,6 +9,15 @@ pub const RULE: Rule = Rule {
         lets it delete Nodes only once it has initialised each of them, which shows that it finds their machines. \
         That cannot be shown first where a node manager initialises the Nodes, or where the CCM deletes Nodes \
         from its start.",
+    procedure: Procedure {
+        finds: "A CCM that will delete Nodes without having been seen to find their machines: Azure's from 1.27, \
+            and Alibaba Cloud's.",
+        see: &["kubectl get nodes -o 'custom-columns=NAME:.metadata.name,ID:.spec.providerID'"],
+        fix: "Log in to the cloud's own command-line tool with the CCM's credentials. Look up the machine of \
+            each providerID. Then pass the waiver.",
+        waiver: "Once those credentials have found every Node's machine, in the region and account of the cloud \
+            config.",
+    },
     check: Check::Cluster(check),
 };
 

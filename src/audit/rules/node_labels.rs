@@ -1,6 +1,6 @@
 use std::collections::HashMap;
 
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::model::{Component, EditPhase, FROM_THE_CLOUD, HOSTNAME_LABEL, LabelUse, PROVEN_BY, RuleId, Snapshot};
 use crate::strategy::Rollback;
 
@@ -11,6 +11,19 @@ pub const RULE: Rule = Rule {
     reason: "Pinning a Node's name rewrites its kubernetes.io/hostname label, and a CCM overwrites the zone, \
         region and instance type labels. A restarted kubelet evicts pods whose selector no longer matches, \
         and a volume's affinity cannot be edited.",
+    procedure: Procedure {
+        finds: "Labels that will change, and pods, volumes, CronJobs or workloads scaled to zero that select them.",
+        see: &[
+            r#"kubectl get node "$NODE" --show-labels"#,
+            "kubectl get persistentvolumes -o 'custom-columns=NAME:.metadata.name,AFFINITY:.spec.nodeAffinity'",
+        ],
+        fix: "Make each pod template accept the old value and the new value, or select by a label of your own. A \
+            PersistentVolume's affinity cannot be edited. First set that volume's reclaim policy to Retain, \
+            and check it: with Delete, the next step destroys the disk. Only then stop its pods, delete the \
+            claim and the volume, and create both again.",
+        waiver: "For a workload or a volume that is no longer needed on that Node. A running pod that no longer \
+            fits is stopped.",
+    },
     check: Check::Both(check, check_rollback),
 };
 

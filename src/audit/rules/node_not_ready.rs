@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::model::{Component, RuleId};
 
 pub const RULE: Rule = Rule {
@@ -7,6 +7,17 @@ pub const RULE: Rule = Rule {
     consequence: "A CCM deletes a Node that is not Ready and that it cannot find.",
     reason: "A CCM deletes, at once, a Node that is not Ready and that it cannot find in the cloud. Such a Node \
         cannot be proven or switched either. A waiver leaves a worker alone, and lets the CCM delete it.",
+    procedure: Procedure {
+        finds: "A Node or control-plane pod that is not ready. As a warning, a Ready Node with a stale Lease.",
+        see: &[
+            "kubectl get nodes",
+            r#"kubectl describe node "$NODE""#,
+            r#"kubectl -n kube-node-lease get lease "$NODE" -o yaml"#,
+        ],
+        fix: "Repair the node. If its machine is gone, delete the Node. The control plane must be whole.",
+        waiver: "For a worker whose Node you can afford to lose: ccmctl leaves it alone, and the CCM may delete it. \
+            Name it, as in --allow node-not-ready:NAME.",
+    },
     check: Check::Cluster(check),
 };
 

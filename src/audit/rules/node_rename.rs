@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::flags::HOSTNAME_OVERRIDE;
 use crate::model::{Component, HOSTNAME_LABEL, Mode, RuleId, Severity};
 
@@ -9,6 +9,17 @@ pub const RULE: Rule = Rule {
     reason: "In-tree, the provider picks a Node's name. An external kubelet takes --hostname-override, or else \
         the host's name. If that is another name, it kills every container on the node, and no undo brings \
         them back.",
+    procedure: Procedure {
+        finds: "A kubelet that would take another name; a client certificate for another Node.",
+        see: &[
+            r"kubectl get nodes -o 'custom-columns=NAME:.metadata.name,HOSTNAME:.metadata.labels.kubernetes\.io/hostname'",
+            r#"ssh "$NODE" hostname"#,
+        ],
+        fix: "`ccmctl migrate` pins the name with --hostname-override, in the same edit. Where you or an \
+            installer make the edit, pin it there first. If the kubelet's certificate is for another Node, \
+            issue a new certificate.",
+        waiver: "No undo brings the containers back.",
+    },
     check: Check::Cluster(check),
 };
 

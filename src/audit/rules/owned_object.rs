@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::installer::kubeadm;
 use crate::model::{Component, ObjectRef, RuleId};
 
@@ -8,6 +8,15 @@ pub const RULE: Rule = Rule {
     consequence: "The next sync takes the change back.",
     reason: "Argo CD, Flux and Helm put back what they own, at once or at some later sync. A CCM would then lose its \
              controllers, or a Service the setting that keeps its address.",
+    procedure: Procedure {
+        finds: "A CCM, a Service or `kubeadm-config` that `migrate` would patch, and that Argo CD, Flux or Helm \
+            owns.",
+        see: &[r#"kubectl -n "$NAMESPACE" get service "$SERVICE" -o yaml --show-managed-fields"#],
+        fix: "For the CCM, pass --gitops, and commit each stage when it is asked for. For any other object, make \
+            the change that the finding gives at its source.",
+        waiver: "If that tool no longer manages the object, or its sync is paused until its source has the same \
+            change.",
+    },
     check: Check::Cluster(check),
 };
 

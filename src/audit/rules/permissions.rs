@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::flags::{CCM_LOCK, Flags};
 use crate::model::{Ccm, Component, Kind, Minor, Permission, RuleId, SYSTEM_NAMESPACE, Severity};
 use crate::provider::CcmSpec;
@@ -11,6 +11,18 @@ pub const RULE: Rule = Rule {
     reason: "kube-controller-manager's roles come with the cluster, and a CCM's do not. With \
              --use-service-account-credentials it acts as other accounts too. Its cloud calls differ as well, \
              which cannot be seen from the cluster.",
+    procedure: Procedure {
+        finds: "What a CCM's accounts may not do, by their roles; cloud permissions that the CCM or a CSI driver \
+            needs, and the in-tree provider did not.",
+        see: &[
+            r#"kubectl auth can-i --list --as "system:serviceaccount:kube-system:$ACCOUNT""#,
+            "ccmctl generate permissions",
+        ],
+        fix: "Add the verbs that the finding lists to the CCM's role. In the cloud, grant what `ccmctl generate \
+            permissions` writes.",
+        waiver: "If the account has those rights from another authorizer than RBAC, or the cloud's policy has them \
+            already.",
+    },
     check: Check::Cluster(check),
 };
 

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::model::{AffinityMismatch, Component, DeviceUse, EditPhase, RuleId, Snapshot};
 use crate::release;
 use crate::strategy::Rollback;
@@ -11,6 +11,15 @@ pub const RULE: Rule = Rule {
     consequence: "The kubelet fails that pod when it restarts, and stops its containers.",
     reason: "A pod keeps running when its Node loses a label that it selects. But a kubelet that restarts admits \
         every pod again, and rejects that pod.",
+    procedure: Procedure {
+        finds: "A running pod that selects a label that its Node has lost, where the kubelet is to restart.",
+        see: &[
+            r#"kubectl -n "$NAMESPACE" get pod "$POD" -o jsonpath='{.spec.nodeSelector} {.spec.affinity.nodeAffinity}'"#,
+            r#"kubectl get node "$NODE" --show-labels"#,
+        ],
+        fix: "Give the Node that label back, or evict the pod yourself at a time that suits you.",
+        waiver: "The kubelet's restart would stop the pod.",
+    },
     check: Check::Both(
         |context, findings| check_labels(context.snapshot, || restarted_by_migration(context), findings),
         |rollback, findings| check_labels(rollback.snapshot, || restarted_by_rollback(rollback), findings),
@@ -22,6 +31,16 @@ pub const DEVICES: Rule = Rule {
     waivable: true,
     consequence: "The kubelet can fail that pod when it restarts, and stop its containers.",
     reason: "Some releases of the kubelet admit their pods again before the device plugins have registered, and reject pods that have a device, such as a GPU. A canary without devices does not show that.",
+    procedure: Procedure {
+        finds: "A running pod with a device, such as a GPU, under a kubelet that can reject it when it restarts: \
+            1.25.10 to 1.25.13, 1.26.5 to 1.26.8 and 1.27.2 to 1.27.5, and for an init container's device, \
+            later ones too.",
+        see: &[
+            r#"kubectl -n "$NAMESPACE" get pod "$POD" -o jsonpath='{.spec.containers[*].resources.limits} {.spec.initContainers[*].resources.limits}'"#,
+        ],
+        fix: "Evict the pod yourself before the run, or first move the kubelet to a patch that is not affected.",
+        waiver: "If no device plugin gives that resource, or if you accept that the pod may be stopped.",
+    },
     check: Check::Both(
         |context, findings| check_devices(context.snapshot, || restarted_by_migration(context), findings),
         |rollback, findings| check_devices(rollback.snapshot, || restarted_by_rollback(rollback), findings),

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use regex::Regex;
 
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::model::{Component, RuleId};
 use crate::syntax::redact::{MASK, pattern};
 
@@ -12,10 +12,23 @@ pub const RULE: Rule = Rule {
     consequence: "The Node is bound to another machine, is never initialised, or is deleted.",
     reason: "A CCM finds a Node's machine by its providerID, which can be set once and never changed. With a \
         wrong one the Node is bound to another machine, or deleted as soon as it is not Ready.",
+    procedure: Procedure {
+        finds: "A providerID that is malformed, shared or missing, on a Node or in a kubelet's config. On vSphere \
+            a missing one blocks, as the CCM would bind the Node for good to the first machine of that name, \
+            and so does one that is not the machine's UUID.",
+        see: &[
+            "kubectl get nodes -o 'custom-columns=NAME:.metadata.name,ID:.spec.providerID,UUID:.status.nodeInfo.systemUUID'",
+        ],
+        fix: "Set a missing providerID with kubectl patch, after you have checked it in the cloud: it can be set \
+            only once. For a wrong ID, drain the node, correct any ID in the kubelet's flags or config, delete \
+            its Node and restart the kubelet. Of two Nodes with one ID, delete the stale Node.",
+        waiver: "Only if the CCM is known to find that machine. Otherwise it deletes the Node as soon as that is \
+            not Ready.",
+    },
     check: Check::Cluster(check),
 };
 
-const REGISTER_AGAIN: &str = "drain the node, delete its Node, and let it register again";
+const REGISTER_AGAIN: &str = "drain the node, delete its Node, and restart the kubelet, so that it registers again";
 
 fn check(context: &Context, findings: &mut Findings) {
     let format = context.provider().map(|provider| pattern(provider.info().id_pattern));

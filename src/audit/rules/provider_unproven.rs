@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::model::RuleId;
 use crate::provider::Proof;
 
@@ -8,6 +8,13 @@ pub const RULE: Rule = Rule {
     consequence: "A first run may meet what no test has.",
     reason: "What ccmctl foresees of some CCMs comes from their source, or from a run against a stand-in for the \
              cloud. The gates still hold each step to the plan, but a first run may meet what no test has.",
+    procedure: Procedure {
+        finds: "A provider whose migration has not run in the lab.",
+        see: &["kubectl get nodes -o 'custom-columns=NAME:.metadata.name,ID:.spec.providerID'"],
+        fix: "Rehearse the migration and its rollback on a cluster that you can lose, with the same cloud \
+            account and config.",
+        waiver: "After that rehearsal. It is only a warning.",
+    },
     check: Check::Cluster(check),
 };
 

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::flags::Instance;
 use crate::model::{Component, CredentialSetup, Minor, RuleId, Scope, Severity};
 use crate::provider::RegistryLogin;
@@ -12,6 +12,17 @@ pub const RULE: Rule = Rule {
     consequence: "The next image pull fails.",
     reason: "Kubelets had a login to ECR, ACR and GCR built in. Once that is gone, images on a node go on running, \
              and the next pull fails: on a new node, at a scale-up, or at a CronJob's next run.",
+    procedure: Procedure {
+        finds: "A workload that pulls with the kubelet's built-in ECR, ACR or GCR login; a `--credential-plugin` \
+            that does not fit a Node.",
+        see: &[
+            "kubectl get pods -A -o 'custom-columns=NAME:.metadata.name,IMAGES:.spec.containers[*].image,SECRETS:.spec.imagePullSecrets[*].name'",
+            Procedure::KUBELET_FLAGS,
+        ],
+        fix: "Get the plugin that the finding names, and pass it with --credential-plugin to `ccmctl migrate` or \
+            `ccmctl upgrade`. Or give the workload a pull secret.",
+        waiver: "If the image is public, or the nodes log in to the registry in another way.",
+    },
     check: Check::Cluster(check),
 };
 

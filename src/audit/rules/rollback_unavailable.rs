@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::backup_missing::by_hand;
 use super::host_not_ready::check_restart;
-use super::{Check, Findings, Rule};
+use super::{Check, Findings, Procedure, Rule};
 use crate::flags::backups::Restoration;
 use crate::flags::{self, Flags};
 use crate::installer::kubeadm;
@@ -19,6 +19,20 @@ pub const RULE: Rule = Rule {
         provider, or if its cloud config is gone. A kubelet that restarts with another program or other \
         unit files can restart every container. The CCM may give its controllers up only if every \
         kube-controller-manager takes them back, as any of them can become the leader.",
+    procedure: Procedure {
+        finds: "A kube-controller-manager that would stay external, or not run a controller that it had; a release \
+            without the in-tree provider; an old cloud config that is gone; a replaced kubelet binary or a \
+            pending `daemon-reload`; a CCM that ccmctl cannot edit or remove.",
+        see: &[
+            "kubectl version",
+            "kubectl -n kube-system get pods -l tier=control-plane -o yaml | grep -E '^    name: |--cloud-'",
+            Procedure::BACKUPS,
+        ],
+        fix: "Put the old cloud config back on the host. Take a control-plane node that joined as external out \
+            of the control plane. If the release no longer has the provider, there is no way back: repair the \
+            CCM instead.",
+        waiver: "The cluster would be worse off than it is now.",
+    },
     check: Check::Rollback(check),
 };
 

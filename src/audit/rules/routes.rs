@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::flags::{CLOUD_ROUTES, Flags};
 use crate::model::{Controller, Minor, RuleId};
 
@@ -8,6 +8,18 @@ pub const RULE: Rule = Rule {
     consequence: "Pods on some Nodes cannot be reached.",
     reason: "Where kube-controller-manager manages cloud routes, the CCM must take them over with the same CIDR. \
         Otherwise pods on new Nodes cannot be reached, or routes in use are deleted.",
+    procedure: Procedure {
+        finds: "A CCM whose flags cannot take over kube-controller-manager's cloud routes, that has routes on and \
+            no CIDR, that has node IPAM on and may not allocate, or that marks Nodes' networks as unavailable.",
+        see: &[
+            "kubectl -n kube-system get pods -l tier=control-plane -o yaml | grep -E '^    name: |--configure-cloud-routes|--cluster-cidr|--allocate-node-cidrs'",
+            Procedure::CCM_FLAGS,
+        ],
+        fix: "Give the CCM the --cluster-cidr and --configure-cloud-routes of kube-controller-manager. Leave \
+            route and nodeipam out of its --controllers until the handover.",
+        waiver: "If pod traffic does not use the cloud's routes, as with an overlay network. Never where the \
+            finding says that the CCM exits.",
+    },
     check: Check::Cluster(check),
 };
 

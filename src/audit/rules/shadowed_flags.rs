@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::flags::{self, Flags, Instance};
 use crate::model::{Component, Host, Location, RuleId, Severity};
 
@@ -8,6 +8,17 @@ pub const RULE: Rule = Rule {
     consequence: "The next restart runs other flags than you expect.",
     reason: "A restart applies whatever is on disk. If that is not what runs now, the migration would bring in \
         changes that nobody has tried, or its own edit would not take effect.",
+    procedure: Procedure {
+        finds: "Flags or gates on disk that differ from those that run, which needs host access; a cloud flag in \
+            `Environment=` that never takes effect. An `ExecStartPre=` script that rewrites the kubelet's \
+            flags blocks if its command line names the file. Otherwise the canary's gate finds that the \
+            kubelet runs with other flags, and undoes it.",
+        see: &[Procedure::KUBELET_FLAGS, r#"ssh "$NODE" systemctl cat kubelet"#],
+        fix: "Make the files and the running component agree before the window: take the edit back, or drain the \
+            node and restart the component.",
+        waiver: "If you know each difference, and want it to take effect with ccmctl's restart. The flags that the \
+            finding names must not be cloud flags.",
+    },
     check: Check::Cluster(check),
 };
 

@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::model::{Component, RuleId, Subject};
 
 pub const RULE: Rule = Rule {
@@ -8,6 +8,16 @@ pub const RULE: Rule = Rule {
     reason: "The kubelet loads every file in its static pod folder whose name does not start with a dot, \
         whatever the extension. A backup left there can win over the edited manifest, now or at the next \
         reboot.",
+    procedure: Procedure {
+        finds: "Two files for one static pod, or one with no pod. Needs host access.",
+        see: &[
+            r#"ssh "$NODE" ls -la /etc/kubernetes/manifests"#,
+            r#"kubectl -n kube-system get pods --field-selector "spec.nodeName=$NODE""#,
+        ],
+        fix: "Find the copy that matches the running pod. Move every other out of that folder. The kubelet then \
+            stops that pod until it reads the folder again, so do one host at a time, in a window.",
+        waiver: "An old copy could bring the in-tree provider back at any reboot.",
+    },
     check: Check::Cluster(check),
 };
 

@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::model::{Content, EditPhase, RuleId, Subject};
 
 pub const RULE: Rule = Rule {
@@ -7,6 +7,18 @@ pub const RULE: Rule = Rule {
     consequence: "The change may vanish, or be broken unnoticed.",
     reason: "A host reverts an edit by itself unless a run confirms it in time, so that a node heals when its \
         operator is cut off. Until then the edit is not proven, and may vanish at any moment.",
+    procedure: Procedure {
+        finds: "An edit that a host's timer will revert, or has reverted; a change to the CCM or a CSI driver that \
+            no run has proven. Host edits need host access.",
+        see: &[
+            r#"ssh "$NODE" "systemctl list-timers 'ccmctl*'""#,
+            r#"ssh "$NODE" "sudo journalctl -u 'ccmctl-revert*'""#,
+            "ccmctl status",
+        ],
+        fix: "Run the command again that made the edit: it proves and confirms it. If a host has reverted an \
+            edit, read that component's log first.",
+        waiver: "The host's timer does not wait for a waiver.",
+    },
     check: Check::Cluster(check),
 };
 

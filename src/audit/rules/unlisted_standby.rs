@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::flags::Flags;
 use crate::model::{Component, RuleId};
 
@@ -8,6 +8,13 @@ pub const RULE: Rule = Rule {
     consequence: "A standby that stays in-tree can win the election later, and run the cloud controllers beside the CCM.",
     reason: "Where kube-controller-manager is no pod, nothing in the cluster lists its hosts: only its leader shows, \
         in the Lease. ccmctl looks on the Nodes and on the API servers' hosts, and cannot see a standby elsewhere.",
+    procedure: Procedure {
+        finds: "A kube-controller-manager that is a systemd unit, unless `--control-plane-host` names its hosts.",
+        see: &["kubectl -n kube-system get lease kube-controller-manager", "kubectl get endpoints kubernetes"],
+        fix: "Find every host that runs kube-controller-manager.service in your inventory. Name each that is no \
+            Node with --control-plane-host.",
+        waiver: "If you have checked that no host but those in the finding has that unit, running or stopped.",
+    },
     check: Check::Cluster(check),
 };
 

@@ -1,4 +1,4 @@
-use super::{Check, Context, Findings, Rule};
+use super::{Check, Context, Findings, Procedure, Rule};
 use crate::flags::{Flags, Instance};
 use crate::model::{Component, Controller, Kind, Mode, RuleId, Severity};
 use crate::provider::{self, CcmSpec};
@@ -10,6 +10,14 @@ pub const RULE: Rule = Rule {
     consequence: "ccmctl cannot make this change safely.",
     reason: "migrate refuses whatever it cannot foresee and prove. It needs a provider whose CCM it can predict, \
              a control plane that is the operator's own, and flags that it or the installer can change.",
+    procedure: Procedure {
+        finds: "What `migrate` cannot do safely: another provider, Kubernetes before 1.14, an Azure node manager \
+            too many or too few, flags in a shell string. As `info`, a managed service.",
+        see: &["kubectl version", "kubectl -n kube-system get pods -l tier=control-plane -o yaml"],
+        fix: "Remove the obstacle that the finding names: upgrade to 1.14, write a static pod's flags as a list, \
+            or remove a CCM that ccmctl cannot edit. A managed service is migrated by its vendor.",
+        waiver: "The gates could not prove such a change.",
+    },
     check: Check::Cluster(check),
 };
 

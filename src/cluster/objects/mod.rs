@@ -14,8 +14,8 @@ pub use drain::{PdbMatcher, drain_pod};
 pub use lasting_pod::{LastingPod, is_of_admission, lasting};
 pub use node::{csi_node, heartbeat, kubelet_args, node};
 pub use pod::{
-    ccm, container_env, container_state, control_plane_pod, is_autoscaler, kube_proxy, node_manager_args, owner,
-    pod_spec, selected_labels,
+    ccm, container_env, container_state, control_plane_pod, is_autoscaler, is_read_whole, kube_proxy,
+    node_manager_args, owner, pod_spec, selected_labels,
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;

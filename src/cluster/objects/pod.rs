@@ -19,14 +19,18 @@ fn args(container: &core::Container, is_program: impl Fn(&str) -> bool) -> (Vec<
     (scrub_args(&args), shell_wrapped)
 }
 
+fn runs(container: &Container, program: &str) -> bool {
+    container.name == program || container.program().rsplit('/').next() == Some(program)
+}
+
 /// The container of a kube-system pod that runs this program.
 fn system_container(pod: &Value, program: &str) -> Result<Option<(core::PodSpec, core::Container)>> {
     if pod["metadata"]["namespace"].as_str().is_some_and(|namespace| namespace != SYSTEM_NAMESPACE) {
         return Ok(None);
     }
-    let runs_it =
-        |container: &Container| container.name == program || container.program().rsplit('/').next() == Some(program);
-    let Some(index) = containers(Kind::Pod, pod).iter().position(runs_it) else { return Ok(None) };
+    let Some(index) = containers(Kind::Pod, pod).iter().position(|container| runs(container, program)) else {
+        return Ok(None);
+    };
     let mut spec = typed::<core::Pod>(pod, "Pod")?.spec.unwrap_or_default();
     let container = spec.containers.swap_remove(index);
     Ok(Some((spec, container)))
@@ -109,15 +113,26 @@ pub fn kube_proxy(pod: &Value) -> Result<Option<KubeProxy>> {
     Ok(Some(KubeProxy { node, hostname_override: name }))
 }
 
+fn is_ccm(name: &str) -> bool {
+    name.contains("cloud-controller-manager") && !name.contains("operator")
+}
+
+fn runs_ccm(container: &Container) -> bool {
+    [&container.name, &container.image, container.program()]
+        .iter()
+        .any(|name| is_ccm(name.rsplit('/').next().unwrap_or_default()))
+}
+
+/// Whether [`control_plane_pod`] or [`ccm`] may take it, which read far more of a pod than an audit otherwise does.
+pub fn is_read_whole(pod: &Value) -> bool {
+    let is_component =
+        |container: &Container| Component::WITH_SCHEDULER.iter().any(|one| runs(container, one.program()));
+    containers(Kind::Pod, pod).iter().any(|container| runs_ccm(container) || is_component(container))
+}
+
 /// The CCM that a DaemonSet, a Deployment or a pod runs. `--cloud-provider` does not tell: autoscalers have it too.
 pub fn ccm(kind: Kind, object: &Value) -> Result<Option<Ccm>> {
-    let is_ccm = |name: &str| name.contains("cloud-controller-manager") && !name.contains("operator");
-    let runs_one = |container: &Container| {
-        [&container.name, &container.image, container.program()]
-            .iter()
-            .any(|name| is_ccm(name.rsplit('/').next().unwrap_or_default()))
-    };
-    let Some(index) = containers(kind, object).iter().position(runs_one) else { return Ok(None) };
+    let Some(index) = containers(kind, object).iter().position(runs_ccm) else { return Ok(None) };
     let (spec, api::Workload { metadata, status, .. }) = (pod_spec(kind, object), api::read(object));
     let container: core::Container = typed(&spec["containers"][index], "a container of a CCM")?;
     let (args, shell_wrapped) = args(&container, is_ccm);

@@ -11,6 +11,7 @@ pub mod workloads;
 
 use std::collections::BTreeMap;
 
+use futures::channel::oneshot;
 use serde_json::{Value, json};
 
 use self::reader::ObjectReader;
@@ -21,7 +22,7 @@ use crate::cluster::{ApiError, Cluster, Query};
 use crate::flags;
 use crate::installer::{self, kubeadm};
 use crate::model::{
-    ClusterRef, Component, Fact, Failure, Kind, Migration, PendingUpdate, SYSTEM_NAMESPACE, Snapshot, is_managed,
+    ClusterRef, Component, Fact, Failure, Kind, Migration, Node, PendingUpdate, SYSTEM_NAMESPACE, Snapshot, is_managed,
 };
 use crate::provider;
 use crate::release::VOLUME_PLUGINS;
@@ -44,6 +45,16 @@ const LISTS: [Kind; 11] = [
 
 /// Reads only some kinds. What is forbidden becomes unknown; only no answer at all is an error.
 pub async fn lists(cluster: &dyn Cluster, reference: ClusterRef, kinds: &[Kind]) -> Result<Collected, Failure> {
+    read_lists(cluster, reference, kinds, None).await
+}
+
+/// `early_nodes` gets a copy of the Nodes as soon as they are read.
+async fn read_lists(
+    cluster: &dyn Cluster,
+    reference: ClusterRef,
+    kinds: &[Kind],
+    mut early_nodes: Option<oneshot::Sender<Vec<Node>>>,
+) -> Result<Collected, Failure> {
     let mut reader = ObjectReader::default();
     reader.collected.snapshot.version = version(cluster, &reference).await?;
     let namespace = cluster.get(&Kind::Namespace.named(SYSTEM_NAMESPACE)).await.ok().flatten();
@@ -54,11 +65,16 @@ pub async fn lists(cluster: &dyn Cluster, reference: ClusterRef, kinds: &[Kind])
     let mut failures = Vec::new();
     for &kind in kinds {
         reader::expect(&mut reader.collected.snapshot, kind, ORIGIN);
-        match cluster.list(&Query::all(kind), &mut |object| reader.absorb(kind, &object, ORIGIN)).await {
+        let query = Query { is_outline: kind == Kind::Pod, ..Query::all(kind) };
+        match cluster.list(&query, &mut |object| reader.absorb(kind, &object, ORIGIN)).await {
             Err(error @ ApiError::Unreachable(_)) => {
                 return Err(unreachable(&reader.collected.snapshot.cluster, &error));
             }
             Err(error) => failures.push((kind, error.cause())),
+            Ok(_) if kind == Kind::Node => {
+                let nodes = reader.collected.snapshot.nodes.items();
+                early_nodes.take().into_iter().for_each(|sender| drop(sender.send(nodes.to_vec())));
+            }
             Ok(_) => {}
         }
     }
@@ -72,7 +88,14 @@ pub async fn lists(cluster: &dyn Cluster, reference: ClusterRef, kinds: &[Kind])
 
 /// Reads all that the API server and the kubelets can tell, with GET requests alone.
 pub async fn from_cluster(cluster: &dyn Cluster, reference: ClusterRef) -> Result<Collected, Failure> {
-    let mut collected = lists(cluster, reference, &LISTS).await?;
+    // The kubelets are asked while the pods are listed.
+    let (sender, receiver) = oneshot::channel();
+    let asked = async {
+        let mut nodes: Vec<Node> = receiver.await.unwrap_or_default();
+        kubelets::ask_all(cluster, &mut nodes).await;
+        Ok(nodes)
+    };
+    let (mut collected, asked) = futures::try_join!(read_lists(cluster, reference, &LISTS, Some(sender)), asked)?;
     collected.snapshot.kubeadm_config = match cluster.get(&kubeadm::config_map()).await {
         Ok(config) => {
             config.map_or(Fact::Absent, |config| reader::kubeadm_config(&mut collected.snapshot.owners, &config))
@@ -80,8 +103,9 @@ pub async fn from_cluster(cluster: &dyn Cluster, reference: ClusterRef) -> Resul
         Err(error) => Fact::unknown(error.cause()),
     };
     if let Fact::Known { value: nodes, .. } = &mut collected.snapshot.nodes {
-        kubelets::ask_all(cluster, nodes).await;
+        *nodes = asked;
     }
+    reader::sort_lists(&mut collected.snapshot);
     grants::add(cluster, &mut collected).await;
     node_health::add(cluster, &mut collected.snapshot).await;
     add_api_addresses(cluster, &mut collected.snapshot).await;

@@ -136,6 +136,7 @@ impl ObjectReader {
         Ok(())
     }
 
+    /// A field that is read here must be in `cluster/pod_outline.rs`, unless `objects::is_read_whole` holds.
     fn absorb_pod(&mut self, object: &Value, pod: &api::Pod, origin: &str) -> Result<()> {
         let Fact::Known {
             value: Pods { kube_proxies, label_uses, inline_volumes, host_ports, device_uses, .. }, ..

@@ -8,7 +8,7 @@ use crate::model::{
     Stage, Subject, TextEdit,
 };
 use crate::plan::planner::Planner;
-use crate::syntax::yaml;
+use crate::plan::topology::may_have_api_balancer;
 
 /// The changes to a host's files, and the arguments that the component has before and afterwards.
 pub struct FileChanges {
@@ -90,16 +90,6 @@ pub fn others_ready(snapshot: &Snapshot, component: Component, node: &str) -> Ve
     let ready = (!nodes.is_empty()).then(|| Gate::ComponentReady { component, nodes: nodes.clone() });
     let is_balanced = component == Component::ApiServer && !others.is_empty() && may_have_api_balancer(snapshot);
     ready.into_iter().chain(is_balanced.then_some(Gate::ApiServersInRotation { nodes })).collect()
-}
-
-/// Only kubeadm says where kubelets are sent. A name, or an address that no Node has, is taken for a balancer.
-fn may_have_api_balancer(snapshot: &Snapshot) -> bool {
-    let Some(config) = snapshot.kubeadm_config.value().and_then(|config| yaml::document(config).ok()) else {
-        return true;
-    };
-    let endpoint = config["controlPlaneEndpoint"].as_str().unwrap_or_default();
-    let host = endpoint.rsplit_once(':').map_or(endpoint, |(host, _)| host).trim_matches(['[', ']']);
-    !host.is_empty() && snapshot.nodes.items().iter().all(|node| node.internal_ip() != Some(host))
 }
 
 pub fn leader_last(snapshot: &Snapshot, component: Component, node: &str, args: &[String]) -> Pace {

@@ -1,6 +1,6 @@
 //! What `storage` and its rollback have in common.
 
-use crate::model::{Change, Difference, EVICTED, Gate, Kind, MigrationSpec, Node, Snapshot, Stage};
+use crate::model::{Change, Difference, DrainPod, EVICTED, Gate, Kind, MigrationSpec, Node, Snapshot, Stage};
 use crate::release::VolumePlugin;
 use crate::strategy::Strategy;
 
@@ -32,9 +32,7 @@ pub fn forget_evictions(node: &Node) -> Stage {
 /// The pods that are there now. A drain takes those that it finds.
 pub fn evictions(snapshot: &Snapshot, node: &Node) -> Vec<Difference> {
     let pods = snapshot.drains.value().into_iter().flat_map(|drains| drains.on(&node.name));
-    pods.filter(|drain_pod| !drain_pod.stays)
-        .map(|drain_pod| Difference::new(&drain_pod.pod.to_string(), "here", "evicted"))
-        .collect()
+    pods.filter_map(DrainPod::eviction).collect()
 }
 
 pub fn migration_is(is_on: bool, strategy: &Strategy, node: &Node, plugins: &[&VolumePlugin]) -> Gate {

@@ -160,7 +160,11 @@ pub fn kubernetes(planner: &Planner, minor: Minor, images: &[String], has_migrat
         cautions: rollback.into_iter().chain(pulls).collect(),
         ..Task::default()
     };
-    let operation = Operation { task: Some(task), ..Operation::new(format!("version/{minor}"), []) };
+    let ends_rollback = has_migration && provider.info().was_in_tree && minor == ends;
+    let loss =
+        if ends_rollback { ", and with it the migration: `ccmctl rollback` no longer works afterwards" } else { "" };
+    let irreversible = vec![format!("your upgrade of Kubernetes to {minor}{loss}")];
+    let operation = Operation { task: Some(task), irreversible, ..Operation::new(format!("version/{minor}"), []) };
     Step::of(
         StepName::Kubernetes,
         "You upgrade Kubernetes. The same command then moves the CCM and the CSI driver",

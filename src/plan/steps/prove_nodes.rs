@@ -1,3 +1,5 @@
+use rayon::prelude::*;
+
 use crate::flags::Flags;
 use crate::model::{
     CLOUD_LABELS, Change, Controller, Difference, FROM_THE_CLOUD, Gate, Mode, Node, NodeIdentity, Operation, PROVEN_BY,
@@ -23,7 +25,7 @@ pub fn operations(planner: &Planner, last_undo: &[Stage]) -> Vec<Operation> {
             || (!is_proven && (!can_delete_nodes || !is_external(node)))
     };
     let mut operations: Vec<_> =
-        planner.nodes.iter().filter(needs_proof).map(|node| operation(planner, node, true)).collect();
+        planner.nodes.par_iter().filter(needs_proof).map(|node| operation(planner, node, true)).collect();
     operations.iter_mut().for_each(|operation| operation.undo.extend_from_slice(last_undo));
     if !operations.is_empty() {
         let stages = vec![Stage::new([], [gates::addresses_held(planner)])];

@@ -1,7 +1,7 @@
 //! A CSI driver gets its new images and config, and is proven with a scratch volume.
 
 use super::{csi_driver, delegated_update};
-use crate::model::{BalancerAddresses, Gate, Node, Operation, Stage, Step, StepName, Task};
+use crate::model::{BalancerAddresses, Gate, Manifest, Node, Operation, Stage, Step, StepName, Task};
 use crate::plan::builders::scratch;
 use crate::plan::builders::template::{Rollout, changed_keys, roll_out};
 use crate::plan::planner::Planner;
@@ -52,6 +52,17 @@ fn unproven(planner: &Planner, driver: &CsiDriver) -> Option<String> {
         .then(|| format!("With no scratch volume, nothing shows that {} can reach the cloud.", driver.name))
 }
 
+/// As a merge patch.
+fn removal(switches: &Manifest) -> Manifest {
+    let mut removal = switches.clone();
+    removal.content["data"]
+        .as_object_mut()
+        .into_iter()
+        .flatten()
+        .for_each(|(_, value)| *value = serde_json::Value::Null);
+    removal
+}
+
 pub fn forward(planner: &Planner, update: &Update) -> Option<Step> {
     let (mut operations, mut notes) = (Vec::new(), Vec::new());
     for driver in &update.drivers {
@@ -67,8 +78,14 @@ pub fn forward(planner: &Planner, update: &Update) -> Option<Step> {
         });
         let gates =
             workloads.changed().map(|change| rollout.rolled_out(change)).chain([registered(planner, driver.driver)]);
+        let mut undo = rollout.undo(true);
+        // The old pods read them as they start.
+        undo[0].changes.splice(
+            0..0,
+            driver.switches.iter().map(|switches| rollout.put(removal(switches), Some(switches.content.clone()))),
+        );
         operations.push(Operation {
-            undo: rollout.undo(true),
+            undo,
             ..Operation::new(driver.driver.plugin.driver(), [Stage::new(first.chain(changes), gates)])
         });
         operations.extend(proofs(planner, driver.driver));

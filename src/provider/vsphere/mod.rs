@@ -93,7 +93,7 @@ fn stray_id(node: &Node) -> Option<Finding> {
             node.subject(),
             format!("its providerID is not its machine's UUID, {own}"),
         )
-        .fix("drain the node, delete its Node, and let it register again")
+        .fix("drain the node, delete its Node, and restart the kubelet, so that it registers again")
     })
 }
 

@@ -16,7 +16,7 @@ def with_flags(plan, old, new):
 
 def shown_diffs(text):
     """(targets, name, hunks) for each diff that the dry run printed."""
-    for targets, body in re.findall(r"^   (\S.*)\n((?:     .*\n)+)", text, re.MULTILINE):
+    for targets, body in re.findall(r"((?:^   \S.*\n)+)((?:     .*\n)+)", text, re.MULTILINE):
         for name, hunks in re.findall(r"^       \+\+\+ (.*)\n((?:       .*\n)+)", body, re.MULTILINE):
             yield targets, name, [line[7:] for line in hunks.splitlines(keepends=True)]
 

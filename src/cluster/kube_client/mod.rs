@@ -1,4 +1,5 @@
-use std::collections::HashSet;
+mod pages;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,10 +10,9 @@ use http::response::Parts;
 use k8s_openapi::api::core::v1::Pod;
 use kube::Resource;
 use kube::api::{
-    Api, ApiResource, AttachParams, DeleteParams, DynamicObject, GetParams, GroupVersionKind, ListParams, Patch,
-    PatchParams, PostParams, WatchParams,
+    Api, ApiResource, AttachParams, DeleteParams, DynamicObject, GetParams, GroupVersionKind, Patch, PatchParams,
+    PostParams, WatchParams,
 };
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Semaphore;
@@ -22,12 +22,6 @@ use super::{ApiError, Cluster, Query, Result, root_cause};
 use crate::model::{ClusterRef, Failure, Kind, ObjectRef, SYSTEM_NAMESPACE};
 use crate::syntax::redact::scrub;
 
-const PAGE_SIZE: u32 = 500;
-/// Kubernetes is built for 150,000 pods. A list far beyond that comes from a server that never ends it.
-const MOST_PAGES: usize = 2000;
-const MOST_OBJECTS: usize = 1_000_000;
-/// In a row. etcd compacts minutes apart, so a token that replaces an expired one is good.
-const MOST_EXPIRED_TOKENS: usize = 5;
 /// Requests in flight, and so connections. Those to kubelets count apart, as a dead one holds its own for long.
 pub const MOST_REQUESTS: usize = 64;
 pub const MOST_KUBELET_REQUESTS: usize = 256;
@@ -113,103 +107,10 @@ impl KubeCluster {
             .map_err(|error| ApiError::Unreachable(root_cause(&error, false)))
     }
 
-    async fn page(&self, list: &kube::core::Request, mut params: ListParams) -> Result<(Vec<u8>, Bookmark)> {
-        #[derive(Default, Deserialize)]
-        struct Envelope {
-            metadata: Bookmark,
-        }
-
-        for _ in 0..MOST_EXPIRED_TOKENS {
-            let (head, body) = self.exchange(&list.list(&params)?).await?;
-            let bookmark = serde_json::from_slice::<Envelope>(&body).unwrap_or_default().metadata;
-            match bookmark.next() {
-                _ if head.status.is_success() => return Ok((body, bookmark)),
-                // A token expires with etcd's compaction. The refusal has one that goes on from the same key, in newer data.
-                Some(next) if head.status == StatusCode::GONE && params.continue_token.as_deref() != Some(next) => {
-                    params = params.continue_token(next)
-                }
-                _ => return Err(refusal(&head, &body)),
-            }
-        }
-        Err(endless(&list.url_path, format!("{MOST_EXPIRED_TOKENS} continue tokens in a row had expired")))
-    }
-
-    /// The server makes the next page while this one is read.
-    async fn pages(
-        &self,
-        list: &kube::core::Request,
-        query: &Query,
-        each: &mut dyn FnMut(Value) -> Result<()>,
-    ) -> Result<String> {
-        let (base, params) = (&list.url_path, ListParams::default().labels(&query.labels).fields(&query.fields));
-        let malformed = || ApiError::Malformed(format!("the list {base}"));
-        let (mut firsts, mut count) = (HashSet::new(), 0);
-        let mut take = |items: Vec<Value>| {
-            // A list is in the order of its keys, so it has no object twice.
-            let first = items.first().map(|item| &item["metadata"]).filter(|first| first["name"].is_string());
-            if first.is_some_and(|first| !firsts.insert(format!("{}/{}", first["namespace"], first["name"]))) {
-                return Err(endless(base, "the server sends the same page again".into()));
-            }
-            count += items.len();
-            if count > MOST_OBJECTS {
-                return Err(endless(base, format!("it has more than {MOST_OBJECTS} objects")));
-            }
-            items.into_iter().try_for_each(&mut *each)
-        };
-        // The watch cache has no pages.
-        let first = if query.is_cached { params.clone().match_any() } else { params.clone().limit(PAGE_SIZE) };
-        let (mut body, mut bookmark) = self.page(list, first).await?;
-        for _ in 0..MOST_PAGES {
-            let Some(token) = bookmark.next() else {
-                take(items_of(&body).ok_or_else(malformed)?)?;
-                return Ok(bookmark.resource_version.unwrap_or_default());
-            };
-            let read = async {
-                let items = tokio::task::spawn_blocking(move || items_of(&body)).await;
-                take(items.ok().flatten().ok_or_else(malformed)?)
-            };
-            ((body, bookmark), ()) =
-                tokio::try_join!(self.page(list, params.clone().limit(PAGE_SIZE).continue_token(token)), read)?;
-        }
-        Err(endless(base, format!("it has more than {MOST_PAGES} pages")))
-    }
-
     async fn json(&self, request: Request) -> Result<Value> {
         let what = format!("the answer to {}", request.uri().path());
         serde_json::from_slice(&self.send(request).await?).map_err(|_| ApiError::Malformed(what))
     }
-}
-
-/// A list's metadata.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Bookmark {
-    r#continue: Option<String>,
-    resource_version: Option<String>,
-}
-
-impl Bookmark {
-    fn next(&self) -> Option<&str> {
-        self.r#continue.as_deref().filter(|token| !token.is_empty())
-    }
-}
-
-fn endless(path: &str, sign: String) -> ApiError {
-    ApiError::Endless { list: path.into(), sign }
-}
-
-fn items_of(page: &[u8]) -> Option<Vec<Value>> {
-    let mut page: Value = serde_json::from_slice(page).ok()?;
-    let mut items = match page.get_mut("items")?.take() {
-        Value::Array(items) => items,
-        Value::Null => Vec::new(),
-        _ => return None,
-    };
-    // What a budget selects depends on it, and items do not say.
-    for item in items.iter_mut().filter_map(Value::as_object_mut) {
-        item.insert("apiVersion".into(), page["apiVersion"].clone());
-    }
-    Some(items)
 }
 
 fn refusal(head: &Parts, body: &[u8]) -> ApiError {

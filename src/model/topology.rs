@@ -1,0 +1,36 @@
+use serde::{Deserialize, Serialize};
+
+/// What a plan's impact depends on, and its steps do not show. It is no part of the plan's ID.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Topology {
+    /// The Ready workers that load balancers may use. `None` where the Nodes could not be read.
+    pub backends: Option<usize>,
+    pub api_servers: usize,
+    pub api_endpoint: ApiEndpoint,
+    /// `None` where the Services could not be read.
+    pub load_balancers: Option<usize>,
+    /// Some load balancer has `externalTrafficPolicy: Local`.
+    pub has_local_traffic: bool,
+    /// Neither a kube-controller-manager nor a CCM has the service controller now.
+    pub lacks_service_controller: bool,
+    /// The PersistentVolumes were read.
+    pub has_volumes: bool,
+    /// The pods that a drain would meet were read.
+    pub has_drain_pods: bool,
+    /// The installer rolls a change out by making new machines.
+    pub installer_replaces_nodes: bool,
+}
+
+/// Where the API's clients are sent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ApiEndpoint {
+    /// To an address that may be a balancer's.
+    #[default]
+    Other,
+    /// To this Node alone.
+    Node(String),
+    /// Each to one server, as kubeadm was given no endpoint.
+    Missing,
+}

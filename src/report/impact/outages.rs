@@ -1,0 +1,194 @@
+//! What restarts, and what is out of service meanwhile.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::{has_change, has_rollout, is_rollout, with_steps};
+use crate::execute::{Limits, estimate, estimate_operation};
+use crate::model::{ApiEndpoint, Change, Component, Gate, Operation, Plan, Purpose, StepName};
+use crate::report::page::{counted, duration, some_of};
+
+/// The component that an operation restarts, and its Node. A static pod restarts as its manifest changes.
+fn restarted(operation: &Operation) -> Option<(Component, &str)> {
+    let restarts = has_change(operation, |change| {
+        matches!(
+            change,
+            Change::RestartKubelet { .. }
+                | Change::RestartService { .. }
+                | Change::EditFile { .. }
+                | Change::EditUnseenFile { .. }
+                | Change::RestoreFile { .. }
+        )
+    });
+    operation.target.component.zip(operation.target.node.as_deref()).filter(|_| restarts)
+}
+
+fn restarts_of(operation: &Operation, component: Component) -> Option<&str> {
+    restarted(operation).filter(|(found, _)| *found == component).map(|(_, node)| node)
+}
+
+/// The Nodes whose kubelets the operator is asked to restart.
+fn manual_restarts(operation: &Operation) -> usize {
+    let is_manual = operation.target == "manual kubelets" || operation.target.component == Some(Component::Kubelet);
+    operation.task.as_ref().filter(|_| is_manual).map_or(0, |task| task.edits.len())
+}
+
+/// Those whose pods are replaced, unless the plan itself has started them.
+fn rolled_workloads(plan: &Plan) -> Vec<String> {
+    let (mut created, mut rolled) = (BTreeSet::new(), BTreeSet::new());
+    for operation in plan.operations() {
+        for change in operation.changes() {
+            match change {
+                Change::PutObject { manifest, before: None } => _ = created.insert(&manifest.object),
+                Change::RestartPods { workload }
+                | Change::EditArgs { workload, .. }
+                | Change::RollOut { workload, .. }
+                | Change::RestoreTemplate { workload } => _ = rolled.insert(workload),
+                _ => {}
+            }
+        }
+        let declared = operation.task.iter().flat_map(|task| &task.done_when);
+        rolled.extend(declared.filter_map(|gate| match gate {
+            Gate::CcmDeclared { workload, .. } => Some(workload),
+            _ => None,
+        }));
+    }
+    let asked = plan.operations().flat_map(|operation| &operation.task).flat_map(|task| &task.edits);
+    let asked = asked.filter_map(|edit| edit.name.strip_suffix(" (pod template)")).map(String::from);
+    Vec::from_iter(rolled.difference(&created).map(ToString::to_string).chain(asked).collect::<BTreeSet<_>>())
+}
+
+pub fn restarts(plan: &Plan) -> Vec<String> {
+    let mut times = BTreeMap::<_, BTreeMap<_, usize>>::new();
+    for (component, node) in plan.operations().filter_map(restarted) {
+        *times.entry(component).or_default().entry(node).or_default() += 1;
+    }
+    let part = |(component, nodes): (&Component, &BTreeMap<_, usize>)| {
+        let most = nodes.values().max().copied().unwrap_or_default();
+        let often = match (most, nodes.values().all(|count| *count == most)) {
+            (0 | 1, _) => String::new(),
+            (_, true) => format!(" ({most} times)"),
+            (_, false) => format!(" (up to {most} times)"),
+        };
+        counted(nodes.len(), component.program()) + &often
+    };
+    let components = times.iter().map(part).collect::<Vec<_>>().join(", ");
+    let containers = if times.contains_key(&Component::Kubelet) {
+        ". A kubelet's restart stops no container, but pods with a readiness probe leave their Services until the next probe"
+    } else {
+        ""
+    };
+    let (manual, workloads) = (plan.operations().map(manual_restarts).sum(), rolled_workloads(plan));
+    let lines = [
+        (!times.is_empty()).then(|| components + containers),
+        (!workloads.is_empty()).then(|| format!("the pods of {}", some_of(&workloads))),
+        (manual > 0).then(|| format!("{} by you, of kubelets that ccmctl does not edit", counted(manual, "restart"))),
+        has_rollout(plan).then(|| "by you or the installer: the control plane and the kubelets".into()),
+    ];
+    lines.into_iter().flatten().collect()
+}
+
+pub fn api(plan: &Plan) -> Vec<String> {
+    let servers = with_steps(plan).filter_map(|(step, one)| Some((step, restarts_of(one, Component::ApiServer)?)));
+    let (servers, topology) = (Vec::from_iter(servers), &plan.topology);
+    let time = duration(Gate::ApiAnswers.typical());
+    let at_endpoint = servers.iter().find(|(_, node)| topology.api_endpoint == ApiEndpoint::Node(node.to_string()));
+    let own = servers.first().map(|(step, _)| match at_endpoint {
+        _ if topology.api_servers <= 1 => format!("about {time}, in {step}, while its only server restarts"),
+        Some((step, node)) => {
+            format!("about {time}, in {step}, while the server on {node} restarts: every client is sent there")
+        }
+        None if topology.api_endpoint == ApiEndpoint::Missing => {
+            format!("about {time} for the clients of each server, in {step}: they have no common endpoint")
+        }
+        None => format!(
+            "none, if clients reach the {} servers through a balancer: they restart one at a time",
+            topology.api_servers
+        ),
+    });
+    own.into_iter()
+        .chain(has_rollout(plan).then(|| "up to the installer; with one API server, while that restarts".into()))
+        .collect()
+}
+
+/// The operations during which nothing runs the service controller, each with its step.
+fn gap(plan: &Plan) -> Vec<(StepName, &Operation)> {
+    let within = |steps: &[StepName]| Vec::from_iter(with_steps(plan).filter(|(step, _)| steps.contains(step)));
+    let is_manager = |operation: &Operation| restarts_of(operation, Component::ControllerManager).is_some();
+    let (mut both, handover) =
+        (within(&[StepName::ControllerManager, StepName::Handover]), within(&[StepName::Handover]));
+    match plan.purpose {
+        // Only leader migration restarts a kube-controller-manager in `handover`.
+        Purpose::Migrate if handover.iter().any(|(_, operation)| is_manager(operation)) => Vec::new(),
+        Purpose::Migrate => {
+            // The leader goes last, and has its controllers until then.
+            both.drain(..both.iter().rposition(|(_, operation)| is_manager(operation)).unwrap_or_default());
+            both
+        }
+        Purpose::Rollback if !handover.is_empty() => {
+            let from_handover = with_steps(plan).skip_while(|(step, _)| *step != StepName::Handover);
+            let mut operations = Vec::from_iter(from_handover);
+            let last = operations.iter().rposition(|(step, _)| step.is_in_handover());
+            operations.truncate(last.map_or(0, |last| last + 1));
+            operations
+        }
+        Purpose::Rollback => both,
+        _ => Vec::new(),
+    }
+}
+
+fn unmanaged(plan: &Plan, limits: &Limits) -> Option<String> {
+    let gap = gap(plan);
+    let is_rolled = |operation: &Operation| has_change(operation, |change| matches!(change, Change::RollOut { .. }));
+    let update =
+        plan.steps.iter().find(|step| step.name == StepName::UpdateCcm && step.operations.iter().any(is_rolled));
+    if let Some(((first, _), (last, _))) = gap.first().zip(gap.last()) {
+        let steps = if first == last { format!("in {first}") } else { format!("from {first} to {last}") };
+        let time: Duration = gap.iter().map(|(_, operation)| estimate_operation(operation)).sum();
+        if plan.topology.lacks_service_controller {
+            return Some(format!("already, and until the end of {last}"));
+        }
+        return Some(match gap.iter().any(|(_, operation)| operation.task.is_some()) {
+            true => format!("for as long as your part takes, {steps}"),
+            false => format!("for up to about {}, {steps}", duration(time)),
+        });
+    } else if let Some(step) = update {
+        return Some(format!("for up to about {}, in {}", duration(estimate(step, limits)), step.name));
+    }
+    if plan.topology.lacks_service_controller {
+        return Some("already, and this plan does not end that".into());
+    }
+    let touches_owner = |(step, operation): (StepName, &Operation)| {
+        let has_ccm_change =
+            matches!(step, StepName::UpdateCcm | StepName::Commit | StepName::Helm | StepName::Lifecycle);
+        restarts_of(operation, Component::ControllerManager).is_some()
+            || is_rollout(step, operation)
+            || (has_ccm_change && (operation.task.is_some() || operation.changes().next().is_some()))
+    };
+    let is_delegated =
+        with_steps(plan).any(|(step, operation)| step == StepName::UpdateCcm && operation.task.is_some());
+    with_steps(plan).any(touches_owner).then(|| match is_delegated {
+        true => "while the CCM restarts, and with a new config until you give its controllers back".into(),
+        false => "for some seconds each time that their controller restarts".into(),
+    })
+}
+
+pub fn balancers(plan: &Plan, limits: &Limits) -> Vec<String> {
+    let count = match plan.topology.load_balancers {
+        Some(0) => return vec!["the cluster has none".into()],
+        Some(count) => count.to_string(),
+        None => "not read; any are".into(),
+    };
+    let unmanaged = unmanaged(plan, limits).map(|time| format!("{count} unmanaged {time}; they keep carrying traffic"));
+    let restarts_kubelets =
+        plan.operations().any(|one| restarts_of(one, Component::Kubelet).is_some() || manual_restarts(one) > 0);
+    let backends = restarts_kubelets.then(|| match plan.topology.backends {
+Some(0 | 1) => "no backend for about 10 s as a kubelet restarts: they have no second worker".into(),
+_ if plan.topology.has_local_traffic => "each Node may leave them for about 10 s as its kubelet restarts. A Service with local traffic is down meanwhile, unless it has pods on other Nodes".into(),
+_ => "each Node may leave them for about 10 s as its kubelet restarts".into(),
+});
+    let rolled =
+        has_rollout(plan).then(|| "each Node leaves them while you or the installer restart or replace it".into());
+    let lines: Vec<_> = unmanaged.into_iter().chain(backends).chain(rolled).collect();
+    if lines.is_empty() { vec!["stay managed throughout".into()] } else { lines }
+}

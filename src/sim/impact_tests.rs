@@ -1,0 +1,160 @@
+//! The lines that a plan opens with, for each kind of plan.
+
+use serde_json::json;
+
+use super::csi_driver_tests::without_driver;
+use super::fixture::{CONTROL_PLANE, WORKERS};
+use super::upgrade::{ROTATED, to};
+use super::volumes::database;
+use super::*;
+use crate::execute::Limits;
+use crate::model::{ApiEndpoint, Handover, Losses, Operation, Topology};
+use crate::report::impact;
+
+fn row(plan: &Plan, label: &str) -> String {
+    let rows = impact::rows(plan, &Limits::default());
+    rows.into_iter().filter(|row| row.label == label).flat_map(|row| row.lines).collect::<Vec<_>>().join("\n")
+}
+
+#[track_caller]
+fn assert_says(plan: &Plan, expected: &[(&str, &str)]) {
+    for (label, part) in expected {
+        assert!(row(plan, label).contains(part), "{label} lacks `{part}`:\n{}", row(plan, label));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_is_said_to_restart_and_to_move_is_what_does() {
+    let world = without_driver("aws").await;
+    let hosts = || CONTROL_PLANE.into_iter().chain(WORKERS);
+    let process_ids = |program| Vec::from_iter(hosts().filter_map(|host| Some(world.process(host, program)?.id)));
+    let programs = ["kube-apiserver", "kube-controller-manager", "kubelet"];
+    let (before, pod) = (programs.map(process_ids), world.object(&database())["metadata"]["uid"].clone());
+    let plan = world.finishes(MIGRATE).await;
+    for (program, before) in programs.into_iter().zip(before) {
+        let restarted = process_ids(program).iter().zip(before).filter(|(now, before)| *now != before).count();
+        assert_says(&plan, &[("Restarts", &format!("{restarted} {program}s"))]);
+    }
+    assert_ne!(world.object(&database())["metadata"]["uid"], pod);
+    let expected = [
+        ("Restarts", "4 kubelets (2 times)"),
+        ("Drains", "4 Nodes: "),
+        ("Drains", "pod/default/db-0"),
+        ("No undo", "the evictions"),
+        ("Also", "scratch volume"),
+        ("Balancers", "from controller-manager to handover"),
+    ];
+    assert_says(&plan, &expected);
+    assert!(crate::report::markdown::plan(&plan, &Limits::default()).contains("the evicted pods run again"));
+    let back = world.dry_run(ROLLBACK).await;
+    assert_says(&back, &[("Drains", "pod/default/db-0"), ("Balancers", "from handover to controller-manager")]);
+    assert_says(&back, &[("Objects", "deletes daemonset/"), ("Also", "finalizer from PersistentVolumes")]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn lost_data_is_the_first_thing_that_cannot_be_undone() {
+    let world = World::with_volume().await;
+    let running = json!({"phase": "Running"});
+    let bare = json!({"spec": {"nodeName": WORKERS[0]}, "status": running});
+    let owner = json!({"ownerReferences": [{"kind": "Job", "name": "cache", "controller": true}]});
+    let cache =
+        json!({"metadata": owner, "spec": {"nodeName": WORKERS[0], "volumes": [{"emptyDir": {}}]}, "status": running});
+    world.cluster.put(&Kind::Pod.within("default", "bare"), &bare);
+    world.cluster.put(&Kind::Pod.within("default", "cache"), &cache);
+    world.choices.borrow_mut().losses = Losses { unmanaged_pods: true, empty_dir_data: true };
+    let losses = row(&world.dry_run(MIGRATE).await, "No undo");
+    let expected = "the deletion of pods that have no controller: pod/default/bare\nthe loss of emptyDir data: pod/default/cache\n";
+    assert!(losses.starts_with(expected), "{losses}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_plan_that_stops_early_says_none() {
+    let plan = World::new().await.dry_run(Command::Migrate { until: Some(StepName::ProveNodes) }).await;
+    for label in ["Restarts", "Drains", "API down", "Services", "No undo"] {
+        assert_eq!(row(&plan, label), "none", "{label}");
+    }
+    assert_says(&plan, &[("Balancers", "stay managed"), ("Nodes", "tainted for a moment (4 Nodes)")]);
+    let unseen = Plan { topology: Topology { backends: None, ..plan.topology.clone() }, ..plan };
+    assert_says(&unseen, &[("Drains", "not known"), ("Restarts", "not known")]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_api_is_down_unless_a_balancer_has_another_server() {
+    let plan = World::new().await.dry_run(MIGRATE).await;
+    let with = |api_servers, api_endpoint| {
+        let topology = Topology { api_servers, api_endpoint, ..plan.topology.clone() };
+        row(&Plan { topology, ..plan.clone() }, "API down")
+    };
+    let down = [
+        with(1, ApiEndpoint::Other),
+        with(2, ApiEndpoint::Node(CONTROL_PLANE[1].into())),
+        with(2, ApiEndpoint::Missing),
+    ];
+    assert!(down.iter().all(|line| line.starts_with("about 60 s")), "{down:?}");
+    assert!(with(2, ApiEndpoint::Other).starts_with("none, if clients reach the 2 servers through a balancer"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn leader_migration_has_no_gap() {
+    let world = World::new().await;
+    world.choices.borrow_mut().lasting.handover = Some(Handover::LeaderMigration);
+    let expected = [("Balancers", "for some seconds"), ("Restarts", "2 kube-controller-managers (2 times)")];
+    assert_says(&world.dry_run(MIGRATE).await, &expected);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_an_installer_or_the_operator_does_is_never_none() {
+    let world = World::new().await;
+    world.choices.borrow_mut().lasting.installer = Some("kops".into());
+    let expected = [
+        ("Restarts", "the control plane and the kubelets"),
+        ("Drains", "every pod on them moves"),
+        ("API down", "up to the installer"),
+        ("Balancers", "as long as your part takes"),
+        ("Balancers", "each Node leaves them"),
+        ("No undo", "the replacement of the Nodes"),
+        ("Your part", "controller-manager: "),
+        ("Window", "plus the time for your part"),
+    ];
+    assert_says(&world.dry_run(MIGRATE).await, &expected);
+
+    let world = World::new().await;
+    world.cluster.put(&Kind::Node.named(WORKERS[0]), &json!({"metadata": {"labels": {"pool": "odd"}}}));
+    world.choices.borrow_mut().lasting.manual_nodes = "pool=odd".parse().ok();
+    assert_says(&world.dry_run(MIGRATE).await, &[("Restarts", "3 kubelets"), ("Restarts", "1 restart by you")]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_update_names_its_workload_and_an_upgrade_the_end_of_rollback() {
+    let world = World::migrated("aws").await;
+    let expected =
+        [("Restarts", "the pods of daemonset/"), ("Balancers", "in update-ccm"), ("No undo", "written over")];
+    assert_says(&world.dry_run(Command::Upgrade(Upgrade::Credential(ROTATED))).await, &expected);
+    assert!(!row(&world.dry_run(to(26)).await, "No undo").contains("rollback"));
+    world.run_release(26).await;
+    world.finishes(to(26)).await;
+    assert_says(&world.dry_run(to(27)).await, &[("No undo", "`ccmctl rollback` no longer works")]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_gap_that_is_open_already_and_a_node_that_is_cut_off_are_said() {
+    let world = World::on("gce").await;
+    assert_says(&world.dry_run(MIGRATE).await, &[("Nodes", "marked NetworkUnavailable")]);
+    let world = World::new().await;
+    world.roll_control_plane("--cloud-provider=aws", "--cloud-provider=external").await;
+    assert_says(&world.dry_run(MIGRATE).await, &[("Balancers", "unmanaged already, and until the end of handover")]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn losses_on_single_services_push_no_other_off_the_list() {
+    let mut plan = World::new().await.dry_run(MIGRATE).await;
+    let pin = |number| Operation {
+        irreversible: vec![format!("pin {number}")],
+        ..Operation::new(format!("service/a/{number}"), [])
+    };
+    plan.steps[0].operations.extend((0..20).map(pin));
+    assert_says(
+        &plan,
+        &[("No undo", "the deletion of a Node"), ("No undo", "pin 0 (service/a/0)"), ("No undo", "and 14 more")],
+    );
+}
