@@ -1,6 +1,7 @@
 """The dry run from a snapshot of 5,000 Nodes and their hosts, copied from a worker of the recorded one."""
 
 import json
+import os
 import tempfile
 from pathlib import Path
 
@@ -20,16 +21,21 @@ def enlarged() -> str:
         nodes.append(node)
         hosts[node["name"]] = host
     nodes.sort(key=lambda node: node["name"])
-    return json.dumps(snapshot, indent=2)
+    # Version 2 only adds fields, which the last release passes over.
+    return json.dumps(snapshot | {"formatVersion": 1}, indent=2)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         snapshot, output = Path(folder, "snapshot.json"), Path(folder, "out")
         snapshot.write_text(enlarged())
-        cost = measure(output, CCMCTL, "migrate", "--dry-run", "--from", snapshot)
+        arguments: list[str | Path] = ["migrate", "--dry-run", "--from", snapshot]
+        cost = measure(output, CCMCTL, *arguments, runs=7)
         lines = len(output.read_text().splitlines())
         print(f"dry run, 5,000 Nodes, {snapshot.stat().st_size / 1e6:.0f} MB snapshot: {cost}, {lines} lines")
+        if released := os.environ.get("CCMCTL_RELEASED"):
+            old = measure(output, released, *arguments, runs=7)
+            print(f"  the last release: {old}; {cost.seconds / old.seconds:.2f} of its time")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,3 @@
+module ccmctl/tests/bench/fleet
+
+go 1.24
