@@ -15,6 +15,7 @@ mod tests;
 mod topology;
 pub mod upgrade;
 
+pub use builders::gates::DELETION as NODE_DELETION;
 pub use permissions::permissions;
 pub use saved::departures;
 

@@ -25,7 +25,7 @@ fn parts(rule: &Rule) -> [Part; 6] {
         variables => format!("Set {variables}, and run:"),
     };
     let waiver = match rule.waivable {
-        true => format!("--allow {}[:SUBJECT]. When it is safe: {waiver}", rule.id),
+        true => format!("--allow {}[:SUBJECT]. When is that safe? {waiver}", rule.id),
         false => format!("It cannot be waived. {waiver}"),
     };
     let part = |label, text| Part { label, text, commands: &[] };

@@ -37,17 +37,17 @@ async fn what_is_said_to_restart_and_to_move_is_what_does() {
     }
     assert_ne!(world.object(&database())["metadata"]["uid"], pod);
     let expected = [
-        ("Restarts", "4 kubelets (2 times)"),
+        ("Restarts", "4 kubelets (2 times each)"),
         ("Drains", "4 Nodes: "),
         ("Drains", "pod/default/db-0"),
         ("No undo", "the evictions"),
         ("Also", "scratch volume"),
-        ("Balancers", "from controller-manager to handover"),
+        ("Balancers", "from step controller-manager to handover"),
     ];
     assert_says(&plan, &expected);
     assert!(crate::report::markdown::plan(&plan, &Limits::default()).contains("the evicted pods run again"));
     let back = world.dry_run(ROLLBACK).await;
-    assert_says(&back, &[("Drains", "pod/default/db-0"), ("Balancers", "from handover to controller-manager")]);
+    assert_says(&back, &[("Drains", "pod/default/db-0"), ("Balancers", "from step handover to controller-manager")]);
     assert_says(&back, &[("Objects", "deletes daemonset/"), ("Also", "finalizer from PersistentVolumes")]);
 }
 
@@ -70,10 +70,18 @@ async fn lost_data_is_the_first_thing_that_cannot_be_undone() {
 #[tokio::test(start_paused = true)]
 async fn a_plan_that_stops_early_says_none() {
     let plan = World::new().await.dry_run(Command::Migrate { until: Some(StepName::ProveNodes) }).await;
-    for label in ["Restarts", "Drains", "API down", "Services", "No undo"] {
+    for label in ["Restarts", "Drains", "API down", "No undo"] {
         assert_eq!(row(&plan, label), "none", "{label}");
     }
-    assert_says(&plan, &[("Balancers", "stay managed"), ("Nodes", "tainted for a moment (4 Nodes)")]);
+    assert_says(
+        &plan,
+        &[
+            ("Balancers", "stay managed"),
+            ("Services", "no change"),
+            ("Goal", "up to step prove-nodes"),
+            ("Nodes", "closed to new pods for a moment, by a taint (4 Nodes)"),
+        ],
+    );
     let unseen = Plan { topology: Topology { backends: None, ..plan.topology.clone() }, ..plan };
     assert_says(&unseen, &[("Drains", "not known"), ("Restarts", "not known")]);
 }
@@ -98,7 +106,7 @@ async fn the_api_is_down_unless_a_balancer_has_another_server() {
 async fn leader_migration_has_no_gap() {
     let world = World::new().await;
     world.choices.borrow_mut().lasting.handover = Some(Handover::LeaderMigration);
-    let expected = [("Balancers", "for some seconds"), ("Restarts", "2 kube-controller-managers (2 times)")];
+    let expected = [("Balancers", "for some seconds"), ("Restarts", "2 kube-controller-managers (2 times each)")];
     assert_says(&world.dry_run(MIGRATE).await, &expected);
 }
 
@@ -128,7 +136,7 @@ async fn what_an_installer_or_the_operator_does_is_never_none() {
 async fn an_update_names_its_workload_and_an_upgrade_the_end_of_rollback() {
     let world = World::migrated("aws").await;
     let expected =
-        [("Restarts", "the pods of daemonset/"), ("Balancers", "in update-ccm"), ("No undo", "written over")];
+        [("Restarts", "the pods of daemonset/"), ("Balancers", "in step update-ccm"), ("No undo", "written over")];
     assert_says(&world.dry_run(Command::Upgrade(Upgrade::Credential(ROTATED))).await, &expected);
     assert!(!row(&world.dry_run(to(26)).await, "No undo").contains("rollback"));
     world.run_release(26).await;
@@ -142,7 +150,10 @@ async fn a_gap_that_is_open_already_and_a_node_that_is_cut_off_are_said() {
     assert_says(&world.dry_run(MIGRATE).await, &[("Nodes", "marked NetworkUnavailable")]);
     let world = World::new().await;
     world.roll_control_plane("--cloud-provider=aws", "--cloud-provider=external").await;
-    assert_says(&world.dry_run(MIGRATE).await, &[("Balancers", "unmanaged already, and until the end of handover")]);
+    assert_says(
+        &world.dry_run(MIGRATE).await,
+        &[("Balancers", "unmanaged already, and until the end of step handover")],
+    );
 }
 
 #[tokio::test(start_paused = true)]

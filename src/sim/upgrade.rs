@@ -23,6 +23,8 @@ pub const UNPULLABLE: &str = "mirror/unpullable:latest";
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Upgrade {
     To(u16),
+    /// For a cloud whose images ccmctl does not know.
+    ToWithImage(u16, &'static str),
     Image(&'static str),
     /// Of the driver's own container.
     DriverImage(&'static str),
@@ -63,6 +65,9 @@ impl World {
         spec.image = None;
         match upgrade {
             Upgrade::To(minor) => request.minor = Some(Minor(minor)),
+            Upgrade::ToWithImage(minor, image) => {
+                (request.minor, spec.image) = (Some(Minor(minor)), Some(image.into()))
+            }
             Upgrade::Image(image) => spec.image = Some(image.into()),
             Upgrade::DriverImage(image) => {
                 _ = spec.csi_images.insert(self.driver().controller.container.into(), image.into())

@@ -211,19 +211,23 @@ async fn a_failed_update_of_a_driver_takes_its_new_switches_back() {
     world.finishes(MIGRATE).await;
     world.choices.take();
     let (object, minor) = (Kind::ConfigMap.in_system(world.driver().config_map.unwrap()), world.minor() + 1);
+    let upgrade = Command::Upgrade(Upgrade::ToWithImage(minor, "mirror/ccm:v1.23.0"));
     let switches = || world.object(&object)["data"].clone();
 
     let start = switches();
-    world.asks(to(minor), StepName::Kubernetes).await;
+    // The CCM of 1.23 has a variable more, which counts as a new config.
+    world.allows.set(Some("config-credentials"));
+
+    world.asks(upgrade, StepName::Kubernetes).await;
     world.run_release(minor).await;
     world.faults.borrow_mut().driver_cannot_reach_cloud = true;
-    let stop = world.run(to(minor)).await.stop();
+    let stop = world.run(upgrade).await.stop();
     assert_eq!(
         (stop.failed[0].unit.step, stop.undo_failed.len(), switches()),
         (StepName::UpdateDriver, 0, start.clone())
     );
     world.faults.take();
-    world.finishes(to(minor)).await;
+    world.finishes(upgrade).await;
     assert_ne!(switches(), start);
 }
 

@@ -29,6 +29,10 @@ pub fn is_odd_space(c: char) -> bool {
 
 /// The first of them on a line that has `mark` and is no comment, with where that line starts.
 pub fn find_odd_space(text: &str, mark: &str) -> Option<(usize, char)> {
+    // To look at each line of a large snapshot took longer than to parse it.
+    if text.is_ascii() {
+        return None;
+    }
     let mut lines = lines_at(text).filter(|(_, line)| line.contains(mark) && !line.trim_start().starts_with('#'));
     lines.find_map(|(start, line)| Some((start, line.chars().find(|c| is_odd_space(*c))?)))
 }

@@ -47,7 +47,7 @@ fn findings_that_differ_in_their_subject_are_one_and_keep_each_ones_evidence() {
 fn explain_gives_a_procedure() {
     let [waivable, strict] = ["node-not-ready", "drain"].map(|rule| run(&["explain", rule], "", 0).out);
     assert!(waivable.contains("Set NODE to") && waivable.contains("$ kubectl describe node \"$NODE\"\n"));
-    assert!(waivable.contains("When it is safe") && strict.contains("It cannot be waived"));
+    assert!(waivable.contains("When is that safe?") && strict.contains("It cannot be waived"));
 }
 
 fn summary_with(edit: impl Fn(&mut Value)) -> String {

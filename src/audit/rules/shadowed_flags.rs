@@ -13,7 +13,10 @@ pub const RULE: Rule = Rule {
             `Environment=` that never takes effect. An `ExecStartPre=` script that rewrites the kubelet's \
             flags blocks if its command line names the file. Otherwise the canary's gate finds that the \
             kubelet runs with other flags, and undoes it.",
-        see: &[Procedure::KUBELET_FLAGS, r#"ssh "$NODE" systemctl cat kubelet"#],
+        see: &[
+            Procedure::KUBELET_FLAGS,
+            r#"ssh "$NODE" systemctl cat kubelet | grep -E '^# /|^ExecStart|^EnvironmentFile|KUBELET_'"#,
+        ],
         fix: "Make the files and the running component agree before the window: take the edit back, or drain the \
             node and restart the component.",
         waiver: "If you know each difference, and want it to take effect with ccmctl's restart. The flags that the \

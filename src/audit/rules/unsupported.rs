@@ -13,7 +13,10 @@ pub const RULE: Rule = Rule {
     procedure: Procedure {
         finds: "What `migrate` cannot do safely: another provider, Kubernetes before 1.14, an Azure node manager \
             too many or too few, flags in a shell string. As `info`, a managed service.",
-        see: &["kubectl version", "kubectl -n kube-system get pods -l tier=control-plane -o yaml"],
+        see: &[
+            "kubectl version",
+            "kubectl -n kube-system get pods -l tier=control-plane -o 'custom-columns=NAME:.metadata.name,PROGRAM:.spec.containers[0].command[0]'",
+        ],
         fix: "Remove the obstacle that the finding names: upgrade to 1.14, write a static pod's flags as a list, \
             or remove a CCM that ccmctl cannot edit. A managed service is migrated by its vendor.",
         waiver: "The gates could not prove such a change.",

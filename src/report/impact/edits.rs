@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::has_rollout;
+use super::{has_rollout, with_steps};
 use crate::model::{Change, Difference, Eviction, Kind, ObjectRef, Operation, Plan};
 use crate::report::page::{counted, grouped, some_of};
 
@@ -27,9 +27,9 @@ fn by_change<'a>(pairs: impl Iterator<Item = (String, &'a str)>) -> impl Iterato
 pub fn nodes(plan: &Plan) -> Vec<String> {
     let of_change = |operation: &Operation, change: &Change| match change {
         Change::Taint { .. } if operation.stages.iter().all(|stage| stage.gates.is_empty()) => {
-            vec!["tainted until a CCM runs".into()]
+            vec!["closed to new pods until a CCM runs, by a taint".into()]
         }
-        Change::Taint { .. } => vec!["tainted for a moment".into()],
+        Change::Taint { .. } => vec!["closed to new pods for a moment, by a taint".into()],
         Change::Untaint { .. } => vec!["untainted".into()],
         Change::Cordon { .. } => vec!["cordoned for the drain".into()],
         Change::SetLabels { labels, .. } => labels.keys().map(|key| format!("label {key} changed")).collect(),
@@ -115,10 +115,12 @@ pub fn objects(plan: &Plan) -> Vec<String> {
 
 /// Side effects that no other row has, and a time in which dead machines keep their Nodes.
 pub fn others(plan: &Plan) -> Vec<String> {
-    let effects = plan.operations().flat_map(|operation| &operation.side_effects);
     let effects =
-        effects.filter(|effect| !is_of_node(effect) && !is_of_service(effect) && Eviction::of(effect).is_none());
-    let effects = grouped(effects.map(|effect| (format!("{}: {}", effect.field, effect.after), ())));
+        with_steps(plan).flat_map(|(step, operation)| operation.side_effects.iter().map(move |effect| (step, effect)));
+    let effects =
+        effects.filter(|(_, effect)| !is_of_node(effect) && !is_of_service(effect) && Eviction::of(effect).is_none());
+    let effects =
+        grouped(effects.map(|(step, effect)| (format!("in step {step}, {}: {}", effect.field, effect.after), ())));
     let has_gap = plan.steps.iter().any(|step| plan.is_in_lifecycle_gap(step.name));
     let gap = has_gap.then(|| "between handover and lifecycle, a machine that is gone keeps its Node".into());
     let drivers = plan

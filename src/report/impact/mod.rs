@@ -10,6 +10,7 @@ use anstyle::Style;
 use super::page::{BOLD, PLAIN, Page, RED, YELLOW, counted, duration, grouped, some_of};
 use crate::execute::{Limits, least_window};
 use crate::model::{Change, Component, Eviction, Operation, Plan, Purpose, StepName};
+use crate::plan::NODE_DELETION;
 
 const LOSSES_SHOWN: usize = 8;
 
@@ -25,15 +26,18 @@ pub fn rows(plan: &Plan, limits: &Limits) -> Vec<Row> {
     let topology = &plan.topology;
     let lacks = |subject: &str| plan.unseen.iter().any(|unknown| unknown.subject.starts_with(subject));
     let has_servers = topology.api_servers > 0 && !lacks(Component::ApiServer.program());
-    let always = |label, style, is_read: bool, lines: Vec<String>| match lines.is_empty() {
-        true if plan.purpose != Purpose::Migrate || (is_read && topology.backends.is_some()) => {
-            Row { label, style: BOLD, lines: vec!["none".into()] }
-        }
+    let always = |label: &'static str, style, is_read: bool, lines: Vec<String>| match lines.is_empty() {
+        true if plan.purpose != Purpose::Migrate || (is_read && topology.backends.is_some()) => Row {
+            label,
+            style: BOLD,
+            lines: vec![if ["Nodes", "Services"].contains(&label) { "no change" } else { "none" }.into()],
+        },
         true => Row { label, style: YELLOW.bold(), lines: vec!["not known, as not all was read".into()] },
         false => Row { label, style, lines },
     };
     let if_any = |label, style, lines| Row { label, style, lines };
     let mut rows = vec![
+        if_any("Goal", BOLD, Vec::from_iter(goal(plan))),
         always("Restarts", BOLD, has_servers && !lacks("kube"), outages::restarts(plan)),
         always("Drains", YELLOW.bold(), topology.has_volumes, drains(plan)),
         always("API down", YELLOW.bold(), has_servers, outages::api(plan)),
@@ -59,6 +63,12 @@ pub fn show(page: &mut Page, plan: &Plan, limits: &Limits) {
             page.hanging(0, style, &format!("{:10}{bullet}", if index == 0 { label } else { "" }), PLAIN, line);
         }
     }
+}
+
+/// The title of any other plan says it.
+fn goal(plan: &Plan) -> Option<String> {
+    let limit = plan.limit.map(|step| format!(", up to step {step}")).unwrap_or_default();
+    (plan.purpose == Purpose::Migrate).then(|| format!("move to an external cloud-controller-manager (CCM){limit}"))
 }
 
 fn has_change(operation: &Operation, is_it: impl Fn(&Change) -> bool) -> bool {
@@ -93,13 +103,13 @@ fn drains(plan: &Plan) -> Vec<String> {
     let mut lines = Vec::new();
     if !nodes.is_empty() {
         lines.push(format!("{}: {}", counted(nodes.len(), "Node"), some_of(&nodes)));
-        let again = if nodes.len() > 1 { ", perhaps more than once" } else { "" };
+        let again = if nodes.len() > 1 { ", and again from any Node that is drained later" } else { "" };
         lines.push(match pods.len() {
             _ if !plan.topology.has_drain_pods => {
                 "their pods were not read: all move but DaemonSet and static pods".into()
             }
             0 => "no pod that runs there now has to move".into(),
-            1 => format!("1 pod is evicted{again}: {}", pods[0]),
+            1 => format!("{} is evicted{again}", pods[0]),
             count => format!("{count} pods are evicted{again}: {}", some_of(&pods)),
         });
     }
@@ -127,8 +137,10 @@ fn losses(plan: &Plan) -> Vec<String> {
     let mut marked = grouped(marked);
     marked.sort_by_key(|(_, operations)| is_single(operations));
     let marked = marked.into_iter().map(|(loss, operations)| match operations.len() {
+        _ if loss == NODE_DELETION => format!("a risk, and not planned: {loss}"),
         _ if is_single(&operations) => format!("{loss} ({})", operations[0].target),
         1 => loss.clone(),
+        count if operations.iter().all(|one| one.target.node.is_some()) => format!("on each of {count} Nodes, {loss}"),
         count => format!("{loss} ({count} times)"),
     });
     let record = (plan.purpose == Purpose::Cleanup)
@@ -158,7 +170,11 @@ fn warnings(plan: &Plan) -> Vec<String> {
         let rules = grouped(rules).into_iter().map(|(rule, found)| format!("{rule} ({})", found.len()));
         Some(rules.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty())
     };
-    rules(false).into_iter().chain(rules(true).map(|rules| format!("waived: {rules}"))).collect()
+    rules(false)
+        .map(|rules| format!("{rules}; these do not block"))
+        .into_iter()
+        .chain(rules(true).map(|rules| format!("waived: {rules}")))
+        .collect()
 }
 
 fn unseen(plan: &Plan) -> Vec<String> {
@@ -171,6 +187,9 @@ fn unseen(plan: &Plan) -> Vec<String> {
 fn window(plan: &Plan, limits: &Limits) -> String {
     let has_task = plan.operations().any(|operation| operation.task.is_some());
     let tasks = if has_task { ", plus the time for your part" } else { "" };
-    let undo = if plan.purpose == Purpose::Cleanup { "" } else { ", with time for a failure and its undo" };
-    format!("{}{undo}{tasks}", duration(least_window(&plan.steps, limits)))
+    match least_window(&plan.steps, limits) {
+        time if time.is_zero() && has_task => "the time for your part".into(),
+        time if plan.purpose == Purpose::Cleanup => duration(time),
+        time => format!("{}, with time for a failure and its undo{tasks}", duration(time)),
+    }
 }

@@ -67,8 +67,9 @@ pub fn restarts(plan: &Plan) -> Vec<String> {
         let most = nodes.values().max().copied().unwrap_or_default();
         let often = match (most, nodes.values().all(|count| *count == most)) {
             (0 | 1, _) => String::new(),
-            (_, true) => format!(" ({most} times)"),
-            (_, false) => format!(" (up to {most} times)"),
+            (_, true) if nodes.len() == 1 => format!(" ({most} times)"),
+            (_, true) => format!(" ({most} times each)"),
+            (_, false) => format!(" (up to {most} times each)"),
         };
         counted(nodes.len(), component.program()) + &often
     };
@@ -94,12 +95,12 @@ pub fn api(plan: &Plan) -> Vec<String> {
     let time = duration(Gate::ApiAnswers.typical());
     let at_endpoint = servers.iter().find(|(_, node)| topology.api_endpoint == ApiEndpoint::Node(node.to_string()));
     let own = servers.first().map(|(step, _)| match at_endpoint {
-        _ if topology.api_servers <= 1 => format!("about {time}, in {step}, while its only server restarts"),
+        _ if topology.api_servers <= 1 => format!("about {time}, in step {step}, while its only server restarts"),
         Some((step, node)) => {
-            format!("about {time}, in {step}, while the server on {node} restarts: every client is sent there")
+            format!("about {time}, in step {step}, while the server on {node} restarts: every client is sent there")
         }
         None if topology.api_endpoint == ApiEndpoint::Missing => {
-            format!("about {time} for the clients of each server, in {step}: they have no common endpoint")
+            format!("about {time} for the clients of each server, in step {step}: they have no common endpoint")
         }
         None => format!(
             "none, if clients reach the {} servers through a balancer: they restart one at a time",
@@ -143,17 +144,17 @@ fn unmanaged(plan: &Plan, limits: &Limits) -> Option<String> {
     let update =
         plan.steps.iter().find(|step| step.name == StepName::UpdateCcm && step.operations.iter().any(is_rolled));
     if let Some(((first, _), (last, _))) = gap.first().zip(gap.last()) {
-        let steps = if first == last { format!("in {first}") } else { format!("from {first} to {last}") };
+        let steps = if first == last { format!("in step {first}") } else { format!("from step {first} to {last}") };
         let time: Duration = gap.iter().map(|(_, operation)| estimate_operation(operation)).sum();
         if plan.topology.lacks_service_controller {
-            return Some(format!("already, and until the end of {last}"));
+            return Some(format!("already, and until the end of step {last}"));
         }
         return Some(match gap.iter().any(|(_, operation)| operation.task.is_some()) {
             true => format!("for as long as your part takes, {steps}"),
             false => format!("for up to about {}, {steps}", duration(time)),
         });
     } else if let Some(step) = update {
-        return Some(format!("for up to about {}, in {}", duration(estimate(step, limits)), step.name));
+        return Some(format!("for up to about {}, in step {}", duration(estimate(step, limits)), step.name));
     }
     if plan.topology.lacks_service_controller {
         return Some("already, and this plan does not end that".into());
@@ -177,7 +178,7 @@ pub fn balancers(plan: &Plan, limits: &Limits) -> Vec<String> {
     let count = match plan.topology.load_balancers {
         Some(0) => return vec!["the cluster has none".into()],
         Some(count) => count.to_string(),
-        None => "not read; any are".into(),
+        None => "not read. Any that exist are".into(),
     };
     let unmanaged = unmanaged(plan, limits).map(|time| format!("{count} unmanaged {time}; they keep carrying traffic"));
     let restarts_kubelets =
