@@ -26,6 +26,7 @@ CLUSTERS = {
     "upgraded": Cluster(1, 1, {}, release="1.24.3"),
     "three-minors": Cluster(1, 2, {}, release="1.22.4"),
     "updated": Cluster(1, 1, {}),
+    "walkthrough": Cluster(1, 2, {}, release="1.22.4"),
     "inherited": Cluster(1, 1, {"w1": "stale"}),
     "old-hosts": OldCluster(),
 }

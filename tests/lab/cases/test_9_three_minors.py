@@ -9,7 +9,6 @@ from harness import (
     LAB,
     SSH,
     assert_a_new_service_gets_an_address,
-    await_fresh_ready,
     balancers,
     ccmctl,
     eventually,
@@ -17,7 +16,6 @@ from harness import (
     kubeadm_config,
     kubectl,
     lab,
-    node_name,
     nodes,
     read,
     restart,
@@ -25,6 +23,7 @@ from harness import (
     with_key,
     write,
 )
+from upgrades import control_plane_runs, upgrade_kubernetes
 from volumes import INSTALL, assert_moves_through, load_images, starts
 
 pytestmark = pytest.mark.on("three-minors")
@@ -41,14 +40,6 @@ def edit_config_map(name, key, edit):
     kubectl("-n", "kube-system", "patch", "configmap", name, "-p", json.dumps({"data": {key: edit(text)}}))
 
 
-def control_plane_runs(release, flag=""):
-    command = ["run", "kubectl", "-n", "kube-system", "get", "pods", "-l", "tier=control-plane", "-o=json"]
-    pods = json.loads(lab(*command, check=False).stdout or "{}").get("items", [])
-    statuses = [one for pod in pods for one in pod["status"].get("containerStatuses", []) if one["name"] != "etcd"]
-    states = [(one["image"].rpartition(":")[2], one["ready"]) for one in statuses]
-    return states == [(f"v{release}", True)] * 3 and flag in json.dumps(pods)
-
-
 def turn_gates_off(cluster):
     """In each place where an old cluster has them."""
     block, flag = yaml.dump({"featureGates": GATES}), "feature-gates=" + ",".join(f"{gate}=false" for gate in GATES)
@@ -61,22 +52,6 @@ def turn_gates_off(cluster):
     for host in cluster.hosts:
         write(host, KUBELET_CONFIG, read(host, KUBELET_CONFIG) + block)
         restart(host, "kubelet")
-
-
-def upgrade_kubernetes(cluster, release):
-    lab("upgrade", release)
-    for host in reversed(cluster.hosts):
-        if host != "cp1":
-            kubectl("drain", node_name(host), "--ignore-daemonsets", "--delete-emptydir-data")
-        lab("upgrade-node", host, release)
-        await_fresh_ready(host)
-        if host != "cp1":
-            kubectl("uncordon", node_name(host))
-            starts()
-    # A new kubelet restarts the static pods whose hash it computes otherwise, some seconds after it has reported.
-    eventually(lambda: int(lab("node", "cp1", "ps", "-C", "kubelet", "-o", "etimes=").stdout) > 30)
-    eventually(lambda: control_plane_runs(release), 180)
-    kubectl("-n", "kube-system", "wait", "--for=condition=Ready", "pods", "--all", "--timeout=180s")
 
 
 def ccm_images():
