@@ -415,7 +415,7 @@ fn the_drains_are_named_while_the_driver_is_missing_and_do_not_block_yet() {
 }
 
 #[test]
-fn every_rule_has_a_case_and_a_row_in_the_manual() {
+fn every_rule_has_a_case() {
     let known: Vec<_> =
         <crate::model::RuleId as clap::ValueEnum>::value_variants().iter().map(ToString::to_string).collect();
     let ids: BTreeSet<_> = known.iter().map(String::as_str).collect();

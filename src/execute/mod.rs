@@ -20,7 +20,7 @@ use async_trait::async_trait;
 use futures::future::join_all;
 pub use pace::MaxUnavailable;
 use tokio::time::Instant;
-pub use window::{admits_step, estimate, forward as estimate_operation, least_window, waves};
+pub use window::{admits_step, estimate, estimate_operation, least_window, waves};
 
 use self::context::{Scope, StepState};
 use self::operation::OperationRun;

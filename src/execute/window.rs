@@ -31,7 +31,7 @@ fn typical(stages: &[Stage]) -> Duration {
 }
 
 /// How long an operation takes when all goes well.
-pub fn forward(operation: &Operation) -> Duration {
+pub fn estimate_operation(operation: &Operation) -> Duration {
     operation.preconditions.iter().map(Gate::typical).sum::<Duration>()
         + typical(&operation.stages)
         + typical(&operation.afterwards)
@@ -39,7 +39,8 @@ pub fn forward(operation: &Operation) -> Duration {
 
 /// How long a step takes when all goes well.
 pub fn estimate(step: &Step, limits: &Limits) -> Duration {
-    waves(step, limits).filter_map(|wave| wave.into_iter().map(forward).max()).sum::<Duration>() + pod_watch(step)
+    waves(step, limits).filter_map(|wave| wave.into_iter().map(estimate_operation).max()).sum::<Duration>()
+        + pod_watch(step)
 }
 
 /// Once for the canary, and once at the end.
@@ -88,7 +89,7 @@ fn needed_by_step(steps: &[Step], limits: &Limits) -> Duration {
 /// The same for a wave of a step that may be left half done. Any other step was admitted as a whole.
 fn needed_by_wave(step: &Step, wave: &[&Operation], limits: &Limits) -> Duration {
     let of = |operation: &&Operation| {
-        failure(operation, wave.len(), limits).saturating_add(forward(operation) + typical(&operation.undo))
+        failure(operation, wave.len(), limits).saturating_add(estimate_operation(operation) + typical(&operation.undo))
     };
     wave.iter().filter(|_| step.name.may_be_left_half_done()).map(of).max().unwrap_or_default()
 }
@@ -110,7 +111,7 @@ pub fn least_window(steps: &[Step], limits: &Limits) -> Duration {
         elapsed += pod_watch(step);
         for wave in waves(step, limits) {
             least = least.max(elapsed.saturating_add(needed_by_wave(step, &wave, limits)));
-            elapsed += wave.into_iter().map(forward).max().unwrap_or_default();
+            elapsed += wave.into_iter().map(estimate_operation).max().unwrap_or_default();
         }
     }
     least

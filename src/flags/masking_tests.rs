@@ -1,7 +1,7 @@
 //! What a manifest, a unit and an environment file show once they are masked.
 
 use super::{is_same_rewrite, leader_migration, mask, pod, replay, rewrite, switchover};
-use crate::model::{Change, Component, FlagEdit, Minor, Operation, Place, Plan, TextEdit, TextKind};
+use crate::model::{Change, Component, FlagEdit, Minor, Place, Plan, TextEdit, TextKind};
 use crate::syntax::yaml;
 
 const NAME: &str = "kube-controller-manager";
@@ -182,7 +182,7 @@ fn an_environment_file_hides_its_comments_and_stray_lines() {
 fn the_edits_of_a_released_plan_match_those_that_are_planned_now() {
     let document = serde_json::from_str(&std::fs::read_to_string("testdata/formats/plan-1.json").unwrap()).unwrap();
     let (plan, mut count) = (Plan::open_saved(document, "sample", crate::model::Purpose::Migrate).unwrap(), 0);
-    for change in plan.operations().flat_map(Operation::changes) {
+    for change in plan.changes() {
         let Change::EditFile { rewrite: saved, .. } = change else { continue };
         let fresh = |real: &str| rewrite(&mask(real, saved.kind), saved.edits.clone()).unwrap();
         assert!(is_same_rewrite(saved, &fresh(&saved.before)));

@@ -8,6 +8,7 @@ use super::{Fact, Subject};
 
 pub const UNINITIALIZED_TAINT: &str = "node.cloudprovider.kubernetes.io/uninitialized";
 pub const HOSTNAME_LABEL: &str = "kubernetes.io/hostname";
+pub const EXCLUDE_BALANCERS_LABEL: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
 pub const PROVIDED_NODE_IP: &str = "alpha.kubernetes.io/provided-node-ip";
 /// Holds the UID of the CCM workload that initialised the Node. A new CCM must prove it again.
 pub const PROVEN_BY: &str = "ccmctl/proven-by";

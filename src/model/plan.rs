@@ -125,7 +125,7 @@ impl Plan {
     }
 
     pub fn is_exact(&self) -> bool {
-        !self.operations().flat_map(Operation::changes).any(|change| matches!(change, Change::EditUnseenFile { .. }))
+        !self.changes().any(|change| matches!(change, Change::EditUnseenFile { .. }))
     }
 
     pub fn require_exact(&self, name: &str) -> Result<(), Failure> {
@@ -140,6 +140,14 @@ impl Plan {
 
     pub fn operations(&self) -> impl Iterator<Item = &Operation> {
         self.steps.iter().flat_map(|step| &step.operations)
+    }
+
+    pub fn operations_with_steps(&self) -> impl Iterator<Item = (StepName, &Operation)> {
+        self.steps.iter().flat_map(|step| step.operations.iter().map(|operation| (step.name, operation)))
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.operations().flat_map(Operation::changes)
     }
 }
 

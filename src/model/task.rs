@@ -5,6 +5,14 @@ use super::Gate;
 /// On a Node whose kubelet the operator was asked to edit, until the result is proven.
 pub const AWAITS_PROOF: &str = "ccmctl/awaits-proof";
 
+// A plan's impact tells tasks apart by these names.
+/// The target of a task in which the operator edits kubelets.
+pub const MANUAL_KUBELETS: &str = "manual kubelets";
+/// How the target of an installer's task starts.
+pub const INSTALLER_PREFIX: &str = "installer/";
+/// How the name of an edit to a workload's pod template ends.
+pub const POD_TEMPLATE_SUFFIX: &str = " (pod template)";
+
 /// Work that only the operator can do. The run waits for it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -15,10 +15,7 @@ const LINES_SHOWN: usize = 4;
 
 /// One sentence for each way in which `fresh` does something that `saved` does not.
 pub fn departures(saved: &Plan, fresh: &Plan) -> Vec<String> {
-    let operations = saved
-        .steps
-        .iter()
-        .flat_map(|step| step.operations.iter().map(|operation| ((step.name, &*operation.target), operation)));
+    let operations = saved.operations_with_steps().map(|(step, operation)| ((step, &*operation.target), operation));
     let saved_operations: BTreeMap<_, _> = operations.collect();
     let mut found = Vec::new();
     // The CCM's Secret is made from it, and may be in place already.

@@ -2,13 +2,12 @@
 
 use crate::flags::Flags;
 use crate::installer;
-use crate::model::{ApiEndpoint, Component, Controller, MigrationSpec, Node, Snapshot, Topology};
+use crate::model::{
+    ApiEndpoint, Component, Controller, EXCLUDE_BALANCERS_LABEL, MigrationSpec, Node, Snapshot, Topology,
+};
 use crate::syntax::yaml;
 
-const EXCLUSIONS: [&str; 2] = [
-    "node.kubernetes.io/exclude-from-external-load-balancers",
-    "alpha.service-controller.kubernetes.io/exclude-balancer",
-];
+const EXCLUSIONS: [&str; 2] = [EXCLUDE_BALANCERS_LABEL, "alpha.service-controller.kubernetes.io/exclude-balancer"];
 
 pub fn of(snapshot: &Snapshot, spec: &MigrationSpec) -> Topology {
     let is_backend = |node: &&Node| {

@@ -9,7 +9,11 @@ use crate::model::{Controller, LoadBalancer, MigrationSpec, Minor, Mode, Snapsho
 
 /// The step in which a cluster's CCM gains a controller.
 pub fn gained_in(snapshot: &Snapshot, spec: &MigrationSpec, controller: Controller) -> StepName {
-    let needs_one = of_cluster(snapshot, spec).is_some_and(|provider| needs_node_manager(provider, snapshot.minor()));
+    gained_with(of_cluster(snapshot, spec), snapshot, controller)
+}
+
+fn gained_with(provider: Option<&dyn Provider>, snapshot: &Snapshot, controller: Controller) -> StepName {
+    let needs_one = provider.is_some_and(|provider| needs_node_manager(provider, snapshot.minor()));
     controller.gained_in(needs_one || !snapshot.node_managers.is_empty())
 }
 
@@ -54,8 +58,7 @@ impl CcmSpec<'_> {
     }
 
     pub fn gained_in(&self, controller: Controller) -> StepName {
-        let needs_one = needs_node_manager(self.provider, self.snapshot.minor());
-        controller.gained_in(needs_one || !self.snapshot.node_managers.is_empty())
+        gained_with(Some(self.provider), self.snapshot, controller)
     }
 
     /// kube-controller-manager loses `cloud-node-lifecycle` some steps before the CCM gains it.

@@ -1,7 +1,7 @@
 use similar::TextDiff;
 
 use super::page::{BOLD, CYAN, GREEN, PLAIN, Page, RED};
-use crate::model::{Change, CredentialSetup, Kind, PROVEN_BY, ShownEdit, UNINITIALIZED_TAINT};
+use crate::model::{Change, CredentialSetup, Kind, POD_TEMPLATE_SUFFIX, PROVEN_BY, ShownEdit, UNINITIALIZED_TAINT};
 use crate::syntax::yaml;
 
 /// A change as (name, text before, text after). A Node goes unnamed, so that many show as one.
@@ -24,7 +24,7 @@ pub fn texts(change: &Change) -> Option<(String, String, String)> {
             Some((format!("{workload} (arguments)"), lines(before), lines(after)))
         }
         Change::RollOut { workload, before, after, .. } | Change::SaveTemplate { workload, before, after } => {
-            Some((format!("{workload} (pod template)"), as_yaml(before), as_yaml(after)))
+            Some((format!("{workload}{POD_TEMPLATE_SUFFIX}"), as_yaml(before), as_yaml(after)))
         }
         Change::EditConfigMap { object, key, rewrite } => {
             Some((format!("{object} ({key})"), rewrite.before.clone(), rewrite.after.clone()))

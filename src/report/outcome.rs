@@ -7,7 +7,7 @@ use super::findings;
 use super::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, duration, some_of};
 use crate::audit::verify::{Check, Outcome};
 use crate::model::{
-    Change, Failure, Finding, Host, Operation, OperationError, Pause, PendingUpdate, Plan, Purpose, StepName, Stop,
+    Change, Failure, Finding, Host, OperationError, Pause, PendingUpdate, Plan, Purpose, StepName, Stop,
 };
 use crate::provider::{Fate, KeyFate};
 
@@ -162,7 +162,7 @@ pub fn stop(stop: &Stop, plan: &Plan, again: &Again) -> String {
 Purpose::Upgrade if !stop.undo_failed.is_empty() || step == Some(StepName::Commit) => {
  page.labelled(0, CYAN, "or", "`ccmctl upgrade` alone goes back to what was last proven. Until then the CCM may lack a controller.")
 }
-Purpose::Upgrade if plan.operations().flat_map(Operation::changes).any(|change| *change == Change::DeleteObject { object: PendingUpdate::record() }) && step == Some(StepName::UpdateCcm) => {
+Purpose::Upgrade if plan.changes().any(|change| *change == Change::DeleteObject { object: PendingUpdate::record() }) && step == Some(StepName::UpdateCcm) => {
  page.labelled(0, CYAN, "or", "ccmctl cannot undo your change of the CCM. Take it back yourself; `ccmctl upgrade` alone then proves the CCM.")
 }
 Purpose::Eject if step == Some(StepName::Helm) => {

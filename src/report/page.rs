@@ -146,6 +146,11 @@ pub fn duration(time: std::time::Duration) -> String {
     }
 }
 
+/// Each value once, in the order in which they first appear.
+pub fn distinct<T: Ord + Clone>(values: impl IntoIterator<Item = T>) -> Vec<T> {
+    grouped(values.into_iter().map(|value| (value, ()))).into_iter().map(|(value, _)| value).collect()
+}
+
 /// Groups values by key, in the order in which the keys first appear.
 pub fn grouped<K: Ord + Clone, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
     let (mut groups, mut places) = (Vec::new(), std::collections::BTreeMap::new());

@@ -1,7 +1,7 @@
 //! The dry run.
 
 use super::dedup::{self, Group};
-use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, YELLOW, counted, duration, grouped, listed};
+use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED, YELLOW, counted, distinct, duration, listed};
 use super::{diff, findings, impact, unknowns};
 use crate::execute::{Limits, estimate, waves};
 use crate::model::{Change, Operation, Plan, Purpose, ShownEdit, Stage, Step, StepName, Task};
@@ -155,7 +155,7 @@ pub fn new_objects(plan: &Plan) -> Vec<String> {
             operation.task.iter().flat_map(|task| &task.edits).filter(|edit: &&ShownEdit| edit.before.is_empty());
         asked.map(diff::of_edit).chain(operation.changes().filter(|change| is_creation(change)).map(diff::plain))
     });
-    grouped(diffs.map(|diff| (diff, ()))).into_iter().map(|(diff, _)| diff).collect()
+    distinct(diffs)
 }
 
 pub fn operations_text(list: &[Operation]) -> String {

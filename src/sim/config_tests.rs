@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::fixture::{CONTROL_PLANE, SECRET};
 use super::{Command, Extras, MIGRATE, Outcome, World};
 use crate::collect::ConfigOverrides;
-use crate::model::{Change, Kind, ObjectRef, Operation, Plan, StepName};
+use crate::model::{Change, Kind, ObjectRef, Plan, StepName};
 use crate::provider::samples::SAMPLES;
 use crate::workflow::generate;
 
@@ -56,7 +56,7 @@ fn decoded(value: &Value) -> String {
 }
 
 fn written(plan: &Plan, kind: Kind) -> Option<&Value> {
-    plan.operations().flat_map(Operation::changes).find_map(|change| match change {
+    plan.changes().find_map(|change| match change {
         Change::PutObject { manifest, .. } if manifest.object.kind == kind => Some(&manifest.content),
         _ => None,
     })

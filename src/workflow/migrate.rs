@@ -239,8 +239,7 @@ fn migration(open: Option<Open>, snapshot: &Snapshot, spec: &MigrationSpec) -> R
 /// Where no Secret is written, the values serve only to scrub logs.
 fn real_values(plan: &Plan, snapshot: &Snapshot, secrets: &Secrets, spec: &MigrationSpec) -> Result<Secrets, Failure> {
     let mut written = plan
-        .operations()
-        .flat_map(Operation::changes)
+        .changes()
         .filter_map(|change| match change {
             Change::PutObject { manifest, .. } if manifest.object.kind == Kind::Secret => Some(&manifest.object),
             _ => None,

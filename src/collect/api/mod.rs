@@ -72,8 +72,9 @@ async fn read_lists(
             }
             Err(error) => failures.push((kind, error.cause())),
             Ok(_) if kind == Kind::Node => {
-                let nodes = reader.collected.snapshot.nodes.items();
-                early_nodes.take().into_iter().for_each(|sender| drop(sender.send(nodes.to_vec())));
+                if let Some(sender) = early_nodes.take() {
+                    _ = sender.send(reader.collected.snapshot.nodes.items().to_vec());
+                }
             }
             Ok(_) => {}
         }

@@ -3,13 +3,13 @@
 use super::ccm::ccm_released;
 use crate::flags::{self, Instance};
 use crate::installer::{self, Goal};
-use crate::model::{Component, Controller, Failure, Operation, ShownEdit, Task};
+use crate::model::{Component, Controller, Failure, INSTALLER_PREFIX, Operation, ShownEdit, Task};
 use crate::plan::planner::RollbackPlanner;
 use crate::provider::CcmSpec;
 use crate::strategy::Strategy;
 
 pub fn operation(strategy: &Strategy, task: Task) -> Operation {
-    let target = format!("installer/{}", strategy.installer.map_or("", |installer| installer.id));
+    let target = format!("{INSTALLER_PREFIX}{}", strategy.installer.map_or("", |installer| installer.id));
     Operation { task: Some(task), ..Operation::new(target, []) }
 }
 

@@ -4,7 +4,8 @@ use super::kubelets::with_balancer_effect;
 use crate::flags::{self, Instance};
 
 use crate::model::{
-    Change, Component, EditPhase, Failure, Gate, Minor, Node, Operation, ShownEdit, Stage, Step, StepName, Task,
+    Change, Component, EditPhase, Failure, Gate, MANUAL_KUBELETS, Minor, Node, Operation, ShownEdit, Stage, Step,
+    StepName, Task,
 };
 use crate::plan::builders::component::{self, edit_kubeadm_config, file_changes};
 use crate::plan::builders::fast_path::FastPath;
@@ -107,7 +108,7 @@ fn manual_kubelets(planner: &Planner, nodes: &[&Node]) -> Operation {
         (task.cautions, task.done_when) = (vec![caution], Vec::new());
     }
     let alive = Stage::new([], nodes.iter().flat_map(|node| manual::is_alive(node)));
-    Operation { task: Some(task), ..Operation::new("manual kubelets", [alive]) }
+    Operation { task: Some(task), ..Operation::new(MANUAL_KUBELETS, [alive]) }
 }
 
 fn by_installer(planner: &Planner) -> Option<Operation> {

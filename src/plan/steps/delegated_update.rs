@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::update_ccm::{self, node_controllers, safe_controllers};
 use crate::flags::{CONTROLLERS, Flags, template};
 use crate::model::{
-    Change, FlagEdit, Gate, Operation, PENDING_UPDATE, PendingUpdate, ShownEdit, Stage, Step, StepName, Task,
+    Change, FlagEdit, Gate, Operation, PENDING_UPDATE, POD_TEMPLATE_SUFFIX, PendingUpdate, ShownEdit, Stage, Step,
+    StepName, Task,
 };
 use crate::plan::builders::{delegation, roles};
 use crate::plan::planner::Planner;
@@ -18,7 +19,7 @@ use crate::workload::manifest;
 
 pub fn shown(change: &TemplateChange, after: &Value) -> Option<ShownEdit> {
     let [before, after] = [&change.before, after].map(|template| yaml::write(template).unwrap_or_default());
-    (before != after).then(|| ShownEdit { name: format!("{} (pod template)", change.workload), before, after })
+    (before != after).then(|| ShownEdit { name: format!("{}{POD_TEMPLATE_SUFFIX}", change.workload), before, after })
 }
 
 /// The diffs of a config, and what they hide.

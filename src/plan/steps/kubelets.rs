@@ -3,7 +3,7 @@ use rayon::prelude::*;
 use crate::flags::{Flags, Instance};
 use crate::model::{
     AWAITS_PROOF, Address, Change, Component, CredentialSetup, Difference, EditPhase, Failure, Gate, HOSTNAME_LABEL,
-    Node, Operation, Pace, Snapshot, Stage, Step, StepName, same_addresses,
+    MANUAL_KUBELETS, Node, Operation, Pace, Snapshot, Stage, Step, StepName, same_addresses,
 };
 use crate::plan::builders::component::file_changes;
 use crate::plan::builders::{credentials, installer, kubelet, manual, restore};
@@ -114,7 +114,7 @@ fn manual_operations<'a>(planner: &Planner<'a>, nodes: &[&'a Node]) -> Vec<Opera
     if !open.is_empty() {
         let marks = |is_set| vec![Stage::new(open.iter().map(|(node, _)| manual::mark(node, is_set)), [])];
         operations.push(Operation { undo: marks(false), ..Operation::new("manual nodes", marks(true)) });
-        operations.push(Operation { task: Some(manual::task(&open)), ..Operation::new("manual kubelets", []) });
+        operations.push(Operation { task: Some(manual::task(&open)), ..Operation::new(MANUAL_KUBELETS, []) });
         operations.extend(open.iter().map(proof));
     }
     operations
@@ -155,7 +155,7 @@ fn manual_reversals(planner: &RollbackPlanner) -> Vec<Operation> {
     let unmark = (!marks.is_empty()).then(|| Operation::new("manual nodes", [Stage::new(marks, [])]));
     let alive = Stage::new([], nodes.iter().flat_map(|(node, _)| manual::is_alive(node)));
     let edit = (!nodes.is_empty())
-        .then(|| Operation { task: Some(manual::task(&nodes)), ..Operation::new("manual kubelets", [alive]) });
+        .then(|| Operation { task: Some(manual::task(&nodes)), ..Operation::new(MANUAL_KUBELETS, [alive]) });
     unmark.into_iter().chain(edit).collect()
 }
 

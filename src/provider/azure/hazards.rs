@@ -1,5 +1,5 @@
 use super::probes;
-use crate::model::{Finding, LoadBalancer, Minor, Node, RuleId, Severity};
+use crate::model::{EXCLUDE_BALANCERS_LABEL, Finding, LoadBalancer, Minor, Node, RuleId, Severity};
 use crate::provider::conversion::field;
 use crate::provider::{CcmSpec, Config};
 
@@ -79,7 +79,7 @@ fn control_plane_in_pool(ccm_spec: &CcmSpec) -> Vec<Finding> {
         && ccm_spec.balancers_to_hand_over().next().is_some();
     let is_in_pool = |node: &&Node| {
         node.labels.get("kubernetes.io/role").is_none_or(|role| role != "master")
-            && !node.labels.contains_key("node.kubernetes.io/exclude-from-external-load-balancers")
+            && !node.labels.contains_key(EXCLUDE_BALANCERS_LABEL)
     };
     let finding = |node: &Node| {
         let (message, fix) = match is_by_address {

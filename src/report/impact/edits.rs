@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{has_rollout, with_steps};
+use super::has_rollout;
 use crate::model::{Change, Difference, Eviction, Kind, ObjectRef, Operation, Plan};
-use crate::report::page::{counted, grouped, some_of};
+use crate::report::page::{counted, distinct, grouped, some_of};
 
 /// ccmctl's own annotations tell only of its progress.
 fn is_bookkeeping(key: &str) -> bool {
@@ -59,7 +59,7 @@ pub fn nodes(plan: &Plan) -> Vec<String> {
 }
 
 pub fn services(plan: &Plan) -> Vec<String> {
-    let changes = plan.operations().flat_map(Operation::changes).filter_map(|change| match change {
+    let changes = plan.changes().filter_map(|change| match change {
         Change::PinAddress { service, .. } => Some(("loadBalancerIP is set".into(), service)),
         Change::Annotate { object, key, .. } if !is_bookkeeping(key) => {
             Some((format!("annotation {key} changes"), object))
@@ -84,7 +84,7 @@ pub fn services(plan: &Plan) -> Vec<String> {
 /// What the run both creates and deletes is left out.
 pub fn objects(plan: &Plan) -> Vec<String> {
     let [mut created, mut changed, mut deleted] = [(); 3].map(|()| BTreeSet::<&ObjectRef>::new());
-    for change in plan.operations().flat_map(Operation::changes) {
+    for change in plan.changes() {
         match change {
             Change::PutObject { manifest, before: None } => _ = created.insert(&manifest.object),
             Change::PutObject { manifest, .. } => _ = changed.insert(&manifest.object),
@@ -115,17 +115,14 @@ pub fn objects(plan: &Plan) -> Vec<String> {
 
 /// Side effects that no other row has, and a time in which dead machines keep their Nodes.
 pub fn others(plan: &Plan) -> Vec<String> {
-    let effects =
-        with_steps(plan).flat_map(|(step, operation)| operation.side_effects.iter().map(move |effect| (step, effect)));
+    let effects = plan
+        .operations_with_steps()
+        .flat_map(|(step, operation)| operation.side_effects.iter().map(move |effect| (step, effect)));
     let effects =
         effects.filter(|(_, effect)| !is_of_node(effect) && !is_of_service(effect) && Eviction::of(effect).is_none());
-    let effects =
-        grouped(effects.map(|(step, effect)| (format!("in step {step}, {}: {}", effect.field, effect.after), ())));
+    let effects = distinct(effects.map(|(step, effect)| format!("in step {step}, {}: {}", effect.field, effect.after)));
     let has_gap = plan.steps.iter().any(|step| plan.is_in_lifecycle_gap(step.name));
     let gap = has_gap.then(|| "between handover and lifecycle, a machine that is gone keeps its Node".into());
-    let drivers = plan
-        .operations()
-        .flat_map(Operation::changes)
-        .filter(|change| matches!(change, Change::DeregisterDriver { .. }));
-    effects.into_iter().map(|(line, _)| line).chain(drivers.map(ToString::to_string)).chain(gap).collect()
+    let drivers = plan.changes().filter(|change| matches!(change, Change::DeregisterDriver { .. }));
+    effects.into_iter().chain(drivers.map(ToString::to_string)).chain(gap).collect()
 }

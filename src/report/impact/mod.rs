@@ -9,7 +9,7 @@ use anstyle::Style;
 
 use super::page::{BOLD, PLAIN, Page, RED, YELLOW, counted, duration, grouped, some_of};
 use crate::execute::{Limits, least_window};
-use crate::model::{Change, Component, Eviction, Operation, Plan, Purpose, StepName};
+use crate::model::{Change, Component, Eviction, INSTALLER_PREFIX, Operation, Plan, Purpose, StepName};
 use crate::plan::NODE_DELETION;
 
 const LOSSES_SHOWN: usize = 8;
@@ -77,15 +77,11 @@ fn has_change(operation: &Operation, is_it: impl Fn(&Change) -> bool) -> bool {
 
 /// A task in which an installer, and not ccmctl, changes the hosts.
 fn is_rollout(step: StepName, operation: &Operation) -> bool {
-    operation.task.is_some() && (step == StepName::Kubernetes || operation.target.starts_with("installer/"))
-}
-
-fn with_steps(plan: &Plan) -> impl Iterator<Item = (StepName, &Operation)> {
-    plan.steps.iter().flat_map(|step| step.operations.iter().map(|operation| (step.name, operation)))
+    operation.task.is_some() && (step == StepName::Kubernetes || operation.target.starts_with(INSTALLER_PREFIX))
 }
 
 fn has_rollout(plan: &Plan) -> bool {
-    with_steps(plan).any(|(step, operation)| is_rollout(step, operation))
+    plan.operations_with_steps().any(|(step, operation)| is_rollout(step, operation))
 }
 
 fn evicted(plan: &Plan, is_it: impl Fn(Eviction) -> bool) -> Vec<&str> {
@@ -95,7 +91,7 @@ fn evicted(plan: &Plan, is_it: impl Fn(Eviction) -> bool) -> Vec<&str> {
 }
 
 fn drains(plan: &Plan) -> Vec<String> {
-    let drained = plan.operations().flat_map(Operation::changes).filter_map(|change| match change {
+    let drained = plan.changes().filter_map(|change| match change {
         Change::Drain { node, .. } => Some(node),
         _ => None,
     });
@@ -156,7 +152,8 @@ fn losses(plan: &Plan) -> Vec<String> {
 }
 
 fn tasks(plan: &Plan) -> Vec<String> {
-    let tasks = with_steps(plan).filter_map(|(step, operation)| Some(((step, &operation.task.as_ref()?.what), ())));
+    let tasks =
+        plan.operations_with_steps().filter_map(|(step, operation)| Some(((step, &operation.task.as_ref()?.what), ())));
     let line = |((step, what), times): (_, Vec<()>)| match times.len() {
         1 => format!("{step}: {what}"),
         count => format!("{step}, {count} times: {what}"),

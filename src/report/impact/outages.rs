@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::{has_change, has_rollout, is_rollout, with_steps};
+use super::{has_change, has_rollout, is_rollout};
 use crate::execute::{Limits, estimate, estimate_operation};
-use crate::model::{ApiEndpoint, Change, Component, Gate, Operation, Plan, Purpose, StepName};
+use crate::model::{
+    ApiEndpoint, Change, Component, Gate, MANUAL_KUBELETS, Operation, POD_TEMPLATE_SUFFIX, Plan, Purpose, StepName,
+};
 use crate::report::page::{counted, duration, some_of};
 
 /// The component that an operation restarts, and its Node. A static pod restarts as its manifest changes.
@@ -29,7 +31,7 @@ fn restarts_of(operation: &Operation, component: Component) -> Option<&str> {
 
 /// The Nodes whose kubelets the operator is asked to restart.
 fn manual_restarts(operation: &Operation) -> usize {
-    let is_manual = operation.target == "manual kubelets" || operation.target.component == Some(Component::Kubelet);
+    let is_manual = operation.target == MANUAL_KUBELETS || operation.target.component == Some(Component::Kubelet);
     operation.task.as_ref().filter(|_| is_manual).map_or(0, |task| task.edits.len())
 }
 
@@ -54,7 +56,7 @@ fn rolled_workloads(plan: &Plan) -> Vec<String> {
         }));
     }
     let asked = plan.operations().flat_map(|operation| &operation.task).flat_map(|task| &task.edits);
-    let asked = asked.filter_map(|edit| edit.name.strip_suffix(" (pod template)")).map(String::from);
+    let asked = asked.filter_map(|edit| edit.name.strip_suffix(POD_TEMPLATE_SUFFIX)).map(String::from);
     Vec::from_iter(rolled.difference(&created).map(ToString::to_string).chain(asked).collect::<BTreeSet<_>>())
 }
 
@@ -90,7 +92,8 @@ pub fn restarts(plan: &Plan) -> Vec<String> {
 }
 
 pub fn api(plan: &Plan) -> Vec<String> {
-    let servers = with_steps(plan).filter_map(|(step, one)| Some((step, restarts_of(one, Component::ApiServer)?)));
+    let servers =
+        plan.operations_with_steps().filter_map(|(step, one)| Some((step, restarts_of(one, Component::ApiServer)?)));
     let (servers, topology) = (Vec::from_iter(servers), &plan.topology);
     let time = duration(Gate::ApiAnswers.typical());
     let at_endpoint = servers.iter().find(|(_, node)| topology.api_endpoint == ApiEndpoint::Node(node.to_string()));
@@ -114,7 +117,8 @@ pub fn api(plan: &Plan) -> Vec<String> {
 
 /// The operations during which nothing runs the service controller, each with its step.
 fn gap(plan: &Plan) -> Vec<(StepName, &Operation)> {
-    let within = |steps: &[StepName]| Vec::from_iter(with_steps(plan).filter(|(step, _)| steps.contains(step)));
+    let within =
+        |steps: &[StepName]| Vec::from_iter(plan.operations_with_steps().filter(|(step, _)| steps.contains(step)));
     let is_manager = |operation: &Operation| restarts_of(operation, Component::ControllerManager).is_some();
     let (mut both, handover) =
         (within(&[StepName::ControllerManager, StepName::Handover]), within(&[StepName::Handover]));
@@ -127,7 +131,7 @@ fn gap(plan: &Plan) -> Vec<(StepName, &Operation)> {
             both
         }
         Purpose::Rollback if !handover.is_empty() => {
-            let from_handover = with_steps(plan).skip_while(|(step, _)| *step != StepName::Handover);
+            let from_handover = plan.operations_with_steps().skip_while(|(step, _)| *step != StepName::Handover);
             let mut operations = Vec::from_iter(from_handover);
             let last = operations.iter().rposition(|(step, _)| step.is_in_handover());
             operations.truncate(last.map_or(0, |last| last + 1));
@@ -167,8 +171,8 @@ fn unmanaged(plan: &Plan, limits: &Limits) -> Option<String> {
             || (has_ccm_change && (operation.task.is_some() || operation.changes().next().is_some()))
     };
     let is_delegated =
-        with_steps(plan).any(|(step, operation)| step == StepName::UpdateCcm && operation.task.is_some());
-    with_steps(plan).any(touches_owner).then(|| match is_delegated {
+        plan.operations_with_steps().any(|(step, operation)| step == StepName::UpdateCcm && operation.task.is_some());
+    plan.operations_with_steps().any(touches_owner).then(|| match is_delegated {
         true => "while the CCM restarts, and with a new config until you give its controllers back".into(),
         false => "for some seconds each time that their controller restarts".into(),
     })
@@ -183,11 +187,14 @@ pub fn balancers(plan: &Plan, limits: &Limits) -> Vec<String> {
     let unmanaged = unmanaged(plan, limits).map(|time| format!("{count} unmanaged {time}; they keep carrying traffic"));
     let restarts_kubelets =
         plan.operations().any(|one| restarts_of(one, Component::Kubelet).is_some() || manual_restarts(one) > 0);
+    let leaves = "each Node may leave them for about 10 s as its kubelet restarts";
     let backends = restarts_kubelets.then(|| match plan.topology.backends {
-Some(0 | 1) => "no backend for about 10 s as a kubelet restarts: they have no second worker".into(),
-_ if plan.topology.has_local_traffic => "each Node may leave them for about 10 s as its kubelet restarts. A Service with local traffic is down meanwhile, unless it has pods on other Nodes".into(),
-_ => "each Node may leave them for about 10 s as its kubelet restarts".into(),
-});
+        Some(0 | 1) => "no backend for about 10 s as a kubelet restarts: they have no second worker".into(),
+        _ if plan.topology.has_local_traffic => {
+            format!("{leaves}. A Service with local traffic is down meanwhile, unless it has pods on other Nodes")
+        }
+        _ => leaves.into(),
+    });
     let rolled =
         has_rollout(plan).then(|| "each Node leaves them while you or the installer restart or replace it".into());
     let lines: Vec<_> = unmanaged.into_iter().chain(backends).chain(rolled).collect();
