@@ -15,7 +15,7 @@ pub(super) fn owners(context: &Context) -> Vec<ControllerOwner> {
     };
     let managers: Vec<_> = context.of(Component::ControllerManager).collect();
     let is_known = !managers.is_empty() && snapshot.ccms.value().is_some() && snapshot.nodes.value().is_some();
-    let running = snapshot.ccms.items().iter().filter(|ccm| ccm.ready_pods > 0 || ccm.is_only_declared());
+    let running = snapshot.ccms.items().iter().filter(|ccm| ccm.is_running());
     let running: Vec<_> =
         running.map(|ccm| (Flags::of(&ccm.args), flags::served_controllers(snapshot, &ccm.args))).collect();
     let has_external_kubelet = context.of(Component::Kubelet).any(|kubelet| kubelet.flags.mode() == Mode::External);

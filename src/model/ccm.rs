@@ -54,6 +54,11 @@ impl Ccm {
         self.placement.as_ref().is_some_and(|pods| pods.is_only_declared)
     }
 
+    /// It has a ready pod. One that only a file declares is taken at its word.
+    pub fn is_running(&self) -> bool {
+        self.ready_pods > 0 || self.is_only_declared()
+    }
+
     /// ccmctl started it only to prove the credentials and the Nodes.
     pub fn is_preflight(&self) -> bool {
         self.managed && self.workload.name.ends_with(PREFLIGHT)

@@ -12,7 +12,7 @@ pub struct Topology {
     pub load_balancers: Option<usize>,
     /// Some load balancer has `externalTrafficPolicy: Local`.
     pub has_local_traffic: bool,
-    /// Neither a kube-controller-manager nor a CCM has the service controller now.
+    /// Neither a kube-controller-manager nor a running CCM has the service controller now.
     pub lacks_service_controller: bool,
     /// The PersistentVolumes were read.
     pub has_volumes: bool,

@@ -1,9 +1,11 @@
 //! The layout of the cluster, as far as it decides what a restart means.
 
+use std::collections::BTreeSet;
+
 use crate::flags::Flags;
 use crate::installer;
 use crate::model::{
-    ApiEndpoint, Component, Controller, EXCLUDE_BALANCERS_LABEL, MigrationSpec, Node, Snapshot, Topology,
+    ApiEndpoint, Ccm, Component, Controller, EXCLUDE_BALANCERS_LABEL, MigrationSpec, Node, Snapshot, Topology,
 };
 use crate::syntax::yaml;
 
@@ -17,8 +19,8 @@ pub fn of(snapshot: &Snapshot, spec: &MigrationSpec) -> Topology {
     };
     let managers =
         snapshot.control_plane(Component::ControllerManager).map(|pod| Flags::of(&pod.args).in_tree_controllers());
-    let owners =
-        Vec::from_iter(managers.chain(snapshot.ccms.items().iter().map(|ccm| Flags::of(&ccm.args).ccm_controllers())));
+    let run_by = |ccm: &Ccm| if ccm.is_running() { Flags::of(&ccm.args).ccm_controllers() } else { BTreeSet::new() };
+    let owners = Vec::from_iter(managers.chain(snapshot.ccms.items().iter().map(run_by)));
     let endpoint = api_endpoint(snapshot);
     let is_at = |node: &&Node| {
         let mut names = node.addresses.iter().map(|address| &address.address).chain([&node.name]);

@@ -2,8 +2,10 @@
 
 use serde_json::json;
 
+use super::behaviour::CCM;
 use super::csi_driver_tests::without_driver;
 use super::fixture::{CONTROL_PLANE, WORKERS};
+use super::recovery_tests::allowing;
 use super::upgrade::{ROTATED, to};
 use super::volumes::database;
 use super::*;
@@ -154,6 +156,20 @@ async fn a_gap_that_is_open_already_and_a_node_that_is_cut_off_are_said() {
         &world.dry_run(MIGRATE).await,
         &[("Balancers", "unmanaged already, and until the end of step handover")],
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_ccm_with_no_ready_pod_manages_no_balancer() {
+    let world = World::migrated("aws").await;
+    world.faults.borrow_mut().image_cannot_be_pulled = true;
+    CONTROL_PLANE.iter().for_each(|node| world.cluster.remove(&Kind::Pod.in_system(&format!("{CCM}-{node}"))));
+    world.idle(60).await;
+    assert!(world.owner(Controller::Service).is_none());
+    let back = world.dry_run(ROLLBACK).await;
+    assert_says(&back, &[("Balancers", "unmanaged already, and until the end of step controller-manager")]);
+    let waived = Extras { dry_run: true, ..allowing(&["mixed-state"]) };
+    let update = world.run_with(Command::Upgrade(Upgrade::Credential(ROTATED)), waived).await.plan();
+    assert_says(&update, &[("Balancers", "unmanaged already, and until the end of step update-ccm")]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -58,7 +58,7 @@ fn check(context: &Context, findings: &mut Findings) {
                 );
             }
         }
-        if ccm.ready_pods == 0 && !ccm.is_only_declared() {
+        if !ccm.is_running() {
             findings.block(
                 &ccm.workload,
                 "none of its pods is ready",

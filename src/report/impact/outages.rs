@@ -145,23 +145,21 @@ fn gap(plan: &Plan) -> Vec<(StepName, &Operation)> {
 fn unmanaged(plan: &Plan, limits: &Limits) -> Option<String> {
     let gap = gap(plan);
     let is_rolled = |operation: &Operation| has_change(operation, |change| matches!(change, Change::RollOut { .. }));
-    let update =
-        plan.steps.iter().find(|step| step.name == StepName::UpdateCcm && step.operations.iter().any(is_rolled));
-    if let Some(((first, _), (last, _))) = gap.first().zip(gap.last()) {
+    let update = plan.steps.iter().find(|step| step.name == StepName::UpdateCcm);
+    if plan.topology.lacks_service_controller {
+        return Some(match gap.last().map(|(step, _)| *step).or(update.map(|step| step.name)) {
+            Some(step) => format!("already, and until the end of step {step}"),
+            None => "already, and this plan does not end that".into(),
+        });
+    } else if let Some(((first, _), (last, _))) = gap.first().zip(gap.last()) {
         let steps = if first == last { format!("in step {first}") } else { format!("from step {first} to {last}") };
         let time: Duration = gap.iter().map(|(_, operation)| estimate_operation(operation)).sum();
-        if plan.topology.lacks_service_controller {
-            return Some(format!("already, and until the end of step {last}"));
-        }
         return Some(match gap.iter().any(|(_, operation)| operation.task.is_some()) {
             true => format!("for as long as your part takes, {steps}"),
             false => format!("for up to about {}, {steps}", duration(time)),
         });
-    } else if let Some(step) = update {
+    } else if let Some(step) = update.filter(|step| step.operations.iter().any(is_rolled)) {
         return Some(format!("for up to about {}, in step {}", duration(estimate(step, limits)), step.name));
-    }
-    if plan.topology.lacks_service_controller {
-        return Some("already, and this plan does not end that".into());
     }
     let touches_owner = |(step, operation): (StepName, &Operation)| {
         let has_ccm_change =
