@@ -12,6 +12,7 @@ from harness import (
     RUN,
     SECRET,
     SSH,
+    TAINT,
     Running,
     assert_a_new_service_gets_an_address,
     await_fresh_ready,
@@ -25,6 +26,7 @@ from harness import (
     node_name,
     read,
     revoke,
+    taints,
     with_key,
 )
 
@@ -71,7 +73,9 @@ def test_a_wrong_region_is_undone_and_a_node_that_is_not_ready_stays(cluster):
     assert "config-scope" in ccmctl("upgrade", "--yes", "--cloud-config", wrong, status=3).stderr
 
     with Running("upgrade", "--yes", "--cloud-config", wrong, "--allow=config-scope", "--gate-timeout=90s") as run:
-        eventually(lambda: deployed() != before)
+        # No sooner: ccmctl does not begin its proof on a Node that is not Ready.
+        eventually(lambda: TAINT in taints("w1"), 180)
+        assert deployed() != before
         lab("node", "w1", "systemctl", "stop", "kubelet")
         try:
             eventually(lambda: not is_ready("w1"))
