@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"log"
 	"net"
 	"os"
 
@@ -18,7 +19,11 @@ func (r registrar) GetInfo(context.Context, *registration.InfoRequest) (*registr
 	}, nil
 }
 
-func (registrar) NotifyRegistrationStatus(context.Context, *registration.RegistrationStatus) (*registration.RegistrationStatusResponse, error) {
+// A kubelet tries a failed registration again only for a new socket, so the real registrar exits too.
+func (registrar) NotifyRegistrationStatus(_ context.Context, status *registration.RegistrationStatus) (*registration.RegistrationStatusResponse, error) {
+	if !status.PluginRegistered {
+		log.Fatal(status.Error)
+	}
 	return &registration.RegistrationStatusResponse{}, nil
 }
 
