@@ -11,8 +11,8 @@ use crate::model::{Failure, Gate, Operation, Plan, Purpose, Stage, Step, StepNam
 use crate::provider::CcmSpec;
 use crate::strategy::Update;
 
-const OLD_CONFIG_NOTE: &str = "The in-tree config on the hosts is not changed, and a rollback goes back to it. Before you revoke \
- its credential, put the new one there too.";
+const OLD_CONFIG_NOTE: &str = "The in-tree config on the hosts is not changed, and a rollback goes back to it. Before \
+                               you revoke its credential, put the new one there too.";
 
 const LATER_CONFIG_NOTE: &str =
     "The CCM keeps its config and its credentials until the run after the upgrade. Give that run the same flags.";

@@ -14,7 +14,7 @@ use crate::provider::{Fate, KeyFate};
 const UNMANAGED: &str = "nothing may be managing load balancers. They keep carrying traffic.";
 
 const LIFECYCLE_GAP: &str = "This is no safe stop: until the step lifecycle, a machine that is gone keeps its Node, \
-    and its StatefulSet pods are not replaced. `ccmctl migrate` goes on from here.";
+                             and its StatefulSet pods are not replaced. `ccmctl migrate` goes on from here.";
 
 pub fn failure(failure: &Failure) -> String {
     let mut page = Page::new();
@@ -64,14 +64,16 @@ fn pause(pause: &Pause, plan: &Plan, again: &Again) -> String {
         page.labelled(0, YELLOW, "beware", LIFECYCLE_GAP);
     }
     match next {
-        Some(_) if is_waiting => run_again(&mut page, "Do what is asked above. This then checks it, and goes on:", again),
+        Some(_) if is_waiting => {
+            run_again(&mut page, "Do what is asked above. This then checks it, and goes on:", again)
+        }
         Some(_) => run_again(&mut page, "This goes on from here:", again),
         None => page.labelled(
             0,
             CYAN,
             "next",
-            "Another run took the lock, and `ccmctl status` shows it. It will check this run's unconfirmed edits; if it \
-             does not, each host reverts them.",
+            "Another run took the lock, and `ccmctl status` shows it. It will check this run's unconfirmed edits; if \
+             it does not, each host reverts them.",
         ),
     }
     page.finish()
@@ -134,13 +136,14 @@ pub fn stop(stop: &Stop, plan: &Plan, again: &Again) -> String {
             0,
             CYAN,
             "hint",
-            "No host was touched. To give the CCM another config, run `ccmctl rollback`, then pass \
-             the corrected file with --cloud-config.",
+            "No host was touched. To give the CCM another config, run `ccmctl rollback`, then pass the corrected file \
+             with --cloud-config.",
         );
     }
     if step == Some(StepName::CsiDriver) && command == "migrate" {
-        let hint = "This step drains no Node. A driver that ccmctl has installed stays, and the next run writes its objects again: \
-            correct its cloud permissions (`ccmctl generate permissions`), or pass --cloud-config or --csi-image.";
+        let hint = "This step drains no Node. A driver that ccmctl has installed stays, and the next run writes its \
+                    objects again: correct its cloud permissions (`ccmctl generate permissions`), or pass \
+                    --cloud-config or --csi-image.";
         page.labelled(0, CYAN, "hint", hint);
     }
     if step == Some(StepName::Kubelets) && command == "rollback" {
@@ -152,22 +155,39 @@ pub fn stop(stop: &Stop, plan: &Plan, again: &Again) -> String {
         );
     }
     if stop.failed.iter().any(|failed| failed.seen.contains("service/")) && step.is_some() {
-        let hint = "A load balancer that you give up on can be excused with --allow load-balancer:NAMESPACE/NAME; with --plan, save the plan again with that.";
+        let hint = "A load balancer that you give up on can be excused with --allow load-balancer:NAMESPACE/NAME; \
+                    with --plan, save the plan again with that.";
         page.labelled(0, CYAN, "hint", hint);
     }
     run_again(&mut page, "Put the cause right, then run this. It plans only what is left:", again);
     match plan.purpose {
         Purpose::Migrate => page.labelled(0, CYAN, "or", "Go back with `ccmctl rollback`."),
         Purpose::Rollback => page.labelled(0, CYAN, "or", "Go forward with `ccmctl migrate`."),
-Purpose::Upgrade if !stop.undo_failed.is_empty() || step == Some(StepName::Commit) => {
- page.labelled(0, CYAN, "or", "`ccmctl upgrade` alone goes back to what was last proven. Until then the CCM may lack a controller.")
-}
-Purpose::Upgrade if plan.changes().any(|change| *change == Change::DeleteObject { object: PendingUpdate::record() }) && step == Some(StepName::UpdateCcm) => {
- page.labelled(0, CYAN, "or", "ccmctl cannot undo your change of the CCM. Take it back yourself; `ccmctl upgrade` alone then proves the CCM.")
-}
-Purpose::Eject if step == Some(StepName::Helm) => {
- page.labelled(0, CYAN, "hint", "To correct the chart's CCM, give `helm upgrade` the output of `ccmctl generate helm-values`. ccmctl's own CCM is kept until then.")
-}
+        Purpose::Upgrade if !stop.undo_failed.is_empty() || step == Some(StepName::Commit) => page.labelled(
+            0,
+            CYAN,
+            "or",
+            "`ccmctl upgrade` alone goes back to what was last proven. Until then the CCM may lack a controller.",
+        ),
+        Purpose::Upgrade
+            if plan.changes().any(|change| *change == Change::DeleteObject { object: PendingUpdate::record() })
+                && step == Some(StepName::UpdateCcm) =>
+        {
+            page.labelled(
+                0,
+                CYAN,
+                "or",
+                "ccmctl cannot undo your change of the CCM. Take it back yourself; `ccmctl upgrade` alone then proves \
+                 the CCM.",
+            )
+        }
+        Purpose::Eject if step == Some(StepName::Helm) => page.labelled(
+            0,
+            CYAN,
+            "hint",
+            "To correct the chart's CCM, give `helm upgrade` the output of `ccmctl generate helm-values`. ccmctl's \
+             own CCM is kept until then.",
+        ),
         _ => {}
     }
     page.finish()
@@ -176,27 +196,32 @@ Purpose::Eject if step == Some(StepName::Helm) => {
 pub fn finished(plan: &Plan) -> String {
     let mut page = Page::new();
     let verdict = match (plan.purpose, plan.limit.filter(|step| *step != StepName::Finish)) {
-        (Purpose::Migrate, Some(step)) if plan.is_in_lifecycle_gap(step) => format!("Done up to {step}. {LIFECYCLE_GAP}"),
-        (Purpose::Rollback, Some(step)) if plan.is_in_lifecycle_gap(step) => format!("Rolled back to {step}. {LIFECYCLE_GAP}"),
+        (Purpose::Migrate, Some(step)) if plan.is_in_lifecycle_gap(step) => {
+            format!("Done up to {step}. {LIFECYCLE_GAP}")
+        }
+        (Purpose::Rollback, Some(step)) if plan.is_in_lifecycle_gap(step) => {
+            format!("Rolled back to {step}. {LIFECYCLE_GAP}")
+        }
         (Purpose::Migrate, Some(step)) => {
             format!("Done up to {step}, which is a safe stop. `ccmctl migrate` goes on from here.")
         }
         (Purpose::Migrate, None) if plan.spec.choices.keep_in_tree_volumes => {
             "Stopped at the halfway state, which is safe.".into()
         }
-        (Purpose::Migrate, None) => {
-            "Migrated. `ccmctl verify` checks it again, `ccmctl report` writes its record, and `ccmctl rollback` takes it back.".into()
-        }
+        (Purpose::Migrate, None) => "Migrated. `ccmctl verify` checks it again, `ccmctl report` writes its record, \
+                                     and `ccmctl rollback` takes it back."
+            .into(),
         (Purpose::Rollback, Some(step)) => format!("Rolled back to {step}, which is a safe stop."),
         (Purpose::Rollback, None) => "Rolled back.".into(),
         (Purpose::Taint | Purpose::Untaint | Purpose::Probe, _) => "Done.".into(),
-(Purpose::Upgrade, _) => match (plan.spec.upgrade, plan.steps.iter().any(|step| step.name.is_all_or_nothing())) {
- (Some(minor), _) => format!("The CCM is proven on Kubernetes {minor}."),
- (None, true) => "The update is proven.".into(),
- (None, false) => "No update is left unproven. What runs now is what was last proven.".into(),
-},
-(Purpose::Eject, _) => "The chart's CCM is proven, and ccmctl's own is gone.".into(),
-(Purpose::Cleanup, _) => "Cleaned up. This migration can no longer be rolled back.".into(),
+        (Purpose::Upgrade, _) => match (plan.spec.upgrade, plan.steps.iter().any(|step| step.name.is_all_or_nothing()))
+        {
+            (Some(minor), _) => format!("The CCM is proven on Kubernetes {minor}."),
+            (None, true) => "The update is proven.".into(),
+            (None, false) => "No update is left unproven. What runs now is what was last proven.".into(),
+        },
+        (Purpose::Eject, _) => "The chart's CCM is proven, and ccmctl's own is gone.".into(),
+        (Purpose::Cleanup, _) => "Cleaned up. This migration can no longer be rolled back.".into(),
     };
     let is_safe = !plan.limit.is_some_and(|step| plan.is_in_lifecycle_gap(step));
     page.wrapped(0, if is_safe { GREEN } else { YELLOW }.bold(), &verdict);

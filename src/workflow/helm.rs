@@ -19,13 +19,17 @@ use crate::provider::{self, CcmSpec, CsiDriver, Provider};
 use crate::syntax::yaml;
 
 const DRIVER_NOTES: [&str; 2] = [
-    "The chart brings its own sidecars, which fit its flags. In a cluster with a mirror, add them to that and to these values.",
-    "ccmctl hands no driver over, and Helm refuses to install over its objects. With --take-ownership, a later `helm uninstall` deletes the driver.",
+    "The chart brings its own sidecars, which fit its flags. In a cluster with a mirror, add them to that and to \
+     these values.",
+    "ccmctl hands no driver over, and Helm refuses to install over its objects. With --take-ownership, a later `helm \
+     uninstall` deletes the driver.",
 ];
 
 fn inexpressible(subject: &dyn ToString, reason: &str) -> Failure {
-    Failure::blocked(format!("no chart can express {}: {reason}", subject.to_string()))
-  .hint("keep it with ccmctl, whose `upgrade` looks after it; or commit what `ccmctl generate` writes, and use --gitops")
+    Failure::blocked(format!("no chart can express {}: {reason}", subject.to_string())).hint(
+        "keep it with ccmctl, whose `upgrade` looks after it; or commit what `ccmctl generate` writes, and use \
+         --gitops",
+    )
 }
 
 fn chart_of(provider: &dyn Provider) -> Result<&'static CcmChart, Failure> {
@@ -135,8 +139,10 @@ fn driver_values(
     let has_login = !template::secrets(&json!([controller.container["env"]])).is_empty()
         || matches!(driver.config, provider::DriverConfig::Own(_));
     let message = "logs in as its host, and the chart cannot put its controller on the host's network";
-    let finding = Finding::new(RuleId::CcmPlacement, Severity::Blocker, driver.controller(), message)
-  .fix("see that a pod can reach the instance metadata, or give the controller an identity of its own; then waive this");
+    let finding = Finding::new(RuleId::CcmPlacement, Severity::Blocker, driver.controller(), message).fix(
+        "see that a pod can reach the instance metadata, or give the controller an identity of its own; then waive \
+         this",
+    );
     let mut findings = Vec::from_iter((!has_login && controller.spec["hostNetwork"] == true).then_some(finding));
     audit::waive(&mut findings, &spec.waivers);
     generated(chart, &values, findings, &DRIVER_NOTES)

@@ -16,15 +16,19 @@ fn install(chart: &CcmChart, reference: Option<&str>) -> Task {
     let upstream = || format!("{} --repo {} --version {}", chart.name, chart.repository, chart.version);
     let source = reference.map_or_else(upstream, |reference| shlex::try_quote(reference).unwrap_or_default().into());
     Task {
-  what: "Install the chart beside ccmctl's CCM. The two share a Lease, so only one runs the controllers".into(),
-  commands: vec![
-   format!("ccmctl generate helm-values --save {VALUES_FILE}"),
-   format!("helm install {RELEASE} {source} --namespace {SYSTEM_NAMESPACE} --values {VALUES_FILE}"),
-  ],
-  cautions: vec!["Keep nameOverride as the values have it, and never pass --take-ownership: uninstalling such a release deletes the running CCM.".into()],
-  done_when: vec![Gate::ObjectsExist { objects: vec![chart_workload()] }],
-  ..Task::default()
- }
+        what: "Install the chart beside ccmctl's CCM. The two share a Lease, so only one runs the controllers".into(),
+        commands: vec![
+            format!("ccmctl generate helm-values --save {VALUES_FILE}"),
+            format!("helm install {RELEASE} {source} --namespace {SYSTEM_NAMESPACE} --values {VALUES_FILE}"),
+        ],
+        cautions: vec![
+            "Keep nameOverride as the values have it, and never pass --take-ownership: uninstalling such a release \
+             deletes the running CCM."
+                .into(),
+        ],
+        done_when: vec![Gate::ObjectsExist { objects: vec![chart_workload()] }],
+        ..Task::default()
+    }
 }
 
 pub fn forward(
@@ -58,7 +62,8 @@ pub fn forward(
     operations.extend([prove_nodes::operation(planner, node, false), update_ccm::resync(planner)]);
     Step::of(
         StepName::Helm,
-        "You install the chart. ccmctl then stops its own CCM, and proves the chart's with a Node and every load balancer",
+        "You install the chart. ccmctl then stops its own CCM, and proves the chart's with a Node and every load \
+         balancer",
         operations,
     )
 }

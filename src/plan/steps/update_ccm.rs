@@ -142,8 +142,8 @@ pub fn forward(planner: &Planner, update: &Update) -> Option<Step> {
         });
     }
     operations.last_mut()?.irreversible.push(loss.into());
-    let summary = "Roll the CCM out without cloud-node-lifecycle, so that it can delete no Node. It proves the Nodes first, and then the \
-  load balancers, which nothing manages until then; they keep carrying traffic";
+    let summary = "Roll the CCM out without cloud-node-lifecycle, so that it can delete no Node. It proves the Nodes \
+                   first, and then the load balancers, which nothing manages until then; they keep carrying traffic";
     let step = Step::of(StepName::UpdateCcm, summary, operations)?;
     Some(Step { notes: Vec::from_iter(changed_keys(&workloads.secret)), ..step })
 }

@@ -110,8 +110,12 @@ pub fn others(planner: &Planner, update: &Update) -> (Vec<Operation>, Vec<String
             continue;
         }
         notes.extend((!one.is_own() && update.has_new_config()).then(|| {
-   format!("{} is not ccmctl's to change. If it has the same settings or credentials, give it the new ones yourself.", driver.name)
-  }));
+            format!(
+                "{} is not ccmctl's to change. If it has the same settings or credentials, give it the new ones \
+                 yourself.",
+                driver.name
+            )
+        }));
         let changes = one
             .workloads
             .iter()
