@@ -248,6 +248,15 @@ pub fn served_controllers(snapshot: &Snapshot, ccm_args: &[String]) -> BTreeSet<
     controllers
 }
 
+/// Nothing manages load balancers. A rewound snapshot hides that, so ask before the rewind.
+pub fn lacks_service_controller(snapshot: &Snapshot) -> bool {
+    let managers =
+        snapshot.control_plane(Component::ControllerManager).map(|pod| Flags::of(&pod.args).in_tree_controllers());
+    let run_by = |ccm: &Ccm| if ccm.is_running() { Flags::of(&ccm.args).ccm_controllers() } else { BTreeSet::new() };
+    let owners = Vec::from_iter(managers.chain(snapshot.ccms.items().iter().map(run_by)));
+    !owners.is_empty() && !owners.iter().any(|owned| owned.contains(&Controller::Service))
+}
+
 /// A CCM that is ready, and initialises Nodes.
 pub fn node_initialiser(snapshot: &Snapshot) -> Option<&Ccm> {
     let ready = snapshot.ccms.items().iter().filter(|ccm| ccm.ready_pods > 0);

@@ -1,12 +1,8 @@
 //! The layout of the cluster, as far as it decides what a restart means.
 
-use std::collections::BTreeSet;
-
-use crate::flags::Flags;
+use crate::flags;
 use crate::installer;
-use crate::model::{
-    ApiEndpoint, Ccm, Component, Controller, EXCLUDE_BALANCERS_LABEL, MigrationSpec, Node, Snapshot, Topology,
-};
+use crate::model::{ApiEndpoint, Component, EXCLUDE_BALANCERS_LABEL, MigrationSpec, Node, Snapshot, Topology};
 use crate::syntax::yaml;
 
 const EXCLUSIONS: [&str; 2] = [EXCLUDE_BALANCERS_LABEL, "alpha.service-controller.kubernetes.io/exclude-balancer"];
@@ -17,10 +13,6 @@ pub fn of(snapshot: &Snapshot, spec: &MigrationSpec) -> Topology {
             && !snapshot.is_control_plane(node)
             && !EXCLUSIONS.iter().any(|label| node.labels.contains_key(*label))
     };
-    let managers =
-        snapshot.control_plane(Component::ControllerManager).map(|pod| Flags::of(&pod.args).in_tree_controllers());
-    let run_by = |ccm: &Ccm| if ccm.is_running() { Flags::of(&ccm.args).ccm_controllers() } else { BTreeSet::new() };
-    let owners = Vec::from_iter(managers.chain(snapshot.ccms.items().iter().map(run_by)));
     let endpoint = api_endpoint(snapshot);
     let is_at = |node: &&Node| {
         let mut names = node.addresses.iter().map(|address| &address.address).chain([&node.name]);
@@ -36,8 +28,7 @@ pub fn of(snapshot: &Snapshot, spec: &MigrationSpec) -> Topology {
         },
         load_balancers: snapshot.load_balancers.value().map(Vec::len),
         has_local_traffic: snapshot.load_balancers.items().iter().any(|balancer| balancer.local_traffic),
-        lacks_service_controller: !owners.is_empty()
-            && !owners.iter().any(|owned| owned.contains(&Controller::Service)),
+        lacks_service_controller: flags::lacks_service_controller(snapshot),
         has_volumes: snapshot.persistent_volumes.value().is_some(),
         has_drain_pods: snapshot.drains.value().is_some(),
         installer_replaces_nodes: installer::recognise(snapshot, spec).is_some_and(|one| one.replaces_nodes(snapshot)),

@@ -10,7 +10,8 @@ use super::upgrade::{ROTATED, to};
 use super::volumes::database;
 use super::*;
 use crate::execute::Limits;
-use crate::model::{ApiEndpoint, Handover, Losses, Operation, Topology};
+use crate::model::{ApiEndpoint, Exit, Handover, Losses, Operation, Topology};
+use crate::provider::chart::chart_workload;
 use crate::report::impact;
 
 fn row(plan: &Plan, label: &str) -> String {
@@ -170,6 +171,55 @@ async fn a_ccm_with_no_ready_pod_manages_no_balancer() {
     let waived = Extras { dry_run: true, ..allowing(&["mixed-state"]) };
     let update = world.run_with(Command::Upgrade(Upgrade::Credential(ROTATED)), waived).await.plan();
     assert_says(&update, &[("Balancers", "unmanaged already, and until the end of step update-ccm")]);
+}
+
+/// Kills `command` after each of its writes. The next plan says that balancers are unmanaged when, and only when, they are.
+async fn assert_gap_is_said(start: impl AsyncFn() -> Rc<World>, command: Command, next: &[Command]) -> usize {
+    let world = start().await;
+    world.writes.take();
+    world.finishes(command).await;
+    let mut gaps = 0;
+    for at in 1..=world.writes.take().len() {
+        let world = start().await;
+        world.run_into(command, Extras::default(), (at, Mishap::KilledAfter)).await;
+        world.idle(30).await;
+        let is_unmanaged = world.owner(Controller::Service).is_none();
+        gaps += usize::from(is_unmanaged);
+        for next in next {
+            let said = match world.run_with(*next, Extras { dry_run: true, ..Extras::default() }).await {
+                // A bare `upgrade` with no update to finish.
+                Outcome::Failed(failure) if failure.exit == Exit::Usage && !is_unmanaged => continue,
+                outcome => row(&outcome.plan(), "Balancers"),
+            };
+            assert_eq!(said.contains("unmanaged already"), is_unmanaged, "{next:?} after write {at}: {said}");
+            assert!(!said.contains("does not end that"), "{next:?} after write {at}: {said}");
+        }
+    }
+    gaps
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_gap_that_a_killed_migration_has_left_is_said() {
+    let handover = Command::Migrate { until: Some(StepName::Handover) };
+    assert_ne!(assert_gap_is_said(World::new, handover, &[MIGRATE, ROLLBACK]).await, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_gap_that_a_killed_update_has_left_is_said() {
+    let (rotate, bare) = (Command::Upgrade(Upgrade::Credential(ROTATED)), Command::Upgrade(Upgrade::Resume));
+    assert_ne!(assert_gap_is_said(async || World::migrated("aws").await, rotate, &[rotate, bare]).await, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_gap_that_a_killed_eject_has_left_is_said() {
+    let world = World::migrated("aws").await;
+    world.helm_install(&world.helm_values().await).await;
+    world.run_into(Command::Eject, Extras::default(), (1, Mishap::KilledAfter)).await;
+    world.cluster.remove(&chart_workload());
+    world.idle(60).await;
+    assert!(world.owner(Controller::Service).is_none());
+    let waits = "unmanaged already, and until the end of step commit";
+    assert_says(&world.dry_run(Command::Upgrade(Upgrade::Resume)).await, &[("Balancers", waits)]);
 }
 
 #[tokio::test(start_paused = true)]

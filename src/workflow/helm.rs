@@ -175,7 +175,8 @@ pub async fn eject(context: &PlanContext<'_>, reference: Option<&str>) -> Result
         ccms.sort_by_key(|ccm| ccm.workload == chart_workload());
     }
     running.require_migrated(false)?;
-    let RunningCcm { collected: Collected { snapshot, spec, secrets }, provider, .. } = running;
+    let RunningCcm { collected: Collected { snapshot, spec, secrets }, provider, lacks_service_controller, .. } =
+        running;
     let own = own_ccm(&snapshot);
     own.map(|own| ccm_values(&snapshot, chart, own)).transpose()?;
     let account = format!("kube-system/{}", provider::account(provider).name);
@@ -207,8 +208,10 @@ pub async fn eject(context: &PlanContext<'_>, reference: Option<&str>) -> Result
     if let exit @ (Exit::Blocked | Exit::Unknown) = exit_of(&audit, Severity::Blocker) {
         return Ok(Proposal::Refused { audit: Box::new(audit), exit });
     }
+    let mut plan = plan::eject::plan(CcmSpec::new(provider, &snapshot, &spec)?, own, (chart, reference), node, &audit);
+    plan.topology.lacks_service_controller = lacks_service_controller;
     Ok(Proposal::Job(Box::new(Job {
-        plan: plan::eject::plan(CcmSpec::new(provider, &snapshot, &spec)?, own, (chart, reference), node, &audit),
+        plan,
         nothing_to_do: "Nothing to do: the chart has the CCM, and none of ccmctl's objects is left.",
         migration: Some(Migration::begin(Timestamp::now(), &snapshot, &spec)),
         lease,

@@ -147,7 +147,9 @@ fn unmanaged(plan: &Plan, limits: &Limits) -> Option<String> {
     let is_rolled = |operation: &Operation| has_change(operation, |change| matches!(change, Change::RollOut { .. }));
     let update = plan.steps.iter().find(|step| step.name == StepName::UpdateCcm);
     if plan.topology.lacks_service_controller {
-        return Some(match gap.last().map(|(step, _)| *step).or(update.map(|step| step.name)) {
+        let mut steps = plan.steps.iter().map(|step| step.name);
+        let restores = steps.find(|step| matches!(step, StepName::UpdateCcm | StepName::Helm | StepName::Commit));
+        return Some(match gap.last().map(|(step, _)| *step).or(restores) {
             Some(step) => format!("already, and until the end of step {step}"),
             None => "already, and this plan does not end that".into(),
         });
