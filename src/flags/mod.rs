@@ -33,7 +33,8 @@ pub use rewind::{rewind, rewind_controller_managers, rewind_update};
 pub use rewrite::{is_same_rewrite, mask, replay, rewrite, unplay};
 
 use crate::model::{
-    Ccm, Component, Controller, Declaration, Kind, Mode, ObjectRef, SYSTEM_NAMESPACE, Snapshot, Subject,
+    Ccm, Component, Controller, Declaration, Kind, Mode, ObjectRef, SYSTEM_NAMESPACE, ServiceController, Snapshot,
+    Subject,
 };
 use crate::syntax::argv::{self, Flag};
 use crate::syntax::redact::MASK;
@@ -248,13 +249,22 @@ pub fn served_controllers(snapshot: &Snapshot, ccm_args: &[String]) -> BTreeSet<
     controllers
 }
 
-/// Nothing manages load balancers. A rewound snapshot hides that, so ask before the rewind.
-pub fn lacks_service_controller(snapshot: &Snapshot) -> bool {
-    let managers =
-        snapshot.control_plane(Component::ControllerManager).map(|pod| Flags::of(&pod.args).in_tree_controllers());
-    let run_by = |ccm: &Ccm| if ccm.is_running() { Flags::of(&ccm.args).ccm_controllers() } else { BTreeSet::new() };
-    let owners = Vec::from_iter(managers.chain(snapshot.ccms.items().iter().map(run_by)));
-    !owners.is_empty() && !owners.iter().any(|owned| owned.contains(&Controller::Service))
+/// A rewound snapshot hides a gap, so ask before the rewind.
+pub fn service_controller(snapshot: &Snapshot) -> ServiceController {
+    let running = snapshot.ccms.items().iter().filter(|ccm| ccm.is_running()).map(|ccm| Flags::of(&ccm.args));
+    let ccms = Vec::from_iter(running.filter(|ccm| ccm.ccm_controllers().contains(&Controller::Service)));
+    let (owning, idle): (Vec<_>, Vec<_>) = snapshot.control_plane(Component::ControllerManager).partition(|pod| {
+        let manager = Flags::of(&pod.args);
+        manager.in_tree_controllers().contains(&Controller::Service) || ccms.iter().any(|ccm| !manager.starves(ccm))
+    });
+    let has_seen_any = !idle.is_empty() || !snapshot.ccms.items().is_empty();
+    if has_seen_any && owning.is_empty() && ccms.is_empty() {
+        ServiceController::Stopped
+    } else if idle.is_empty() {
+        ServiceController::Running
+    } else {
+        ServiceController::DependsOnLeader(idle.into_iter().map(|pod| pod.node.clone()).collect())
+    }
 }
 
 /// A CCM that is ready, and initialises Nodes.

@@ -74,7 +74,7 @@ pub use status::*;
 pub use step::*;
 pub use subject::*;
 pub use task::*;
-pub use topology::{ApiEndpoint, Topology};
+pub use topology::{ApiEndpoint, ServiceController, Topology};
 pub use version::*;
 pub use volume::*;
 pub use waiver::*;

@@ -12,8 +12,7 @@ pub struct Topology {
     pub load_balancers: Option<usize>,
     /// Some load balancer has `externalTrafficPolicy: Local`.
     pub has_local_traffic: bool,
-    /// Neither a kube-controller-manager nor a running CCM has the service controller now.
-    pub lacks_service_controller: bool,
+    pub service_controller: ServiceController,
     /// The PersistentVolumes were read.
     pub has_volumes: bool,
     /// The pods that a drain would meet were read.
@@ -33,4 +32,16 @@ pub enum ApiEndpoint {
     Node(String),
     /// Each to one server, as kubeadm was given no endpoint.
     Missing,
+}
+
+/// Whether anything manages load balancers now.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ServiceController {
+    #[default]
+    Running,
+    /// Perhaps not, if the kube-controller-manager on one of these Nodes leads. A snapshot does not say which leads.
+    DependsOnLeader(Vec<String>),
+    /// Neither a kube-controller-manager nor a running CCM has it.
+    Stopped,
 }

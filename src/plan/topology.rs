@@ -28,7 +28,7 @@ pub fn of(snapshot: &Snapshot, spec: &MigrationSpec) -> Topology {
         },
         load_balancers: snapshot.load_balancers.value().map(Vec::len),
         has_local_traffic: snapshot.load_balancers.items().iter().any(|balancer| balancer.local_traffic),
-        lacks_service_controller: flags::lacks_service_controller(snapshot),
+        service_controller: flags::service_controller(snapshot),
         has_volumes: snapshot.persistent_volumes.value().is_some(),
         has_drain_pods: snapshot.drains.value().is_some(),
         installer_replaces_nodes: installer::recognise(snapshot, spec).is_some_and(|one| one.replaces_nodes(snapshot)),

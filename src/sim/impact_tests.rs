@@ -10,7 +10,9 @@ use super::upgrade::{ROTATED, to};
 use super::volumes::database;
 use super::*;
 use crate::execute::Limits;
-use crate::model::{ApiEndpoint, Exit, Handover, Losses, Operation, Topology};
+use crate::flags;
+use crate::installer::kubeadm::usual_path;
+use crate::model::{ApiEndpoint, Component, Exit, Fact, Handover, Losses, Operation, ServiceController, Topology};
 use crate::provider::chart::chart_workload;
 use crate::report::impact;
 
@@ -171,6 +173,42 @@ async fn a_ccm_with_no_ready_pod_manages_no_balancer() {
     let waived = Extras { dry_run: true, ..allowing(&["mixed-state"]) };
     let update = world.run_with(Command::Upgrade(Upgrade::Credential(ROTATED)), waived).await.plan();
     assert_says(&update, &[("Balancers", "unmanaged already, and until the end of step update-ccm")]);
+    let waived = Extras { dry_run: true, ..allowing(&["mixed-state"]) };
+    let eject = world.run_with(Command::Eject, waived).await.plan();
+    assert_says(&eject, &[("Balancers", "unmanaged already, and until the end of step helm")]);
+}
+
+const IN_DOUBT: &str = "may be unmanaged now, if kube-controller-manager's leader is on: ";
+
+#[tokio::test(start_paused = true)]
+async fn a_switched_controller_manager_that_may_lead_is_named() {
+    let world = World::new().await;
+    assert!(!row(&world.dry_run(MIGRATE).await, "Balancers").contains(IN_DOUBT));
+    let path = usual_path(Component::ControllerManager);
+    world.rewrite(&CONTROL_PLANE[..1], &path, "--cloud-provider=aws", "--cloud-provider=external").await;
+    world.leading_manager.take();
+    world.idle(30).await;
+    assert!(world.owner(Controller::Service).is_none());
+    assert_says(&world.dry_run(MIGRATE).await, &[("Balancers", &format!("{IN_DOUBT}{}\n", CONTROL_PLANE[0]))]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_controller_manager_that_may_starve_the_ccm_is_named() {
+    let world = World::new().await;
+    world.choices.borrow_mut().lasting.handover = Some(Handover::LeaderMigration);
+    world.finishes(Command::Migrate { until: Some(StepName::Handover) }).await;
+    let mut snapshot = world.session().collect(None).await.unwrap().snapshot;
+    assert_eq!(flags::service_controller(&snapshot), ServiceController::Running);
+    let (Fact::Known { value: pods, .. }, Fact::Known { value: ccms, .. }) = (&mut snapshot.pods, &mut snapshot.ccms)
+    else {
+        panic!("the pods and the CCM were not read");
+    };
+    let manager = pods.control_plane.iter_mut().find(|pod| pod.component == Component::ControllerManager).unwrap();
+    for args in [&mut manager.args, &mut ccms[0].args] {
+        args.push("--enable-leader-migration=true".into());
+    }
+    let starving = vec![manager.node.clone()];
+    assert_eq!(flags::service_controller(&snapshot), ServiceController::DependsOnLeader(starving));
 }
 
 /// Kills `command` after each of its writes. The next plan says that balancers are unmanaged when, and only when, they are.

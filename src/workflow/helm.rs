@@ -175,8 +175,7 @@ pub async fn eject(context: &PlanContext<'_>, reference: Option<&str>) -> Result
         ccms.sort_by_key(|ccm| ccm.workload == chart_workload());
     }
     running.require_migrated(false)?;
-    let RunningCcm { collected: Collected { snapshot, spec, secrets }, provider, lacks_service_controller, .. } =
-        running;
+    let RunningCcm { collected: Collected { snapshot, spec, secrets }, provider, service_controller, .. } = running;
     let own = own_ccm(&snapshot);
     own.map(|own| ccm_values(&snapshot, chart, own)).transpose()?;
     let account = format!("kube-system/{}", provider::account(provider).name);
@@ -209,7 +208,7 @@ pub async fn eject(context: &PlanContext<'_>, reference: Option<&str>) -> Result
         return Ok(Proposal::Refused { audit: Box::new(audit), exit });
     }
     let mut plan = plan::eject::plan(CcmSpec::new(provider, &snapshot, &spec)?, own, (chart, reference), node, &audit);
-    plan.topology.lacks_service_controller = lacks_service_controller;
+    plan.topology.service_controller = service_controller;
     Ok(Proposal::Job(Box::new(Job {
         plan,
         nothing_to_do: "Nothing to do: the chart has the CCM, and none of ccmctl's objects is left.",

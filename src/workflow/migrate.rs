@@ -103,7 +103,7 @@ fn propose(
     if request.until.is_some_and(|step| step < StepName::ControllerManager) {
         require_safe_state(&collected.snapshot, &collected.spec)?;
     }
-    let lacks_service_controller = flags::lacks_service_controller(&collected.snapshot);
+    let service_controller = flags::service_controller(&collected.snapshot);
     flags::rewind(&mut collected.snapshot);
     if let Some(open) = open.filter(|_| awaits_direct_handover(&collected)) {
         flags::rewind_controller_managers(&mut collected.snapshot, &open.migration);
@@ -143,7 +143,7 @@ fn propose(
         return Ok((Proposal::Refused { audit: Box::new(audit), exit }, collected));
     }
     let mut plan = plan::plan(&collected.snapshot, &collected.spec, &audit, extent(request.until, open))?;
-    plan.topology.lacks_service_controller = lacks_service_controller;
+    plan.topology.service_controller = service_controller;
     if plan.steps.is_empty() && (exit == Exit::Unknown || (from_files && audit.has_unseen_component())) {
         return Ok((Proposal::Refused { audit: Box::new(audit), exit: Exit::Unknown }, collected));
     }

@@ -3,7 +3,7 @@
 use super::Session;
 use crate::collect::{self, Collected, ConfigOverrides};
 use crate::flags::{self, Flags, VOLUME_PLUGIN};
-use crate::model::{Component, EditPhase, Failure, PendingUpdate};
+use crate::model::{Component, EditPhase, Failure, PendingUpdate, ServiceController};
 use crate::provider::{self, CcmSpec, Provider};
 use crate::strategy::Strategy;
 
@@ -13,7 +13,7 @@ pub(super) struct RunningCcm {
     /// What an earlier run has left unproven.
     pub pending: Option<PendingUpdate>,
     /// As the cluster is now, with what is unproven.
-    pub lacks_service_controller: bool,
+    pub service_controller: ServiceController,
 }
 
 impl RunningCcm {
@@ -23,7 +23,7 @@ impl RunningCcm {
         collect::add_existing_objects(&*session.cluster, &mut collected).await;
         let pending = collect::add_workloads(&*session.cluster, &mut collected).await?;
         let snapshot = &mut collected.snapshot;
-        let lacks_service_controller = flags::lacks_service_controller(snapshot);
+        let service_controller = flags::service_controller(snapshot);
         pending.iter().for_each(|pending| flags::rewind_update(snapshot, pending));
         // One that fails now counts too: an expired credential is a reason for an update. An address is the one that it
         // had before the update began.
@@ -31,7 +31,7 @@ impl RunningCcm {
         let addresses = addressed.map(|balancer| (balancer.uid.clone(), balancer.ingress.clone()));
         snapshot.recorded_balancers =
             Some(addresses.chain(pending.iter().flat_map(|pending| pending.balancers.clone())).collect());
-        Ok(Self { collected, provider, pending, lacks_service_controller })
+        Ok(Self { collected, provider, pending, service_controller })
     }
 
     pub async fn add_config(&mut self, session: &Session) -> Result<(), Failure> {

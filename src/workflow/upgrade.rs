@@ -64,7 +64,7 @@ async fn attempt(context: &PlanContext<'_>, request: &Request) -> Result<Proposa
     request.minor.iter().try_for_each(|minor| require_next_minor(snapshot, *minor))?;
     flags::rewind(snapshot);
     running.add_config(session).await?;
-    let RunningCcm { collected: mut before, provider, pending, lacks_service_controller } = running;
+    let RunningCcm { collected: mut before, provider, pending, service_controller } = running;
     let has_migration = record::read(&*session.cluster).await?.is_some();
 
     let mut after = before.clone();
@@ -100,7 +100,7 @@ async fn attempt(context: &PlanContext<'_>, request: &Request) -> Result<Proposa
         .has_config()
         .then(|| update.new.source_config().value().cloned().into_iter().chain(variables).collect());
     let mut plan = Plan { spec: asked, cloud_config, ..plan::upgrade::plan(&update, &audit, has_migration)? }.with_id();
-    plan.topology.lacks_service_controller = lacks_service_controller;
+    plan.topology.service_controller = service_controller;
     if !context.dry_run && plan.steps.first().is_some_and(|step| step.name == StepName::CloudFlags) {
         session.require_hosts(&after, Purpose::Upgrade)?;
     }

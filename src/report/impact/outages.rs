@@ -6,7 +6,8 @@ use std::time::Duration;
 use super::{has_change, has_rollout, is_rollout};
 use crate::execute::{Limits, estimate, estimate_operation};
 use crate::model::{
-    ApiEndpoint, Change, Component, Gate, MANUAL_KUBELETS, Operation, POD_TEMPLATE_SUFFIX, Plan, Purpose, StepName,
+    ApiEndpoint, Change, Component, Gate, MANUAL_KUBELETS, Operation, POD_TEMPLATE_SUFFIX, Plan, Purpose,
+    ServiceController, StepName,
 };
 use crate::report::page::{counted, duration, some_of};
 
@@ -146,7 +147,7 @@ fn unmanaged(plan: &Plan, limits: &Limits) -> Option<String> {
     let gap = gap(plan);
     let is_rolled = |operation: &Operation| has_change(operation, |change| matches!(change, Change::RollOut { .. }));
     let update = plan.steps.iter().find(|step| step.name == StepName::UpdateCcm);
-    if plan.topology.lacks_service_controller {
+    if plan.topology.service_controller == ServiceController::Stopped {
         let mut steps = plan.steps.iter().map(|step| step.name);
         let restores = steps.find(|step| matches!(step, StepName::UpdateCcm | StepName::Helm | StepName::Commit));
         return Some(match gap.last().map(|(step, _)| *step).or(restores) {
@@ -185,6 +186,12 @@ pub fn balancers(plan: &Plan, limits: &Limits) -> Vec<String> {
         None => "not read. Any that exist are".into(),
     };
     let unmanaged = unmanaged(plan, limits).map(|time| format!("{count} unmanaged {time}; they keep carrying traffic"));
+    let in_doubt = match &plan.topology.service_controller {
+        ServiceController::DependsOnLeader(nodes) => {
+            Some(format!("may be unmanaged now, if kube-controller-manager's leader is on: {}", some_of(nodes)))
+        }
+        ServiceController::Running | ServiceController::Stopped => None,
+    };
     let restarts_kubelets =
         plan.operations().any(|one| restarts_of(one, Component::Kubelet).is_some() || manual_restarts(one) > 0);
     let leaves = "each Node may leave them for about 10 s as its kubelet restarts";
@@ -197,6 +204,6 @@ pub fn balancers(plan: &Plan, limits: &Limits) -> Vec<String> {
     });
     let rolled =
         has_rollout(plan).then(|| "each Node leaves them while you or the installer restart or replace it".into());
-    let lines: Vec<_> = unmanaged.into_iter().chain(backends).chain(rolled).collect();
+    let lines: Vec<_> = unmanaged.into_iter().chain(in_doubt).chain(backends).chain(rolled).collect();
     if lines.is_empty() { vec!["stay managed throughout".into()] } else { lines }
 }
