@@ -19,15 +19,15 @@ pub(super) fn owners(context: &Context) -> Vec<ControllerOwner> {
     let running: Vec<_> =
         running.map(|ccm| (Flags::of(&ccm.args), flags::served_controllers(snapshot, &ccm.args))).collect();
     let has_external_kubelet = context.of(Component::Kubelet).any(|kubelet| kubelet.flags.mode() == Mode::External);
-    let is_under_lease = |controller| ![Controller::CloudNode, Controller::NodeIpam].contains(&controller);
     let owner = |controller: Controller| {
         let ccm = running.iter().find(|(_, has)| has.contains(&controller)).map(|(flags, _)| flags);
         let in_tree: Vec<_> =
             managers.iter().filter(|one| one.flags.in_tree_controllers().contains(&controller)).collect();
+        let is_under_lease = |manager, ccm| ccm_spec.under_migration_lease(manager, ccm).contains(&controller);
         match ccm {
             _ if !is_known => Owner::Unknown,
-            Some(ccm) if in_tree.iter().any(|manager| !manager.flags.shares_migration_lease(ccm)) => Owner::Both,
-            Some(ccm) if is_under_lease(controller) && managers.iter().any(|one| one.flags.starves(ccm)) => {
+            Some(ccm) if in_tree.iter().any(|manager| !is_under_lease(&manager.flags, ccm)) => Owner::Both,
+            Some(ccm) if managers.iter().any(|one| one.flags.starves(ccm) && is_under_lease(&one.flags, ccm)) => {
                 Owner::Nothing
             }
             Some(_) if in_tree.len() < managers.len() => Owner::Ccm,

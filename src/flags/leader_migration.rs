@@ -1,8 +1,11 @@
 //! Leader migration: kube-controller-manager and the CCM share one more Lease.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
-use crate::model::{FlagEdit, Kind, Minor, ObjectRef};
+use super::Flags;
+use crate::model::{Controller, FlagEdit, Kind, Minor, ObjectRef};
 
 pub const LEASE: &str = "cloud-provider-extraction-migration";
 pub const SWITCH: &str = "enable-leader-migration";
@@ -10,6 +13,7 @@ pub const CONFIG: &str = "leader-migration-config";
 /// In 1.21 it is behind a gate, and a controller cannot be given to both.
 pub const SINCE: Minor = Minor(22);
 const STABLE: Minor = Minor(24);
+const RENAMED: Minor = Minor(28);
 /// The libraries renamed them in 1.28, and compare names exactly. A name that matches nothing is passed over.
 const CONTROLLERS: [&str; 6] = [
     "service",
@@ -22,6 +26,18 @@ const CONTROLLERS: [&str; 6] = [
 
 pub fn lease() -> ObjectRef {
     Kind::Lease.in_system(LEASE)
+}
+
+/// The controllers that the Lease keeps to one of the two. `minor` is the newer one's. A config is taken to name all.
+pub fn controllers(manager: &Flags, ccm: &Flags, minor: Option<Minor>) -> BTreeSet<Controller> {
+    if !manager.shares_migration_lease(ccm) {
+        BTreeSet::new()
+    } else if (manager.has(CONFIG) && ccm.has(CONFIG)) || minor.is_some_and(|minor| minor < RENAMED) {
+        [Controller::Service, Controller::Route, Controller::CloudNodeLifecycle].into()
+    } else {
+        // Since the renaming, the default config has `service-controller` and `route-controller`, which match nothing.
+        [Controller::CloudNodeLifecycle].into()
+    }
 }
 
 /// The Role that lets both take it, and its binding.

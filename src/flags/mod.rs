@@ -201,7 +201,10 @@ impl<'a> Flags<'a> {
 
     /// With leader migration on in both, a shared Lease keeps two managers from running a controller at once.
     pub fn shares_migration_lease(&self, other: &Flags) -> bool {
-        self.has_leader_migration() && other.has_leader_migration()
+        // It is made beside each one's own Lease.
+        self.has_leader_migration()
+            && other.has_leader_migration()
+            && self.lease("").namespace == other.lease("").namespace
     }
 
     /// A kube-controller-manager with no provider competes for that Lease too, and runs nothing under it.
@@ -255,7 +258,8 @@ pub fn service_controller(snapshot: &Snapshot) -> ServiceController {
     let ccms = Vec::from_iter(running.filter(|ccm| ccm.ccm_controllers().contains(&Controller::Service)));
     let (owning, idle): (Vec<_>, Vec<_>) = snapshot.control_plane(Component::ControllerManager).partition(|pod| {
         let manager = Flags::of(&pod.args);
-        manager.in_tree_controllers().contains(&Controller::Service) || ccms.iter().any(|ccm| !manager.starves(ccm))
+        manager.in_tree_controllers().contains(&Controller::Service)
+            || ccms.iter().any(|ccm| !manager.shares_migration_lease(ccm))
     });
     let has_seen_any = !idle.is_empty() || !snapshot.ccms.items().is_empty();
     if has_seen_any && owning.is_empty() && ccms.is_empty() {

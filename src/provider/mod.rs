@@ -25,6 +25,7 @@ mod key;
 #[cfg(test)]
 mod manifest_tests;
 mod manifests;
+mod migration_lease;
 mod names;
 mod node_manager;
 mod openstack;

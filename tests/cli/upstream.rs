@@ -148,6 +148,24 @@ fn an_external_manager_with_leader_migration_starves_the_ccm() {
 }
 
 #[test]
+fn leader_migration_keeps_apart_only_the_controllers_that_are_under_its_lease() {
+    const ON: &str = "--enable-leader-migration";
+    let has_two_owners = |cloud: &str, [version, image]: [&str; 2], managers: &str, ccms: &str| {
+        let manager = cluster(cloud, version, &format!("--cloud-provider={cloud} {ON} {managers}"));
+        let found = findings(&[manager, vec![ccm(cloud, image, &format!("{ON} {ccms}"))]].concat(), "");
+        has(found, "blocker mixed-state", "runs service")
+    };
+    let (old, new, config) = (["v1.26.9"; 2], ["v1.28.9"; 2], "--leader-migration-config=/a");
+    assert!(!has_two_owners("gce", old, "", ""));
+    assert!(!has_two_owners("gce", new, config, config));
+    assert!(has_two_owners("gce", new, "", ""));
+    assert!(has_two_owners("gce", new, config, ""));
+    assert!(has_two_owners("aws", ["v1.26.9", "v1.28.9"], "", ""));
+    assert!(has_two_owners("gce", old, "", "--leader-elect-resource-namespace=other"));
+    assert!(has_two_owners("azure", old, "", ""));
+}
+
+#[test]
 fn a_rewrite_removes_leader_migration_wherever_the_provider_is_set() {
     for (text, flags) in [
         (

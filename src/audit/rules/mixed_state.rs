@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use super::{Check, Context, Findings, Procedure, Rule};
 use crate::audit::ownership;
-use crate::flags::Flags;
+use crate::flags::{Flags, leader_migration};
 use crate::model::{Component, Controller, RuleId, StepName};
 
 pub const RULE: Rule = Rule {
@@ -35,9 +35,12 @@ fn check(context: &Context, findings: &mut Findings) {
     for ccm in snapshot.ccms.items() {
         let ccm_flags = Flags::of(&ccm.args);
         for manager in &managers {
-            let shared = &manager.flags.in_tree_controllers() & &ccm_flags.ccm_controllers();
-
-            if !shared.is_empty() && !manager.flags.shares_migration_lease(&ccm_flags) {
+            let under_lease = match &context.ccm_spec {
+                Some(ccm_spec) => ccm_spec.under_migration_lease(&manager.flags, &ccm_flags),
+                None => leader_migration::controllers(&manager.flags, &ccm_flags, snapshot.minor()),
+            };
+            let shared = &(&manager.flags.in_tree_controllers() & &ccm_flags.ccm_controllers()) - &under_lease;
+            if !shared.is_empty() {
                 let message = format!("runs {}, and so does {}", Controller::list(shared.clone()), ccm.workload);
                 findings.block(manager.subject(), message, "set --controllers=cloud-node on the CCM");
             }

@@ -36,12 +36,9 @@ pub fn operations(planner: &mut Planner) -> Result<Vec<Operation>, Failure> {
         let mut operation = switch(planner, phase, pod)?;
         let flags = Flags::of(&pod.args);
 
-        let regained = flags.in_tree_controllers();
-        if !regained.is_empty()
-            && !planner.has_leader_migration
-            && !flags.shares_migration_lease(&Flags::of(&planner.ccm_args))
-            && !operation.undo.is_empty()
-        {
+        let under_lease = planner.ccm_spec.under_migration_lease(&flags, &Flags::of(&planner.ccm_args));
+        let regained = &flags.in_tree_controllers() - &under_lease;
+        if !regained.is_empty() && !planner.has_leader_migration && !operation.undo.is_empty() {
             operation.undo.insert(0, Stage::new([], [ccm_released(&planner.ccm_spec, &planner.nodes, &regained)]));
         }
         operations.push(operation);
@@ -64,8 +61,10 @@ pub fn reverse(planner: &mut RollbackPlanner, phase: EditPhase) -> Planned {
     let mut operations = Vec::new();
     for (restoration, mut operation) in restored {
         let args = restore::old_args(restoration)?;
-        let (flags, regained) = (Flags::of(&args), Flags::of(&args).in_tree_controllers());
-        if !regained.is_empty() && !flags.shares_migration_lease(&Flags::of(&planner.ccm_args)) {
+        let flags = Flags::of(&args);
+        let under_lease = planner.ccm_spec.under_migration_lease(&flags, &Flags::of(&planner.ccm_args));
+        let regained = &flags.in_tree_controllers() - &under_lease;
+        if !regained.is_empty() {
             operation.preconditions.push(ccm_released(&planner.ccm_spec, &planner.nodes, &regained));
         }
         if !restoration.is_armed() {
