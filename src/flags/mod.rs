@@ -254,14 +254,19 @@ pub fn served_controllers(snapshot: &Snapshot, ccm_args: &[String]) -> BTreeSet<
 
 /// A rewound snapshot hides a gap, so ask before the rewind.
 pub fn service_controller(snapshot: &Snapshot) -> ServiceController {
-    let running = snapshot.ccms.items().iter().filter(|ccm| ccm.is_running()).map(|ccm| Flags::of(&ccm.args));
-    let ccms = Vec::from_iter(running.filter(|ccm| ccm.ccm_controllers().contains(&Controller::Service)));
-    let (owning, idle): (Vec<_>, Vec<_>) = snapshot.control_plane(Component::ControllerManager).partition(|pod| {
+    // Where no cluster was seen, the files are taken at their word.
+    let is_live = snapshot.nodes.value().is_some();
+    let running =
+        snapshot.ccms.items().iter().filter(|ccm| if is_live { ccm.ready_pods > 0 } else { ccm.is_running() });
+    let ccms = running.map(|ccm| Flags::of(&ccm.args));
+    let ccms = Vec::from_iter(ccms.filter(|ccm| ccm.ccm_controllers().contains(&Controller::Service)));
+    let managers = || snapshot.control_plane(Component::ControllerManager);
+    let (owning, idle): (Vec<_>, Vec<_>) = managers().filter(|pod| pod.ready || !is_live).partition(|pod| {
         let manager = Flags::of(&pod.args);
         manager.in_tree_controllers().contains(&Controller::Service)
             || ccms.iter().any(|ccm| !manager.shares_migration_lease(ccm))
     });
-    let has_seen_any = !idle.is_empty() || !snapshot.ccms.items().is_empty();
+    let has_seen_any = managers().next().is_some() || !snapshot.ccms.items().is_empty();
     if has_seen_any && owning.is_empty() && ccms.is_empty() {
         ServiceController::Stopped
     } else if idle.is_empty() {

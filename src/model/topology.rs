@@ -10,9 +10,13 @@ pub struct Topology {
     pub api_endpoint: ApiEndpoint,
     /// `None` where the Services could not be read.
     pub load_balancers: Option<usize>,
+    /// How many of them have a `loadBalancerClass`, and so another controller.
+    pub classed_balancers: usize,
     /// Some load balancer has `externalTrafficPolicy: Local`.
     pub has_local_traffic: bool,
     pub service_controller: ServiceController,
+    /// The side that the plan moves to does not get the service controller.
+    pub leaves_service_off: bool,
     /// The PersistentVolumes were read.
     pub has_volumes: bool,
     /// The pods that a drain would meet were read.

@@ -67,6 +67,8 @@ pub fn plan(snapshot: &Snapshot, spec: &MigrationSpec, audit: &Audit, extent: Ex
         }
         plan.steps.push(finish::forward(&planner));
     }
+    plan.topology.leaves_service_off = !planner.ccm_spec.gets(Controller::Service)
+        && !planner.ccm_spec.running_controllers().contains(&Controller::Service);
     plan.has_lifecycle_gap = planner.ccm_spec.has_lifecycle_gap()
         && !planner.ccm_spec.running_controllers().contains(&Controller::CloudNodeLifecycle);
     plan.steps.retain(|step| plan.limit.is_none_or(|last| step.name <= last));

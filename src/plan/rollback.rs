@@ -33,6 +33,7 @@ pub fn plan(rollback: &Rollback, audit: &Audit) -> Result<Plan, Failure> {
     for step in rollback.steps() {
         plan.steps.extend(steps::reverse(*step, &mut planner)?);
     }
+    plan.topology.leaves_service_off = planner.ccm_spec.is_turned_off(Controller::Service);
     let keeps_lifecycle = Flags::of(&planner.ccm_args).ccm_controllers().contains(&Controller::CloudNodeLifecycle);
     plan.has_lifecycle_gap = match rollback.undoes(StepName::Handover) {
         true => planner.ccm_spec.has_lifecycle_gap(),

@@ -27,6 +27,8 @@ pub fn of(snapshot: &Snapshot, spec: &MigrationSpec) -> Topology {
             None => ApiEndpoint::Other,
         },
         load_balancers: snapshot.load_balancers.value().map(Vec::len),
+        classed_balancers: snapshot.load_balancers.items().iter().filter(|balancer| balancer.class.is_some()).count(),
+        leaves_service_off: false,
         has_local_traffic: snapshot.load_balancers.items().iter().any(|balancer| balancer.local_traffic),
         service_controller: flags::service_controller(snapshot),
         has_volumes: snapshot.persistent_volumes.value().is_some(),

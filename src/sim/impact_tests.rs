@@ -12,7 +12,9 @@ use super::*;
 use crate::execute::Limits;
 use crate::flags;
 use crate::installer::kubeadm::usual_path;
-use crate::model::{ApiEndpoint, Component, Exit, Fact, Handover, Losses, Operation, ServiceController, Topology};
+use crate::model::{
+    ApiEndpoint, Component, Exit, Fact, Handover, Losses, Operation, Placement, ServiceController, Topology,
+};
 use crate::provider::chart::chart_workload;
 use crate::report::impact;
 
@@ -209,6 +211,42 @@ async fn a_controller_manager_that_may_starve_the_ccm_is_named() {
     }
     let starving = vec![manager.node.clone()];
     assert_eq!(flags::service_controller(&snapshot), ServiceController::DependsOnLeader(starving));
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_what_is_ready_manages_balancers() {
+    let mut snapshot = World::new().await.session().collect(None).await.unwrap().snapshot;
+    assert_eq!(flags::service_controller(&snapshot), ServiceController::Running);
+    snapshot.edit_pods(Component::ControllerManager).for_each(|pod| pod.ready = false);
+    assert_eq!(flags::service_controller(&snapshot), ServiceController::Stopped);
+    let ccm = snapshot.add_ccm("");
+    (ccm.ready_pods, ccm.placement) = (0, Some(Placement { is_only_declared: true, ..Placement::default() }));
+    assert_eq!(flags::service_controller(&snapshot), ServiceController::Stopped);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_service_controller_that_stays_off_is_not_promised() {
+    let (world, path) = (World::new().await, usual_path(Component::ControllerManager));
+    world
+        .rewrite(&CONTROL_PLANE, &path, "--cloud-provider=aws", "--cloud-provider=aws\n    - --controllers=-service,*")
+        .await;
+    world.idle(30).await;
+    assert!(world.owner(Controller::Service).is_none());
+    let expected = [("Balancers", "unmanaged already, and this plan does not end that")];
+    assert_says(&world.dry_run(MIGRATE).await, &expected);
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_gap_is_said_for_a_config_map_or_for_the_balancers_of_another_controller() {
+    let mut plan = World::new().await.dry_run(MIGRATE).await;
+    let count = plan.topology.load_balancers.unwrap();
+    let says_gap = |plan: &Plan| row(plan, "Balancers").contains("unmanaged for up to");
+    assert!(says_gap(&plan));
+    let topology = Topology { classed_balancers: count, ..plan.topology.clone() };
+    assert!(!says_gap(&Plan { topology, ..plan.clone() }));
+    plan.steps.retain(|step| step.name == StepName::ControllerManager);
+    plan.steps[0].operations.retain(|operation| operation.target.node.is_none());
+    assert!(!plan.steps[0].operations.is_empty() && !says_gap(&plan));
 }
 
 /// Kills `command` after each of its writes. The next plan says that balancers are unmanaged when, and only when, they are.

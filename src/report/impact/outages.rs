@@ -123,7 +123,11 @@ fn gap(plan: &Plan) -> Vec<(StepName, &Operation)> {
     let is_manager = |operation: &Operation| restarts_of(operation, Component::ControllerManager).is_some();
     let (mut both, handover) =
         (within(&[StepName::ControllerManager, StepName::Handover]), within(&[StepName::Handover]));
+    let is_switch = |operation: &Operation| is_manager(operation) || operation.task.is_some();
     match plan.purpose {
+        _ if plan.topology.leaves_service_off => Vec::new(),
+        // At most kubeadm's ConfigMap is left to change.
+        _ if handover.is_empty() && !both.iter().any(|(_, operation)| is_switch(operation)) => Vec::new(),
         // Only leader migration restarts a kube-controller-manager in `handover`.
         Purpose::Migrate if handover.iter().any(|(_, operation)| is_manager(operation)) => Vec::new(),
         Purpose::Migrate => {
@@ -154,6 +158,8 @@ fn unmanaged(plan: &Plan, limits: &Limits) -> Option<String> {
             Some(step) => format!("already, and until the end of step {step}"),
             None => "already, and this plan does not end that".into(),
         });
+    } else if plan.topology.leaves_service_off && plan.purpose == Purpose::Migrate {
+        return Some("once migrated, unless you run a controller for them: the CCM does not get `service`".into());
     } else if let Some(((first, _), (last, _))) = gap.first().zip(gap.last()) {
         let steps = if first == last { format!("in step {first}") } else { format!("from step {first} to {last}") };
         let time: Duration = gap.iter().map(|(_, operation)| estimate_operation(operation)).sum();
@@ -182,15 +188,17 @@ fn unmanaged(plan: &Plan, limits: &Limits) -> Option<String> {
 pub fn balancers(plan: &Plan, limits: &Limits) -> Vec<String> {
     let count = match plan.topology.load_balancers {
         Some(0) => return vec!["the cluster has none".into()],
-        Some(count) => count.to_string(),
-        None => "not read. Any that exist are".into(),
+        Some(count) if count == plan.topology.classed_balancers => None,
+        Some(count) => Some(count.saturating_sub(plan.topology.classed_balancers).to_string()),
+        None => Some("not read. Any that exist are".into()),
     };
-    let unmanaged = unmanaged(plan, limits).map(|time| format!("{count} unmanaged {time}; they keep carrying traffic"));
+    let unmanaged = count.as_ref().zip(unmanaged(plan, limits));
+    let unmanaged = unmanaged.map(|(count, time)| format!("{count} unmanaged {time}; they keep carrying traffic"));
     let in_doubt = match &plan.topology.service_controller {
-        ServiceController::DependsOnLeader(nodes) => {
+        ServiceController::DependsOnLeader(nodes) if count.is_some() => {
             Some(format!("may be unmanaged now, if kube-controller-manager's leader is on: {}", some_of(nodes)))
         }
-        ServiceController::Running | ServiceController::Stopped => None,
+        _ => None,
     };
     let restarts_kubelets =
         plan.operations().any(|one| restarts_of(one, Component::Kubelet).is_some() || manual_restarts(one) > 0);
