@@ -286,8 +286,13 @@ class Cluster:
         return found
 
     def command_lines(self, program):
-        lines = {host: lab("node", host, "ps", "-ww", "-eo", "args").stdout.splitlines() for host in self.hosts}
-        return [(host, line.split()) for host in lines for line in lines[host] if line.split()[0].endswith(program)]
+        found = []
+        for host in self.hosts:
+            rows = [line.split() for line in lab("node", host, "ps", "-ww", "-eo", "pid,ppid,args").stdout.splitlines()]
+            lines = {pid: line for pid, _, *line in rows}
+            # A kubelet's child, such as iptables, has the kubelet's command line between fork and exec.
+            found += [(host, line) for _, up, *line in rows if line[0].endswith(program) and line != lines.get(up)]
+        return found
 
     def cloud_flags(self):
         """By program and host."""
