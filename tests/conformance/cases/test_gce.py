@@ -30,7 +30,7 @@ ZONES = dict(zip(ADDRESSES, gce.ZONES * 2, strict=True))
 PUBLIC = {name: address.replace("198.18.0", "192.0.2") for name, address in ADDRESSES.items()}
 # Not in the order in which kube-controller-manager's own allocator would give them out.
 ALIASES = {name: f"10.64.{address.rpartition('.')[2]}.0/24" for name, address in ADDRESSES.items()}
-OF_GKE = ["networks", "gkenetworkparamsets"]  # A later CCM's allocator asks for these kinds.
+OF_GKE = ("networks", "gkenetworkparamsets")  # A later CCM's allocator asks for these kinds.
 INTERNAL = {"cloud.google.com/load-balancer-type": "Internal"}
 
 
@@ -205,7 +205,7 @@ ALLOCATES = ["--allocate-node-cidrs=true", "--cluster-cidr=10.64.0.0/14"]
 
 def test_the_allocator_starts_with_the_mask_size_of_the_controller_manager(cluster: Cluster, cloud: gce.Gce) -> None:
     in_tree = control_plane(cluster, *ALLOCATES, "--cidr-allocator-type=CloudAllocator", "--node-cidr-mask-size=24")
-    with in_tree.conforming_ccm() as ccm:
+    with in_tree.conforming_ccm(excused=OF_GKE) as ccm:
         assert ccm.until("a pod CIDR", lambda: pod_cidr(cluster, "cp1")) == ALIASES["cp1"]
 
 

@@ -69,7 +69,7 @@ class InTree:
         return kubelet.start(self.cluster, self.ccm, self.node)
 
     @contextmanager
-    def conforming_ccm(self, *options: str) -> Iterator[Process]:
+    def conforming_ccm(self, *options: str, excused: tuple[str, ...] = ()) -> Iterator[Process]:
         """A CCM that takes its lock, passes its probe, is never refused, and is still running at the end."""
         with self.start_ccm(*options) as ccm:
             lock = ccm.until("its lock", lambda: self.cluster.find("lease", "cloud-controller-manager"))
@@ -79,7 +79,7 @@ class InTree:
             ccm.until("its liveness probe", lambda: is_healthy(probe))
             yield ccm
             ccm.until("a renewal of its lock", lambda: ("update", "leases", True) in self.cluster.requests())
-            assert_untroubled(self.cluster, ccm)
+            assert_untroubled(self.cluster, ccm, *excused)
 
 
 class External(InTree):
